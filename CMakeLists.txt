@@ -1,0 +1,69 @@
+cmake_minimum_required(VERSION 3.22)
+project(tenspect VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Inspect, plan, stack, compare and convert tensors without Python")
+
+option(TENSPECT_BUILD_TESTS "Build the tests" OFF)
+option(TENSPECT_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+
+# Fused multiply-adds are written out where they are wanted, so that decoders stay bit-exact.
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC 12 reports these inside std::string, std::optional and std::variant in correct code.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+if(TENSPECT_WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
+
+function(sources_under result)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+sources_under(library_sources src/core src/io src/kernels src/tensor src/formats src/ops)
+add_library(tenspect_library STATIC ${library_sources})
+add_library(tenspect::tenspect ALIAS tenspect_library)
+set_target_properties(tenspect_library PROPERTIES OUTPUT_NAME tenspect EXPORT_NAME tenspect
+                                                  POSITION_INDEPENDENT_CODE ON)
+target_compile_features(tenspect_library PUBLIC cxx_std_20)
+target_include_directories(tenspect_library PRIVATE src PUBLIC
+                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(tenspect_library PUBLIC fmt::fmt PRIVATE
+                      Threads::Threads ZLIB::ZLIB PkgConfig::minizip PkgConfig::re2
+                      "$<BUILD_INTERFACE:tenspect_json;tenspect_highway>"
+                      "$<BUILD_INTERFACE:tenspect_protozero;tenspect_utf8cpp>")
+
+# Unoptimised vector code is too slow even for tests.
+sources_under(kernel_sources src/kernels)
+set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_OPTIONS $<$<NOT:$<CONFIG:Release>>:-O1>)
+
+sources_under(report_sources src/report)
+add_library(tenspect_report STATIC ${report_sources})
+target_include_directories(tenspect_report PUBLIC src)
+target_link_libraries(tenspect_report PUBLIC tenspect_library PRIVATE PNG::PNG)
+
+sources_under(cli_sources src/cli)
+add_executable(tenspect ${cli_sources})
+target_link_libraries(tenspect PRIVATE tenspect_report tenspect_cli11)
+target_compile_definitions(tenspect PRIVATE TENSPECT_VERSION="${PROJECT_VERSION}")
+
+if(TENSPECT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

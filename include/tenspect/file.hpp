@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tenspect/container.hpp"
+#include "tenspect/metadata.hpp"
+
+namespace tenspect {
+
+/// How to read a file that has no header.
+struct RawFormat {
+  DType dtype = DType::UInt8;
+  /// One extent may be -1. Without a shape the file is one vector.
+  std::optional<Shape> shape;
+  std::int64_t offset_bytes = 0;
+};
+
+/// What a JSON list of lists means.
+enum class JsonLists : std::uint8_t {
+  OneTensor,
+  /// Each inner list is one item, `[input, target]`.
+  Pairs,
+};
+
+struct OpenOptions {
+  /// Applies to standard input and to every file without a known format's extension.
+  std::optional<RawFormat> raw;
+  JsonLists json_lists = JsonLists::OneTensor;
+};
+
+/// One file on disk.
+struct FileInfo {
+  std::string path;
+  /// "npy", "safetensors", "pytorch", ...
+  std::string format;
+  std::int64_t size_bytes = 0;
+  /// How many tensors the file holds, selected or not.
+  std::size_t tensor_count = 0;
+  Metadata metadata;
+};
+
+enum class Naming : std::uint8_t {
+  /// The file stores its tensors' names.
+  Stored,
+  /// The file holds one unnamed tensor, which takes the file's stem.
+  FromStem,
+};
+
+/// A file, a sharded checkpoint or a folder, opened as one set of tensors.
+struct TensorFile {
+  /// As it was given.
+  std::string path;
+  /// Every file that was read; `Provenance::file` says which one holds a tensor.
+  std::vector<FileInfo> files;
+  /// In the order in which the files list them.
+  NamedTensors tensors;
+  Naming naming = Naming::Stored;
+  /// Set for a JSON list of objects and for JSON Lines. Item `i` is the tensor named `i`, or
+  /// those named `i.FIELD`.
+  std::optional<std::size_t> item_count;
+  /// What a person should know about how it was read.
+  std::vector<std::string> notes;
+};
+
+/// Opens a file, a folder, or "-" for standard input. Reads headers only where the format allows;
+/// values are read later, and fail if the file has changed by then. Throws `Error` on bad input.
+[[nodiscard]] TensorFile open(const std::string& path, const OpenOptions& options = {});
+
+/// Writes `tensors` row-major in the format that the extension names: .npy, .npz, .safetensors,
+/// .json or .bin. Metadata is kept where the format has room for it.
+/// The file appears whole or not at all. Throws `Error` if the format cannot hold the tensors.
+void save(const std::string& path, const NamedTensors& tensors, const Metadata& metadata = {});
+
+}  // namespace tenspect

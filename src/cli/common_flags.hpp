@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/command.hpp"
+#include "ops/operand.hpp"
+#include "tenspect/file.hpp"
+
+namespace tenspect {
+
+/// --raw, --raw-offset, --json, --color and --threads.
+[[nodiscard]] std::vector<Flag> common_flags();
+
+// Flags that several commands list.
+inline constexpr Flag kOnlyFlag{"--only", "GLOB", "Keep only the tensors whose names match",
+                                Repetition::Repeatable};
+inline constexpr Flag kExcludeFlag{"--exclude", "GLOB", "Leave out the tensors whose names match",
+                                   Repetition::Repeatable};
+inline constexpr Flag kOutputFlag{"-o,--output", "FILE",
+                                  "Write to a .npy, .npz, .safetensors, .json or .bin file"};
+inline constexpr Flag kCastFlag{"--cast", "[GLOB=]DTYPE",
+                                "Convert the values, rounding once to nearest even",
+                                Repetition::Repeatable};
+
+[[nodiscard]] OpenOptions open_options(const Arguments& arguments);
+[[nodiscard]] Selection selection_of(const Arguments& arguments);
+
+/// Opens every operand, prints its notes, and applies --only and --exclude.
+[[nodiscard]] std::vector<TensorFile> open_operands(const Arguments& arguments, Console& console);
+
+}  // namespace tenspect

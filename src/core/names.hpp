@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tenspect {
+
+/// Orders runs of digits by value, so "2" comes before "10". A strict total order.
+[[nodiscard]] bool natural_less(std::string_view left, std::string_view right);
+
+/// Matches the whole name. `*` crosses dots and slashes; `?`, `[a-z]` and `\` work as in a shell.
+[[nodiscard]] bool glob_matches(const std::string& glob, const std::string& name);
+[[nodiscard]] bool is_glob(std::string_view text);
+/// A glob that matches `name` and nothing else.
+[[nodiscard]] std::string escape_glob(std::string_view name);
+
+/// Up to three of `names`, the closest to `wanted` first.
+[[nodiscard]] std::vector<std::string> nearest_names(std::string_view wanted,
+                                                     const std::vector<std::string>& names);
+
+/// "parent.child", or the one that is not empty.
+[[nodiscard]] std::string join_name(std::string_view parent, std::string_view child);
+
+}  // namespace tenspect

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_set>
+
+#include "io/source.hpp"
+#include "tensor/saved_storage.hpp"
+#include "tenspect/file.hpp"
+
+namespace tenspect {
+
+/// What a header says about one tensor.
+struct TensorDescriptor {
+  DType dtype = DType::Opaque;
+  /// In elements of `dtype`, from the start of `bytes`.
+  Layout layout;
+  /// The whole storage, which the layout may use only part of. Without a source and without an
+  /// `unreadable_reason`, the tensor is `NotInit`.
+  ByteRange bytes;
+  Encoding encoding;
+  /// In place of `bytes`, for values that need a decoder of the format's own.
+  std::shared_ptr<const Storage> storage;
+  TensorLocation location = TensorLocation::Host;
+  /// These three are as in `Provenance`.
+  std::string device;
+  std::string dtype_name;
+  DTypeBasis dtype_basis = DTypeBasis::Stated;
+  /// Set to list a tensor whose values cannot be decoded.
+  std::string unreadable_reason;
+};
+
+/// Collects what a reader finds in one file, and is the one place that validates it.
+class FileIndex {
+ public:
+  FileIndex(const std::string& path, std::string format, std::int64_t size_bytes);
+
+  /// Throws an `Error` that names the tensor if its bytes are outside their source, its layout is
+  /// outside its bytes, its name is taken, or a limit is passed.
+  void add(std::string name, TensorDescriptor descriptor);
+  /// For the only tensor of a file that stores no names.
+  void add_unnamed(TensorDescriptor descriptor);
+  [[nodiscard]] bool has(const std::string& name) const;
+
+  void add_metadata(std::string key, MetadataValue value);
+  /// Repeating a note has no effect.
+  void add_note(std::string note);
+  /// See `TensorFile::item_count`.
+  void set_item_count(std::size_t count);
+  /// For a reader that serves several formats.
+  void set_format(std::string format);
+
+  [[nodiscard]] TensorFile finish() &&;
+
+ private:
+  [[nodiscard]] StorageHandle storage_for(TensorDescriptor& descriptor);
+  [[nodiscard]] bool is_within_work_limit(const TensorDescriptor& descriptor);
+
+  TensorFile file_;
+  /// The last one made, which the next tensor can usually share.
+  std::shared_ptr<const Provenance> provenance_;
+  std::unordered_set<const Source*> sources_;
+  double source_bytes_ = 0;
+  double declared_bytes_ = 0;
+};
+
+}  // namespace tenspect

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tenspect/file.hpp"
+
+namespace tenspect {
+
+/// The files that a plain folder stands for.
+struct FolderFiles {
+  /// In natural order.
+  std::vector<std::string> paths;
+  /// Say what was skipped.
+  std::vector<std::string> notes;
+};
+
+/// Whether `folder` opens as one checkpoint: it has a shard index, a split GGUF, or a config.json
+/// beside weights.
+[[nodiscard]] bool is_checkpoint_folder(const std::string& folder);
+
+/// The tensor files of a folder that is not a checkpoint, told by extension and without opening
+/// them. With `options.raw`, files of unknown extensions count too. Throws `Error` if there are
+/// none.
+[[nodiscard]] FolderFiles tensor_files_in(const std::string& folder, const OpenOptions& options);
+
+}  // namespace tenspect

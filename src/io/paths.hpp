@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tenspect {
+
+/// In lower case, with its dot; ".gz" keeps the extension before it (".mpk.gz"). May be empty.
+[[nodiscard]] std::string extension_of(std::string_view path);
+/// The file's name without its folder and `extension_of`; "stdin" for "-".
+[[nodiscard]] std::string stem_of(std::string_view path);
+[[nodiscard]] std::string_view file_name_of(std::string_view path);
+/// The path up to and with its last "/"; empty if it has none.
+[[nodiscard]] std::string_view folder_of(std::string_view path);
+
+/// The file that `referrer` names as `relative`, found from the path as given, not through its
+/// symbolic links. Throws `Error` if `relative` is absolute or leads out of that folder by "..".
+[[nodiscard]] std::string sibling_path(std::string_view referrer, std::string_view relative);
+
+[[nodiscard]] bool path_exists(const std::string& path);
+[[nodiscard]] bool is_folder(const std::string& path);
+/// Whether both exist and are one file, by any links.
+[[nodiscard]] bool is_same_file(const std::string& first, const std::string& second);
+
+struct FolderListing {
+  std::vector<std::string> files;
+  std::vector<std::string> folders;
+};
+
+/// Paths that start with `folder`, in natural order, hidden ones aside. A dangling link is a file.
+[[nodiscard]] FolderListing list_folder(const std::string& folder);
+
+}  // namespace tenspect

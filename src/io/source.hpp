@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace tenspect {
+
+enum class Access : std::uint8_t {
+  Random,
+  /// Any read works, but only reads in rising order are cheap, so passes use one thread on it.
+  Sequential,
+};
+
+/// Bytes that can be read by offset, from any thread.
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source(Source&&) = delete;
+  Source& operator=(const Source&) = delete;
+  Source& operator=(Source&&) = delete;
+  virtual ~Source() = default;
+
+  [[nodiscard]] virtual std::int64_t size_bytes() const = 0;
+  [[nodiscard]] virtual Access access() const { return Access::Random; }
+
+  /// Fills `out`. Throws an `Error` that says the file is cut off if the range is outside it.
+  void read(std::int64_t offset_bytes, std::span<std::byte> out) const;
+  /// As `read`; checks the range before it allocates.
+  [[nodiscard]] std::string read_string(std::int64_t offset_bytes, std::int64_t size_bytes) const;
+  /// Throws as `read` would.
+  void require_range(std::int64_t offset_bytes, std::int64_t size_bytes) const;
+
+ private:
+  /// The range is inside the source and is not empty.
+  virtual void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const = 0;
+};
+
+using SourcePtr = std::shared_ptr<const Source>;
+
+struct ByteRange {
+  SourcePtr source;
+  std::int64_t offset_bytes = 0;
+  std::int64_t size_bytes = 0;
+};
+
+[[nodiscard]] ByteRange whole(SourcePtr source);
+
+[[nodiscard]] SourcePtr memory_source(std::string bytes);
+/// `bytes` must stay valid and unchanged for as long as `owner` lives.
+[[nodiscard]] SourcePtr memory_source(std::span<const std::byte> bytes,
+                                      std::shared_ptr<const void> owner);
+/// A range as a source of its own, such as a stored zip member. Throws if it is out of bounds.
+[[nodiscard]] SourcePtr window_source(ByteRange range);
+
+}  // namespace tenspect

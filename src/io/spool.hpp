@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "io/descriptor.hpp"
+#include "io/source.hpp"
+
+namespace tenspect {
+
+/// Bytes that are written once, in order, and then read by offset. The first megabyte stays in
+/// memory; beyond it they move to an unlinked temporary file.
+class Spool final : public Source {
+ public:
+  /// Not safe beside other calls.
+  void append(std::span<const std::byte> bytes);
+
+  [[nodiscard]] std::int64_t size_bytes() const override { return size_bytes_; }
+
+ private:
+  void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override;
+
+  std::string memory_;
+  Descriptor file_;
+  std::int64_t size_bytes_ = 0;
+};
+
+}  // namespace tenspect

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace tenspect {
+
+enum class Tone : std::uint8_t { Plain, Strong, Faint, Good, Warning, Bad };
+
+/// What standard output can show.
+struct Style {
+  bool is_terminal = false;
+  bool has_colour = false;
+  /// The terminal's width, or 100 where there is none.
+  std::size_t columns = 100;
+
+  /// `text` in its colour, if there is colour.
+  [[nodiscard]] std::string painted(Tone tone, std::string_view text) const;
+};
+
+/// Where a text report goes. Text from a file must pass through `printable` first.
+struct TextOutput {
+  Style style;
+  std::function<void(std::string_view)> write;
+
+  void line(std::string_view text = {}) const;
+};
+
+/// The columns that `text` takes on a terminal, not counting colour codes.
+[[nodiscard]] std::size_t display_width(std::string_view text);
+
+}  // namespace tenspect

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "io/source.hpp"
+#include "tenspect/layout.hpp"
+#include "tenspect/tensor.hpp"
+
+namespace tenspect {
+
+/// A numbered run of elements that a `Layout` indexes. Immutable, and safe from any thread.
+class Storage {
+ public:
+  Storage() = default;
+  Storage(const Storage&) = delete;
+  Storage(Storage&&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  Storage& operator=(Storage&&) = delete;
+  virtual ~Storage() = default;
+
+  [[nodiscard]] virtual std::int64_t element_count() const = 0;
+
+  /// Writes the elements that `view` picks to `out`: unpacked, row-major and with no gaps.
+  /// `view` is not empty and lies inside the storage.
+  virtual void gather(const Layout& view, std::byte* out) const = 0;
+
+  /// Strides that tell how far apart the elements of `view` really lie, to plan tiles by.
+  [[nodiscard]] virtual Strides access_strides(const Layout& view) const { return view.strides(); }
+  [[nodiscard]] virtual Access access() const { return Access::Random; }
+
+  /// The saved bytes whose start is position 0; null if the elements are computed.
+  /// Tensors share a storage when their ranges have the same source, offset and size.
+  [[nodiscard]] virtual const ByteRange* saved_bytes() const { return nullptr; }
+
+  /// Why `gather` would fail, as a phrase such as "strings have no numeric values"; else empty.
+  [[nodiscard]] virtual std::string unreadable_reason() const { return {}; }
+};
+
+/// Throws `Error` if `tensor` has an `unreadable_reason`.
+[[nodiscard]] const Storage& readable_storage(const Tensor& tensor);
+
+/// Null for a `NotInit` tensor and for computed elements.
+[[nodiscard]] const ByteRange* saved_bytes_of(const Tensor& tensor);
+
+}  // namespace tenspect
