@@ -1,0 +1,61 @@
+#include "formats/combined_files.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/fail.hpp"
+#include "core/names.hpp"
+#include "core/parallel.hpp"
+#include "core/text.hpp"
+#include "formats/format.hpp"
+#include "io/file_source.hpp"
+#include "io/paths.hpp"
+
+namespace tenspect {
+
+CombinedFiles::CombinedFiles(std::string path, NamePrefix prefix) : prefix_(prefix) {
+  whole_.path = std::move(path);
+}
+
+void CombinedFiles::add(TensorFile part) {
+  const bool is_prefixed = prefix_ == NamePrefix::FileStem && part.naming == Naming::Stored;
+  const std::string stem = is_prefixed ? stem_of(part.path) : std::string();
+  for (const NamedTensors::Entry& entry : part.tensors) {
+    std::string name = join_name(stem, entry.id);
+    if (const Tensor* earlier = whole_.tensors.get(name)) {
+      throw Error(fmt::format("both {} and {} have a tensor of this name (open one file at a time)",
+                              file_name_of(earlier->provenance().file), file_name_of(part.path)),
+                  whole_.path, name);
+    }
+    whole_.tensors.register_tensor(std::move(name), entry.tensor);
+  }
+  std::move(part.files.begin(), part.files.end(), std::back_inserter(whole_.files));
+  for (std::string& note : part.notes) {
+    if (seen_notes_.insert(note).second) {
+      whole_.notes.push_back(std::move(note));
+    }
+  }
+}
+
+void CombinedFiles::add_files(std::span<const std::string> paths, const OpenOptions& options) {
+  map_then_fold(
+      std::ssize(paths),
+      [&](std::int64_t i) {
+        return read_file(make_input(paths[i], open_source(paths[i]), options));
+      },
+      [&](TensorFile part) { add(std::move(part)); });
+}
+
+TensorFile CombinedFiles::finish() && { return std::move(whole_); }
+
+std::string file_names_text(std::span<const std::string> paths) {
+  constexpr std::size_t kShown = 4;
+  std::vector<std::string> names;
+  for (const std::string& path : paths.first(std::min(kShown, paths.size()))) {
+    names.emplace_back(file_name_of(path));
+  }
+  const std::int64_t hidden = std::ssize(paths) - std::ssize(names);
+  return joined(names, ", ") + (hidden > 0 ? " and " + count_text(hidden) + " more" : "");
+}
+
+}  // namespace tenspect

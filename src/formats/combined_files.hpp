@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <unordered_set>
+
+#include "tenspect/file.hpp"
+
+namespace tenspect {
+
+enum class NamePrefix : std::uint8_t { None, FileStem };
+
+/// Gathers the tensors of several files into one `TensorFile`.
+class CombinedFiles {
+ public:
+  CombinedFiles(std::string path, NamePrefix prefix);
+
+  /// Throws an `Error` that names both files if a tensor's name is taken.
+  void add(TensorFile part);
+  /// Reads each file by itself, in parallel, and adds them in order.
+  void add_files(std::span<const std::string> paths, const OpenOptions& options);
+
+  [[nodiscard]] TensorFile finish() &&;
+
+ private:
+  TensorFile whole_;
+  NamePrefix prefix_;
+  std::unordered_set<std::string> seen_notes_;
+};
+
+/// The first few file names, for a message: "a.txt, b.txt, c.txt, d.txt and 7 more".
+[[nodiscard]] std::string file_names_text(std::span<const std::string> paths);
+
+}  // namespace tenspect
