@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/file_index.hpp"
+#include "formats/json/json_node.hpp"
+#include "formats/json/json_numbers.hpp"
+#include "formats/json/json_parser.hpp"
+#include "formats/json/json_text.hpp"
+#include "formats/text/value_arena.hpp"
+
+namespace tenspect {
+
+/// The key under which a file's own object keeps metadata, numbers included.
+inline constexpr std::string_view kJsonMetadataKey = "__metadata__";
+
+/// What every dialect needs to turn the nodes of one file into tensors and metadata.
+class JsonCollector {
+ public:
+  JsonCollector(const JsonText& text, JsonParser& parser, FileIndex& index);
+
+  [[nodiscard]] const JsonText& text() const noexcept { return text_; }
+  [[nodiscard]] JsonParser& parser() const noexcept { return parser_; }
+  [[nodiscard]] FileIndex& index() const noexcept { return index_; }
+  [[nodiscard]] ValueArena& arena() noexcept { return arena_; }
+
+  /// `join_name`, within a budget: a long key over many children would multiply a small file.
+  [[nodiscard]] std::string name_under(std::string_view parent, std::string_view child);
+
+  /// `parse_numbers`, with a note if an integer was rounded.
+  [[nodiscard]] NumberArray parse(const JsonText& text, std::string_view numbers,
+                                  std::optional<DType> dtype = {},
+                                  BarePoint bare_point = BarePoint::Refused);
+  /// A bare integer or a flat list of them; `node.key` names it in an `Error`.
+  [[nodiscard]] std::vector<std::int64_t> integers(const JsonNode& node);
+  /// One integer.
+  [[nodiscard]] std::int64_t integer(const JsonNode& node);
+
+  /// An empty name stands for the file's only tensor.
+  void add_tensor(const std::string& name, TensorDescriptor descriptor);
+  /// Everything in `node`, numbers included.
+  void add_metadata(const std::string& name, const JsonNode& node);
+  /// Says, once a file, that `key` kept an object from being one tensor.
+  void note_stray_key(std::string_view key);
+
+ private:
+  [[nodiscard]] MetadataValue metadata_of(const JsonNode& node) const;
+  [[nodiscard]] MetadataValue metadata_of(std::string_view numbers, std::int64_t depth) const;
+
+  const JsonText& text_;
+  JsonParser& parser_;
+  FileIndex& index_;
+  ValueArena arena_;
+  std::int64_t name_bytes_ = 0;
+  bool has_noted_rounding_ = false;
+  bool has_noted_stray_key_ = false;
+};
+
+/// A row-major tensor with the shape in which the lists nest. The dtype has whole bytes.
+[[nodiscard]] TensorDescriptor describe_numbers(NumberArray array);
+
+/// A tensor that is listed, but has no numeric values.
+[[nodiscard]] TensorDescriptor describe_unreadable(std::string dtype_name, Shape shape,
+                                                   std::string reason);
+
+}  // namespace tenspect

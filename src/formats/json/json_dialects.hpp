@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "formats/json/json_collector.hpp"
+
+namespace tenspect {
+
+// Each adds what `object` holds under `name`, which is empty at the top of a file, and returns
+// true; or returns false, having added nothing, if the object is not of its dialect.
+
+/// Ours: "shape" or "data", with "dtype", "strides", "offset", "location" and "name".
+bool read_tensor_object(JsonCollector& collector, const std::string& name, const JsonNode& object);
+/// For an object of no dialect: a mistyped key turns one tensor into a group, which surprises.
+void note_near_tensor_object(JsonCollector& collector, const JsonNode& object);
+/// Rust's ndarray.
+bool read_ndarray_object(JsonCollector& collector, const std::string& name, const JsonNode& object);
+bool read_opencv_matrix(JsonCollector& collector, const std::string& name, const JsonNode& object);
+
+/// KServe v2 and Triton: one tensor, and a request or a response.
+bool read_kserve_tensor(JsonCollector& collector, const std::string& name, const JsonNode& object);
+bool read_kserve_body(JsonCollector& collector, const std::string& name, const JsonNode& object);
+/// Whether Triton's binary extension puts bytes after `object`.
+[[nodiscard]] bool has_binary_tail(const JsonNode& object);
+
+bool read_burn_tensor_data(JsonCollector& collector, const std::string& name,
+                           const JsonNode& object);
+bool read_burn_json_record(JsonCollector& collector, const std::string& name,
+                           const JsonNode& object);
+
+bool read_polygraphy_array(JsonCollector& collector, const std::string& name,
+                           const JsonNode& object);
+bool read_polygraphy_results(JsonCollector& collector, const std::string& name,
+                             const JsonNode& object);
+
+/// TF Serving's rows: `list` is the member "instances" or "predictions". Each field that has
+/// numbers in every row is stacked along a new first axis; the rest is metadata.
+bool read_serving_rows(JsonCollector& collector, const std::string& name, const JsonNode& list);
+
+}  // namespace tenspect

@@ -1,0 +1,89 @@
+#include <unordered_set>
+
+#include "core/byte_order.hpp"
+#include "core/fail.hpp"
+#include "core/json_writer.hpp"
+#include "core/progress.hpp"
+#include "core/text.hpp"
+#include "formats/json/json_collector.hpp"
+#include "formats/writers.hpp"
+#include "io/paths.hpp"
+#include "tensor/json_values.hpp"
+
+namespace tenspect {
+namespace {
+
+/// The members of a tensor's object.
+void write_tensor_members(JsonWriter& json, const NamedTensors::Entry& entry) {
+  const Tensor& tensor = entry.tensor;
+  json.key("dtype").string(name_of(tensor.dtype())).key("shape").integers(tensor.shape());
+  if (tensor.location() != TensorLocation::Host) {
+    json.key("location").string(name_of(tensor.location()));
+  }
+  if (tensor.handle().is_not_init()) {
+    return;
+  }
+  json.key("data");
+  if (tensor.element_count() == 0) {
+    json.begin_array().end_array();
+    return;
+  }
+  in_context(tensor.provenance().file, entry.id, [&] { write_nested_values(json, tensor); });
+  finish_work(tensor.size_bytes());
+}
+
+/// JSON holds only UTF-8, and a repeated key would not read back.
+void require_json_keys(const NamedTensors& tensors) {
+  std::unordered_set<std::string> keys{std::string(kJsonMetadataKey)};
+  for (const NamedTensors::Entry& entry : tensors) {
+    if (entry.id.empty() || !keys.insert(valid_utf8(entry.id)).second) {
+      fail(
+          "the name \"{}\" cannot be a JSON key: it is empty, reserved, or the same as another once "
+          "it is made valid UTF-8 (use --rename)",
+          excerpt(entry.id));
+    }
+  }
+}
+
+/// A repeated key keeps its first value.
+void write_json_metadata(JsonWriter& json, const Metadata& metadata) {
+  std::unordered_set<std::string> keys;
+  json.key(kJsonMetadataKey).begin_object();
+  for (const MetadataEntry& entry : metadata) {
+    if (keys.insert(valid_utf8(entry.key)).second) {
+      json.key(entry.key).metadata(entry.value);
+    }
+  }
+  json.end_object();
+}
+
+}  // namespace
+
+bool json_holds(DType dtype) {
+  return kind_of(dtype) != DTypeKind::Opaque && kind_of(dtype) != DTypeKind::Quantised;
+}
+
+void write_json(OutputFile& file, const NamedTensors& tensors, const Metadata& metadata) {
+  JsonWriter json([&](std::string_view text) { file.append(bytes_of(text)); });
+  json.begin_object();
+  if (tensors.size() == 1 && metadata.empty()) {
+    const NamedTensors::Entry& entry = *tensors.begin();
+    if (entry.id != stem_of(file.path())) {
+      json.key("name").string(entry.id);
+    }
+    write_tensor_members(json, entry);
+  } else {
+    require_json_keys(tensors);
+    if (!metadata.empty()) {
+      write_json_metadata(json, metadata);
+    }
+    for (const NamedTensors::Entry& entry : tensors) {
+      write_tensor_members(json.key(entry.id).begin_object(), entry);
+      json.end_object();
+    }
+  }
+  json.end_object();
+  file.append(bytes_of("\n"));
+}
+
+}  // namespace tenspect

@@ -1,0 +1,126 @@
+#include "core/fail.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "formats/json/json_dialects.hpp"
+#include "formats/json/json_items.hpp"
+#include "formats/json/json_token.hpp"
+#include "formats/json/json_walk.hpp"
+#include "formats/readers.hpp"
+#include "formats/text/text_file.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr std::int64_t kJsonSampleBytes = 4 * kKiB;
+
+bool has_json_lines_extension(const Input& input) {
+  return input.extension.starts_with(".jsonl") || input.extension.starts_with(".ndjson");
+}
+
+/// Whether a list or an object starts at `start`, going by what follows its bracket.
+bool starts_json_container(const char* start) {
+  const char* next = skip_json_space(start + 1);
+  if (*start == '{') {
+    return *next == '"' || *next == '}' || *next == '/';
+  }
+  return *start == '[' && (*next == '[' || *next == ']' || *next == '{' || *next == '"' ||
+                           kind_of_token(json_token_at(next)) != JsonToken::Invalid);
+}
+
+void require_end_of_json(const JsonCollector& collector) {
+  if (!collector.parser().is_at_end()) {
+    collector.text().fail_expecting(collector.parser().peek(), "nothing after the value");
+  }
+}
+
+/// Reads the entries one by one, so that a long list is never in memory as a tree.
+void read_json_item_list(JsonCollector& collector, JsonLists lists) {
+  JsonParser& parser = collector.parser();
+  JsonItems items(collector, lists);
+  parser.skip('[');
+  do {
+    items.add(parser.next_value());
+  } while (parser.skip(','));
+  if (!parser.skip(']')) {
+    collector.text().fail_expecting(parser.peek(), "',' or ']'");
+  }
+  require_end_of_json(collector);
+  items.finish();
+}
+
+void read_json_lines(JsonCollector& collector, const JsonNode& first, JsonLists lists) {
+  JsonParser& parser = collector.parser();
+  JsonItems items(collector, lists);
+  collector.index().set_format("jsonl");
+  items.add(first);
+  while (!parser.is_at_end()) {
+    if (!parser.is_at_line_end()) {
+      collector.text().fail_expecting(parser.peek(), "nothing after the value on its line");
+    }
+    items.add(parser.next_value());
+  }
+  items.finish();
+}
+
+void read_json_pairs(JsonCollector& collector, const JsonNode& list) {
+  JsonItems items(collector, JsonLists::Pairs);
+  if (list.kind == JsonKind::Numbers) {
+    for (const std::string_view pair : collector.text().entries_of(list.numbers)) {
+      items.add({.kind = JsonKind::Numbers, .numbers = pair});
+    }
+  }
+  for (const JsonNode& pair : list.children) {
+    items.add(pair);
+  }
+  items.finish();
+}
+
+}  // namespace
+
+bool is_json(const Input& input) {
+  const std::string sample = text_sample(*input.source, kJsonSampleBytes);
+  const char* start = skip_json_space(sample.c_str());
+  if (starts_json_container(start)) {
+    // Binary data may follow the JSON, in a Triton body.
+    return !has_binary_bytes(std::string_view(sample).substr(0, sample.find_first_of("]}")));
+  }
+  // A bare number is delimited text as well, so the name decides.
+  const std::string_view token = json_token_at(start);
+  const std::string_view rest = std::string_view(sample).substr(start - sample.data() + token.size());
+  if (kind_of_token(token) == JsonToken::Invalid) {
+    return false;
+  }
+  if (input.extension.starts_with(".json") || has_json_lines_extension(input)) {
+    return trimmed(rest.substr(0, rest.find('\n'))).empty();
+  }
+  return input.extension.empty() && trimmed(rest).empty() &&
+         input.source->size_bytes() <= kJsonSampleBytes;
+}
+
+void read_json(const Input& input, FileIndex& index) {
+  const TextFile file(*input.source);
+  const JsonText text(file.text());
+  JsonParser parser(text);
+  JsonCollector collector(text, parser, index);
+  const JsonLists lists = input.options.json_lists;
+  if (parser.is_at_end()) {
+    fail("is empty");
+  }
+  const bool is_list = *parser.peek() == '[';
+  const bool is_named_lines = has_json_lines_extension(input);
+  if (is_list && !is_named_lines && *skip_json_space(parser.peek() + 1) == '{') {
+    read_json_item_list(collector, lists);
+    return;
+  }
+  const JsonNode first = parser.next_value();
+  if (is_named_lines || (!parser.is_at_end() && !has_binary_tail(first))) {
+    read_json_lines(collector, first, lists);
+  } else if (is_list && lists == JsonLists::Pairs) {
+    read_json_pairs(collector, first);
+  } else {
+    add_json_value(collector, {}, first);
+    require_end_of_json(collector);
+  }
+}
+
+}  // namespace tenspect

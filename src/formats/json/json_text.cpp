@@ -1,0 +1,164 @@
+#include "formats/json/json_text.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "core/parallel.hpp"
+#include "core/text.hpp"
+#include "formats/json/json_token.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr std::ptrdiff_t kJsonBlockBytes = 32 * 1024;
+constexpr std::ptrdiff_t kJsonStripBytes = 64;
+
+struct JsonStrip {
+  std::uint8_t commas = 0;
+  /// Brackets, braces and quotes.
+  std::uint8_t marks = 0;
+};
+
+/// Has no branch, so that the compiler vectorises it.
+JsonStrip count_in_strip(const char* start) {
+  std::uint8_t commas = 0;
+  std::uint8_t marks = 0;
+  for (std::ptrdiff_t i = 0; i < kJsonStripBytes; ++i) {
+    const auto as_brace = static_cast<char>(start[i] | 0x20);  // A bracket is a brace less this bit.
+    commas += start[i] == ',' ? 1 : 0;
+    marks += as_brace == '{' ? 1 : 0;
+    marks += as_brace == '}' ? 1 : 0;
+    marks += start[i] == '"' ? 1 : 0;
+  }
+  return {commas, marks};
+}
+
+/// Follows the text up to `limit`, or until `depth` is 0. False at anything but numbers.
+bool follow_brackets(ListCursor& cursor, const char* limit, std::int64_t& depth) {
+  while (cursor.position < limit && depth > 0) {
+    const char character = *cursor.position;
+    if (character == '"') {
+      const std::string_view word = json_token_at(cursor.position);
+      if (word.empty()) {
+        return false;
+      }
+      cursor.position += word.size();
+      continue;
+    }
+    if (character == '{' || character == '}') {
+      return false;
+    }
+    cursor.commas += character == ',' ? 1 : 0;
+    depth += (character == '[' ? 1 : 0) - (character == ']' ? 1 : 0);
+    ++cursor.position;
+  }
+  return true;
+}
+
+}  // namespace
+
+JsonText::JsonText(std::string_view text) : text_(text), blocks_(text.size() / kJsonBlockBytes) {
+  parallel_for(std::ssize(blocks_), [&](std::int64_t block) {
+    blocks_[block] = summarise(begin() + block * kJsonBlockBytes);
+  });
+}
+
+JsonText::Block JsonText::summarise(const char* start) {
+  Block block;
+  for (const char* strip = start; strip < start + kJsonBlockBytes; strip += kJsonStripBytes) {
+    const JsonStrip counts = count_in_strip(strip);
+    block.commas += counts.commas;
+    const char* cursor = strip;
+    for (int left = counts.marks; left > 0; --left, ++cursor) {
+      while (*cursor != '"' && (*cursor | 0x20) != '{' && (*cursor | 0x20) != '}') {
+        ++cursor;
+      }
+      if (*cursor != '[' && *cursor != ']') {
+        return {.has_quote_or_brace = true};
+      }
+      block.depth_change += *cursor == '[' ? 1 : -1;
+      block.lowest_depth = std::min(block.lowest_depth, block.depth_change);
+    }
+  }
+  return block;
+}
+
+const JsonText::Block* JsonText::block_at(const char* position) const {
+  const std::ptrdiff_t offset = position - begin();
+  const bool is_start =
+      offset % kJsonBlockBytes == 0 && offset / kJsonBlockBytes < std::ssize(blocks_);
+  return is_start ? &blocks_[offset / kJsonBlockBytes] : nullptr;
+}
+
+bool JsonText::leave_list(ListCursor& cursor, std::vector<ListCursor>* cuts) const {
+  std::int64_t depth = 1;
+  while (depth > 0 && cursor.position < end()) {
+    const ListCursor start = cursor;
+    const std::ptrdiff_t to_block = kJsonBlockBytes - (start.position - begin()) % kJsonBlockBytes;
+    const char* limit = start.position + std::min(to_block, end() - start.position);
+    const Block* block = block_at(start.position);
+    if (block != nullptr && !block->has_quote_or_brace && depth + block->lowest_depth > 0) {
+      cursor = {limit, start.commas + block->commas};
+      depth += block->depth_change;
+    }
+    while (depth > 0 && cursor.position < limit) {
+      const std::ptrdiff_t step = std::min(kJsonStripBytes, limit - cursor.position);
+      const JsonStrip counts =
+          step == kJsonStripBytes ? count_in_strip(cursor.position) : JsonStrip{.marks = 1};
+      if (counts.marks == 0) {
+        cursor = {cursor.position + step, cursor.commas + counts.commas};
+      } else if (!follow_brackets(cursor, cursor.position + step, depth)) {
+        return false;
+      }
+    }
+    if (cuts != nullptr && depth > 0 && cursor.commas > start.commas) {
+      cuts->push_back({std::find(start.position, limit, ',') + 1, start.commas + 1});
+    }
+  }
+  return depth == 0;
+}
+
+std::vector<std::string_view> JsonText::entries_of(std::string_view list) const {
+  std::vector<std::string_view> entries;
+  const char* cursor = skip_json_space(list.data() + 1);
+  if (*cursor == ']') {
+    return entries;
+  }
+  for (;; cursor = skip_json_space(cursor + 1)) {
+    ListCursor inner{cursor + 1};
+    const std::string_view entry = *cursor == '[' && leave_list(inner)
+                                       ? std::string_view(cursor, inner.position)
+                                       : json_token_at(cursor);
+    if (!entry.starts_with('[') && kind_of_token(entry) == JsonToken::Invalid) {
+      fail_expecting(cursor, "a value");
+    }
+    entries.push_back(entry);
+    cursor = skip_json_space(cursor + entry.size());
+    if (*cursor == ']') {
+      return entries;
+    }
+    if (*cursor != ',') {
+      fail_expecting(cursor, "',' or ']'");
+    }
+  }
+}
+
+std::string JsonText::place_of(const char* position) const {
+  const std::string_view before(begin(), position);
+  const std::string_view line = before.substr(before.rfind('\n') + 1);
+  const auto starts_character = [](char byte) { return (byte & 0xc0) != 0x80; };
+  return fmt::format("line {}, column {}", std::count(before.begin(), before.end(), '\n') + 1,
+                     std::count_if(line.begin(), line.end(), starts_character) + 1);
+}
+
+void JsonText::fail_expecting(const char* position, std::string_view expected) const {
+  if (position >= end()) {
+    fail("invalid JSON at {}: expected {}, but the text ends (is the file cut off?)",
+         place_of(end()), expected);
+  }
+  const std::string_view token = json_token_at(position);
+  fail("invalid JSON at {}: expected {}, not '{}'", place_of(position), expected,
+       excerpt(token.empty() ? std::string_view(position, 1) : token));
+}
+
+}  // namespace tenspect

@@ -1,0 +1,149 @@
+#include "formats/json/json_token.hpp"
+
+#include <bit>
+#include <limits>
+#include <optional>
+
+#include "core/small_float.hpp"
+#include "formats/text/decimal.hpp"
+#include "kernels/encode.hpp"
+#include "tenspect/error.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr double kJsonInfinity = std::numeric_limits<double>::infinity();
+
+std::optional<double> non_finite_token_value(std::string_view token) {
+  if (token.size() > 2 && token.front() == '"') {
+    token = token.substr(1, token.size() - 2);
+  }
+  // Those with a point are OpenCV's.
+  if (token == "NaN" || token == "null" || token == ".Nan") {
+    return std::numeric_limits<double>::quiet_NaN();
+  }
+  if (token == "Infinity" || token == ".Inf") {
+    return kJsonInfinity;
+  }
+  if (token == "-Infinity" || token == "-.Inf") {
+    return -kJsonInfinity;
+  }
+  return std::nullopt;
+}
+
+JsonToken kind_of_decimal_token(std::string_view token) {
+  std::size_t at = token.starts_with('-') ? 1 : 0;
+  const auto skip_digits = [&] {
+    const std::size_t start = at;
+    while (at < token.size() && is_decimal_digit(token[at])) {
+      ++at;
+    }
+    return at - start;
+  };
+  const auto skip_one_of = [&](std::string_view characters) {
+    const bool is_there = at < token.size() && characters.find(token[at]) != std::string_view::npos;
+    at += is_there ? 1 : 0;
+    return is_there;
+  };
+  const std::size_t whole_digits = skip_digits();
+  if (whole_digits == 0 || (whole_digits > 1 && token[at - whole_digits] == '0')) {
+    return JsonToken::Invalid;
+  }
+  JsonToken kind = JsonToken::Integer;
+  if (skip_one_of(".")) {
+    if (skip_digits() == 0) {
+      return at == token.size() ? JsonToken::BarePointFloat : JsonToken::Invalid;
+    }
+    kind = JsonToken::Float;
+  }
+  if (skip_one_of("eE")) {
+    skip_one_of("+-");
+    kind = skip_digits() == 0 ? JsonToken::Invalid : JsonToken::Float;
+  }
+  return at == token.size() ? kind : JsonToken::Invalid;
+}
+
+bool round_alike_in(DType dtype, double first, double second) {
+  return dtype == DType::Float32
+             ? static_cast<float>(first) == static_cast<float>(second)
+             : encode_small_float(dtype, first) == encode_small_float(dtype, second);
+}
+
+/// A float64 that rounds to the same value of a narrower `dtype` as `decimal` does. That is
+/// `nearest` itself, unless it landed on a tie that the text is not on.
+double safe_to_round_again(std::string_view decimal, double nearest, DType dtype) {
+  constexpr std::uint64_t kZeroInEveryTie = (std::uint64_t{1} << 28) - 1;
+  const auto bits = std::bit_cast<std::uint64_t>(nearest);
+  if (nearest == 0 || (bits & kZeroInEveryTie) != 0 ||
+      round_alike_in(dtype, std::bit_cast<double>(bits - 1), std::bit_cast<double>(bits + 1))) {
+    return nearest;
+  }
+  return std::bit_cast<double>(bits + compare_magnitudes(decimal, nearest));
+}
+
+std::optional<Scalar> token_value_for(std::string_view token, DType dtype) {
+  if (token == "true" || token == "false") {
+    return token == "true";
+  }
+  const bool is_float = kind_of(dtype) == DTypeKind::Float;
+  if (const std::optional<double> value = non_finite_token_value(token)) {
+    return is_float ? std::optional<Scalar>(*value) : std::nullopt;
+  }
+  if (!is_float) {
+    const std::optional<Scalar> value = exact_integer(token);
+    const bool is_bit = value == Scalar(std::int64_t{0}) || value == Scalar(std::int64_t{1});
+    return dtype == DType::Bool && !is_bit ? std::nullopt : value;
+  }
+  const std::optional<double> nearest = nearest_double(token);
+  if (!nearest) {
+    return std::nullopt;
+  }
+  return dtype == DType::Float64 ? *nearest : safe_to_round_again(token, *nearest, dtype);
+}
+
+bool ends_json_token(char character) {
+  return static_cast<unsigned char>(character) <= ' ' || character == ',' || character == ':' ||
+         character == '"' || character == '/' || character == '[' || character == ']' ||
+         character == '{' || character == '}';
+}
+
+}  // namespace
+
+bool is_non_finite_word(std::string_view word) {
+  return word == "NaN" || word == "Infinity" || word == "-Infinity";
+}
+
+std::string_view json_token_at(const char* position) {
+  const bool is_quoted = *position == '"';
+  const char* end = position + (is_quoted ? 1 : 0);
+  while (!ends_json_token(*end)) {
+    ++end;
+  }
+  if (!is_quoted) {
+    return {position, end};
+  }
+  const bool is_number = *end == '"' && is_non_finite_word({position + 1, end});
+  return {position, is_number ? end + 1 : position};
+}
+
+JsonToken kind_of_token(std::string_view token) {
+  if (token == "true" || token == "false") {
+    return JsonToken::Bool;
+  }
+  return non_finite_token_value(token) ? JsonToken::NonFinite : kind_of_decimal_token(token);
+}
+
+bool store_token(std::string_view token, DType dtype, std::byte* element) {
+  const std::optional<Scalar> value = token_value_for(token, dtype);
+  if (!value) {
+    return false;
+  }
+  try {
+    encode_scalar(dtype, *value, element);
+  } catch (const Error&) {
+    return false;  // The caller knows the text and its place, which make a better message.
+  }
+  return true;
+}
+
+}  // namespace tenspect

@@ -1,0 +1,160 @@
+#include "formats/json/stated_tensor.hpp"
+
+#include <algorithm>
+
+#include "core/dtype_table.hpp"
+#include "core/fail.hpp"
+#include "core/limits.hpp"
+#include "core/shape.hpp"
+#include "core/text.hpp"
+#include "formats/json/json_token.hpp"
+
+namespace tenspect {
+namespace {
+
+/// The dtype of each number in the text.
+DType dtype_of_written_numbers(DType dtype) {
+  switch (dtype) {
+    case DType::Complex32:
+      return DType::Float16;
+    case DType::Complex64:
+      return DType::Float32;
+    case DType::Complex128:
+      return DType::Float64;
+    default:
+      break;
+  }
+  if (kind_of(dtype) == DTypeKind::Quantised || kind_of(dtype) == DTypeKind::Opaque) {
+    fail("{} values cannot be given as numbers (state float32)", name_of(dtype));
+  }
+  return dtype;
+}
+
+/// Packs sub-byte codes, the first into the lowest bits.
+void pack_parsed_codes(NumberArray& array) {
+  const DTypeInfo& info = info_of(array.dtype);
+  const std::int64_t code_bits = 8 * info.block_bytes / info.block_elements;
+  const std::int64_t count = array.values.bytes.size_bytes;
+  std::string packed(packed_bytes(array.dtype, count), '\0');
+  for (std::int64_t bit = 0; bit < count * code_bits; ++bit) {
+    const auto code = std::to_integer<unsigned>(array.values.data[bit / code_bits]);
+    packed[bit / 8] = static_cast<char>(packed[bit / 8] | (code >> bit % code_bits & 1) << bit % 8);
+  }
+  array.values = {.bytes = whole(memory_source(std::move(packed)))};
+}
+
+NumberArray parse_stated_data(JsonCollector& collector, const StatedTensor& tensor) {
+  const JsonNode& data = *tensor.data;
+  const bool is_word = data.kind == JsonKind::String && is_non_finite_word(data.string);
+  if (!is_word && data.kind != JsonKind::Numbers) {
+    fail("\"{}\" {}", data.key, why_not_numbers(data));
+  }
+  const auto written =
+      tensor.dtype ? std::optional(dtype_of_written_numbers(*tensor.dtype)) : std::nullopt;
+  NumberArray array =
+      is_word ? collector.parse(JsonText(data.string), data.string, written)
+              : collector.parse(collector.text(), data.numbers, written, tensor.bare_point);
+  if (written != tensor.dtype) {
+    array.dtype = *tensor.dtype;
+    if (!array.shape.empty() && array.shape.back() == 2) {
+      array.shape.pop_back();
+    } else if (element_count_of(array.shape) != 0) {
+      fail("{} values must be [real, imag] pairs, but the data has shape {}", name_of(array.dtype),
+           list_text(array.shape));
+    }
+  }
+  if (is_packed(array.dtype)) {
+    pack_parsed_codes(array);
+  }
+  return array;
+}
+
+Shape without_unit_axes(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+Layout stated_view(const StatedTensor& tensor, Shape shape) {
+  if (tensor.strides && tensor.strides->size() != shape.size()) {
+    fail("shape {} has rank {}, but strides {} has {}", list_text(shape), shape.size(),
+         list_text(*tensor.strides), tensor.strides->size());
+  }
+  const Layout lowest = tensor.strides ? Layout::strided(std::move(shape), *tensor.strides)
+                                       : Layout::contiguous(std::move(shape));
+  return {lowest.shape(), lowest.strides(), tensor.offset.value_or(lowest.offset())};
+}
+
+Layout layout_over_data(const StatedTensor& tensor, const Shape& nesting) {
+  const std::int64_t count = element_count_of(nesting);
+  Shape shape = tensor.shape.value_or(nesting);
+  if (std::count(shape.begin(), shape.end(), -1) > 0) {
+    shape = resolve_shape(std::move(shape), count);
+  }
+  if (nesting.size() > 1 && count > 0 && without_unit_axes(nesting) != without_unit_axes(shape)) {
+    fail("shape is {}, but the data nests as {} (correct the shape, or flatten the data)",
+         list_text(shape), list_text(nesting));
+  }
+  Layout layout = stated_view(tensor, std::move(shape));
+  const bool is_view = tensor.strides || tensor.offset;
+  if (is_view && nesting.size() > 1 && (!layout.is_contiguous() || layout.offset() != 0)) {
+    fail("strides and offset index a flat buffer, but the data nests as {} (flatten it, or drop them)",
+         list_text(nesting));
+  }
+  if (is_view && layout.storage_end() > count) {
+    fail("shape {} with strides {} and offset {} needs {}, but the data has {}",
+         list_text(layout.shape()), list_text(layout.strides()), layout.offset(),
+         count_text(layout.storage_end(), "value"), count_text(count));
+  }
+  if (!is_view && layout.element_count() != count) {
+    fail("shape {} needs {}, but the data has {}", list_text(layout.shape()),
+         count_text(layout.element_count(), "value"), count_text(count));
+  }
+  return layout;
+}
+
+/// The first string or object, whose index path is appended to `path`; or null.
+const JsonNode* first_non_number(const JsonNode& node, std::string& path) {
+  if (node.kind == JsonKind::Object ||
+      (node.kind == JsonKind::String && !is_non_finite_word(node.string))) {
+    return &node;
+  }
+  for (std::size_t i = 0; i < node.children.size(); ++i) {
+    if (const JsonNode* found = first_non_number(node.children[i], path)) {
+      path.insert(0, fmt::format("[{}]", i));
+      return found;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+TensorDescriptor describe_stated(JsonCollector& collector, const StatedTensor& tensor) {
+  require_within(kRankLimit, tensor.shape ? std::ssize(*tensor.shape) : 0);
+  require_within(kRankLimit, tensor.strides ? std::ssize(*tensor.strides) : 0);
+  if (tensor.data == nullptr || tensor.data->kind == JsonKind::Null) {
+    if (!tensor.shape) {
+      fail("has neither a shape nor data");
+    }
+    return {.dtype = tensor.dtype.value_or(DType::Float32),
+            .layout = stated_view(tensor, *tensor.shape),
+            .dtype_basis = tensor.dtype ? DTypeBasis::Stated : DTypeBasis::Inferred};
+  }
+  TensorDescriptor descriptor = describe_numbers(parse_stated_data(collector, tensor));
+  descriptor.layout = layout_over_data(tensor, descriptor.layout.shape());
+  return descriptor;
+}
+
+std::string why_not_numbers(const JsonNode& node) {
+  std::string path;
+  const JsonNode* found = first_non_number(node, path);
+  if (found == nullptr) {
+    return "is not a plain list of numbers";
+  }
+  const std::string what = found->kind == JsonKind::Object
+                               ? "an object"
+                               : fmt::format("the text \"{}\"", excerpt(found->string));
+  return fmt::format("holds {}{}{} in place of a number", what, path.empty() ? "" : " at ", path);
+}
+
+}  // namespace tenspect

@@ -1,0 +1,128 @@
+#include "formats/text/decimal.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <string>
+
+namespace tenspect {
+namespace {
+
+/// The magnitude 0.DIGITS * 10^exponent. Zero has no digits; others have no zero at either end.
+struct SignificantDigits {
+  std::string digits;
+  std::int64_t exponent = 0;
+};
+
+std::int64_t saturated_exponent(std::string_view text) {
+  constexpr std::int64_t kBeyondAnyText = std::int64_t{1} << 56;
+  std::int64_t magnitude = 0;
+  for (const char character : text) {
+    if (is_decimal_digit(character)) {
+      magnitude = std::min(magnitude * 10 + (character - '0'), kBeyondAnyText);
+    }
+  }
+  return text.starts_with('-') ? -magnitude : magnitude;
+}
+
+SignificantDigits significant_digits(std::string_view decimal) {
+  const std::size_t mark = decimal.find_first_of("eE");
+  SignificantDigits result;
+  result.exponent =
+      mark == std::string_view::npos ? 0 : saturated_exponent(decimal.substr(mark + 1));
+  bool is_after_point = false;
+  for (const char character : decimal.substr(0, mark)) {
+    if (character == '.') {
+      is_after_point = true;
+    } else if (character == '0' && result.digits.empty()) {
+      result.exponent -= is_after_point ? 1 : 0;
+    } else if (character != '-') {
+      result.digits.push_back(character);
+      result.exponent += is_after_point ? 0 : 1;
+    }
+  }
+  result.digits.erase(result.digits.find_last_not_of('0') + 1);
+  return result;
+}
+
+template <class Integer>
+std::optional<Scalar> whole_text_as(std::string_view text) {
+  Integer value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) {
+    return std::nullopt;
+  }
+  return value;
+}
+
+std::optional<Scalar> plain_integer(std::string_view text) {
+  const std::optional<Scalar> value = whole_text_as<std::int64_t>(text);
+  return value ? value : whole_text_as<std::uint64_t>(text);
+}
+
+}  // namespace
+
+bool is_decimal(std::string_view text) {
+  const std::string_view magnitude = text.substr(text.starts_with('-') ? 1 : 0);
+  if (magnitude.empty() || !(is_decimal_digit(magnitude.front()) || magnitude.front() == '.')) {
+    return false;
+  }
+  double value = 0;
+  const char* end = text.data() + text.size();
+  return std::from_chars(text.data(), end, value).ptr == end;
+}
+
+bool is_written_as_integer(std::string_view decimal) {
+  return std::all_of(decimal.begin(), decimal.end(), [](char character) {
+    return is_decimal_digit(character) || character == '-';
+  });
+}
+
+std::optional<double> nearest_double(std::string_view decimal) {
+  double value = 0;
+  if (std::from_chars(decimal.data(), decimal.data() + decimal.size(), value).ec == std::errc{}) {
+    return value;
+  }
+  if (significant_digits(decimal).exponent > 0) {
+    return std::nullopt;
+  }
+  return decimal.starts_with('-') ? -0.0 : 0.0;
+}
+
+std::optional<Scalar> exact_integer(std::string_view decimal) {
+  if (is_written_as_integer(decimal)) {
+    return plain_integer(decimal);
+  }
+  constexpr std::int64_t kMostDigits = 20;
+  SignificantDigits number = significant_digits(decimal);
+  if (number.digits.empty()) {
+    return std::int64_t{0};
+  }
+  if (number.exponent < std::ssize(number.digits) || number.exponent > kMostDigits) {
+    return std::nullopt;
+  }
+  number.digits.resize(number.exponent, '0');
+  return plain_integer((decimal.starts_with('-') ? "-" : "") + number.digits);
+}
+
+int compare_magnitudes(std::string_view decimal, double value) {
+  constexpr int kExactDigits = 767;  // No float64 has more.
+  std::array<char, kExactDigits + 16> buffer{};
+  const char* end = std::to_chars(buffer.data(), buffer.data() + buffer.size(), value,
+                                  std::chars_format::scientific, kExactDigits)
+                        .ptr;
+  const SignificantDigits left = significant_digits(decimal);
+  const SignificantDigits right = significant_digits(std::string_view(buffer.data(), end));
+  if (!left.digits.empty() && !right.digits.empty() && left.exponent != right.exponent) {
+    return left.exponent < right.exponent ? -1 : 1;
+  }
+  return std::clamp(left.digits.compare(right.digits), -1, 1);
+}
+
+bool is_rounded_integer(std::string_view decimal, double nearest) {
+  return std::abs(nearest) >= 0x1p53 && is_written_as_integer(decimal) &&
+         compare_magnitudes(decimal, nearest) != 0;
+}
+
+}  // namespace tenspect
