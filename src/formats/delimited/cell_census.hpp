@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/delimited/rows.hpp"
+#include "tenspect/dtype.hpp"
+
+namespace tenspect {
+
+/// How often something occurs in a table, and where first.
+struct Sighting {
+  std::int64_t count = 0;
+  std::int64_t line = 0;
+  std::string_view text;
+
+  void add(std::int64_t at_line, std::string_view with_text) {
+    if (count++ == 0) {
+      line = at_line;
+      text = with_text;
+    }
+  }
+};
+
+/// Works out from all the values of a table its dtype, and what its points and commas mean.
+class CellCensus {
+ public:
+  /// `cell` is not text.
+  void add(std::int64_t line, const Cell& cell);
+
+  /// Throws `Error` if there are only integers, and no 64-bit type holds them all.
+  [[nodiscard]] DType dtype() const;
+
+  /// Appends what a person should know. Throws `Error` if a mark could separate thousands and
+  /// nothing in the table, its separator included, speaks against that.
+  void explain(char separator, std::vector<std::string>& notes) const;
+
+ private:
+  void add_integer(std::int64_t line, const Cell& cell);
+  void explain_marks(char separator, std::vector<std::string>& notes) const;
+
+  DType widest_ = DType::Bool;
+  Sighting missing_;
+  Sighting negative_;
+  Sighting above_int64_;
+  Sighting above_64_bits_;
+  /// Integers that a float64 would round.
+  Sighting inexact_;
+  Sighting points_;
+  Sighting commas_;
+  /// Whether some point, or some comma, can only be a decimal mark.
+  bool has_decimal_point_ = false;
+  bool has_decimal_comma_ = false;
+};
+
+}  // namespace tenspect

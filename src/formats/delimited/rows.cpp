@@ -1,0 +1,150 @@
+#include "formats/delimited/rows.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr std::size_t kSeparatorSampleBytes = 64 * 1024;
+
+/// A spreadsheet's error value starts with "#" too, and its row must not be dropped.
+bool is_comment_line(std::string_view line) {
+  constexpr std::array<std::string_view, 9> kErrorValues{
+      "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#ERROR!"};
+  return line.starts_with('#') &&
+         std::none_of(kErrorValues.begin(), kErrorValues.end(),
+                      [&](std::string_view value) { return line.starts_with(value); });
+}
+
+/// Numbers count for a separator and text against it, but no row counts less than nothing, so
+/// that a title cannot outvote the data.
+std::int64_t table_score(std::string_view text, char separator) {
+  RowReader reader(text, separator);
+  std::int64_t score = 0;
+  for (Row row; reader.next(row);) {
+    const auto numbers = static_cast<std::int64_t>(row.count_of(is_number));
+    const auto texts = static_cast<std::int64_t>(row.count_of(is_text));
+    score += texts == 0 ? 8 * numbers : std::max<std::int64_t>(0, 2 * numbers - texts);
+  }
+  return score;
+}
+
+}  // namespace
+
+bool Row::has_content() const {
+  return used_cells() > 0 || (cells.size() == 1 && cells[0].is_quoted);
+}
+
+std::size_t Row::used_cells() const {
+  const auto is_used = [](const Cell& cell) { return cell.kind != CellKind::Empty; };
+  return cells.rend() - std::find_if(cells.rbegin(), cells.rend(), is_used);
+}
+
+std::size_t Row::count_of(bool (*is_wanted)(CellKind)) const {
+  return std::count_if(cells.begin(), cells.end(),
+                       [&](const Cell& cell) { return is_wanted(cell.kind); });
+}
+
+bool RowReader::next(Row& row) {
+  if (rest_.empty()) {
+    return false;
+  }
+  const char* start = rest_.data();
+  row.line = line_;
+  row.cells.clear();
+  skip_padding();
+  row.is_comment = is_comment_line(rest_);
+  while (row.is_comment && !is_at_line_end()) {
+    rest_.remove_prefix(1);
+  }
+  for (bool has_more = !is_at_line_end(); has_more;) {
+    row.cells.push_back(next_cell());
+    has_more = !is_at_line_end();
+    rest_.remove_prefix(has_more && separator_ != kBlanks ? 1 : 0);
+  }
+  row.text = {start, rest_.data()};
+  rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest_.size()));
+  ++line_;
+  return true;
+}
+
+Cell RowReader::next_cell() {
+  skip_padding();
+  Cell cell;
+  if (!rest_.starts_with('"') || !skip_quoted_cell(cell)) {
+    const auto end = std::find_if(rest_.begin(), rest_.end(),
+                                  [&](char character) { return ends_cell(character); });
+    cell.text = {rest_.begin(), end};
+    rest_.remove_prefix(cell.text.size());
+  }
+  skip_padding();
+  cell.text = trimmed(cell.text);
+  cell.kind = kind_of_cell(cell.text);
+  return cell;
+}
+
+bool RowReader::skip_quoted_cell(Cell& cell) {
+  std::size_t close = rest_.find('"', 1);
+  while (close != std::string_view::npos && rest_.substr(close).starts_with("\"\"")) {
+    close = rest_.find('"', close + 2);
+  }
+  if (close == std::string_view::npos) {
+    return false;
+  }
+  const std::size_t next = separator_ == kBlanks ? close + 1 : rest_.find_first_not_of(' ', close + 1);
+  if (next < rest_.size() && !ends_cell(rest_[next])) {
+    return false;
+  }
+  cell = {.text = rest_.substr(1, close - 1), .is_quoted = true};
+  line_ += std::count(cell.text.begin(), cell.text.end(), '\n');
+  rest_.remove_prefix(close + 1);
+  return true;
+}
+
+bool RowReader::is_at_line_end() const {
+  return rest_.empty() || rest_.front() == '\n' || rest_.front() == '\r';
+}
+
+bool RowReader::ends_cell(char character) const {
+  return character == separator_ || character == '\n' || character == '\r' ||
+         (character == '\t' && separator_ == kBlanks);
+}
+
+void RowReader::skip_padding() {
+  while (rest_.starts_with(' ') || (rest_.starts_with('\t') && separator_ != '\t')) {
+    rest_.remove_prefix(1);
+  }
+}
+
+char declared_separator(std::string_view text) {
+  text.remove_prefix(text.starts_with('"') ? 1 : 0);
+  const bool is_declared = text.size() > 5 && lower_case(text.substr(0, 4)) == "sep=" &&
+                           (text[5] == '\n' || text[5] == '\r' || text[5] == '"') &&
+                           text[4] != '\n' && text[4] != '\r';
+  return is_declared ? text[4] : '\0';
+}
+
+char separator_of(std::string_view text) {
+  if (const char declared = declared_separator(text); declared != '\0') {
+    return declared;
+  }
+  // The end is sampled too, because a header can be longer than any sample.
+  const std::size_t half = std::min(kSeparatorSampleBytes, text.size());
+  const std::string_view first = text.substr(0, half);
+  const std::string_view last = text.substr(std::max(half, text.size() - half));
+  char best = ',';
+  std::int64_t best_score = 0;
+  for (const char separator : {',', ';', '\t', '|', kBlanks}) {
+    const std::int64_t score = table_score(first, separator) + table_score(last, separator);
+    if (score > best_score) {
+      best = separator;
+      best_score = score;
+    }
+  }
+  return best;
+}
+
+}  // namespace tenspect

@@ -1,0 +1,231 @@
+#include "formats/delimited/table_survey.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "formats/delimited/cell_census.hpp"
+
+namespace tenspect {
+namespace {
+
+/// The extent of the data, before any value is judged.
+struct TableOutline {
+  Row first_row;
+  std::int64_t rows = 0;
+  /// Columns that are empty in every row lie outside these.
+  std::size_t first_used = std::numeric_limits<std::size_t>::max();
+  std::size_t end_used = 0;
+  std::size_t fewest_cells = std::numeric_limits<std::size_t>::max();
+  /// Blank rows and comments between rows of data.
+  Sighting gaps;
+};
+
+TableOutline outline_table(RowReader reader) {
+  TableOutline outline;
+  Sighting gaps;
+  for (Row row; reader.next(row);) {
+    if (!row.has_content()) {
+      gaps.add(row.line, row.text);
+      // Blank lines at the end need no note, but ",," may have been a row of missing values.
+      outline.gaps = row.cells.empty() && !row.is_comment ? outline.gaps : gaps;
+      continue;
+    }
+    if (outline.rows++ == 0) {
+      outline.first_row = row;
+    }
+    outline.gaps = gaps;
+    const auto first = std::find_if(row.cells.begin(), row.cells.end(),
+                                    [](const Cell& cell) { return cell.kind != CellKind::Empty; });
+    const std::size_t first_used = first == row.cells.end() ? 0 : first - row.cells.begin();
+    outline.first_used = std::min(outline.first_used, first_used);
+    outline.end_used = std::max({outline.end_used, row.used_cells(), std::size_t{1}});
+    outline.fewest_cells = std::min(outline.fewest_cells, row.cells.size());
+  }
+  return outline;
+}
+
+/// Holds the rows of a table to its outline and its header.
+class TableSurveyor {
+ public:
+  explicit TableSurveyor(const TableStart& start)
+      : start_(start), outline_(outline_table(start.data)) {}
+
+  TableSurvey run() && {
+    choose_columns();
+    RowReader reader = start_.data;
+    for (Row row; reader.next(row);) {
+      if (row.has_content()) {
+        check_row(row);
+      }
+    }
+    check_header_width();
+    check_split_numbers();
+    survey_.rows = outline_.rows;
+    survey_.dtype = census_.dtype();
+    note_skipped_parts();
+    census_.explain(start_.data.separator(), survey_.notes);
+    return std::move(survey_);
+  }
+
+ private:
+  [[nodiscard]] std::size_t header_width() const {
+    return start_.header ? start_.header->used_cells() : 0;
+  }
+
+  void choose_columns() {
+    // A named column without values is missing data, not a trailing separator.
+    const bool names_all = header_width() >= outline_.end_used &&
+                           header_width() <= outline_.fewest_cells;
+    survey_.end_column = names_all ? header_width() : outline_.end_used;
+    const bool names_first =
+        names_all && header_width() > 1 && start_.header->cells[0].kind != CellKind::Empty;
+    survey_.first_column = names_first ? 0 : outline_.first_used;
+    const std::vector<Cell>& first = outline_.first_row.cells;
+    // R's write.table quotes the labels, and leaves their column out of the header.
+    const bool is_from_r = header_width() + 1 == outline_.end_used && first.size() > 1 &&
+                           start_.header && first[0].is_quoted && !first[1].is_quoted &&
+                           start_.header->cells[0].is_quoted && first[0].kind == CellKind::Integer;
+    has_labels_ = outline_.first_used == 0 &&
+                  (is_from_r || (names_all && starts_with_unnamed_column(*start_.header)));
+    survey_.first_column = has_labels_ ? 1 : survey_.first_column;
+  }
+
+  void check_row(const Row& row) {
+    const std::size_t end = std::min(row.cells.size(), survey_.end_column);
+    for (std::size_t column = survey_.first_column; column < end; ++column) {
+      if (is_text(row.cells[column].kind)) {
+        fail_text(row, column);
+      }
+      census_.add(row.line, row.cells[column]);
+    }
+    const Row& first = outline_.first_row;
+    const bool is_short = row.cells.size() < survey_.end_column;
+    const bool is_first_short = first.cells.size() < survey_.end_column;
+    if (is_first_short ? row.used_cells() > first.cells.size() : is_short) {
+      fail("line {} has {}, but line {} has {} ({})", row.line,
+           count_text(std::ssize(row.cells), "cell"), first.line, first.cells.size(),
+           start_.data.separator() == ',' && survey_.end_column == 2
+               ? "if the commas are decimal marks, add a first line \"sep=;\""
+               : "give every row the same number, with nan for a missing value");
+    }
+    if (start_.data.separator() == ',') {
+      watch_for_split_numbers(row);
+    }
+  }
+
+  [[noreturn]] void fail_text(const Row& row, std::size_t column) const {
+    const Cell& cell = row.cells[column];
+    const bool is_named = header_width() == survey_.end_column;
+    std::string_view fix = "correct it, remove its column, or start the line with # to skip it";
+    if (cell.kind == CellKind::NearNumber && has_digit_groups(cell.text)) {
+      fix = "save the numbers with one decimal mark and no thousands separator";
+    } else if (row.line == outline_.first_row.line && !start_.header) {
+      fix = "if this line is a header, start it with #; else correct the cell or remove its column";
+    }
+    fail("line {}, column {}{}: \"{}\" is not a number ({})", row.line, column + 1,
+         is_named ? fmt::format(" ({})", excerpt(start_.header->cells[column].text)) : "",
+         excerpt(cell.text), fix);
+  }
+
+  /// Unquoted, "1,050" and "2,5" look like two cells each.
+  void watch_for_split_numbers(const Row& row) {
+    const auto is_bare_integer = [](const Cell& cell) {
+      return cell.kind == CellKind::Integer && !cell.is_quoted;
+    };
+    std::size_t joints = 0;
+    for (std::size_t i = 1; i < row.cells.size(); ++i) {
+      const std::string_view left = row.cells[i - 1].text;
+      const std::string_view right = row.cells[i].text;
+      if (!is_bare_integer(row.cells[i - 1]) || !is_number(row.cells[i].kind) ||
+          left.data() + left.size() + 1 != right.data() || right.front() == '-') {
+        continue;
+      }
+      joints += is_bare_integer(row.cells[i]) ? 1 : 0;
+      if (right.size() > 1 && right[0] == '0' && right[1] >= '0' && right[1] <= '9') {
+        zero_led_.add(row.line, {left.data(), right.data() + right.size()});
+      }
+    }
+    is_all_pairs_ = is_all_pairs_ && row.cells.size() <= 2 && joints + 1 == row.cells.size();
+  }
+
+  void check_split_numbers() {
+    const Row& first = outline_.first_row;
+    if (start_.data.separator() == ',' && !start_.is_separator_declared && is_all_pairs_ &&
+        survey_.end_column == 2 && start_.header && start_.header->cells.size() == 1 &&
+        start_.header->line + 1 == first.line) {
+      fail(
+          "line {}: \"{}\" could be one number under the header \"{}\", or two under a title (add a "
+          "first line \"sep=;\" for decimal commas or \"sep=,\" for two columns)",
+          first.line, excerpt(first.text), excerpt(start_.header->text));
+    }
+    if (zero_led_.count > 0 && !start_.is_separator_declared &&
+        header_width() != survey_.end_column) {
+      survey_.notes.push_back(fmt::format(
+          "read \"{}\" on line {} as two numbers; if it is one, save the file with decimal points "
+          "and no thousands separator",
+          excerpt(zero_led_.text), zero_led_.line));
+    }
+  }
+
+  /// Names may hold blanks, and one cell is a title; otherwise the header shows the true width.
+  void check_header_width() const {
+    const bool is_titled = start_.header && start_.header->count_of(is_text) <= 1 &&
+                           start_.header->count_of(is_number) == 0;
+    if (!start_.header || is_titled || has_labels_ || start_.data.separator() == kBlanks ||
+        header_width() == survey_.end_column || start_.header->cells.size() == survey_.end_column ||
+        survey_.end_column == 1) {
+      return;
+    }
+    fail(
+        "the header on line {} has {}, but line {} has {} (if it is a title, start it with #; if "
+        "numbers hold the separator, save them with decimal points and no thousands separator)",
+        start_.header->line, count_text(static_cast<std::int64_t>(header_width()), "name"),
+        outline_.first_row.line, count_text(static_cast<std::int64_t>(survey_.end_column), "cell"));
+  }
+
+  void note_skipped_parts() {
+    std::vector<std::string>& notes = survey_.notes;
+    const Row& first = outline_.first_row;
+    if (start_.skipped_lines > 0) {
+      notes.push_back(fmt::format("skipped {} of header or title, from line {}: \"{}\"",
+                                  count_text(start_.skipped_lines, "line"),
+                                  start_.first_skipped.line, excerpt(start_.first_skipped.text)));
+    }
+    if (has_labels_) {
+      notes.emplace_back("skipped column 1 as row labels, because the header gives it no name");
+    } else if (survey_.first_column > 0) {
+      notes.push_back(fmt::format("skipped {} on the left",
+                                  count_text(static_cast<std::int64_t>(survey_.first_column), "empty column")));
+    }
+    if (outline_.gaps.count > 0) {
+      notes.push_back(fmt::format("skipped {}, the first on line {}",
+                                  count_text(outline_.gaps.count, "empty or comment row"),
+                                  outline_.gaps.line));
+    }
+    if (!start_.header && outline_.rows > 1 && first.used_cells() > 1 &&
+        counts_from_zero(first, 0)) {
+      notes.push_back(fmt::format(
+          "read line {} as data, though 0, 1, ... is also the header that pandas gives unnamed "
+          "columns; start it with # to skip it",
+          first.line));
+    }
+  }
+
+  const TableStart& start_;
+  TableOutline outline_;
+  TableSurvey survey_;
+  CellCensus census_;
+  bool has_labels_ = false;
+  /// Whether every row is one integer, or two with only a comma between them.
+  bool is_all_pairs_ = true;
+  /// Cells such as "050" right after a comma and an integer.
+  Sighting zero_led_;
+};
+
+}  // namespace
+
+TableSurvey survey_table(const TableStart& start) { return TableSurveyor(start).run(); }
+
+}  // namespace tenspect
