@@ -69,11 +69,13 @@ void CellCensus::explain(char separator, std::vector<std::string>& notes) const 
   explain_marks(separator, notes);
   if (missing_.count > 0) {
     notes.push_back(fmt::format("read {} as NaN, the first on line {}",
-                                count_text(missing_.count, "empty or missing cell"), missing_.line));
+                                count_text(missing_.count, "empty or missing cell"),
+                                missing_.line));
   }
   if (inexact_.count > 0 && widest_ >= DType::Float64) {
-    notes.push_back(fmt::format("integers among floats, such as {} on line {}, were rounded to float64",
-                                excerpt(inexact_.text), inexact_.line));
+    notes.push_back(
+        fmt::format("integers among floats, such as {} on line {}, were rounded to float64",
+                    excerpt(inexact_.text), inexact_.line));
   }
 }
 

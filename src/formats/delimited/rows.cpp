@@ -94,7 +94,8 @@ bool RowReader::skip_quoted_cell(Cell& cell) {
   if (close == std::string_view::npos) {
     return false;
   }
-  const std::size_t next = separator_ == kBlanks ? close + 1 : rest_.find_first_not_of(' ', close + 1);
+  const std::size_t next =
+      separator_ == kBlanks ? close + 1 : rest_.find_first_not_of(' ', close + 1);
   if (next < rest_.size() && !ends_cell(rest_[next])) {
     return false;
   }

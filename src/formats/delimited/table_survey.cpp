@@ -20,6 +20,8 @@ struct TableOutline {
   std::size_t fewest_cells = std::numeric_limits<std::size_t>::max();
   /// Blank rows and comments between rows of data.
   Sighting gaps;
+  /// Whether the first cells are 0, 1, 2, ... or 1, 2, 3, ...
+  bool counts_rows = true;
 };
 
 TableOutline outline_table(RowReader reader) {
@@ -36,6 +38,9 @@ TableOutline outline_table(RowReader reader) {
       outline.first_row = row;
     }
     outline.gaps = gaps;
+    const std::int64_t from = outline.first_row.cells[0].text == "0" ? 0 : 1;
+    outline.counts_rows =
+        outline.counts_rows && to_integer(row.cells[0].text) == from + outline.rows - 1;
     const auto first = std::find_if(row.cells.begin(), row.cells.end(),
                                     [](const Cell& cell) { return cell.kind != CellKind::Empty; });
     const std::size_t first_used = first == row.cells.end() ? 0 : first - row.cells.begin();
@@ -65,6 +70,7 @@ class TableSurveyor {
     survey_.rows = outline_.rows;
     survey_.dtype = census_.dtype();
     note_skipped_parts();
+    note_doubtful_data();
     census_.explain(start_.data.separator(), survey_.notes);
     return std::move(survey_);
   }
@@ -76,8 +82,8 @@ class TableSurveyor {
 
   void choose_columns() {
     // A named column without values is missing data, not a trailing separator.
-    const bool names_all = header_width() >= outline_.end_used &&
-                           header_width() <= outline_.fewest_cells;
+    const bool names_all =
+        header_width() >= outline_.end_used && header_width() <= outline_.fewest_cells;
     survey_.end_column = names_all ? header_width() : outline_.end_used;
     const bool names_first =
         names_all && header_width() > 1 && start_.header->cells[0].kind != CellKind::Empty;
@@ -156,7 +162,8 @@ class TableSurveyor {
         survey_.end_column == 2 && start_.header && start_.header->cells.size() == 1 &&
         start_.header->line + 1 == first.line) {
       fail(
-          "line {}: \"{}\" could be one number under the header \"{}\", or two under a title (add a "
+          "line {}: \"{}\" could be one number under the header \"{}\", or two under a title (add "
+          "a "
           "first line \"sep=;\" for decimal commas or \"sep=,\" for two columns)",
           first.line, excerpt(first.text), excerpt(start_.header->text));
     }
@@ -187,7 +194,6 @@ class TableSurveyor {
 
   void note_skipped_parts() {
     std::vector<std::string>& notes = survey_.notes;
-    const Row& first = outline_.first_row;
     if (start_.skipped_lines > 0) {
       notes.push_back(fmt::format("skipped {} of header or title, from line {}: \"{}\"",
                                   count_text(start_.skipped_lines, "line"),
@@ -196,13 +202,23 @@ class TableSurveyor {
     if (has_labels_) {
       notes.emplace_back("skipped column 1 as row labels, because the header gives it no name");
     } else if (survey_.first_column > 0) {
-      notes.push_back(fmt::format("skipped {} on the left",
-                                  count_text(static_cast<std::int64_t>(survey_.first_column), "empty column")));
+      notes.push_back(
+          fmt::format("skipped {} on the left",
+                      count_text(static_cast<std::int64_t>(survey_.first_column), "empty column")));
     }
     if (outline_.gaps.count > 0) {
       notes.push_back(fmt::format("skipped {}, the first on line {}",
                                   count_text(outline_.gaps.count, "empty or comment row"),
                                   outline_.gaps.line));
+    }
+  }
+
+  void note_doubtful_data() {
+    std::vector<std::string>& notes = survey_.notes;
+    const Row& first = outline_.first_row;
+    if (outline_.counts_rows && outline_.rows > 2 && survey_.first_column == 0 &&
+        survey_.end_column > 1) {
+      notes.emplace_back("kept column 1 as data, though it counts the rows as an index would");
     }
     if (!start_.header && outline_.rows > 1 && first.used_cells() > 1 &&
         counts_from_zero(first, 0)) {

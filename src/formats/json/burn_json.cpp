@@ -90,9 +90,9 @@ bool read_burn_tensor_data(JsonCollector& collector, const std::string& name,
       dtype == nullptr || object.children.size() != 3) {
     return false;
   }
-  const BurnDType burn_dtype =
-      dtype->children.size() == 1 ? BurnDType{dtype->children[0].key, dtype->children[0].string}
-                                  : BurnDType{dtype->string, {}};
+  const BurnDType burn_dtype = dtype->children.size() == 1
+                                   ? BurnDType{dtype->children[0].key, dtype->children[0].string}
+                                   : BurnDType{dtype->string, {}};
   NumberArray parsed = collector.parse(collector.text(), bytes->numbers, DType::UInt8);
   collector.add_tensor(name, describe_burn_tensor(burn_dtype, collector.integers(*shape),
                                                   std::move(parsed.values.bytes)));

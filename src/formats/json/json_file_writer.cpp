@@ -38,7 +38,8 @@ void require_json_keys(const NamedTensors& tensors) {
   for (const NamedTensors::Entry& entry : tensors) {
     if (entry.id.empty() || !keys.insert(valid_utf8(entry.id)).second) {
       fail(
-          "the name \"{}\" cannot be a JSON key: it is empty, reserved, or the same as another once "
+          "the name \"{}\" cannot be a JSON key: it is empty, reserved, or the same as another "
+          "once "
           "it is made valid UTF-8 (use --rename)",
           excerpt(entry.id));
     }

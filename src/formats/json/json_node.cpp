@@ -26,9 +26,9 @@ const JsonNode* JsonNode::find_other(std::initializer_list<std::string_view> kno
 }
 
 bool JsonNode::contains(JsonKind wanted) const {
-  return kind == wanted || std::any_of(children.begin(), children.end(), [&](const JsonNode& child) {
-           return child.contains(wanted);
-         });
+  return kind == wanted ||
+         std::any_of(children.begin(), children.end(),
+                     [&](const JsonNode& child) { return child.contains(wanted); });
 }
 
 }  // namespace tenspect

@@ -29,7 +29,8 @@ inline const char* parse_json_digits(const char* cursor, int max_digits, std::ui
 /// The digits before the point: at least one, no leading zero, and at most `max_digits`.
 inline const char* parse_json_whole_part(const char* start, int max_digits, std::uint64_t& value) {
   const char* end = parse_json_digits(start, max_digits, value);
-  const bool is_plain = end != start && !is_decimal_digit(*end) && (end == start + 1 || *start != '0');
+  const bool is_plain =
+      end != start && !is_decimal_digit(*end) && (end == start + 1 || *start != '0');
   return is_plain ? end : nullptr;
 }
 

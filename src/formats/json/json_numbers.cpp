@@ -170,9 +170,9 @@ NumberArray parse_numbers(const JsonText& text, std::string_view numbers,
     }
     const std::string_view token = json_token_at(result.misfit.position);
     const DType wider = dtype ? *dtype : dtype_widened_for(token, array.dtype);
-    if (wider == array.dtype || (wider == DType::Float64 &&
-                                 kind_of_token(token) == JsonToken::Integer &&
-                                 !holds_float_token(numbers))) {
+    if (wider == array.dtype ||
+        (wider == DType::Float64 && kind_of_token(token) == JsonToken::Integer &&
+         !holds_float_token(numbers))) {
       fail_misfit(array, result.misfit);
     }
     array.dtype = wider;

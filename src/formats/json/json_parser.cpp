@@ -96,7 +96,8 @@ class JsonParser::TreeBuilder {
     const char* position = position_in_text(std::max<std::size_t>(bytes_read, 1) - 1);
     const JsonText& text = parser_.text_;
     fail("invalid JSON at {}: {}{}", text.place_of(std::min(position, text.end())),
-         cause_in_parse_error(error.what()), position >= text.end() ? " (is the file cut off?)" : "");
+         cause_in_parse_error(error.what()),
+         position >= text.end() ? " (is the file cut off?)" : "");
   }
 
  private:
@@ -117,9 +118,9 @@ class JsonParser::TreeBuilder {
     std::string path;
     for (std::size_t depth = 1; depth < open_.size(); ++depth) {
       const JsonNode& parent = *open_[depth - 1];
-      path = join_name(path, parent.kind == JsonKind::List
-                                 ? std::to_string(parent.children.size() - 1)
-                                 : open_[depth]->key);
+      path =
+          join_name(path, parent.kind == JsonKind::List ? std::to_string(parent.children.size() - 1)
+                                                        : open_[depth]->key);
     }
     return path;
   }

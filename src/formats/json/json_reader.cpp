@@ -86,7 +86,8 @@ bool is_json(const Input& input) {
   }
   // A bare number is delimited text as well, so the name decides.
   const std::string_view token = json_token_at(start);
-  const std::string_view rest = std::string_view(sample).substr(start - sample.data() + token.size());
+  const std::string_view rest =
+      std::string_view(sample).substr(start - sample.data() + token.size());
   if (kind_of_token(token) == JsonToken::Invalid) {
     return false;
   }

@@ -24,11 +24,12 @@ JsonStrip count_in_strip(const char* start) {
   std::uint8_t commas = 0;
   std::uint8_t marks = 0;
   for (std::ptrdiff_t i = 0; i < kJsonStripBytes; ++i) {
-    const auto as_brace = static_cast<char>(start[i] | 0x20);  // A bracket is a brace less this bit.
-    commas += start[i] == ',' ? 1 : 0;
-    marks += as_brace == '{' ? 1 : 0;
-    marks += as_brace == '}' ? 1 : 0;
-    marks += start[i] == '"' ? 1 : 0;
+    const auto as_brace =
+        static_cast<char>(start[i] | 0x20);  // A bracket is a brace less this bit.
+    commas += static_cast<std::uint8_t>(start[i] == ',');
+    marks += static_cast<std::uint8_t>(as_brace == '{');
+    marks += static_cast<std::uint8_t>(as_brace == '}');
+    marks += static_cast<std::uint8_t>(start[i] == '"');
   }
   return {commas, marks};
 }

@@ -31,36 +31,21 @@ std::optional<double> non_finite_token_value(std::string_view token) {
   return std::nullopt;
 }
 
+/// JSON is stricter than `is_decimal`: a digit on both sides of the point, and no leading zero.
 JsonToken kind_of_decimal_token(std::string_view token) {
-  std::size_t at = token.starts_with('-') ? 1 : 0;
-  const auto skip_digits = [&] {
-    const std::size_t start = at;
-    while (at < token.size() && is_decimal_digit(token[at])) {
-      ++at;
-    }
-    return at - start;
-  };
-  const auto skip_one_of = [&](std::string_view characters) {
-    const bool is_there = at < token.size() && characters.find(token[at]) != std::string_view::npos;
-    at += is_there ? 1 : 0;
-    return is_there;
-  };
-  const std::size_t whole_digits = skip_digits();
-  if (whole_digits == 0 || (whole_digits > 1 && token[at - whole_digits] == '0')) {
+  const std::string_view magnitude = token.substr(token.starts_with('-') ? 1 : 0);
+  if (!is_decimal(token) || magnitude.front() == '.' ||
+      (magnitude.size() > 1 && magnitude[0] == '0' && is_decimal_digit(magnitude[1]))) {
     return JsonToken::Invalid;
   }
-  JsonToken kind = JsonToken::Integer;
-  if (skip_one_of(".")) {
-    if (skip_digits() == 0) {
-      return at == token.size() ? JsonToken::BarePointFloat : JsonToken::Invalid;
-    }
-    kind = JsonToken::Float;
+  if (token.back() == '.') {
+    return JsonToken::BarePointFloat;
   }
-  if (skip_one_of("eE")) {
-    skip_one_of("+-");
-    kind = skip_digits() == 0 ? JsonToken::Invalid : JsonToken::Float;
+  const std::size_t point = token.find('.');
+  if (point != std::string_view::npos && !is_decimal_digit(token[point + 1])) {
+    return JsonToken::Invalid;
   }
-  return at == token.size() ? kind : JsonToken::Invalid;
+  return is_written_as_integer(token) ? JsonToken::Integer : JsonToken::Float;
 }
 
 bool round_alike_in(DType dtype, double first, double second) {

@@ -97,8 +97,10 @@ Layout layout_over_data(const StatedTensor& tensor, const Shape& nesting) {
   Layout layout = stated_view(tensor, std::move(shape));
   const bool is_view = tensor.strides || tensor.offset;
   if (is_view && nesting.size() > 1 && (!layout.is_contiguous() || layout.offset() != 0)) {
-    fail("strides and offset index a flat buffer, but the data nests as {} (flatten it, or drop them)",
-         list_text(nesting));
+    fail(
+        "strides and offset index a flat buffer, but the data nests as {} (flatten it, or drop "
+        "them)",
+        list_text(nesting));
   }
   if (is_view && layout.storage_end() > count) {
     fail("shape {} with strides {} and offset {} needs {}, but the data has {}",

@@ -19,7 +19,8 @@ struct StatedTensor {
 };
 
 /// Parses the data. Throws `Error` where it disagrees with what is stated.
-[[nodiscard]] TensorDescriptor describe_stated(JsonCollector& collector, const StatedTensor& tensor);
+[[nodiscard]] TensorDescriptor describe_stated(JsonCollector& collector,
+                                               const StatedTensor& tensor);
 
 /// Why a node that is not `Numbers` is not, such as `holds the text "a" at [0][2]`.
 [[nodiscard]] std::string why_not_numbers(const JsonNode& node);

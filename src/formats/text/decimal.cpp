@@ -46,6 +46,16 @@ SignificantDigits significant_digits(std::string_view decimal) {
   return result;
 }
 
+/// Returns how many there were.
+std::size_t drop_leading_digits(std::string_view& text) {
+  std::size_t count = 0;
+  while (count < text.size() && is_decimal_digit(text[count])) {
+    ++count;
+  }
+  text.remove_prefix(count);
+  return count;
+}
+
 template <class Integer>
 std::optional<Scalar> whole_text_as(std::string_view text) {
   Integer value = 0;
@@ -64,13 +74,17 @@ std::optional<Scalar> plain_integer(std::string_view text) {
 }  // namespace
 
 bool is_decimal(std::string_view text) {
-  const std::string_view magnitude = text.substr(text.starts_with('-') ? 1 : 0);
-  if (magnitude.empty() || !(is_decimal_digit(magnitude.front()) || magnitude.front() == '.')) {
-    return false;
+  text.remove_prefix(text.starts_with('-') ? 1 : 0);
+  std::size_t digits = drop_leading_digits(text);
+  if (text.starts_with('.')) {
+    text.remove_prefix(1);
+    digits += drop_leading_digits(text);
   }
-  double value = 0;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data(), end, value).ptr == end;
+  if (digits > 0 && (text.starts_with('e') || text.starts_with('E'))) {
+    text.remove_prefix(text.size() > 1 && (text[1] == '+' || text[1] == '-') ? 2 : 1);
+    digits = drop_leading_digits(text);
+  }
+  return digits > 0 && text.empty();
 }
 
 bool is_written_as_integer(std::string_view decimal) {
