@@ -11,6 +11,8 @@ class Error : public std::runtime_error {
   explicit Error(std::string message, std::string file = {}, std::string name = {});
 
   [[nodiscard]] const std::string& message() const noexcept { return message_; }
+  /// As `what()`, but whole even if a name holds a NUL.
+  [[nodiscard]] std::string line() const;
   /// The file at fault, or empty.
   [[nodiscard]] const std::string& file() const noexcept { return file_; }
   /// The tensor at fault, or empty.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -17,6 +18,7 @@ struct RawFormat {
   /// One extent may be -1. Without a shape the file is one vector.
   std::optional<Shape> shape;
   std::int64_t offset_bytes = 0;
+  std::endian byte_order = std::endian::little;
 };
 
 /// What a JSON list of lists means.

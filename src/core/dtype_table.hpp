@@ -32,6 +32,8 @@ struct DTypeInfo {
 [[nodiscard]] bool is_integer(DType dtype);
 /// Float or quantised.
 [[nodiscard]] bool is_real_float(DType dtype);
+/// The float type of each half of a complex dtype; any other dtype itself.
+[[nodiscard]] DType part_dtype(DType dtype);
 
 /// The narrowest C++ type that holds every value of a dtype exactly. Bool is `Int64`.
 enum class ValueType : std::uint8_t { Float32, Float64, Int64, UInt64, Complex };
