@@ -1,0 +1,154 @@
+#include "io/output_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <climits>
+#include <cstdio>
+
+#include "core/checked.hpp"
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "io/paths.hpp"
+#include "io/signal_cleanup.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr mode_t kNewFileMode = 0666;
+
+/// Replacing a link would leave the file behind it stale, so the file is replaced instead.
+std::string with_links_followed(std::string path) {
+  constexpr int kMostLinks = 40;
+  std::array<char, PATH_MAX> target{};
+  for (int links = 0; links < kMostLinks; ++links) {
+    const ssize_t size = ::readlink(path.c_str(), target.data(), target.size());
+    if (size <= 0) {
+      return path;
+    }
+    path = std::string(target[0] == '/' ? "" : folder_of(path)).append(target.data(), size);
+  }
+  fail("cannot write: too many symbolic links");
+}
+
+void require_replaceable(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) {
+    return;
+  }
+  if (!S_ISREG(status.st_mode)) {
+    fail("cannot write: it is {}", S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+  }
+  if (::access(path.c_str(), W_OK) != 0) {
+    fail_system("write");
+  }
+}
+
+std::string hidden_name_beside(const std::string& path) {
+  static std::atomic<unsigned> counter{0};
+  return fmt::format("{}.tenspect-{}-{:x}-{}.tmp", folder_of(path), ::getpid(),
+                     std::chrono::system_clock::now().time_since_epoch().count(), counter++);
+}
+
+bool give_name(const Descriptor& file, const std::string& path) {
+  return ::linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file.number()).c_str(), AT_FDCWD,
+                  path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+void take_place_of(const Descriptor& file, const struct stat& old) {
+  // Only root may give a file away; for others the group alone is kept where it can be.
+  if (::fchown(file.number(), old.st_uid, old.st_gid) != 0) {
+    [[maybe_unused]] const int kept = ::fchown(file.number(), static_cast<uid_t>(-1), old.st_gid);
+  }
+  ::fchmod(file.number(), old.st_mode & ALLPERMS);  // Some file systems have no modes.
+  if (::fsync(file.number()) != 0) {
+    fail_system("write");
+  }
+}
+
+}  // namespace
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  in_context(path_, {}, [this] {
+    require_replaceable(path_);
+    target_ = with_links_followed(path_);
+    const std::string folder = std::string(folder_of(target_)) + ".";
+    if (::access("/proc/self/fd", X_OK) == 0) {
+      file_ = Descriptor(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode));
+    }
+    if (file_.is_open()) {
+      return;
+    }
+    // Network and FUSE file systems have no unnamed files.
+    temporary_path_ = hidden_name_beside(target_);
+    file_ = Descriptor(
+        ::open(temporary_path_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode));
+    if (!file_.is_open()) {
+      fail_system(errno == ENOENT ? "write into its folder" : "write");
+    }
+    remove_on_signal(temporary_path_);
+  });
+}
+
+OutputFile::~OutputFile() {
+  if (!temporary_path_.empty()) {
+    ::unlink(temporary_path_.c_str());
+    forget_on_signal(temporary_path_);
+  }
+}
+
+void OutputFile::append(std::span<const std::byte> bytes) {
+  write_at(size_bytes_, bytes);
+  size_bytes_ += std::ssize(bytes);
+}
+
+std::int64_t OutputFile::claim(std::int64_t size_bytes) {
+  const std::int64_t offset_bytes = size_bytes_;
+  in_context(path_, {}, [&] {
+    size_bytes_ = checked_add(size_bytes_, size_bytes);
+    // Where preallocation is not supported, the writes themselves report a full disk.
+    if (size_bytes > 0 && ::fallocate(file_.number(), 0, offset_bytes, size_bytes) != 0 &&
+        (errno == ENOSPC || errno == EFBIG || errno == EDQUOT)) {
+      fail_system("write " + bytes_text(size_bytes_));
+    }
+  });
+  return offset_bytes;
+}
+
+void OutputFile::write_at(std::int64_t offset_bytes, std::span<const std::byte> bytes) const {
+  in_context(path_, {}, [&] { file_.write_at(offset_bytes, bytes); });
+}
+
+void OutputFile::commit() {
+  in_context(path_, {}, [this] {
+    struct stat old {};
+    const bool replaces = ::stat(target_.c_str(), &old) == 0;
+    if (replaces) {
+      take_place_of(file_, old);
+    }
+    if (temporary_path_.empty()) {
+      if (!replaces && give_name(file_, target_)) {
+        return;
+      }
+      temporary_path_ = hidden_name_beside(target_);
+      remove_on_signal(temporary_path_);
+      if (!give_name(file_, temporary_path_)) {
+        fail_system("write");
+      }
+    } else if (!replaces && ::fsync(file_.number()) != 0) {
+      fail_system("write");  // A network file system may report a full disk only now.
+    }
+    if (std::rename(temporary_path_.c_str(), target_.c_str()) != 0) {
+      fail_system("write");
+    }
+    forget_on_signal(temporary_path_);
+    temporary_path_.clear();
+  });
+}
+
+}  // namespace tenspect

@@ -1,0 +1,62 @@
+#include "io/spool.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "core/byte_order.hpp"
+#include "core/fail.hpp"
+#include "core/limits.hpp"
+
+namespace tenspect {
+namespace {
+
+std::string temporary_folder() {
+  const char* const chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+}
+
+Descriptor unlinked_temporary_file() {
+  std::string path = temporary_folder() + "/tenspect-XXXXXX";
+  Descriptor file(::mkostemp(path.data(), O_CLOEXEC));
+  if (!file.is_open()) {
+    fail_system("create it");
+  }
+  ::unlink(path.c_str());
+  return file;
+}
+
+}  // namespace
+
+void Spool::append(std::span<const std::byte> bytes) {
+  if (!file_.is_open() && size_bytes_ + std::ssize(bytes) <= kMiB) {
+    memory_ += text_of(bytes);
+    size_bytes_ += std::ssize(bytes);
+    return;
+  }
+  try {
+    if (!file_.is_open()) {
+      Descriptor file = unlinked_temporary_file();
+      file.write_at(0, bytes_of(memory_));
+      file_ = std::move(file);
+      std::string().swap(memory_);
+    }
+    file_.write_at(size_bytes_, bytes);
+  } catch (const Error& error) {
+    fail("a temporary file in {} is needed, but {} (set TMPDIR to another folder)",
+         temporary_folder(), error.message());
+  }
+  size_bytes_ += std::ssize(bytes);
+}
+
+void Spool::read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const {
+  if (file_.is_open()) {
+    file_.read_at(offset_bytes, out);
+  } else {
+    std::memcpy(out.data(), memory_.data() + offset_bytes, out.size());
+  }
+}
+
+}  // namespace tenspect
