@@ -1,0 +1,216 @@
+#include "kernels/encode.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "core/byte_order.hpp"
+#include "core/dtype_table.hpp"
+#include "core/fail.hpp"
+#include "core/scalar_text.hpp"
+#include "core/small_float.hpp"
+#include "kernels/decode.hpp"
+
+namespace tenspect {
+namespace {
+
+/// Encodes values of one dtype. Each call says whether the dtype holds the value.
+class Encoder {
+ public:
+  explicit Encoder(DType dtype)
+      : part_(part_dtype(dtype)),
+        kind_(kind_of(dtype)),
+        part_width_(unpacked_width(part_)),
+        bits_(static_cast<int>(8 * info_of(dtype).block_bytes / info_of(dtype).block_elements)) {
+    if (kind_ == DTypeKind::Quantised || kind_ == DTypeKind::Opaque) {
+      fail("cannot cast to {}: tenspect reads quantised types but does not make them",
+           name_of(dtype));
+    }
+  }
+
+  bool operator()(const Complex& value, std::byte* out) const {
+    if (kind_ == DTypeKind::Complex) {
+      return put_float(value.real, out) && put_float(value.imag, out + part_width_);
+    }
+    return value.imag == 0 && (*this)(value.real, out);
+  }
+
+  bool operator()(double value, std::byte* out) const {
+    if (kind_ == DTypeKind::Float) {
+      return put_float(value, out);
+    }
+    if (kind_ == DTypeKind::Complex) {
+      return (*this)(Complex{value, 0}, out);
+    }
+    const double whole = kind_ == DTypeKind::Bool ? value : std::nearbyint(value);
+    if (!(whole >= -0x1p63 && whole < 0x1p64) || std::trunc(whole) != whole) {
+      return false;
+    }
+    return put_integer(static_cast<std::uint64_t>(std::fabs(whole)), whole < 0, out);
+  }
+
+  bool operator()(std::int64_t value, std::byte* out) const {
+    const auto bits = static_cast<std::uint64_t>(value);
+    return put_integer(value < 0 ? 0 - bits : bits, value < 0, out);
+  }
+
+  bool operator()(std::uint64_t value, std::byte* out) const {
+    return put_integer(value, false, out);
+  }
+
+  bool operator()(bool value, std::byte* out) const {
+    return put_integer(value ? 1 : 0, false, out);
+  }
+
+ private:
+  bool put_float(double value, std::byte* out) const {
+    if (part_ == DType::Float64) {
+      store(out, value);
+      return true;
+    }
+    if (part_ == DType::Float32) {
+      constexpr double kRoundsToInfinity = 0x1.ffffffp127;
+      const bool fits = !std::isfinite(value) || std::fabs(value) < kRoundsToInfinity;
+      store(out, fits ? static_cast<float>(value) : 0.0F);
+      return fits;
+    }
+    const std::optional<std::uint16_t> code = encode_small_float(part_, value);
+    put_low_bytes(code.value_or(0), out);
+    return code.has_value();
+  }
+
+  bool put_integer(std::uint64_t magnitude, bool is_negative, std::byte* out) const {
+    if (kind_ == DTypeKind::Float || kind_ == DTypeKind::Complex) {
+      if (part_ != DType::Float64 && magnitude >> 53 != 0 && (magnitude & 0x7ff) != 0) {
+        // A sticky bit for those dropped keeps the step through float64 from rounding twice.
+        magnitude = (magnitude & ~std::uint64_t{0x7ff}) | 0x800;
+      }
+      return (*this)(static_cast<double>(magnitude) * (is_negative ? -1 : 1), out);
+    }
+    const std::uint64_t mask = kind_ == DTypeKind::Bool ? 1 : ~std::uint64_t{0} >> (64 - bits_);
+    put_low_bytes((is_negative ? 0 - magnitude : magnitude) & mask, out);
+    if (kind_ == DTypeKind::Signed) {
+      return magnitude <= mask / 2 + (is_negative ? 1 : 0);
+    }
+    return !is_negative && magnitude <= mask;
+  }
+
+  void put_low_bytes(std::uint64_t bits, std::byte* out) const {
+    // clang-format off
+    switch (part_width_) {
+      case 1:  return store(out, static_cast<std::uint8_t>(bits));
+      case 2:  return store(out, static_cast<std::uint16_t>(bits));
+      case 4:  return store(out, static_cast<std::uint32_t>(bits));
+      default: return store(out, bits);
+    }
+    // clang-format on
+  }
+
+  DType part_;
+  DTypeKind kind_;
+  std::size_t part_width_;
+  int bits_;
+};
+
+constexpr std::size_t kCastStepValues = 1024;
+
+std::uint16_t narrow_to_bfloat16(std::uint32_t bits) {
+  return static_cast<std::uint16_t>((bits + 0x7fffU + (bits >> 16 & 1)) >> 16);
+}
+
+std::uint16_t narrow_to_float16(std::uint32_t bits) {
+  const std::uint32_t magnitude = bits & 0x7fffffffU;
+  // Adding 0.5 leaves a subnormal's rounded significand in the low bits.
+  const std::uint32_t subnormal =
+      std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) - 0x3f000000U;
+  const std::uint32_t normal = (magnitude - 0x38000000U + 0xfffU + (magnitude >> 13 & 1)) >> 13;
+  const std::uint32_t is_subnormal = magnitude < 0x38800000U ? ~0U : 0;
+  return static_cast<std::uint16_t>((subnormal & is_subnormal) | (normal & ~is_subnormal) |
+                                    (bits >> 16 & 0x8000U));
+}
+
+/// The common casts, in a loop that vectorises. False if a magnitude reaches `bound` or is NaN.
+template <auto Narrow>
+bool narrow_all_below(float bound, std::span<const float> values, std::byte* out) {
+  const auto bound_bits = std::bit_cast<std::int32_t>(bound);
+  int is_outside = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto bits = std::bit_cast<std::uint32_t>(values[i]);
+    is_outside |= static_cast<std::int32_t>(bits & 0x7fffffffU) >= bound_bits ? 1 : 0;
+    store(out + 2 * i, Narrow(bits));
+  }
+  return is_outside == 0;
+}
+
+bool cast_floats_quickly(DType from, const std::byte* elements, DType to, std::byte* out,
+                         std::size_t count) {
+  if (value_type_of(from) != ValueType::Float32 ||
+      (to != DType::Float32 && to != DType::Float16 && to != DType::BFloat16)) {
+    return false;
+  }
+  std::array<float, kCastStepValues> buffer;
+  const std::span values(buffer.data(), count);
+  decode(from, elements, values);
+  if (to == DType::Float32) {
+    std::memcpy(out, values.data(), values.size_bytes());
+    return true;
+  }
+  return to == DType::Float16 ? narrow_all_below<narrow_to_float16>(65520.0F, values, out)
+                              : narrow_all_below<narrow_to_bfloat16>(0x1.ffp127F, values, out);
+}
+
+template <class Decoded, class Value = Decoded>
+void cast_through(DType from, const std::byte* elements, DType to, std::byte* out,
+                  std::size_t count) {
+  std::array<Decoded, kCastStepValues> values;
+  decode(from, elements, std::span(values.data(), count));
+  const Encoder encode(to);
+  const std::size_t width = unpacked_width(to);
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto value = static_cast<Value>(values[i]);
+    if (!encode(value, out + i * width)) {
+      fail("cannot cast {} to {}, which cannot hold the value {}", name_of(from), name_of(to),
+           scalar_text(from, value));
+    }
+  }
+}
+
+void cast_step(DType from, const std::byte* elements, DType to, std::byte* out, std::size_t count) {
+  if (cast_floats_quickly(from, elements, to, out, count)) {
+    return;
+  }
+  switch (value_type_of(from)) {
+    case ValueType::Int64:
+      return cast_through<std::int64_t>(from, elements, to, out, count);
+    case ValueType::UInt64:
+      return cast_through<std::int64_t, std::uint64_t>(from, elements, to, out, count);
+    case ValueType::Complex:
+      return cast_through<Complex>(from, elements, to, out, count);
+    default:
+      return cast_through<double>(from, elements, to, out, count);
+  }
+}
+
+}  // namespace
+
+void encode_scalar(DType dtype, const Scalar& value, std::byte* element) {
+  const Encoder encode(dtype);
+  if (!std::visit([&](const auto& number) { return encode(number, element); }, value)) {
+    fail("{} cannot hold the value {}", name_of(dtype), scalar_text(DType::Float64, value));
+  }
+}
+
+void cast_elements(DType from, const std::byte* elements, DType to, std::byte* out,
+                   std::size_t count) {
+  const std::size_t from_width = unpacked_width(from);
+  const std::size_t to_width = unpacked_width(to);
+  for (std::size_t done = 0; done < count; done += kCastStepValues) {
+    cast_step(from, elements + done * from_width, to, out + done * to_width,
+              std::min(kCastStepValues, count - done));
+  }
+}
+
+}  // namespace tenspect

@@ -1,0 +1,134 @@
+#include "kernels/moments.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+
+#include "core/dtype_table.hpp"
+#include "kernels/decode.hpp"
+#include "kernels/power_sums.hpp"
+
+namespace tenspect {
+namespace {
+
+/// Few enough to stay in the first-level cache, and to bound the cancellation in one block's sums.
+constexpr std::size_t kBlockValues = 4096;
+
+template <class Value>
+Moments moments_from(const PowerSums& sums, std::span<const Value> values, double shift,
+                     double scale) {
+  Moments moments;
+  moments.finite_count = sums.finite_count;
+  moments.nan_count = sums.nan_count;
+  moments.infinity_count = std::ssize(values) - sums.finite_count - sums.nan_count;
+  moments.zero_count = sums.zero_count;
+  if (sums.finite_count > 0) {
+    const long double offset = static_cast<long double>(sums.sum) / sums.finite_count;
+    moments.min = sums.min;
+    moments.max = sums.max;
+    moments.mean = shift + offset / scale;
+    moments.spread = std::max(sums.sum_of_squares - offset * sums.sum, 0.0L) / scale / scale;
+  }
+  return moments;
+}
+
+/// Sums are taken around one of the values, so that a large mean costs the spread no digits.
+template <class Value>
+Moments float_moments(std::span<const Value> values) {
+  const double shift = first_finite(values);
+  const PowerSums sums = power_sums(values, shift, 1);
+  const double magnitude = std::max(std::fabs(sums.min), std::fabs(sums.max));
+  if (sums.finite_count == 0 || magnitude == 0 || (magnitude > 1e-120 && magnitude < 1e150)) {
+    return moments_from(sums, values, shift, 1);
+  }
+  // The squares of these float64 values overflow or underflow; a power of two rescales exactly.
+  const double scale = std::ldexp(1.0, std::clamp(-std::ilogb(magnitude), -1000, 1000));
+  return moments_from(power_sums(values, shift, scale), values, shift, scale);
+}
+
+/// Only the distances from the minimum become floats, so the extremes stay exact.
+template <class Integer>
+Moments wide_integer_moments(std::span<const Integer> values, std::span<double> distances) {
+  Integer least = values[0];
+  Integer greatest = values[0];
+  std::int64_t zero_count = 0;
+  for (const Integer value : values) {
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+    zero_count += value == 0 ? 1 : 0;
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::uint64_t distance =
+        static_cast<std::uint64_t>(values[i]) - static_cast<std::uint64_t>(least);
+    // In halves, which convert without a branch on the top bit.
+    distances[i] = static_cast<double>(static_cast<std::uint32_t>(distance >> 32)) * 0x1p32 +
+                   static_cast<double>(static_cast<std::uint32_t>(distance));
+  }
+  Moments moments = float_moments<double>(distances);
+  moments.zero_count = zero_count;
+  moments.min = least;
+  moments.max = greatest;
+  moments.mean += least;
+  return moments;
+}
+
+template <class Value>
+Moments decoded_moments(DType dtype, const std::byte* elements, std::size_t count) {
+  alignas(64) std::array<Value, kBlockValues> values;
+  decode(dtype, elements, std::span(values.data(), count));
+  return float_moments<Value>({values.data(), count});
+}
+
+template <class Value>
+std::span<const Value> viewed_as(const std::byte* elements, std::size_t count) {
+  return {reinterpret_cast<const Value*>(elements), count};
+}
+
+Moments block_moments(DType dtype, const std::byte* elements, std::size_t count) {
+  const std::size_t width = unpacked_width(dtype);
+  if (is_real_float(dtype) && width >= sizeof(float)) {
+    return width == sizeof(float) ? float_moments(viewed_as<float>(elements, count))
+                                  : float_moments(viewed_as<double>(elements, count));
+  }
+  if (is_integer(dtype) && width == sizeof(std::int64_t)) {
+    alignas(64) std::array<double, kBlockValues> buffer;
+    const std::span distances(buffer.data(), count);
+    return dtype == DType::Int64
+               ? wide_integer_moments(viewed_as<std::int64_t>(elements, count), distances)
+               : wide_integer_moments(viewed_as<std::uint64_t>(elements, count), distances);
+  }
+  return width <= 2 ? decoded_moments<float>(dtype, elements, count)
+                    : decoded_moments<double>(dtype, elements, count);
+}
+
+}  // namespace
+
+void Moments::merge(const Moments& other) {
+  nan_count += other.nan_count;
+  infinity_count += other.infinity_count;
+  zero_count += other.zero_count;
+  if (other.finite_count == 0) {
+    return;
+  }
+  const long double distance = other.mean - mean;
+  const long double share =
+      static_cast<long double>(other.finite_count) / (finite_count + other.finite_count);
+  spread += other.spread + distance * distance * share * finite_count;
+  mean += distance * share;
+  finite_count += other.finite_count;
+  min = std::min(min, other.min);
+  max = std::max(max, other.max);
+}
+
+Moments moments_of(DType dtype, const std::byte* elements, std::size_t count) {
+  const std::size_t width = unpacked_width(dtype);
+  Moments moments;
+  for (std::size_t done = 0; done < count; done += kBlockValues) {
+    moments.merge(
+        block_moments(dtype, elements + done * width, std::min(kBlockValues, count - done)));
+  }
+  return moments;
+}
+
+}  // namespace tenspect

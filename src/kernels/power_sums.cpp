@@ -1,0 +1,189 @@
+#include "kernels/simd_dispatch.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/power_sums.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/power_sums.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenspect::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Doubles = hn::ScalableTag<double>;
+using DoubleVector = hn::Vec<Doubles>;
+
+enum class Values : std::uint8_t { AssumedFinite, Any };
+
+/// Running sums in float64 lanes. Several run side by side, to hide the latency of an addition.
+struct LaneSums {
+  DoubleVector sum;
+  DoubleVector squares;
+};
+
+HWY_INLINE void add_distance(LaneSums& sums, DoubleVector distance) {
+  sums.sum = hn::Add(sums.sum, distance);
+  sums.squares = hn::MulAdd(distance, distance, sums.squares);
+}
+
+template <class Tag>
+HWY_INLINE auto lane_total(Tag tag, hn::Vec<Tag> lanes) {
+  return hn::GetLane(hn::SumOfLanes(tag, lanes));
+}
+
+/// A true lane is -1, so subtracting a mask counts it.
+template <class Tag>
+HWY_INLINE auto counted(Tag tag, hn::Vec<hn::RebindToSigned<Tag>> counts, hn::Mask<Tag> mask) {
+  return hn::Sub(counts, hn::BitCast(hn::RebindToSigned<Tag>(), hn::VecFromMask(tag, mask)));
+}
+
+/// Adds the values that fill no whole step.
+template <class Value>
+HWY_INLINE void add_one_by_one(PowerSums& sums, std::span<const Value> values, double shift,
+                               double scale) {
+  for (const double value : values) {
+    sums.nan_count += std::isnan(value) ? 1 : 0;
+    sums.zero_count += value == 0 ? 1 : 0;
+    if (std::isfinite(value)) {
+      const double distance = value * scale - shift * scale;
+      ++sums.finite_count;
+      sums.min = std::min(sums.min, value);
+      sums.max = std::max(sums.max, value);
+      sums.sum += distance;
+      sums.sum_of_squares += distance * distance;
+    }
+  }
+}
+
+template <Values Kind, class Value>
+PowerSums sum_powers(std::span<const Value> values, double shift, double scale) {
+  const hn::ScalableTag<Value> tag;
+  const hn::RebindToSigned<decltype(tag)> counters;
+  const Doubles doubles;
+  // Stands in for each non-finite value: it adds nothing to the sums, and is no new extreme.
+  const auto filler = hn::Set(tag, static_cast<Value>(shift));
+  const auto scales = hn::Set(doubles, scale);
+  const auto shifts = hn::Set(doubles, shift * scale);
+  auto least = filler;
+  auto greatest = filler;
+  auto zeros = hn::Zero(counters);
+  auto finites = hn::Zero(counters);
+  auto numbers = hn::Zero(counters);
+  const LaneSums none{hn::Zero(doubles), hn::Zero(doubles)};
+  LaneSums lanes[4] = {none, none, none, none};
+
+  const auto take = [&](const Value* start, LaneSums& low, LaneSums& high) HWY_ATTR {
+    auto vector = hn::LoadU(tag, start);
+    zeros = counted(tag, zeros, hn::Eq(vector, hn::Zero(tag)));
+    if constexpr (Kind == Values::Any) {
+      const auto is_finite = hn::IsFinite(vector);
+      finites = counted(tag, finites, is_finite);
+      numbers = counted(tag, numbers, hn::Eq(vector, vector));
+      vector = hn::IfThenElse(is_finite, vector, filler);
+    }
+    if constexpr (std::is_same_v<Value, double>) {
+      add_distance(low, hn::MulSub(vector, scales, shifts));
+    } else {
+#if HWY_TARGET == HWY_SCALAR
+      add_distance(low, hn::Sub(hn::PromoteTo(doubles, vector), shifts));
+#else
+      const hn::Half<decltype(tag)> half;
+      const bool is_as_loaded = Kind == Values::AssumedFinite;  // Loading a half saves a shuffle.
+      const auto upper =
+          is_as_loaded ? hn::LoadU(half, start + hn::Lanes(half)) : hn::UpperHalf(half, vector);
+      add_distance(low, hn::Sub(hn::PromoteTo(doubles, hn::LowerHalf(half, vector)), shifts));
+      add_distance(high, hn::Sub(hn::PromoteTo(doubles, upper), shifts));
+#endif
+    }
+    static_cast<void>(high);
+    return vector;
+  };
+
+  const std::size_t step = 2 * hn::Lanes(tag);
+  const std::size_t stepped = values.size() - values.size() % step;
+  for (std::size_t i = 0; i < stepped; i += step) {
+    const auto first = take(values.data() + i, lanes[0], lanes[1]);
+    const auto second = take(values.data() + i + step / 2, lanes[2], lanes[3]);
+    least = hn::Min(least, hn::Min(first, second));
+    greatest = hn::Max(greatest, hn::Max(first, second));
+  }
+
+  const auto count = static_cast<std::int64_t>(stepped);
+  PowerSums sums;
+  sums.finite_count = Kind == Values::Any ? lane_total(counters, finites) : count;
+  sums.nan_count = Kind == Values::Any ? count - lane_total(counters, numbers) : 0;
+  sums.zero_count = lane_total(counters, zeros);
+  sums.min = hn::GetLane(hn::MinOfLanes(tag, least));
+  sums.max = hn::GetLane(hn::MaxOfLanes(tag, greatest));
+  sums.sum = lane_total(
+      doubles, hn::Add(hn::Add(lanes[0].sum, lanes[1].sum), hn::Add(lanes[2].sum, lanes[3].sum)));
+  sums.sum_of_squares = lane_total(doubles, hn::Add(hn::Add(lanes[0].squares, lanes[1].squares),
+                                                    hn::Add(lanes[2].squares, lanes[3].squares)));
+  add_one_by_one(sums, values.subspan(stepped), shift, scale);
+  return sums;
+}
+
+/// Most blocks are all finite, and one that is not shows in its sum.
+template <class Value>
+HWY_INLINE PowerSums sum_powers_hopefully(std::span<const Value> values, double shift,
+                                          double scale) {
+  if (values.empty() || std::isfinite(values[0])) {
+    const PowerSums sums = sum_powers<Values::AssumedFinite>(values, shift, scale);
+    if (std::isfinite(sums.sum)) {
+      return sums;
+    }
+  }
+  return sum_powers<Values::Any>(values, shift, scale);
+}
+
+template <class Value>
+HWY_INLINE double find_finite(std::span<const Value> values) {
+  const hn::ScalableTag<Value> tag;
+  std::size_t i = 0;
+  while (i + hn::Lanes(tag) <= values.size() &&
+         hn::AllFalse(tag, hn::IsFinite(hn::LoadU(tag, values.data() + i)))) {
+    i += hn::Lanes(tag);
+  }
+  while (i < values.size() && !std::isfinite(values[i])) {
+    ++i;
+  }
+  return i < values.size() ? values[i] : 0;
+}
+
+PowerSums sum_floats(std::span<const float> values, double shift, double scale) {
+  return sum_powers_hopefully(values, shift, scale);
+}
+PowerSums sum_doubles(std::span<const double> values, double shift, double scale) {
+  return sum_powers_hopefully(values, shift, scale);
+}
+double find_finite_float(std::span<const float> values) { return find_finite(values); }
+double find_finite_double(std::span<const double> values) { return find_finite(values); }
+
+}  // namespace
+}  // namespace tenspect::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenspect {
+
+PowerSums power_sums(std::span<const float> values, double shift, double scale) {
+  return TENSPECT_DISPATCH(sum_floats)(values, shift, scale);
+}
+PowerSums power_sums(std::span<const double> values, double shift, double scale) {
+  return TENSPECT_DISPATCH(sum_doubles)(values, shift, scale);
+}
+double first_finite(std::span<const float> values) {
+  return TENSPECT_DISPATCH(find_finite_float)(values);
+}
+double first_finite(std::span<const double> values) {
+  return TENSPECT_DISPATCH(find_finite_double)(values);
+}
+
+}  // namespace tenspect
+#endif
