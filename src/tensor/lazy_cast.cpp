@@ -1,0 +1,44 @@
+#include "tensor/lazy_cast.hpp"
+
+#include "core/dtype_table.hpp"
+#include "core/scratch.hpp"
+#include "kernels/encode.hpp"
+
+namespace tenspect {
+namespace {
+
+class LazyCast final : public Storage {
+ public:
+  LazyCast(std::shared_ptr<const Storage> source, DType from, DType to)
+      : source_(std::move(source)), from_(from), to_(to) {}
+
+  [[nodiscard]] std::int64_t element_count() const override { return source_->element_count(); }
+
+  void gather(const Layout& view, std::byte* out) const override {
+    const auto count = static_cast<std::size_t>(view.element_count());
+    const Scratch elements(count * unpacked_width(from_));
+    source_->gather(view, elements.data());
+    cast_elements(from_, elements.data(), to_, out, count);
+  }
+
+  [[nodiscard]] Strides access_strides(const Layout& view) const override {
+    return source_->access_strides(view);
+  }
+  [[nodiscard]] Access access() const override { return source_->access(); }
+  [[nodiscard]] std::string unreadable_reason() const override {
+    return source_->unreadable_reason();
+  }
+
+ private:
+  std::shared_ptr<const Storage> source_;
+  DType from_;
+  DType to_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Storage> lazy_cast(const Tensor& tensor, DType dtype) {
+  return std::make_shared<LazyCast>(tensor.handle().get(), tensor.dtype(), dtype);
+}
+
+}  // namespace tenspect
