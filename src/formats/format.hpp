@@ -40,7 +40,7 @@ struct Reader {
   void (*read)(const Input&, FileIndex&);
 };
 
-enum class Capacity : std::uint8_t { OneTensor, NamedTensors };
+enum class Capacity : std::uint8_t { OneTensor, ManyTensors };
 
 /// One row of the table of writers.
 struct Writer {

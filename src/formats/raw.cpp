@@ -1,0 +1,62 @@
+#include <algorithm>
+#include <array>
+
+#include "core/checked.hpp"
+#include "core/dtype_table.hpp"
+#include "core/fail.hpp"
+#include "core/shape.hpp"
+#include "core/text.hpp"
+#include "formats/readers.hpp"
+#include "formats/writers.hpp"
+#include "tensor/writing.hpp"
+
+namespace tenspect {
+namespace {
+
+Shape raw_shape(const RawFormat& format, std::int64_t size_bytes) {
+  Shape shape = format.shape.value_or(Shape{-1});
+  if (std::find(shape.begin(), shape.end(), -1) == shape.end()) {
+    const std::int64_t needed = packed_bytes(format.dtype, element_count_of(shape));
+    if (needed != size_bytes) {
+      fail("{} {} takes {}, but the data has {} (check --raw and --raw-offset)",
+           name_of(format.dtype), list_text(shape), count_text(needed, "byte"),
+           count_text(size_bytes));
+    }
+    return shape;
+  }
+  const DTypeInfo& info = info_of(format.dtype);
+  if (size_bytes % info.block_bytes != 0) {
+    fail("the data has {}, which is not a multiple of {} for {} (check --raw and --raw-offset)",
+         count_text(size_bytes, "byte"), info.block_bytes, info.name);
+  }
+  return resolve_shape(std::move(shape),
+                       checked_multiply(size_bytes / info.block_bytes, info.block_elements));
+}
+
+}  // namespace
+
+void read_raw(const Input& input, const RawFormat& format, FileIndex& index) {
+  if (format.dtype == DType::Opaque) {
+    fail("headerless data needs a numeric dtype");
+  }
+  if (format.offset_bytes < 0 || format.offset_bytes > input.source->size_bytes()) {
+    fail("--raw-offset {} is outside the file, which has {}", format.offset_bytes,
+         count_text(input.source->size_bytes(), "byte"));
+  }
+  const std::int64_t size_bytes = input.source->size_bytes() - format.offset_bytes;
+  index.add_unnamed(
+      {.dtype = format.dtype,
+       .layout = Layout::contiguous(raw_shape(format, size_bytes)),
+       .bytes = {input.source, format.offset_bytes, size_bytes},
+       .encoding = {format.byte_order == std::endian::big ? ByteOrder::Big : ByteOrder::Little}});
+}
+
+bool raw_holds(DType dtype) {
+  return dtype != DType::Opaque && (!is_packed(dtype) || info_of(dtype).block_bytes == 1);
+}
+
+void write_raw(OutputFile& file, const NamedTensors& tensors, const Metadata& /*metadata*/) {
+  append_packed(file, std::array{&*tensors.begin()});
+}
+
+}  // namespace tenspect

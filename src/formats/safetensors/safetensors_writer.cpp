@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/byte_order.hpp"
+#include "core/checked.hpp"
+#include "core/dtype_table.hpp"
+#include "core/json_writer.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "formats/safetensors/safetensors_dtype.hpp"
+#include "formats/writers.hpp"
+#include "tensor/writing.hpp"
+
+namespace tenspect {
+namespace {
+
+/// What the format's own library reads.
+constexpr Limit kWrittenHeaderLimit{"a safetensors header's size in bytes", 100'000'000};
+
+/// Empty if the format has none.
+std::string_view safetensors_name_of(DType dtype) {
+  for (const SafetensorsDType& row : kSafetensorsDTypes) {
+    if (row.dtype == dtype) {
+      return row.name;
+    }
+  }
+  return {};
+}
+
+/// The format holds only strings, so other values go in as their JSON.
+Metadata as_string_metadata(const Metadata& metadata) {
+  Metadata strings = metadata;
+  for (MetadataEntry& entry : strings) {
+    if (!std::holds_alternative<std::string>(entry.value.value)) {
+      std::string text;
+      JsonWriter([&](std::string_view piece) { text += piece; }).metadata(entry.value);
+      entry.value.value = std::string(trimmed(text));
+    }
+  }
+  return strings;
+}
+
+void require_safetensors_entry(const NamedTensors::Entry& entry) {
+  if (entry.id == kSafetensorsMetadataKey) {
+    throw Error("safetensors reserves this name (add --rename)", {}, entry.id);
+  }
+  if (entry.tensor.element_count() % info_of(entry.tensor.dtype()).block_elements != 0) {
+    throw Error("safetensors cannot hold an odd number of 4-bit values (add --cast float16)", {},
+                entry.id);
+  }
+}
+
+std::string safetensors_header_for(const NamedTensors& tensors,
+                                   std::span<const NamedTensors::Entry* const> in_data_order,
+                                   const Metadata& metadata) {
+  std::unordered_map<const NamedTensors::Entry*, std::int64_t> offsets_bytes;
+  std::int64_t end_bytes = 0;
+  for (const NamedTensors::Entry* entry : in_data_order) {
+    offsets_bytes[entry] = end_bytes;
+    end_bytes = checked_add(end_bytes, entry->tensor.size_bytes());
+  }
+  std::string header;
+  JsonWriter json([&](std::string_view piece) { header += piece; });
+  json.begin_object();
+  if (!metadata.empty()) {
+    json.key(kSafetensorsMetadataKey).metadata(as_string_metadata(metadata));
+  }
+  for (const NamedTensors::Entry& entry : tensors) {
+    const std::int64_t begin = offsets_bytes[&entry];
+    json.key(entry.id).begin_object();
+    json.key("dtype").string(safetensors_name_of(entry.tensor.dtype()));
+    json.key("shape").integers(entry.tensor.shape());
+    json.key("data_offsets").integers(std::array{begin, begin + entry.tensor.size_bytes()});
+    json.end_object();
+  }
+  json.end_object();
+  header.resize(trimmed(header).size());
+  header.resize((header.size() + 7) / 8 * 8, ' ');
+  require_within(kWrittenHeaderLimit, std::ssize(header));
+  return header;
+}
+
+}  // namespace
+
+bool safetensors_holds(DType dtype) { return !safetensors_name_of(dtype).empty(); }
+
+void write_safetensors(OutputFile& file, const NamedTensors& tensors, const Metadata& metadata) {
+  std::vector<const NamedTensors::Entry*> entries;
+  for (const NamedTensors::Entry& entry : tensors) {
+    require_safetensors_entry(entry);
+    entries.push_back(&entry);
+  }
+  // Wide elements go first, which leaves every tensor aligned for readers that map the file.
+  std::stable_sort(entries.begin(), entries.end(), [](const auto* left, const auto* right) {
+    return unpacked_width(left->tensor.dtype()) > unpacked_width(right->tensor.dtype());
+  });
+  const std::string header = safetensors_header_for(tensors, entries, metadata);
+  const std::array<std::uint64_t, 1> length{header.size()};
+  file.append(std::as_bytes(std::span(length)));
+  file.append(bytes_of(header));
+  append_packed(file, entries);
+}
+
+}  // namespace tenspect

@@ -1,0 +1,73 @@
+#include <unordered_set>
+
+#include "core/dtype_table.hpp"
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "formats/format.hpp"
+#include "tensor/storage.hpp"
+
+namespace tenspect {
+namespace {
+
+/// The nearest type that every format has.
+DType common_dtype_for(DType dtype) {
+  switch (kind_of(dtype)) {
+    case DTypeKind::Signed:
+      return DType::Int8;
+    case DTypeKind::Unsigned:
+      return DType::UInt8;
+    case DTypeKind::Complex:
+      return DType::Complex64;
+    default:
+      return DType::Float32;
+  }
+}
+
+void require_holdable(const Writer& writer, const Tensor& tensor) {
+  // JSON alone can say that a tensor has no data.
+  if (tensor.handle().is_existing() || writer.extension != ".json") {
+    static_cast<void>(readable_storage(tensor));
+  }
+  if (!writer.holds(tensor.dtype())) {
+    fail("a {} file cannot hold {} (add --cast {})", writer.extension, tensor.dtype_name(),
+         name_of(common_dtype_for(tensor.dtype())));
+  }
+}
+
+/// Every format stores names as UTF-8, with U+FFFD in place of whatever is not.
+void require_distinct_as_utf8(const NamedTensors& tensors) {
+  std::unordered_set<std::string> repaired_names;
+  for (const auto& [name, tensor] : tensors) {
+    const std::string repaired = valid_utf8(name);
+    if (repaired != name &&
+        (tensors.get(repaired) != nullptr || !repaired_names.insert(repaired).second)) {
+      throw Error("the name is not UTF-8, and would be written as another's (add --rename)",
+                  tensor.provenance().file, name);
+    }
+  }
+}
+
+}  // namespace
+
+void require_writable(const std::string& path, const NamedTensors& tensors) {
+  const Writer& writer = writer_for(path);
+  if (writer.capacity == Capacity::OneTensor && tensors.size() != 1) {
+    throw Error(fmt::format("a {} file holds one tensor, not {} (write .safetensors or .npz, or "
+                            "pick one with --only)",
+                            writer.extension, count_text(std::ssize(tensors))),
+                path);
+  }
+  for (const NamedTensors::Entry& entry : tensors) {
+    in_context(path, entry.id, [&] { require_holdable(writer, entry.tensor); });
+  }
+  require_distinct_as_utf8(tensors);
+}
+
+void save(const std::string& path, const NamedTensors& tensors, const Metadata& metadata) {
+  require_writable(path, tensors);
+  OutputFile file(path);
+  in_context(path, {}, [&] { writer_for(path).write(file, tensors, metadata); });
+  file.commit();
+}
+
+}  // namespace tenspect
