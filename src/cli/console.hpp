@@ -46,6 +46,7 @@ class Console {
 
  private:
   void write_text(std::string_view text);
+  void flush_text();
 
   OutputMode mode_;
   TextOutput text_;

@@ -27,8 +27,11 @@ struct Operand {
 /// Splits at the first "::" that follows an existing path, since both sides may contain "::".
 [[nodiscard]] Operand parse_operand(const std::string& text);
 
-/// Opens the operand and keeps the tensors that its selector names, in the file's order. An exact
-/// name wins over a glob. Throws an `Error` with the nearest names if nothing matches.
+/// Keeps the tensors that a name or a glob picks, in the file's order. An exact name wins over a
+/// glob. Throws an `Error` with the nearest names if nothing matches.
+void apply_selector(const std::string& selector, TensorFile& file);
+
+/// Opens the operand and applies its selector.
 [[nodiscard]] TensorFile open_operand(const Operand& operand, const OpenOptions& options);
 
 /// Keeps the tensors that `selection` does. Throws an `Error` with the nearest names if an

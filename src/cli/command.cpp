@@ -1,0 +1,62 @@
+#include "cli/command.hpp"
+
+#include "cli/common_flags.hpp"
+#include "core/fail.hpp"
+#include "core/scalar_text.hpp"
+#include "core/text.hpp"
+
+namespace tenspect {
+
+Arguments::Arguments(std::vector<std::string> operands, Values values)
+    : operands_(std::move(operands)), values_(std::move(values)) {}
+
+bool Arguments::has(std::string_view flag) const { return values_.contains(flag); }
+
+std::vector<std::string> Arguments::all(std::string_view flag) const {
+  const auto found = values_.find(flag);
+  return found == values_.end() ? std::vector<std::string>{} : found->second;
+}
+
+std::optional<std::string> Arguments::text(std::string_view flag) const {
+  const std::vector<std::string> values = all(flag);
+  return values.empty() ? std::nullopt : std::optional(values.back());
+}
+
+std::optional<std::int64_t> Arguments::integer(std::string_view flag) const {
+  const std::optional<std::string> value = text(flag);
+  const std::optional<std::int64_t> whole = value ? to_integer(trimmed(*value)) : std::nullopt;
+  if (value && !whole) {
+    fail("{} takes a whole number, not '{}'", flag, excerpt(*value));
+  }
+  return whole;
+}
+
+std::optional<std::int64_t> Arguments::integer_at_least(std::string_view flag,
+                                                        std::int64_t minimum) const {
+  const std::optional<std::int64_t> whole = integer(flag);
+  if (whole && *whole < minimum) {
+    fail("{} must be at least {}, not {}", flag, minimum, *whole);
+  }
+  return whole;
+}
+
+std::optional<double> Arguments::number(std::string_view flag) const {
+  try {
+    const std::optional<std::string> value = text(flag);
+    return value ? std::optional(to_double(parse_scalar(*value))) : std::nullopt;
+  } catch (const Error& error) {
+    fail("{}: {}", flag, error.message());
+  }
+}
+
+std::vector<Command> all_commands() {
+  std::vector<Command> commands{inspect_command(), reshape_plan_command(), stack_command(),
+                                diff_command(),    check_command(),        convert_command()};
+  const std::vector<Flag> common = common_flags();
+  for (Command& command : commands) {
+    command.flags.insert(command.flags.end(), common.begin(), common.end());
+  }
+  return commands;
+}
+
+}  // namespace tenspect

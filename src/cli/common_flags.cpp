@@ -1,0 +1,55 @@
+#include "cli/common_flags.hpp"
+
+#include "cli/console.hpp"
+#include "core/fail.hpp"
+#include "core/shape.hpp"
+#include "core/text.hpp"
+
+namespace tenspect {
+
+std::vector<Flag> common_flags() {
+  return {
+      {"--raw", "DTYPE[:SHAPE]", "Read standard input, .bin and unknown files as headerless data"},
+      {"--raw-offset", "BYTES", "Skip a prefix of headerless data"},
+      {"--json", "", "Print one JSON document"},
+      {"--color", "auto|always|never", "When to use colour"},
+      {"--threads", "N", "How many threads to use (default: one for each core)"},
+  };
+}
+
+OpenOptions open_options(const Arguments& arguments) {
+  OpenOptions options;
+  const std::optional<std::string> raw = arguments.text("--raw");
+  const std::optional<std::int64_t> offset_bytes = arguments.integer_at_least("--raw-offset", 0);
+  if (!raw) {
+    if (offset_bytes) {
+      fail("--raw-offset needs --raw DTYPE[:SHAPE]");
+    }
+    return options;
+  }
+  const std::size_t colon = raw->find(':');
+  options.raw =
+      RawFormat{parse_dtype(raw->substr(0, colon)), std::nullopt, offset_bytes.value_or(0),
+                trimmed(*raw).starts_with('>') ? std::endian::big : std::endian::little};
+  if (colon != std::string::npos) {
+    options.raw->shape = parse_integers(raw->substr(colon + 1));
+  }
+  return options;
+}
+
+Selection selection_of(const Arguments& arguments) {
+  return {arguments.all("--only"), arguments.all("--exclude")};
+}
+
+std::vector<TensorFile> open_operands(const Arguments& arguments, Console& console) {
+  const OpenOptions options = open_options(arguments);
+  std::vector<TensorFile> files;
+  for (const std::string& operand : arguments.operands()) {
+    files.push_back(open_operand(parse_operand(operand), options));
+    console.notes(files.back().notes);
+  }
+  apply_selection(selection_of(arguments), files);
+  return files;
+}
+
+}  // namespace tenspect

@@ -1,0 +1,128 @@
+#include "cli/console.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "core/byte_order.hpp"
+#include "core/text.hpp"
+#include "io/spool.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr std::int64_t kConsolePieceBytes = 1 << 16;
+
+std::string_view environment_text(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+Style style_of_standard_output(ColourChoice colour) {
+  Style style;
+  style.is_terminal = ::isatty(STDOUT_FILENO) != 0;
+  style.has_colour = colour == ColourChoice::Always ||
+                     (colour == ColourChoice::Auto && style.is_terminal &&
+                      environment_text("NO_COLOR").empty() && environment_text("TERM") != "dumb");
+  winsize size{};
+  if (style.is_terminal && ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
+    style.columns = size.ws_col;
+  }
+  return style;
+}
+
+void write_standard_output(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    fail_system("write to standard output");
+  }
+}
+
+void write_standard_error(std::string_view label, std::string_view message) {
+  const std::string line = "tenspect: " + std::string(label) + printable(message) + "\n";
+  std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+}  // namespace
+
+Console::Console(OutputMode mode, ColourChoice colour)
+    : mode_(mode), text_{style_of_standard_output(colour), [this](std::string_view text) {
+                           write_text(text);
+                         }} {}
+
+Console::~Console() = default;
+
+JsonWriter Console::json() {
+  document_ = std::make_unique<Spool>();
+  return JsonWriter([this](std::string_view piece) { document_->append(bytes_of(piece)); });
+}
+
+void Console::note(std::string_view message) {
+  flush_text();
+  write_standard_error("note: ", message);
+}
+
+void Console::notes(std::span<const std::string> messages) {
+  for (const std::string& message : messages) {
+    note(message);
+  }
+}
+
+void Console::error(const Error& error) {
+  flush_text();
+  // Not `what()`, which would end at a NUL in a name.
+  write_standard_error({}, error.line());
+}
+
+void Console::abort(const Error& error) {
+  this->error(error);
+  if (wants_json()) {
+    JsonWriter document = json();
+    document.begin_object().key("ok").boolean(false);
+    write_errors(document, {&error, 1});
+    document.end_object();
+  }
+  flush();
+}
+
+void Console::flush() {
+  flush_text();
+  if (const std::unique_ptr<Spool> document = std::move(document_)) {
+    for (std::int64_t at = 0; at < document->size_bytes(); at += kConsolePieceBytes) {
+      write_standard_output(
+          document->read_string(at, std::min(kConsolePieceBytes, document->size_bytes() - at)));
+    }
+  }
+}
+
+void Console::write_text(std::string_view text) {
+  pending_text_ += text;
+  if (std::ssize(pending_text_) >= kConsolePieceBytes) {
+    flush_text();
+  }
+}
+
+void Console::flush_text() {
+  if (!pending_text_.empty()) {
+    write_standard_output(std::exchange(pending_text_, {}));
+  }
+}
+
+void write_errors(JsonWriter& json, std::span<const Error> errors) {
+  const auto text_or_null = [&](const std::string& text) {
+    text.empty() ? json.null() : json.string(text);
+  };
+  json.key("errors").begin_array();
+  for (const Error& error : errors) {
+    json.begin_object().key("file");
+    text_or_null(error.file());
+    json.key("name");
+    text_or_null(error.name());
+    json.key("message").string(error.message()).end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace tenspect

@@ -1,0 +1,55 @@
+#include "cli/command.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/console.hpp"
+#include "cli/progress_bar.hpp"
+#include "core/fail.hpp"
+#include "core/progress.hpp"
+#include "formats/format.hpp"
+#include "ops/convert.hpp"
+#include "report/convert_report.hpp"
+
+namespace tenspect {
+namespace {
+
+ExitCode run_convert(const Arguments& arguments, Console& console) {
+  const std::optional<std::string> output = arguments.text("--output");
+  if (arguments.operands().empty() || !output) {
+    fail("convert needs an input and an output, as in: tenspect convert in.pt -o out.safetensors");
+  }
+  static_cast<void>(writer_for(*output));
+  const ConvertOptions options{*output, parse_cast_rules(arguments.all("--cast")),
+                               arguments.all("--rename")};
+  const Conversion conversion = plan_conversion(open_operands(arguments, console), options);
+  console.notes(conversion.notes);
+  {
+    expect_work(conversion.size_bytes);
+    const ProgressBar bar;
+    save(*output, conversion.tensors, conversion.metadata);
+  }
+  if (console.wants_json()) {
+    JsonWriter json = console.json();
+    write_conversion_json(json, conversion, *output);
+  } else {
+    write_conversion_text(console.text(), conversion, *output);
+  }
+  return ExitCode::Fine;
+}
+
+}  // namespace
+
+Command convert_command() {
+  return {"convert",
+          "Write tensors in another format, dtype or naming",
+          "OPERAND... -o FILE",
+          {"tenspect convert model.pt -o model.safetensors --cast bf16",
+           R"(tenspect convert model.gguf -o model.npz --cast f32 --rename '^blk\.=layers.')",
+           "tenspect convert dump.bin --raw f32:-1,3 -o points.npy"},
+          {kOutputFlag,
+           kCastFlag,
+           {"--rename", "REGEX=NEW", "Rewrite names; \\1 or $1 is a group", Repetition::Repeatable},
+           kOnlyFlag,
+           kExcludeFlag},
+          run_convert};
+}
+
+}  // namespace tenspect

@@ -1,0 +1,71 @@
+#include "cli/manual_page.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/common_flags.hpp"
+#include "cli/flag_parts.hpp"
+#include "cli/help.hpp"
+
+namespace tenspect {
+namespace {
+
+std::string roff(std::string_view text) {
+  std::string escaped = text.starts_with('.') ? "\\&" : "";
+  for (const char letter : text) {
+    switch (letter) {
+      case '\\':
+        escaped += "\\e";
+        break;
+      case '-':
+        escaped += "\\-";
+        break;
+      case '\'':
+        escaped += "\\(aq";
+        break;
+      default:
+        escaped += letter;
+    }
+  }
+  return escaped;
+}
+
+std::string roff_flags(std::span<const Flag> flags) {
+  std::string text;
+  for (const Flag& flag : flags) {
+    const std::string brief = short_name(flag).empty() ? "" : roff(short_name(flag)) + ", ";
+    text += fmt::format(".TP\n\\fB{}{}\\fR \\fI{}\\fR\n{}.{}\n", brief, roff(long_name(flag)),
+                        roff(flag.value_name), roff(flag.help),
+                        flag.repetition == Repetition::Repeatable ? " Repeatable." : "");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string manual_page(std::span<const Command> commands) {
+  const std::vector<Flag> common = common_flags();
+  std::string page = fmt::format(
+      ".TH TENSPECT 1 \"\" \"tenspect {}\"\n.SH NAME\ntenspect \\- {}\n.SH SYNOPSIS\n.nf\n",
+      TENSPECT_VERSION, kToolSummary);
+  for (const Command& command : commands) {
+    page +=
+        fmt::format("\\fBtenspect {}\\fR {} [FLAGS]\n", roff(command.name), roff(command.operands));
+  }
+  page += fmt::format(".fi\n.SH DESCRIPTION\n{}\n.SH COMMANDS\n", roff(kOperandHelp));
+  for (const Command& command : commands) {
+    page += fmt::format(".SS {}\n{}.\n", roff(command.name), roff(command.summary));
+    page += roff_flags(std::span(command.flags).first(command.flags.size() - common.size()));
+    page += ".PP\n.EX\n";
+    for (const std::string_view example : command.examples) {
+      page += roff(example) + "\n";
+    }
+    page += ".EE\n";
+  }
+  page += ".SH COMMON FLAGS\n" + roff_flags(common);
+  return page + fmt::format(
+                    ".SH EXIT STATUS\n{}\n.SH ENVIRONMENT\n.TP\n.B NO_COLOR\nTurns colour off.\n"
+                    ".TP\n.B TMPDIR\nWhere pipes and other streams are kept while they are read.\n",
+                    roff(kExitHelp));
+}
+
+}  // namespace tenspect

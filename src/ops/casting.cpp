@@ -1,0 +1,83 @@
+#include "ops/casting.hpp"
+
+#include <algorithm>
+
+#include "core/dtype_table.hpp"
+#include "core/fail.hpp"
+#include "core/names.hpp"
+#include "core/text.hpp"
+
+namespace tenspect {
+namespace {
+
+bool is_same_kind(DType first, DType second) {
+  return (is_real_float(first) && is_real_float(second)) ||
+         (is_integer(first) && is_integer(second)) || kind_of(first) == kind_of(second);
+}
+
+bool is_forced_by(const CastRule& rule, const std::string& name) {
+  return rule.glob && (*rule.glob == name || glob_matches(*rule.glob, name));
+}
+
+}  // namespace
+
+std::vector<CastRule> parse_cast_rules(std::span<const std::string> texts) {
+  std::vector<CastRule> rules;
+  for (const std::string& text : texts) {
+    const std::size_t equals = text.rfind('=');
+    const bool has_glob = equals != std::string::npos && equals > 0;
+    CastRule rule{std::nullopt, parse_dtype(has_glob ? text.substr(equals + 1) : text)};
+    if (kind_of(rule.dtype) == DTypeKind::Quantised) {
+      fail("cannot cast to {}: tenspect reads quantised types but does not make them",
+           name_of(rule.dtype));
+    }
+    if (has_glob) {
+      rule.glob = text.substr(0, equals);
+    }
+    rules.push_back(std::move(rule));
+  }
+  return rules;
+}
+
+std::optional<DType> cast_target(std::span<const CastRule> rules, const std::string& name,
+                                 DType dtype, CastScope scope) {
+  std::optional<DType> forced;
+  std::optional<DType> of_own_kind;
+  std::optional<DType> of_any_kind;
+  for (const CastRule& rule : rules) {
+    if (is_forced_by(rule, name)) {
+      forced = rule.dtype;
+    } else if (!rule.glob && is_same_kind(dtype, rule.dtype)) {
+      of_own_kind = rule.dtype;
+    } else if (!rule.glob && scope == CastScope::SingleTensor) {
+      of_any_kind = rule.dtype;
+    }
+  }
+  return forced ? forced : of_own_kind ? of_own_kind : of_any_kind;
+}
+
+void require_cast_globs_match(std::span<const CastRule> rules,
+                              const std::vector<std::string>& names) {
+  for (const CastRule& rule : rules) {
+    if (rule.glob && std::none_of(names.begin(), names.end(), [&](const std::string& name) {
+          return is_forced_by(rule, name);
+        })) {
+      fail("--cast '{}' matches no tensor (nearest: {})", *rule.glob,
+           joined(nearest_names(*rule.glob, names), ", "));
+    }
+  }
+}
+
+NamedTensors apply_casts(std::span<const CastRule> rules, const NamedTensors& tensors) {
+  require_cast_globs_match(rules, tensors.ids());
+  const CastScope scope = tensors.size() == 1 ? CastScope::SingleTensor : CastScope::SeveralTensors;
+  NamedTensors result;
+  for (const auto& [name, tensor] : tensors) {
+    result.register_tensor(
+        name,
+        tensor.cast(cast_target(rules, name, tensor.dtype(), scope).value_or(tensor.dtype())));
+  }
+  return result;
+}
+
+}  // namespace tenspect

@@ -1,0 +1,74 @@
+#include "ops/convert.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/checked.hpp"
+#include "core/fail.hpp"
+#include "formats/format.hpp"
+#include "ops/operand.hpp"
+#include "ops/renaming.hpp"
+
+namespace tenspect {
+namespace {
+
+/// As one set, so that a file that is named twice is judged by all that is taken from it.
+TensorFile merged_inputs(std::span<const TensorFile> inputs) {
+  TensorFile merged;
+  for (const TensorFile& input : inputs) {
+    merged.files.insert(merged.files.end(), input.files.begin(), input.files.end());
+    for (const auto& [name, tensor] : input.tensors) {
+      if (const Tensor* const other = merged.tensors.get(name)) {
+        throw Error(fmt::format("{} has a tensor of this name too (convert one with --rename "
+                                "first, or put the files in a folder and convert that)",
+                                other->provenance().file),
+                    input.path, name);
+      }
+      merged.tensors.register_tensor(name, tensor);
+    }
+  }
+  return merged;
+}
+
+/// Where several files have a key, the first one's value is kept.
+Metadata merged_metadata(std::span<const FileInfo> files) {
+  Metadata merged;
+  std::unordered_set<std::string_view> keys;
+  for (const FileInfo& file : files) {
+    std::copy_if(file.metadata.begin(), file.metadata.end(), std::back_inserter(merged),
+                 [&](const MetadataEntry& entry) { return keys.insert(entry.key).second; });
+  }
+  return merged;
+}
+
+}  // namespace
+
+Conversion plan_conversion(std::span<const TensorFile> inputs, const ConvertOptions& options) {
+  const TensorFile merged = merged_inputs(inputs);
+  if (merged.tensors.empty()) {
+    throw Error("there is no tensor to convert", inputs.size() == 1 ? inputs[0].path : "");
+  }
+  require_nothing_dropped(options.output_path, merged);
+  Conversion conversion{{}, merged_metadata(merged.files), {}};
+  const std::vector<std::string> old_names = merged.tensors.ids();
+  const std::vector<std::string> new_names = renamed(options.renames, old_names);
+  auto name = new_names.begin();
+  bool is_any_cast = false;
+  for (const NamedTensors::Entry& entry : apply_casts(options.casts, merged.tensors)) {
+    conversion.tensors.register_tensor(*name++, entry.tensor);
+    conversion.size_bytes = checked_add(conversion.size_bytes, entry.tensor.size_bytes());
+    is_any_cast = is_any_cast || entry.tensor.dtype() != merged.tensors.get(entry.id)->dtype();
+  }
+  if (!options.renames.empty() && new_names == old_names) {
+    conversion.notes.emplace_back("--rename changed no name");
+  }
+  if (!options.casts.empty() && !is_any_cast) {
+    conversion.notes.emplace_back(
+        "--cast changed no dtype; among several tensors it touches only those of its own kind, "
+        "unless it is written GLOB=DTYPE");
+  }
+  require_writable(options.output_path, conversion.tensors);
+  return conversion;
+}
+
+}  // namespace tenspect
