@@ -16,7 +16,6 @@ namespace {
 using LiteralKind = PythonLiteral::Kind;
 
 constexpr Limit kNpyHeaderLimit{".npy header size in bytes", kMiB};
-constexpr Limit kNpyFieldNameLimit{".npy field name length in bytes", kKiB};
 
 const PythonLiteral& npy_header_entry(const PythonLiteral& header, std::string_view key) {
   for (std::size_t i = 0; header.kind == LiteralKind::Dict && i < header.items.size(); i += 2) {
@@ -86,7 +85,7 @@ class NpyFieldCollector {
     }
     const std::string name =
         join_name(parent, own_name.empty() ? fmt::format("f{}", position) : own_name);
-    require_within(kNpyFieldNameLimit, std::ssize(name));
+    require_within(kNumpyFieldNameLimit, std::ssize(name));
     return add_subarray(type, shape, name, offset_bytes);
   }
 
@@ -94,16 +93,7 @@ class NpyFieldCollector {
                             std::int64_t offset_bytes) {
     const std::size_t first_field = fields_.size();
     const std::int64_t item_bytes = add(type, name, offset_bytes);
-    Strides strides_bytes = Layout::contiguous(shape).strides();
-    for (std::int64_t& stride : strides_bytes) {
-      stride = checked_multiply(stride, item_bytes);
-    }
-    for (NumpyField& field : std::span(fields_).subspan(first_field)) {
-      require_within(kRankLimit, std::ssize(field.shape) + std::ssize(shape));
-      field.shape.insert(field.shape.begin(), shape.begin(), shape.end());
-      field.strides_bytes.insert(field.strides_bytes.begin(), strides_bytes.begin(),
-                                 strides_bytes.end());
-    }
+    repeat_fields(std::span(fields_).subspan(first_field), shape, item_bytes);
     return checked_multiply(item_bytes, element_count_of(shape));
   }
 

@@ -4,8 +4,10 @@
 #include <memory>
 
 #include "core/checked.hpp"
+#include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "core/shape.hpp"
+#include "core/text.hpp"
 #include "tensor/computed_storage.hpp"
 
 namespace tenspect {
@@ -72,7 +74,9 @@ Layout field_layout(const NumpyArray& array, const Layout& records, const NumpyF
   for (const std::int64_t stride_bytes : field.strides_bytes) {
     strides.push_back(stride_bytes / unit_bytes);
   }
-  return {std::move(shape), std::move(strides), field.offset_bytes / unit_bytes};
+  require_within(kRankLimit, std::ssize(shape));
+  const std::int64_t offset = element_count_of(shape) == 0 ? 0 : field.offset_bytes / unit_bytes;
+  return {std::move(shape), std::move(strides), offset};
 }
 
 TensorDescriptor describe_unreadable_field(const NumpyArray& array, const NumpyField& field,
@@ -97,6 +101,19 @@ TensorDescriptor describe_unreadable_field(const NumpyArray& array, const NumpyF
 }
 
 }  // namespace
+
+void repeat_fields(std::span<NumpyField> fields, const Shape& shape, std::int64_t item_bytes) {
+    Strides strides_bytes = Layout::contiguous(shape).strides();
+    for (std::int64_t& stride : strides_bytes) {
+      stride = checked_multiply(stride, item_bytes);
+    }
+    for (NumpyField& field : fields) {
+      require_within(kRankLimit, std::ssize(field.shape) + std::ssize(shape));
+      field.shape.insert(field.shape.begin(), shape.begin(), shape.end());
+      field.strides_bytes.insert(field.strides_bytes.begin(), strides_bytes.begin(),
+                                 strides_bytes.end());
+    }
+}
 
 bool NumpyArray::holds_objects() const {
   return std::any_of(fields.begin(), fields.end(),
@@ -131,6 +148,11 @@ std::vector<TensorDescriptor> describe_fields(const NumpyArray& array, const Byt
       descriptor.encoding.byte_order = field.type.byte_order;
     } else {
       Layout first_bytes = field_layout(array, records, field, 1);
+      if (first_bytes.element_count() > 0 &&
+          first_bytes.storage_end() - 1 > bytes.size_bytes - field.type.width_bytes) {
+        fail("field '{}' lies outside its record of {}", printable(field.name),
+             count_text(array.record_bytes, "byte"));
+      }
       descriptor.layout = Layout::contiguous(first_bytes.shape());
       descriptor.storage =
           std::make_shared<UnalignedField>(field.type, std::move(first_bytes), bytes);

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "core/limits.hpp"
 #include "formats/file_index.hpp"
 #include "formats/numpy/numpy_type.hpp"
 #include "tenspect/layout.hpp"
 
 namespace tenspect {
+
+inline constexpr Limit kNumpyFieldNameLimit{"NumPy field name length in bytes", kKiB};
 
 /// A member of each record. An array that is not structured has one, with no name.
 struct NumpyField {
@@ -20,6 +24,9 @@ struct NumpyField {
   Shape shape;
   Strides strides_bytes;
 };
+
+/// Makes `fields`, which take `item_bytes` together, the items of a subarray of `shape`.
+void repeat_fields(std::span<NumpyField> fields, const Shape& shape, std::int64_t item_bytes);
 
 enum class NumpyOrder : std::uint8_t { C, Fortran };
 

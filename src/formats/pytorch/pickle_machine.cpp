@@ -1,0 +1,370 @@
+#include <limits>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "formats/pytorch/pickle.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr Limit kPickleOpcodeLimit{"opcodes in a pickle", 24'000'000};
+constexpr Limit kPickleValueLimit{"values in a pickle", 8'000'000};
+constexpr Limit kPickleNameLimit{"class name length in a pickle, in bytes", 256};
+constexpr PickleId kNoPickleId = std::numeric_limits<PickleId>::max();
+
+// The names are those of Python's pickletools.
+// clang-format off
+enum class PickleOpcode : std::uint8_t {
+  Proto = 0x80, Frame = 0x95, Stop = '.', Mark = '(', Pop = '0', PopMark = '1', Dup = '2',
+  BinPut = 'q', LongBinPut = 'r', Memoize = 0x94, BinGet = 'h', LongBinGet = 'j',
+  None = 'N', NewTrue = 0x88, NewFalse = 0x89, Int = 'I', BinInt1 = 'K', BinInt2 = 'M',
+  BinInt = 'J', Long1 = 0x8a, Long4 = 0x8b, BinFloat = 'G',
+  ShortBinUnicode = 0x8c, BinUnicode = 'X', BinUnicode8 = 0x8d, ShortBinString = 'U',
+  BinString = 'T', ShortBinBytes = 'C', BinBytes = 'B', BinBytes8 = 0x8e, ByteArray8 = 0x96,
+  EmptyTuple = ')', EmptyList = ']', EmptySet = 0x8f, EmptyDict = '}', Tuple1 = 0x85,
+  Tuple2 = 0x86, Tuple3 = 0x87, Tuple = 't', List = 'l', FrozenSet = 0x91, Dict = 'd',
+  Append = 'a', Appends = 'e', AddItems = 0x90, SetItem = 's', SetItems = 'u',
+  Global = 'c', StackGlobal = 0x93, Reduce = 'R', NewObj = 0x81, NewObjEx = 0x92, Obj = 'o',
+  Build = 'b', BinPersId = 'Q',
+};
+// clang-format on
+
+}  // namespace
+
+/// Pickle's stack machine. It records what each opcode asks for, and calls nothing.
+class PickleMachine {
+ public:
+  PickleMachine(SourceReader& reader, Pickle& pickle) : reader_(reader), pickle_(pickle) {}
+
+  void run() {
+    for (;;) {
+      require_within(kPickleOpcodeLimit, ++opcode_count_);
+      const auto opcode = reader_.read_number<Opcode>();
+      if (opcode == Opcode::Stop) {
+        break;
+      }
+      if (!step_stack(opcode) && !step_number(opcode) && !step_string(opcode) &&
+          !step_container(opcode) && !step_object(opcode)) {
+        refuse(fmt::format("0x{:02x} is not an opcode of protocols 2 to 5",
+                           static_cast<unsigned>(opcode)));
+      }
+    }
+    pickle_.root_ = pop();
+    group_children();
+  }
+
+ private:
+  using Opcode = PickleOpcode;
+  using Kind = PickleKind;
+
+  struct Edge {
+    std::uint32_t group;
+    PickleId child;
+  };
+
+  // Each step returns false if the opcode is not of its family.
+
+  bool step_stack(Opcode opcode) {
+    // clang-format off
+    switch (opcode) {
+      case Opcode::Proto: reader_.skip(1); return true;
+      case Opcode::Frame: reader_.skip(8); return true;
+      case Opcode::Mark: marks_.push_back(static_cast<std::uint32_t>(stack_.size())); return true;
+      case Opcode::Pop: pop_value_or_mark(); return true;
+      case Opcode::PopMark: stack_.resize(stack_.size() - pop_mark()); return true;
+      case Opcode::Dup: stack_.push_back(top()); return true;
+      case Opcode::BinPut: remember(read<std::uint8_t>()); return true;
+      case Opcode::LongBinPut: remember(read<std::uint32_t>()); return true;
+      case Opcode::Memoize: remember(std::ssize(memo_)); return true;
+      case Opcode::BinGet: recall(read<std::uint8_t>()); return true;
+      case Opcode::LongBinGet: recall(read<std::uint32_t>()); return true;
+      default: return false;
+    }
+    // clang-format on
+  }
+
+  bool step_number(Opcode opcode) {
+    // clang-format off
+    switch (opcode) {
+      case Opcode::None: push(Kind::None); return true;
+      case Opcode::NewTrue: push(Kind::Bool, 1); return true;
+      case Opcode::NewFalse: push(Kind::Bool, 0); return true;
+      case Opcode::Int: push_decimal(); return true;
+      case Opcode::BinInt1: push(Kind::Integer, read<std::uint8_t>()); return true;
+      case Opcode::BinInt2: push(Kind::Integer, read<std::uint16_t>()); return true;
+      case Opcode::BinInt: push(Kind::Integer, read<std::int32_t>()); return true;
+      case Opcode::Long1: push_long(read<std::uint8_t>()); return true;
+      case Opcode::Long4: push_long(read<std::uint32_t>()); return true;
+      case Opcode::BinFloat: push(Kind::Float, read<std::int64_t>(ByteOrder::Big)); return true;
+      default: return false;
+    }
+    // clang-format on
+  }
+
+  bool step_string(Opcode opcode) {
+    // clang-format off
+    switch (opcode) {
+      case Opcode::ShortBinUnicode: push_string(Kind::Text, read<std::uint8_t>()); return true;
+      case Opcode::BinUnicode: push_string(Kind::Text, read<std::uint32_t>()); return true;
+      case Opcode::BinUnicode8: push_string(Kind::Text, read<std::int64_t>()); return true;
+      case Opcode::ShortBinString: push_string(Kind::ByteText, read<std::uint8_t>()); return true;
+      case Opcode::BinString: push_string(Kind::ByteText, read<std::uint32_t>()); return true;
+      case Opcode::ShortBinBytes: push_string(Kind::Bytes, read<std::uint8_t>()); return true;
+      case Opcode::BinBytes: push_string(Kind::Bytes, read<std::uint32_t>()); return true;
+      case Opcode::BinBytes8:
+      case Opcode::ByteArray8: push_string(Kind::Bytes, read<std::int64_t>()); return true;
+      default: return false;
+    }
+    // clang-format on
+  }
+
+  bool step_container(Opcode opcode) {
+    // clang-format off
+    switch (opcode) {
+      case Opcode::EmptyTuple:
+      case Opcode::EmptyList:
+      case Opcode::EmptySet: push(Kind::Sequence); return true;
+      case Opcode::EmptyDict: push(Kind::Dict); return true;
+      case Opcode::Tuple1: gather(Kind::Sequence, Pickle::kItems, 1); return true;
+      case Opcode::Tuple2: gather(Kind::Sequence, Pickle::kItems, 2); return true;
+      case Opcode::Tuple3: gather(Kind::Sequence, Pickle::kItems, 3); return true;
+      case Opcode::Tuple:
+      case Opcode::List:
+      case Opcode::FrozenSet: gather(Kind::Sequence, Pickle::kItems, pop_mark()); return true;
+      case Opcode::Dict: gather(Kind::Dict, Pickle::kEntries, pop_mark()); return true;
+      case Opcode::Append: extend(Kind::Sequence, Pickle::kItems, 1); return true;
+      case Opcode::Appends:
+      case Opcode::AddItems: extend(Kind::Sequence, Pickle::kItems, pop_mark()); return true;
+      case Opcode::SetItem: extend(Kind::Dict, Pickle::kEntries, 2); return true;
+      case Opcode::SetItems: extend(Kind::Dict, Pickle::kEntries, pop_mark()); return true;
+      default: return false;
+    }
+    // clang-format on
+  }
+
+  bool step_object(Opcode opcode) {
+    // clang-format off
+    switch (opcode) {
+      case Opcode::Global: push_line(); push_line(); push_global(); return true;
+      case Opcode::StackGlobal: push_global(); return true;
+      case Opcode::Reduce:
+      case Opcode::NewObj: push_call(); return true;
+      case Opcode::NewObjEx: push_call_with_keywords(); return true;
+      case Opcode::Obj: push_call_from_mark(); return true;
+      case Opcode::Build: extend(Kind::Object, Pickle::kStates, 1); return true;
+      case Opcode::BinPersId: gather(Kind::Persistent, Pickle::kItems, 1); return true;
+      default: return false;
+    }
+    // clang-format on
+  }
+
+  [[noreturn]] void refuse(std::string_view cause) const {
+    fail("the pickle is damaged before byte {}: {}", count_text(reader_.position_bytes()), cause);
+  }
+
+  template <class T>
+  std::int64_t read(ByteOrder order = ByteOrder::Little) {
+    return reader_.read_number<T>(order);
+  }
+
+  [[nodiscard]] std::size_t depth() const {
+    return stack_.size() - (marks_.empty() ? 0 : marks_.back());
+  }
+
+  void require_depth(std::size_t count) const {
+    if (depth() < count) {
+      refuse("an opcode lacks its operands");
+    }
+  }
+
+  [[nodiscard]] PickleId top() const {
+    require_depth(1);
+    return stack_.back();
+  }
+
+  PickleId pop() {
+    const PickleId id = top();
+    stack_.pop_back();
+    return id;
+  }
+
+  /// Returns how many values came after the mark.
+  std::size_t pop_mark() {
+    if (marks_.empty()) {
+      refuse("an opcode lacks its mark");
+    }
+    const std::size_t count = depth();
+    marks_.pop_back();
+    return count;
+  }
+
+  void pop_value_or_mark() {
+    if (depth() > 0) {
+      pop();
+    } else {
+      pop_mark();
+    }
+  }
+
+  void remember(std::int64_t slot) {
+    // Picklers number their slots from 0 or 1, so the memo never outgrows the pickle.
+    if (slot > opcode_count_ + 0xffff) {
+      refuse(fmt::format("memo slot {} is far past the last one", slot));
+    }
+    memo_.resize(std::max<std::size_t>(memo_.size(), slot + 1), kNoPickleId);
+    memo_[slot] = top();
+  }
+
+  void recall(std::int64_t slot) {
+    if (slot >= std::ssize(memo_) || memo_[slot] == kNoPickleId) {
+      refuse(fmt::format("memo slot {} is read before it is set", slot));
+    }
+    stack_.push_back(memo_[slot]);
+  }
+
+  PickleId add(Kind kind, std::int64_t first = 0, std::int64_t second = 0) {
+    require_within(kPickleValueLimit, std::ssize(pickle_.nodes_) + 1);
+    pickle_.nodes_.push_back(
+        {kind, static_cast<std::uint32_t>(pickle_.short_texts_.size()), first, second});
+    return static_cast<PickleId>(pickle_.nodes_.size() - 1);
+  }
+
+  void push(Kind kind, std::int64_t first = 0, std::int64_t second = 0) {
+    stack_.push_back(add(kind, first, second));
+  }
+
+  void push_string(Kind kind, std::int64_t size_bytes) {
+    if (size_bytes < 0) {
+      refuse("a string's length is negative");
+    }
+    push(kind, reader_.position_bytes(), size_bytes);
+    if (size_bytes <= Pickle::kShortTextBytes) {
+      pickle_.short_texts_ += reader_.read_string(size_bytes);
+    } else {
+      reader_.skip(size_bytes);
+    }
+  }
+
+  std::string read_line() {
+    std::string line;
+    for (char next = 0; (next = reader_.read_number<char>()) != '\n';) {
+      line += next;
+      require_within(kPickleNameLimit, std::ssize(line));
+    }
+    return line;
+  }
+
+  void push_line() {
+    const std::int64_t offset_bytes = reader_.position_bytes();
+    const std::string line = read_line();
+    push(Kind::Text, offset_bytes, std::ssize(line));
+    pickle_.short_texts_ += line;
+  }
+
+  /// Python 2 writes integers above 32 bits so.
+  void push_decimal() {
+    const std::optional<std::int64_t> number = to_integer(read_line());
+    if (!number) {
+      refuse("an integer has other characters than digits");
+    }
+    push(Kind::Integer, *number);
+  }
+
+  void push_long(std::int64_t size_bytes) {
+    if (size_bytes > 8) {
+      push_string(Kind::BigInteger, size_bytes);
+      return;
+    }
+    std::string bytes = reader_.read_string(size_bytes);
+    const bool is_negative = !bytes.empty() && static_cast<signed char>(bytes.back()) < 0;
+    bytes.resize(8, is_negative ? '\xff' : '\0');
+    push(Kind::Integer, load<std::int64_t>(bytes.data()));
+  }
+
+  void push_global() {
+    const PickleValue name(pickle_, pop());
+    const PickleValue module(pickle_, pop());
+    require_within(kPickleNameLimit, std::max(module.range().size_bytes, name.range().size_bytes));
+    push(Kind::Global, module.id(), name.id());
+  }
+
+  void push_call() {
+    const PickleId arguments = pop();
+    const PickleId callable = pop();
+    if (pickle_.nodes_[arguments].kind != Kind::Sequence) {
+      refuse("a call's arguments are not a tuple");
+    }
+    push(Kind::Object, callable, arguments);
+  }
+
+  void push_call_with_keywords() {
+    const PickleId keywords = pop();
+    push_call();
+    stack_.push_back(keywords);
+    extend(Kind::Object, Pickle::kStates, 1);
+  }
+
+  void push_call_from_mark() {
+    gather(Kind::Sequence, Pickle::kItems, std::max<std::size_t>(pop_mark(), 1) - 1);
+    push_call();
+  }
+
+  /// Moves the top `count` values into `parent`.
+  void adopt(PickleId parent, Pickle::Slot slot, std::size_t count) {
+    if (slot == Pickle::kEntries && count % 2 != 0) {
+      refuse("a dict's key lacks its value");
+    }
+    for (const PickleId child : std::span(stack_).last(count)) {
+      edges_.push_back({parent * Pickle::kSlotCount + slot, child});
+    }
+    stack_.resize(stack_.size() - count);
+  }
+
+  /// Replaces the top `count` values with a new container of them.
+  void gather(Kind kind, Pickle::Slot slot, std::size_t count) {
+    require_depth(count);
+    const PickleId parent = add(kind);
+    adopt(parent, slot, count);
+    stack_.push_back(parent);
+  }
+
+  /// Moves the top `count` values into the one below them: an object, or a container of `kind`.
+  void extend(Kind kind, Pickle::Slot slot, std::size_t count) {
+    require_depth(count + 1);
+    const PickleId parent = stack_[stack_.size() - count - 1];
+    if (pickle_.nodes_[parent].kind != kind && pickle_.nodes_[parent].kind != Kind::Object) {
+      refuse("a value is added to something that cannot hold it");
+    }
+    adopt(parent, slot, count);
+  }
+
+  /// A stable counting sort, after which each container's children lie side by side.
+  void group_children() {
+    std::vector<std::uint32_t>& starts = pickle_.starts_;
+    starts.resize(pickle_.nodes_.size() * Pickle::kSlotCount + 1);
+    for (const Edge& edge : edges_) {
+      ++starts[edge.group];
+    }
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    pickle_.children_.resize(edges_.size());
+    for (auto edge = edges_.rbegin(); edge != edges_.rend(); ++edge) {
+      pickle_.children_[--starts[edge->group]] = edge->child;
+    }
+  }
+
+  SourceReader& reader_;
+  Pickle& pickle_;
+  std::int64_t opcode_count_ = 0;
+  std::vector<PickleId> stack_;
+  std::vector<std::uint32_t> marks_;
+  std::vector<PickleId> memo_;
+  std::deque<Edge> edges_;
+};
+
+Pickle::Pickle(SourceReader& reader) : source_(reader.source()) {
+  PickleMachine(reader, *this).run();
+}
+
+}  // namespace tenspect

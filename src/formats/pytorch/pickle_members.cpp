@@ -1,0 +1,152 @@
+#include "formats/pytorch/pickle_members.hpp"
+
+#include "core/limits.hpp"
+#include "formats/pytorch/pickle_metadata.hpp"
+
+namespace tenspect {
+namespace {
+
+using MemberVisitor = std::function<bool(const PickleMember&)>;
+
+/// A key that cannot be written, such as a tensor, gives way to its position.
+std::string pickle_key_text(PickleValue key, std::size_t position) {
+  if (key.is_text() || key.kind() == PickleKind::Bytes) {
+    return key.text();
+  }
+  if (std::optional<std::string> text = pickled_scalar_text(key)) {
+    return std::move(*text);
+  }
+  // A tuple, or an enum with its value as the argument.
+  const PickleList parts = key.arguments().size() == 1 ? key.arguments() : key.items();
+  std::string text = parts.empty() ? std::to_string(position) : std::string();
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    text += (i == 0 ? "" : ".") + pickled_scalar_text(parts[i]).value_or(std::to_string(position));
+    require_within(kNameLimit, std::ssize(text));
+  }
+  return text;
+}
+
+bool visit_items(PickleList items, MemberRole role, const MemberVisitor& visit,
+                 const std::string& prefix = {}) {
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (!visit({prefix + std::to_string(i), items[i], role})) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool visit_entries(PickleList entries, MemberRole role, const MemberVisitor& visit) {
+  for (std::size_t i = 0; i < entries.size(); i += 2) {
+    if (!visit({pickle_key_text(entries[i], i / 2), entries[i + 1], role})) {
+      return false;
+    }
+    // An optimizer's state has parameters as its keys.
+    if (entries[i].kind() == PickleKind::Object &&
+        !visit({"key" + std::to_string(i / 2), entries[i], MemberRole::Internal})) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Python 2 pickles an OrderedDict as a call with a list of pairs.
+bool visit_pairs(PickleList pairs, const MemberVisitor& visit) {
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const PickleList pair = pairs[i].items();
+    if (!visit({pickle_key_text(pair[0], i), pair[1], MemberRole::Content})) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool is_module_registry(PickleValue key) {
+  return key.is_text("_parameters") || key.is_text("_buffers") || key.is_text("_modules");
+}
+
+bool is_module_state(PickleList entries) {
+  // `Module.__init__` sets these before any other attribute.
+  constexpr std::size_t kSearchedEntries = 64;
+  for (std::size_t i = 0; i < std::min(entries.size(), 2 * kSearchedEntries); i += 2) {
+    if (entries[i].is_text("_parameters") || entries[i].is_text("_modules")) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// TorchScript has no registries: a module's tensors and children are its attributes.
+bool visit_module(PickleList entries, bool is_script, const MemberVisitor& visit) {
+  for (std::size_t i = 0; i < entries.size(); i += 2) {
+    const PickleValue value = entries[i + 1];
+    const bool is_registry = is_module_registry(entries[i]);
+    const bool is_registered = is_registry || (is_script && value.kind() == PickleKind::Object &&
+                                               !value.name().starts_with("torch.jit._pickle."));
+    if (!visit({is_registry ? std::string() : pickle_key_text(entries[i], i / 2), value,
+                is_registered ? MemberRole::Registered : MemberRole::Internal})) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool visit_state(PickleValue state, bool is_script, MemberRole role, const MemberVisitor& visit) {
+  if (state.kind() == PickleKind::Dict && (is_script || is_module_state(state.entries()))) {
+    return visit_module(state.entries(), is_script, visit);
+  }
+  // A class with __slots__ has (dict or None, dict).
+  const PickleList pair = state.items();
+  if (pair.size() == 2 && pair[1].kind() == PickleKind::Dict &&
+      (pair[0].kind() == PickleKind::Dict || pair[0].kind() == PickleKind::None)) {
+    return (pair[0].kind() == PickleKind::None || visit({{}, pair[0], role})) &&
+           visit({{}, pair[1], role});
+  }
+  return visit({{}, state, role});
+}
+
+/// An object's content is the first that it has of entries, items, state and arguments.
+bool visit_object(PickleValue object, const MemberVisitor& visit) {
+  const std::string name = object.name();
+  const PickleList arguments = object.arguments();
+  const PickleList states = object.states();
+  bool has_content = !object.entries().empty() || !object.items().empty() ||
+                     name == "collections.OrderedDict" || name == "collections.defaultdict";
+  if (!visit_entries(object.entries(), MemberRole::Content, visit) ||
+      !visit_items(object.items(), MemberRole::Content, visit)) {
+    return false;
+  }
+  for (std::size_t i = 0; i < states.size(); ++i) {
+    if (!visit_state(states[i], name.starts_with("__torch__."),
+                     has_content ? MemberRole::Internal : MemberRole::Content, visit)) {
+      return false;
+    }
+  }
+  has_content = has_content || !states.empty();
+
+  if (name == "collections.OrderedDict" && arguments.size() == 1 &&
+      arguments[0].kind() == PickleKind::Sequence) {
+    return visit_pairs(arguments[0].items(), visit);
+  }
+  if (has_content) {
+    return visit_items(arguments, MemberRole::Internal, visit, "args.");
+  }
+  if (arguments.size() == 1 || name.starts_with("torch.jit._pickle.")) {
+    return visit({{}, arguments[0], MemberRole::Content});
+  }
+  return visit_items(arguments, MemberRole::Content, visit);
+}
+
+}  // namespace
+
+void for_each_member(PickleValue value, const MemberVisitor& visit) {
+  if (value.kind() == PickleKind::Object) {
+    visit_object(value, visit);
+  } else if (value.kind() == PickleKind::Dict) {
+    visit_entries(value.entries(), MemberRole::Content, visit);
+  } else {
+    visit_items(value.items(), MemberRole::Content, visit);
+  }
+}
+
+}  // namespace tenspect

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "core/byte_order.hpp"
+#include "formats/pytorch/pickle.hpp"
+#include "formats/pytorch/torch_dtype.hpp"
+
+namespace tenspect {
+
+/// The storages that a file holds outside its pickle.
+struct TorchStorages {
+  std::unordered_map<std::string, ByteRange> by_key;
+  ByteOrder byte_order = ByteOrder::Little;
+};
+
+/// What a pickle's reference to a storage says.
+struct StorageReference {
+  TorchDType dtype;
+  std::string key;
+  /// "cpu", "cuda:0", ...
+  std::string device;
+  /// The whole storage's, in elements.
+  std::int64_t count = 0;
+  /// Old files may refer to a part of it.
+  std::int64_t view_offset = 0;
+  std::int64_t view_count = 0;
+};
+
+[[nodiscard]] bool is_storage_reference(PickleValue value);
+/// Throws `Error` if `value` is not one.
+[[nodiscard]] StorageReference storage_reference(PickleValue value);
+
+/// The format before PyTorch 1.6: five pickles in a row, and then the storages.
+struct LegacyTorchFile {
+  Pickle pickle;
+  TorchStorages storages;
+};
+
+[[nodiscard]] bool is_legacy_torch(std::string_view head);
+/// Throws `Error` on bad input.
+[[nodiscard]] LegacyTorchFile read_legacy_torch(const SourcePtr& source);
+
+}  // namespace tenspect
