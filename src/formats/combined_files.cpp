@@ -31,8 +31,13 @@ void CombinedFiles::add(TensorFile part) {
   }
   std::move(part.files.begin(), part.files.end(), std::back_inserter(whole_.files));
   for (std::string& note : part.notes) {
-    if (seen_notes_.insert(note).second) {
+    const auto [use, is_new] =
+        note_uses_.try_emplace(note.substr(note.starts_with(part.path) ? part.path.size() : 0),
+                               NoteUse{whole_.notes.size(), 0});
+    if (is_new) {
       whole_.notes.push_back(std::move(note));
+    } else {
+      ++use->second.repeats;
     }
   }
 }
@@ -46,7 +51,18 @@ void CombinedFiles::add_files(std::span<const std::string> paths, const OpenOpti
       [&](TensorFile part) { add(std::move(part)); });
 }
 
-TensorFile CombinedFiles::finish() && { return std::move(whole_); }
+TensorFile CombinedFiles::finish() && {
+  for (const auto& [text, use] : note_uses_) {
+    if (use.repeats > 0) {
+      whole_.notes[use.position] += " (as in " + count_text(use.repeats, "more file") + ")";
+    }
+  }
+  return std::move(whole_);
+}
+
+void add_note_to(TensorFile& file, std::string_view note) {
+  file.notes.push_back(fmt::format("{}: {}", file.path, note));
+}
 
 std::string file_names_text(std::span<const std::string> paths) {
   constexpr std::size_t kShown = 4;

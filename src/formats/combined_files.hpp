@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "tenspect/file.hpp"
 
@@ -24,10 +24,19 @@ class CombinedFiles {
   [[nodiscard]] TensorFile finish() &&;
 
  private:
+  struct NoteUse {
+    std::size_t position = 0;
+    std::int64_t repeats = 0;
+  };
+
   TensorFile whole_;
   NamePrefix prefix_;
-  std::unordered_set<std::string> seen_notes_;
+  /// By the text after the file's name, so that what many files have in common is said once.
+  std::unordered_map<std::string, NoteUse> note_uses_;
 };
+
+/// Appends "PATH: NOTE", as a file's own notes have it.
+void add_note_to(TensorFile& file, std::string_view note);
 
 /// The first few file names, for a message: "a.txt, b.txt, c.txt, d.txt and 7 more".
 [[nodiscard]] std::string file_names_text(std::span<const std::string> paths);

@@ -57,14 +57,6 @@ bool has_binary_format(const std::string& path) {
   throw Error(message, folder);
 }
 
-void note_skipped(FolderFiles& result, const std::vector<std::string>& paths, std::string_view noun,
-                  std::string_view reason) {
-  if (!paths.empty()) {
-    result.notes.push_back(fmt::format("skipped {}{}: {}", count_text(std::ssize(paths), noun),
-                                       reason, file_names_text(paths)));
-  }
-}
-
 FolderFiles tensor_files_among(const std::string& folder, const FolderListing& listing,
                                const OpenOptions& options) {
   std::vector<FolderEntry> entries;
@@ -92,9 +84,17 @@ FolderFiles tensor_files_among(const std::string& folder, const FolderListing& l
   if (result.paths.empty()) {
     fail_no_tensor_files(folder, listing);
   }
-  note_skipped(result, text, "text file", " beside the binary tensor files");
-  note_skipped(result, unknown, "file", " of no known tensor format");
-  note_skipped(result, listing.folders, "subfolder", "");
+  const auto note_skipped = [&](const std::vector<std::string>& paths, std::string_view noun,
+                                std::string_view reason) {
+    if (!paths.empty()) {
+      result.notes.push_back(fmt::format("{}: skipped {}{}: {}", folder,
+                                         count_text(std::ssize(paths), noun), reason,
+                                         file_names_text(paths)));
+    }
+  };
+  note_skipped(text, "text file", " beside the binary tensor files");
+  note_skipped(unknown, "file", " of no known tensor format");
+  note_skipped(listing.folders, "subfolder", "");
   return result;
 }
 

@@ -193,7 +193,7 @@ std::optional<TensorFile> open_checkpoint(const std::string& folder,
   TensorFile checkpoint = open_weights(folder, found.front(), chosen);
   checkpoint.path = folder;
   if (const auto unopened = unopened_tensor_files(files, checkpoint); !unopened.empty()) {
-    checkpoint.notes.push_back(fmt::format("opened {} as the checkpoint, and skipped {}",
+    add_note_to(checkpoint, fmt::format("opened {} as the checkpoint, and skipped {}",
                                            file_names_text(chosen), file_names_text(unopened)));
   }
   return checkpoint;

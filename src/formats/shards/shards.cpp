@@ -85,7 +85,7 @@ void compare_with_index(const ShardIndex& index, TensorFile& whole) {
   const auto unlisted = std::find_if(whole.tensors.begin(), whole.tensors.end(),
                                      [&](const auto& entry) { return !listed.contains(entry.id); });
   if (unlisted != whole.tensors.end()) {
-    whole.notes.push_back(fmt::format(
+    add_note_to(whole, fmt::format(
         "included {} that the shards hold and the index does not list, such as {}",
         count_text(std::ssize(whole.tensors) - std::ssize(listed), "tensor"), unlisted->id));
   }
@@ -107,7 +107,7 @@ TensorFile with_other_gguf_parts(TensorFile file) {
                                        "name the parts from NAME-00001-of-{:05}.gguf on, "
                                        "and open the first",
                                        count);
-  file.notes.push_back(fmt::format("this is only shard {} of {} of a split GGUF; for all, {}",
+  add_note_to(file, fmt::format("this is only shard {} of {} of a split GGUF; for all, {}",
                                    static_cast<std::uint64_t>(index) + 1, count, first));
   return file;
 }
@@ -144,7 +144,7 @@ TensorFile with_other_shards(TensorFile file) {
   }
   if (format == "safetensors" || format == "pytorch") {
     if (const auto name = parse_shard_name(file.path); name && name->count > 1) {
-      file.notes.push_back(
+      add_note_to(file, 
           fmt::format("this is only shard {} of {}; for all, open its *.index.json or its folder",
                       name->number, name->count));
     }
