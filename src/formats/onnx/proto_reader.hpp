@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/limits.hpp"
+#include "io/source_reader.hpp"
+
+namespace tenspect {
+
+enum class WireType : std::uint8_t { Varint = 0, Fixed64 = 1, Delimited = 2, Fixed32 = 5 };
+
+/// Where a message, a string or packed numbers lie in the source.
+struct ProtoSpan {
+  std::int64_t begin_bytes = 0;
+  std::int64_t end_bytes = 0;
+
+  [[nodiscard]] std::int64_t size_bytes() const { return end_bytes - begin_bytes; }
+};
+
+struct ProtoField {
+  std::uint32_t number = 0;
+  WireType type = WireType::Varint;
+  /// The bits of a varint or a fixed-width number.
+  std::uint64_t bits = 0;
+  /// The value's bytes, without tag and length.
+  ProtoSpan span;
+
+  [[nodiscard]] bool is(std::uint32_t wanted_number, WireType wanted_type) const {
+    return number == wanted_number && type == wanted_type;
+  }
+  /// A message, a string or packed numbers.
+  [[nodiscard]] bool is_delimited(std::uint32_t wanted_number) const {
+    return is(wanted_number, WireType::Delimited);
+  }
+};
+
+/// Reads Protocol Buffers from a source of any size. protozero wants a whole message in memory,
+/// so it is given one field's head at a time, and the bodies stay unread until they are asked for.
+/// Throws `Error` on damaged input.
+class ProtoReader {
+ public:
+  explicit ProtoReader(SourcePtr source) : reader_(std::move(source)) {}
+
+  [[nodiscard]] const SourcePtr& source() const { return reader_.source(); }
+  [[nodiscard]] ProtoSpan everything() const { return {0, source()->size_bytes()}; }
+
+  /// Takes the first field off `message`; empty when there is none left.
+  [[nodiscard]] std::optional<ProtoField> take_field(ProtoSpan& message);
+  /// As `take_field`, but a body may reach past the end of `message`.
+  [[nodiscard]] std::optional<ProtoField> take_field_head(ProtoSpan& message);
+  /// Takes the first number off `packed`, which is not empty, and returns its bits.
+  [[nodiscard]] std::uint64_t take_number(ProtoSpan& packed, WireType type);
+
+  [[nodiscard]] std::string text(ProtoSpan span, const Limit& limit = kNameLimit);
+
+ private:
+  [[noreturn]] void fail_past_end(std::int64_t position_bytes, ProtoSpan span) const;
+
+  SourceReader reader_;
+};
+
+/// The field that holds a list of numbers, and how each is written.
+struct NumberField {
+  std::uint32_t number = 0;
+  WireType type = WireType::Varint;
+};
+
+/// Steps through a repeated number field, which writers may pack, split up or list one by one.
+/// A copy continues from the same place.
+class RepeatedNumbers {
+ public:
+  RepeatedNumbers(ProtoSpan message, NumberField field) : message_(message), field_(field) {}
+
+  /// The bits of the next number; empty after the last.
+  [[nodiscard]] std::optional<std::uint64_t> next(ProtoReader& reader);
+
+ private:
+  ProtoSpan message_;
+  ProtoSpan packed_;
+  NumberField field_;
+};
+
+}  // namespace tenspect

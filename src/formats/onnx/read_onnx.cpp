@@ -1,0 +1,166 @@
+#include <unordered_set>
+
+#include "core/fail.hpp"
+#include "formats/onnx/onnx_fields.hpp"
+#include "formats/onnx/onnx_graph.hpp"
+#include "formats/onnx/onnx_tensor.hpp"
+#include "formats/readers.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr Limit kOnnxMetadataLimit{"ONNX metadata entries", 1'000'000};
+
+enum class OnnxMessage : std::uint8_t { Model, Tensor, Other };
+
+/// Protocol Buffers have no signature, so this goes by the first field that only one of them has.
+OnnxMessage classify_onnx(ProtoReader& reader) {
+  constexpr int kFieldsToTry = 100;
+  ProtoSpan rest = reader.everything();
+  for (int i = 0; i < kFieldsToTry; ++i) {
+    const std::optional<ProtoField> field = reader.take_field_head(rest);
+    if (!field) {
+      break;
+    }
+    if (field->is(onnx_tensor::kDataType, WireType::Varint)) {
+      // Sequences and optionals begin alike, and have their tensors where a segment would be.
+      const std::optional<ProtoField> next = reader.take_field_head(rest);
+      return next && next->number == onnx_tensor::kSegment ? OnnxMessage::Other
+                                                           : OnnxMessage::Tensor;
+    }
+    if (field->is_delimited(onnx_model::kGraph)) {
+      return OnnxMessage::Model;
+    }
+  }
+  return OnnxMessage::Other;
+}
+
+/// Stricter than reading, because the file may be anything: fields rise in number, as every
+/// writer puts them, and fill the file exactly.
+bool is_tidy_message(ProtoReader& reader, std::uint32_t last_number) {
+  constexpr int kFieldsToTry = 1000;
+  ProtoSpan rest = reader.everything();
+  std::uint32_t previous = 0;
+  for (int i = 0; i < kFieldsToTry; ++i) {
+    const std::optional<ProtoField> field = reader.take_field(rest);
+    if (!field) {
+      return previous > onnx_tensor::kSegment;
+    }
+    if (field->number < previous || field->number > last_number) {
+      return false;
+    }
+    previous = field->number;
+  }
+  return previous > onnx_tensor::kSegment;
+}
+
+MetadataEntry read_opset(ProtoReader& reader, ProtoSpan message) {
+  std::string domain;
+  std::int64_t version = 0;
+  while (const auto field = reader.take_field(message)) {
+    if (field->is_delimited(onnx_opset::kDomain)) {
+      domain = reader.text(field->span);
+    } else if (field->is(onnx_opset::kVersion, WireType::Varint)) {
+      version = static_cast<std::int64_t>(field->bits);
+    }
+  }
+  return {"opset_import." + (domain.empty() ? "ai.onnx" : domain), {version}};
+}
+
+std::optional<MetadataEntry> model_metadata_in(ProtoReader& reader, const ProtoField& field) {
+  const auto integer = [&](const char* key) {
+    return MetadataEntry{key, {static_cast<std::int64_t>(field.bits)}};
+  };
+  const auto text = [&](const char* key) {
+    return MetadataEntry{key, {reader.text(field.span, kHeaderLimit)}};
+  };
+  const bool is_integer =
+      field.number == onnx_model::kIrVersion || field.number == onnx_model::kModelVersion;
+  if (field.type != (is_integer ? WireType::Varint : WireType::Delimited) ||
+      field.span.size_bytes() == 0) {
+    return std::nullopt;
+  }
+  // clang-format off
+  switch (field.number) {
+    case onnx_model::kIrVersion: return integer("ir_version");
+    case onnx_model::kModelVersion: return integer("model_version");
+    case onnx_model::kProducerName: return text("producer_name");
+    case onnx_model::kProducerVersion: return text("producer_version");
+    case onnx_model::kDomain: return text("domain");
+    case onnx_model::kDocString: return text("doc_string");
+    case onnx_model::kOpsetImport: return read_opset(reader, field.span);
+    case onnx_model::kMetadataProps: {
+      OnnxEntry entry = read_onnx_entry(reader, field.span);
+      return MetadataEntry{std::move(entry.key), {std::move(entry.value)}};
+    }
+    default: return std::nullopt;
+  }
+  // clang-format on
+}
+
+void add_onnx_metadata(ProtoReader& reader, FileIndex& index) {
+  std::unordered_set<std::string> keys;
+  for (ProtoSpan rest = reader.everything(); const auto field = reader.take_field(rest);) {
+    std::optional<MetadataEntry> entry = model_metadata_in(reader, *field);
+    if (!entry) {
+      continue;
+    }
+    if (field->number == onnx_model::kMetadataProps && keys.contains(entry->key)) {
+      entry->key = "metadata_props." + entry->key;
+    }
+    if (keys.insert(entry->key).second) {
+      require_within(kOnnxMetadataLimit, std::ssize(keys));
+      index.add_metadata(std::move(entry->key), std::move(entry->value));
+    }
+  }
+}
+
+void add_lone_onnx_tensor(ProtoReader& reader, const std::string& path, FileIndex& index) {
+  OnnxTensor tensor = OnnxTensorReader(reader, path).dense(reader.everything());
+  if (!tensor.descriptor.bytes.source) {
+    fail("the file is cut off, or is no whole ONNX tensor: {}", tensor.descriptor.unreadable_reason);
+  }
+  if (tensor.name.empty()) {
+    index.add_unnamed(std::move(tensor.descriptor));
+  } else {
+    index.add(std::move(tensor.name), std::move(tensor.descriptor));
+  }
+}
+
+}  // namespace
+
+bool is_onnx(const Input& input) {
+  // ir_version or the first extent, packed extents, or the dtype of a scalar.
+  if (input.head.empty() || std::string_view("\x08\x0a\x10").find(input.head[0]) > 2) {
+    return false;
+  }
+  try {
+    constexpr std::uint32_t kLastModelField = 31;
+    ProtoReader reader(input.source);
+    const OnnxMessage message = classify_onnx(reader);
+    if (message == OnnxMessage::Model) {
+      return input.head[0] == '\x08' && is_tidy_message(reader, kLastModelField);
+    }
+    return message == OnnxMessage::Tensor && is_tidy_message(reader, onnx_tensor::kMetadataProps);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void read_onnx(const Input& input, FileIndex& index) {
+  ProtoReader reader(input.source);
+  switch (classify_onnx(reader)) {
+    case OnnxMessage::Model:
+      add_onnx_metadata(reader, index);
+      add_onnx_model_tensors(reader, input.path, index);
+      return;
+    case OnnxMessage::Tensor:
+      add_lone_onnx_tensor(reader, input.path, index);
+      return;
+    case OnnxMessage::Other:
+      fail("has neither an ONNX graph nor an ONNX tensor: it is cut off, or is a TensorFlow "
+           "graph or an ONNX sequence, which are not read");
+  }
+}
+
+}  // namespace tenspect
