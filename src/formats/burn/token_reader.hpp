@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "io/source_reader.hpp"
+#include "tenspect/metadata.hpp"
+
+namespace tenspect {
+
+enum class TokenKind : std::uint8_t { Value, Bytes, Array, Map };
+
+/// One value, or the start of a container.
+struct Token {
+  static constexpr std::int64_t kUntilBreak = -1;
+
+  TokenKind kind = TokenKind::Value;
+  /// Integers are `int64_t` where they fit.
+  MetadataValue scalar;
+  /// The elements of an array or the pairs of a map that are still to come, or the size of bytes.
+  std::int64_t count = 0;
+  /// Where the bytes, or the first element, start.
+  std::int64_t position_bytes = 0;
+
+  template <class T>
+  [[nodiscard]] const T* as() const {
+    return std::get_if<T>(&scalar.value);
+  }
+};
+
+enum class TokenSyntax : std::uint8_t { MessagePack, Cbor };
+
+/// Reads MessagePack or CBOR one token at a time. Unlike nlohmann's parser, it passes over tensor
+/// bytes without loading them, and its recursion is bounded. Throws `Error` on damaged input.
+class TokenReader {
+ public:
+  TokenReader(SourcePtr source, TokenSyntax syntax) : reader_(std::move(source)), syntax_(syntax) {}
+
+  [[nodiscard]] const SourcePtr& source() const { return reader_.source(); }
+  [[nodiscard]] std::int64_t position_bytes() const { return reader_.position_bytes(); }
+  void seek(std::int64_t position_bytes) { reader_.seek(position_bytes); }
+
+  [[nodiscard]] Token next();
+  /// Whether `container` has one more element or pair, which the caller must then read.
+  [[nodiscard]] bool has_more(Token& container);
+  /// Passes over what is left of a container; does nothing for other tokens.
+  void skip_rest(Token token, std::int64_t depth = 0);
+
+  [[nodiscard]] Token next_map();
+  /// Text, or an integer as text.
+  [[nodiscard]] std::string next_key();
+  /// An array of at most `kRankLimit` integers that are not negative.
+  [[nodiscard]] std::vector<std::int64_t> sizes_in(Token array);
+
+ private:
+  [[nodiscard]] Token next_message_pack();
+  [[nodiscard]] Token next_cbor();
+  [[nodiscard]] Token cbor_simple_value(unsigned argument);
+  /// Big-endian.
+  [[nodiscard]] std::uint64_t read_unsigned(unsigned width_bytes);
+  [[nodiscard]] Token text(std::uint64_t size_bytes);
+  [[nodiscard]] Token sized(TokenKind kind, std::uint64_t count);
+  [[noreturn]] void fail_expected(std::string_view what) const;
+
+  SourceReader reader_;
+  TokenSyntax syntax_;
+};
+
+}  // namespace tenspect
