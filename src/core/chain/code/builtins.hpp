@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/chain/code/value.hpp"
+#include "tenspect/dtype.hpp"
+
+namespace tenspect {
+
+/// A function on numbers that shapes are computed with, such as `int` or `math.prod`.
+using Builtin = Value (*)(const std::vector<Value>& arguments);
+
+/// Null if there is none of that name.
+[[nodiscard]] Builtin find_builtin(std::string_view name);
+
+/// Whether `x.NAME` or `x.NAME()` asks about a tensor, as `shape` and `size` do.
+[[nodiscard]] bool is_tensor_query(std::string_view name);
+
+/// `arguments` are empty for an attribute, and a list, perhaps of nothing, for a call.
+[[nodiscard]] Value answer_query(std::string_view name, const Layout& layout, DType dtype,
+                                 const std::optional<std::vector<Value>>& arguments);
+
+/// Throws `Error` if `dtype` packs several elements together, so that none has an address.
+[[nodiscard]] std::int64_t element_bytes_of(DType dtype);
+/// NumPy's strides as ours. Throws `Error` unless each is a whole number of elements.
+[[nodiscard]] Strides strides_from_bytes(Strides byte_strides, DType dtype);
+[[nodiscard]] Strides strides_in_bytes(Strides strides, DType dtype);
+
+}  // namespace tenspect

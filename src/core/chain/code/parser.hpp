@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/chain/code/lexer.hpp"
+#include "core/chain/code/value.hpp"
+
+namespace tenspect {
+
+inline constexpr Limit kExpressionDepthLimit{"operations in a row in one expression", 600};
+
+enum class Syntax : std::uint8_t {
+  Literal,
+  /// `word`, or `self.word`.
+  Name,
+  /// The tensor that a statement starting with `.` or `[` acts on.
+  Implicit,
+  Tuple,
+  List,
+  /// `parts[0] word parts[1]`. A sign has 0 on its left.
+  Binary,
+  /// `parts[0].word`
+  Attribute,
+  /// `parts[0](parts[1], ...)`
+  Call,
+  /// `parts[0][parts[1]]`
+  Subscript,
+  /// `parts[0]:parts[1]:parts[2]`, with None for those left out.
+  Slice,
+  /// `*parts[0]`
+  Star,
+  /// `word=parts[0]`
+  Keyword,
+};
+
+struct Expression {
+  Syntax syntax = Syntax::Literal;
+  std::string word;
+  Value literal;
+  std::vector<Expression> parts;
+  /// Its tokens run from `first` up to `last`. Errors point at `mark`: its word or its bracket.
+  std::size_t first = 0;
+  std::size_t mark = 0;
+  std::size_t last = 0;
+  std::int64_t depth = 1;
+};
+
+/// `targets[0] = targets[1] = value`. A target is a name, or a tuple of names.
+struct Statement {
+  std::vector<Expression> targets;
+  Expression value;
+};
+
+// These throw a `CodeError` on bad syntax.
+
+/// Leaves out the lines that do nothing to a tensor, such as `def`, `assert` and docstrings.
+[[nodiscard]] std::vector<Statement> parse_statements(const Code& code);
+/// "B=8, T=128", as `Keyword`s.
+[[nodiscard]] std::vector<Expression> parse_definitions(const Code& code);
+/// One expression, or a tuple of them with or without its brackets.
+[[nodiscard]] Expression parse_expression(const Code& code);
+
+}  // namespace tenspect

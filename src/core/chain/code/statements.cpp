@@ -1,0 +1,193 @@
+#include "core/chain/code/statements.hpp"
+
+#include <algorithm>
+
+#include "core/chain/code/evaluator.hpp"
+#include "core/chain/ops/op_functions.hpp"
+#include "core/fail.hpp"
+#include "core/text.hpp"
+
+namespace tenspect {
+namespace {
+
+template <class Test>
+bool any_part_of(const Expression& expression, const Test& test) {
+  return test(expression) ||
+         std::any_of(expression.parts.begin(), expression.parts.end(),
+                     [&](const Expression& part) { return any_part_of(part, test); });
+}
+
+bool mentions_name(const Expression& expression, const std::string& name) {
+  return any_part_of(expression, [&](const Expression& part) {
+    return part.syntax == Syntax::Name && part.word == name;
+  });
+}
+
+class StatementFollower {
+ public:
+  StatementFollower(const Code& code, const ChainStart& start, Trail& trail)
+      : code_(code),
+        given_(start.names),
+        values_(start.names),
+        trail_(trail),
+        evaluator_(code, values_, trail, start.dtype, start.rules) {}
+
+  void follow(const Statement& statement) {
+    const Expression& expression = statement.value;
+    if (statement.targets.empty()) {
+      code_.pointing_at(expression.mark, [&] { follow_bare(expression); });
+      return;
+    }
+    if (is_settled_by_let(statement)) {
+      return;
+    }
+    const Value value = evaluator_.evaluate(expression, Role::Subject);
+    std::vector<std::string> names;
+    for (const Expression& target : statement.targets) {
+      if (target.syntax == Syntax::Tuple) {
+        code_.pointing_at(target.first, [&] { unpack(target, value, expression); });
+      } else {
+        names.push_back(dotted_name(target));
+      }
+    }
+    assign(names, value, expression);
+  }
+
+ private:
+  void follow_bare(const Expression& expression) {
+    if (evaluator_.is_property(expression)) {
+      trail_.set_result(evaluator_.tensor(expression, Role::Subject), {});
+      return;
+    }
+    if (const std::string name = dotted_name(expression); find_op(expression.word, Dialect::Any) &&
+                                                          !name.empty() && !trail_.knows(name)) {
+      fail("'{}' is written with brackets", expression.word);
+    }
+    Value value = evaluator_.evaluate(expression, Role::Subject);
+    // As in `return x, weights`, and in a line of `nn.Sequential` that ends with a comma.
+    if (const auto* tuple = value.as<Sequence>(); tuple != nullptr && !tuple->items.empty()) {
+      value = Value(tuple->items.front());
+    }
+    if (const auto* tensor = value.as<TensorId>()) {
+      trail_.set_result(*tensor, {});
+    } else if (const auto* parts = value.as<PartsId>()) {
+      trail_.set_result(*parts);
+      static_cast<void>(trail_.acted_on());  // Nothing can index them any more.
+    }
+  }
+
+  /// `p = self.patch_embed.patch_size[0]` need not be worked out when `--let` gives `p`.
+  [[nodiscard]] bool is_settled_by_let(const Statement& statement) const {
+    const bool has_tensor = any_part_of(statement.value, [&](const Expression& part) {
+      return part.syntax == Syntax::Implicit || evaluator_.is_property(part) ||
+             (part.syntax == Syntax::Name && trail_.knows(part.word)) ||
+             (part.syntax == Syntax::Call && find_op(part.word, Dialect::Any) != nullptr);
+    });
+    const auto is_open = [&](const Expression& name) {
+      return name.syntax == Syntax::Name && !is_fixed(name.word, statement.value);
+    };
+    return !has_tensor &&
+           std::none_of(statement.targets.begin(), statement.targets.end(),
+                        [&](const Expression& target) { return any_part_of(target, is_open); });
+  }
+
+  /// `--let` wins over an assignment, unless that builds on the name, as `C = C // 2` does.
+  [[nodiscard]] bool is_fixed(const std::string& name, const Expression& expression) const {
+    return given_.contains(name) && !mentions_name(expression, name);
+  }
+
+  void assign(const std::vector<std::string>& names, const Value& value,
+              const Expression& expression) {
+    if (names.empty()) {
+      return;
+    }
+    if (const auto* tensor = value.as<TensorId>()) {
+      trail_.set_result(*tensor, names);
+    } else if (const auto* parts = value.as<PartsId>()) {
+      trail_.set_result(*parts);
+    }
+    for (const std::string& name : names) {
+      assign_value(name, value, expression);
+    }
+  }
+
+  void assign_value(const std::string& name, const Value& value, const Expression& expression) {
+    if (value.is<TensorId>()) {
+      if (!given_.contains(name)) {
+        values_.erase(name);
+      }
+    } else if (value.is<PartsId>() || !is_fixed(name, expression)) {
+      values_[name] = value;
+    } else if (value_text(value) != value_text(values_[name])) {
+      trail_.note(fmt::format("--let keeps {} at {}, where the code makes it {}", excerpt(name),
+                              value_text(values_[name]), value_text(value)));
+    }
+  }
+
+  /// The values that `a, b, c = value` hands out.
+  std::vector<Value> items_for(const Expression& target, const Value& value) {
+    if (const auto* sequence = value.as<Sequence>()) {
+      return sequence->items;
+    }
+    PartsId parts;
+    if (const auto* tensor = value.as<TensorId>()) {
+      const OpCall call(*find_op("unbind", Dialect::Any), {trail_.layout_of(*tensor).shape()}, {});
+      parts = trail_.split(*tensor, "", op::unbind(call));
+    } else if (value.is<PartsId>()) {
+      parts = *value.as<PartsId>();
+    } else {
+      fail("cannot unpack {}", value_text(value));
+    }
+    if (trail_.part_count(parts) != std::ssize(target.parts)) {
+      fail("cannot unpack {} into {}", count_text(trail_.part_count(parts), "part"),
+           count_text(std::ssize(target.parts), "name"));
+    }
+    std::vector<Value> items;
+    for (std::int64_t index = 0; index < trail_.part_count(parts); ++index) {
+      items.push_back({trail_.part(parts, index)});
+    }
+    return items;
+  }
+
+  void unpack(const Expression& target, const Value& value, const Expression& expression) {
+    std::vector<Value> items = items_for(target, value);
+    const std::vector<Expression>& names = target.parts;
+    const auto star = std::find_if(names.begin(), names.end(),
+                                   [](const auto& name) { return name.syntax == Syntax::Star; });
+    if (star != names.end() && items.size() + 1 >= names.size()) {
+      const auto first = items.begin() + (star - names.begin());
+      const auto last = items.end() - (names.end() - star - 1);
+      Value rest{Sequence{{first, last}, Brackets::List}};
+      items.insert(items.erase(first, last), std::move(rest));
+    }
+    if (items.size() != names.size()) {
+      fail("cannot unpack {} into {}", value_text(value), count_text(std::ssize(names), "name"));
+    }
+    // Backwards, so that the first tensor is the result unless a later statement picks another.
+    for (std::size_t place = names.size(); place-- > 0;) {
+      const Expression& name = names[place];
+      const std::string dotted = dotted_name(name.syntax == Syntax::Star ? name.parts[0] : name);
+      assign({dotted}, items[place], expression);
+      if (const auto* tensor = items[place].as<TensorId>()) {
+        trail_.add_branch(dotted, *tensor);
+      }
+    }
+  }
+
+  const Code& code_;
+  const NamedValues& given_;
+  NamedValues values_;
+  Trail& trail_;
+  Evaluator evaluator_;
+};
+
+}  // namespace
+
+void follow_statements(const Code& code, const ChainStart& start, Trail& trail) {
+  StatementFollower follower(code, start, trail);
+  for (const Statement& statement : parse_statements(code)) {
+    follower.follow(statement);
+  }
+}
+
+}  // namespace tenspect

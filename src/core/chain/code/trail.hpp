@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/chain/chain.hpp"
+#include "core/chain/code/value.hpp"
+#include "core/chain/ops/op_table.hpp"
+
+namespace tenspect {
+
+inline constexpr Limit kStepLimit{"ops in a chain", 256};
+
+/// The tensors that code makes, each one step from another, and the names that they go by.
+///
+/// A statement acts on the last one's result, whatever it calls it. Names matter only to
+/// questions such as `imgs.shape[0]`, and to the parts of `q, k, v = ...`.
+class Trail {
+ public:
+  Trail(Placement input, Rules rules);
+
+  [[nodiscard]] const Layout& layout_of(TensorId tensor) const;
+  /// Throws `Error` if `step` cannot be planned.
+  [[nodiscard]] TensorId extend(TensorId tensor, Step step);
+  /// `text` is the op that made them.
+  [[nodiscard]] PartsId split(TensorId tensor, std::string text, Parts parts);
+  [[nodiscard]] std::int64_t part_count(PartsId parts) const;
+  /// A negative index counts from the end.
+  [[nodiscard]] TensorId part(PartsId parts, std::int64_t index);
+  /// A layer's output has a shape of its own, so a chain can only start or end with `call`.
+  [[nodiscard]] TensorId through_layer(TensorId tensor, const std::string& call);
+
+  [[nodiscard]] bool knows(std::string_view name) const;
+  /// The tensor that a statement acts on when it calls it `name`, or nothing at all.
+  [[nodiscard]] TensorId acted_on(const std::string& name);
+  [[nodiscard]] TensorId acted_on();
+  /// The tensor that has `name`. One that the code has not made can only be the input.
+  [[nodiscard]] TensorId looked_at(const std::string& name);
+
+  /// Ends a statement. With no names, the result takes the name of what was acted on.
+  void set_result(TensorId tensor, const std::vector<std::string>& names);
+  /// Ends a statement whose parts need an index before the chain can go on.
+  void set_result(PartsId parts);
+  /// After `set_result`: the first statement to act on `name` starts from `tensor` instead.
+  void add_branch(const std::string& name, TensorId tensor);
+
+  /// The steps that lead to the last result. Throws `Error` if that is a tuple.
+  [[nodiscard]] Chain chain() const;
+
+  /// What was assumed in reading the code.
+  void note(std::string text);
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+
+ private:
+  struct Node {
+    TensorId parent;
+    Step step;
+    Placement placement;
+    /// The layer whose output this stands for, which ends the chain; else empty.
+    std::string layer;
+  };
+  struct Split {
+    TensorId tensor;
+    std::string text;
+    Parts parts;
+  };
+
+  void require_single_result() const;
+
+  Rules rules_;
+  std::vector<Node> nodes_;
+  std::vector<Split> splits_;
+  std::map<std::string, TensorId, std::less<>> names_;
+  std::map<std::string, TensorId, std::less<>> branches_;
+  TensorId result_;
+  std::string result_name_ = "x";
+  std::optional<PartsId> unindexed_parts_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace tenspect

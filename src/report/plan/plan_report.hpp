@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/json_writer.hpp"
+#include "ops/plan/drawing.hpp"
+#include "ops/plan/plan.hpp"
+#include "report/style.hpp"
+
+namespace tenspect {
+
+/// A plan, and what came of it.
+struct PlanReport {
+  Plan plan;
+  /// The tensor's name in its file; empty under `--shape`.
+  std::string name;
+  /// False if a view was refused, or was required and not found.
+  bool is_ok = true;
+  std::optional<Drawing> drawing;
+  /// The file that the result went to.
+  std::optional<std::string> written_path;
+};
+
+void write_plan_text(const PlanReport& report, const TextOutput& out);
+void write_plan_json(const PlanReport& report, JsonWriter& json);
+
+/// The grids of `--draw`.
+void write_plan_drawing(const Plan& plan, const Drawing& drawing, const TextOutput& out);
+
+/// Under NumPy's rules, `layout`'s strides as NumPy counts them, if each element has an address.
+[[nodiscard]] std::optional<Strides> shown_byte_strides(const Plan& plan, const Strides& strides);
+
+}  // namespace tenspect
