@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "ops/inspect/inspection.hpp"
+
+namespace tenspect {
+
+/// What to read the values for.
+struct Examination {
+  bool statistics = false;
+  /// Implies `statistics`.
+  bool histogram = false;
+  /// The largest grid of a heat map.
+  std::optional<GridSize> heat_map;
+};
+
+/// Fills in the findings and heat maps of the readable tensors, on all cores. A tensor that fails
+/// to read gets an `unreadable_reason` and an entry in `errors`; the rest carry on.
+void examine(Inspection& inspection, const Examination& examination);
+
+/// Adds to `errors` each tensor whose values are known to be unreadable.
+void require_values(Inspection& inspection);
+
+}  // namespace tenspect

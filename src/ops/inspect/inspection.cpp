@@ -1,0 +1,134 @@
+#include "ops/inspect/inspection.hpp"
+
+#include <map>
+#include <unordered_map>
+
+#include "core/fail.hpp"
+#include "core/slice.hpp"
+
+namespace tenspect {
+namespace {
+
+InspectedInput describe_input(TensorFile& file, const StorageMap& storages) {
+  InspectedInput input{file.path, file.naming, file.tensors.size()};
+  for (FileInfo& info : file.files) {
+    input.files.push_back({info});
+    info.metadata.clear();
+  }
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (const InspectedFile& each : input.files) {
+    places.emplace(each.info.path, places.size());
+  }
+  for (const auto& use : storages.all()) {
+    const auto place = places.find(use->file);
+    InspectedFile& owner = input.files.at(place == places.end() ? 0 : place->second);
+    owner.unused_bytes += use->unused_bytes;
+    owner.is_unused_exact = owner.is_unused_exact && use->is_unused_exact;
+  }
+  return input;
+}
+
+/// Storage is mapped before anything is selected, so that a tensor left out still counts as a
+/// reader. A path that several operands name is opened once, and so counts once.
+class TensorLister {
+ public:
+  explicit TensorLister(const InspectRequest& request) : request_(request) {}
+
+  Inspection run() && {
+    std::vector<Operand> operands;
+    for (const std::string& text : request_.operands) {
+      operands.push_back(parse_operand(text));
+      ++operands_left_[operands.back().path];
+    }
+    for (const Operand& operand : operands) {
+      carry_on([&] { select(operand); });
+    }
+    if (!selected_.empty() && carry_on([&] { apply_selection(request_.selection, selected_); })) {
+      for (std::size_t i = 0; i < selected_.size(); ++i) {
+        carry_on([&] { list(selected_[i], input_of_selected_[i]); });
+        selected_[i] = {};
+      }
+    }
+    if (inspection_.tensors.empty() && !inspection_.errors.empty()) {
+      inspection_.inputs.clear();
+    }
+    return std::move(inspection_);
+  }
+
+ private:
+  struct Opened {
+    TensorFile file;
+    std::size_t input;
+  };
+
+  template <class Work>
+  bool carry_on(const Work& work) {
+    try {
+      work();
+      return true;
+    } catch (const Error& error) {
+      inspection_.errors.push_back(error);
+      return false;
+    }
+  }
+
+  Opened& open_once(const std::string& path) {
+    if (const auto found = opened_.find(path); found != opened_.end()) {
+      return found->second;
+    }
+    TensorFile file = open_operand({path}, request_.open_options);
+    StorageMap storages(file.tensors, next_storage_id_);
+    next_storage_id_ += std::ssize(storages.all());
+    inspection_.notes.insert(inspection_.notes.end(), file.notes.begin(), file.notes.end());
+    inspection_.inputs.push_back(describe_input(file, storages));
+    storages_.push_back(std::move(storages));
+    return opened_.emplace(path, Opened{std::move(file), storages_.size() - 1}).first->second;
+  }
+
+  void select(const Operand& operand) {
+    const bool is_last_use = --operands_left_[operand.path] == 0;
+    Opened& opened = open_once(operand.path);
+    TensorFile file = is_last_use ? std::move(opened.file) : TensorFile(opened.file);
+    if (operand.selector) {
+      apply_selector(*operand.selector, file);
+    }
+    selected_.push_back(std::move(file));
+    input_of_selected_.push_back(opened.input);
+  }
+
+  void list(const TensorFile& file, std::size_t input) {
+    std::vector<InspectedTensor> listed;
+    listed.reserve(file.tensors.size());
+    for (const NamedTensors::Entry& entry : file.tensors) {
+      std::optional<Layout> slice;
+      if (request_.slice) {
+        slice = in_context(entry.tensor.provenance().file, entry.id,
+                           [&] { return apply_slice(entry.tensor.layout(), *request_.slice); });
+      }
+      listed.push_back({input, entry.id, entry.tensor, std::move(slice),
+                        storages_[input].of(entry.tensor), entry.tensor.unreadable_reason()});
+    }
+    inspection_.tensors.insert(inspection_.tensors.end(), std::make_move_iterator(listed.begin()),
+                               std::make_move_iterator(listed.end()));
+  }
+
+  const InspectRequest& request_;
+  Inspection inspection_;
+  std::map<std::string, std::size_t> operands_left_;
+  std::map<std::string, Opened> opened_;
+  /// One for each input.
+  std::vector<StorageMap> storages_;
+  std::int64_t next_storage_id_ = 0;
+  std::vector<TensorFile> selected_;
+  std::vector<std::size_t> input_of_selected_;
+};
+
+}  // namespace
+
+Error InspectedTensor::blamed(const Error& error) const {
+  return with_context(error, tensor.provenance().file, name);
+}
+
+Inspection list_tensors(const InspectRequest& request) { return TensorLister(request).run(); }
+
+}  // namespace tenspect

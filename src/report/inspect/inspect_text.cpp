@@ -1,0 +1,204 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "ops/inspect/totals.hpp"
+#include "report/inspect/inspect_report.hpp"
+#include "report/inspect/metadata_text.hpp"
+#include "report/inspect/one_tensor_text.hpp"
+#include "report/inspect/phrases.hpp"
+#include "report/inspect/summary_text.hpp"
+#include "report/inspect/tensor_table.hpp"
+#include "report/picture/heat_map_text.hpp"
+#include "report/picture/histogram_text.hpp"
+#include "report/values_text.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr std::size_t kInputsWithHeadings = 8;
+
+class InspectionPrinter {
+ public:
+  InspectionPrinter(const TextOutput& out, const Inspection& inspection,
+                    const InspectDisplay& display)
+      : out_(out),
+        commentary_(as_commentary(out)),
+        inspection_(inspection),
+        display_(display),
+        tensors_(all_tensors_of(inspection)),
+        shown_counts_(inspection.inputs.size()) {
+    for (const InspectedTensor* inspected : tensors_) {
+      ++shown_counts_[inspected->input];
+    }
+  }
+
+  void print_one_tensor() const {
+    const InspectedTensor& inspected = *tensors_.front();
+    print_headings(out_);
+    print_metadata(out_);
+    out_.line();
+    out_.line(tensor_title(out_.style, tensor_label(inspection_, inspected), inspected));
+    write_tensor_facts(out_, inspected);
+    if (!display_.values && !has_pictures(inspected) && inspected.unreadable_reason.empty()) {
+      print_values(inspected, display_.everything ? Elision::None : Elision::Corners);
+    }
+    print_contents(inspected);
+  }
+
+  void print_several() const {
+    if (gives_each_input_a_section()) {
+      print_sections();
+    } else {
+      print_headings(commentary_);
+      print_metadata(commentary_);
+      print_listing(tensors_, [&](const auto& each) { return tensor_label(inspection_, each); });
+    }
+    for (const InspectedTensor* inspected : tensors_) {
+      if (has_pictures(*inspected) || (display_.values && inspected->unreadable_reason.empty())) {
+        out_.line();
+        out_.line(tensor_title(out_.style, tensor_label(inspection_, *inspected), *inspected));
+        print_contents(*inspected);
+      }
+    }
+  }
+
+ private:
+  /// Checkpoints read best one by one, and files of one tensor each as rows of one table.
+  [[nodiscard]] bool gives_each_input_a_section() const {
+    const bool has_long_input = std::any_of(shown_counts_.begin(), shown_counts_.end(),
+                                            [](std::size_t count) { return count > 1; });
+    const bool are_few = shown_counts_.size() <= kInputsWithHeadings;
+    return shown_counts_.size() > 1 && has_long_input && keeps_inputs_apart(display_.order) &&
+           (display_.depth || (out_.style.is_terminal && are_few));
+  }
+
+  void print_sections() const {
+    TensorList rest = tensors_;
+    for (std::size_t input = 0; input < shown_counts_.size(); ++input) {
+      write_input_heading(commentary_, inspection_.inputs[input], shown_counts_[input]);
+      print_listing(rest.first(shown_counts_[input]),
+                    [](const auto& each) { return printable(each.name); });
+      rest = rest.subspan(shown_counts_[input]);
+      commentary_.line();
+    }
+    const Totals totals = totals_of(tensors_);
+    commentary_.line(fmt::format("In all: {}, {}, {}", count_text(totals.tensor_count, "tensor"),
+                                 count_text(totals.element_count, "parameter"),
+                                 bytes_text(totals.size_bytes)));
+    print_metadata(commentary_);
+  }
+
+  void print_headings(const TextOutput& out) const {
+    if (shown_counts_.size() > kInputsWithHeadings) {
+      out.line(count_text(std::ssize(shown_counts_), "file"));
+      return;
+    }
+    for (std::size_t input = 0; input < shown_counts_.size(); ++input) {
+      write_input_heading(out, inspection_.inputs[input], shown_counts_[input]);
+    }
+  }
+
+  void print_metadata(const TextOutput& out) const {
+    if (display_.metadata) {
+      write_metadata_text(out, inspection_, display_);
+    }
+  }
+
+  template <class LabelOf>
+  void print_listing(TensorList tensors, const LabelOf& label_of) const {
+    if (tensors.empty()) {
+      return;
+    }
+    std::size_t row_count = tensors.size();
+    if (!display_.depth || display_.statistics) {
+      std::vector<std::string> labels;
+      labels.reserve(tensors.size());
+      for (const InspectedTensor* inspected : tensors) {
+        labels.push_back(label_of(*inspected));
+      }
+      std::vector<TensorRow> rows = tensor_rows(tensors, std::move(labels), out_.style, display_);
+      row_count = rows.size();
+      commentary_.line();
+      write_tensor_table(out_, std::move(rows), display_);
+    }
+    if (display_.depth) {
+      commentary_.line();
+      write_prefix_totals(out_, tensors, *display_.depth);
+    }
+    commentary_.line();
+    write_dtype_totals(commentary_, tensors);
+    print_flag_count(tensors);
+    write_storage_summary(commentary_, tensors, display_);
+    if (row_count < tensors.size()) {
+      out_.line(out_.style.painted(Tone::Faint, "Like tensors are folded; --all lists each one."));
+    }
+  }
+
+  void print_flag_count(TensorList tensors) const {
+    const auto flagged = std::count_if(tensors.begin(), tensors.end(), [](const auto* each) {
+      return each->findings && !each->findings->suspicions.empty();
+    });
+    if (flagged > 0) {
+      commentary_.line(out_.style.painted(Tone::Warning, count_text(flagged, "suspect tensor")));
+    }
+  }
+
+  [[nodiscard]] static bool has_pictures(const InspectedTensor& inspected) {
+    return inspected.heat_map || (inspected.findings && !inspected.findings->histogram.empty());
+  }
+
+  void print_values(const InspectedTensor& inspected, Elision elision) const {
+    out_.line();
+    in_context(inspected.tensor.provenance().file, inspected.name,
+               [&] { write_values_text(out_, inspected.view(), elision); });
+  }
+
+  void print_contents(const InspectedTensor& inspected) const {
+    if (display_.values && inspected.unreadable_reason.empty()) {
+      print_values(inspected, is_abridged(out_.style, display_) ? Elision::AsNumPy : Elision::None);
+    }
+    if (inspected.findings && !inspected.findings->histogram.empty()) {
+      out_.line();
+      if (kind_of(inspected.tensor.dtype()) == DTypeKind::Complex) {
+        out_.line("by magnitude:");
+      }
+      draw_histogram(out_, inspected.findings->histogram);
+    }
+    if (inspected.heat_map) {
+      out_.line();
+      draw_heat_map(out_, *inspected.heat_map);
+    }
+  }
+
+  const TextOutput& out_;
+  TextOutput commentary_;
+  const Inspection& inspection_;
+  const InspectDisplay& display_;
+  std::vector<const InspectedTensor*> tensors_;
+  /// For each input.
+  std::vector<std::size_t> shown_counts_;
+};
+
+}  // namespace
+
+bool shows_one_tensor(const Inspection& inspection, const InspectDisplay& display) {
+  return inspection.tensors.size() == 1 && !display.depth;
+}
+
+void write_inspection_text(const TextOutput& out, const Inspection& inspection,
+                           const InspectDisplay& display) {
+  if (inspection.inputs.empty()) {
+    return;
+  }
+  const InspectionPrinter printer(out, inspection, display);
+  if (shows_one_tensor(inspection, display)) {
+    printer.print_one_tensor();
+  } else {
+    printer.print_several();
+  }
+}
+
+}  // namespace tenspect

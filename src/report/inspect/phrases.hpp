@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ops/inspect/inspection.hpp"
+#include "report/inspect/inspect_report.hpp"
+#include "report/style.hpp"
+
+namespace tenspect {
+
+// Wording that the table and the description of one tensor share. All of it is `printable`.
+
+/// Whether to spare the reader: only on a terminal, and unless everything was asked for.
+[[nodiscard]] bool is_abridged(const Style& style, const InspectDisplay& display);
+
+/// Integers in full, and other numbers to `digits` significant digits.
+[[nodiscard]] std::string figure_text(const Scalar& value, int digits);
+
+/// "2 NaN, first at [0, 3]", "all zeros", ..., painted by how bad each is.
+[[nodiscard]] std::vector<std::string> suspicion_phrases(const Style& style,
+                                                         const InspectedTensor& inspected);
+
+/// "1.5 MiB", or "at least 1.5 MiB".
+[[nodiscard]] std::string unused_bytes_text(std::int64_t bytes, bool is_exact);
+
+/// "a, b and 3 more".
+[[nodiscard]] std::string name_list_text(const std::vector<std::string>& names, std::size_t most);
+
+/// Its name; among several inputs, the operand that selects it.
+[[nodiscard]] std::string tensor_label(const Inspection& inspection,
+                                       const InspectedTensor& inspected);
+
+/// On a terminal, breaks `text` at spaces and indents the later lines by `indent`.
+void write_wrapped(const TextOutput& out, const std::string& text, std::size_t indent);
+
+/// Off a terminal, starts each line with "# " and drops blank ones, so that scripts can tell the
+/// rows of a table from all else. `out` must outlive the result.
+[[nodiscard]] TextOutput as_commentary(const TextOutput& out);
+
+}  // namespace tenspect

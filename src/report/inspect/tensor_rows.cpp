@@ -1,0 +1,157 @@
+#include "report/inspect/tensor_rows.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/shape.hpp"
+#include "core/text.hpp"
+#include "report/inspect/folding.hpp"
+#include "report/inspect/layout_words.hpp"
+#include "report/inspect/phrases.hpp"
+#include "report/picture/histogram_text.hpp"
+
+namespace tenspect {
+namespace {
+
+std::string device_text(const Tensor& tensor) {
+  if (tensor.location() == TensorLocation::Host) {
+    return {};
+  }
+  const std::string& device = tensor.provenance().device;
+  return device.empty() ? "device" : printable(excerpt(device));
+}
+
+class TensorRowMaker {
+ public:
+  TensorRowMaker(TensorList tensors, const Style& style, const InspectDisplay& display)
+      : style_(style),
+        display_(display),
+        names_devices_(!style.is_terminal || common_device(tensors).empty()) {}
+
+  /// All but the name and the statistics: what the members of a fold have in common.
+  [[nodiscard]] TensorRow described(const InspectedTensor& inspected) const {
+    const Tensor& tensor = inspected.tensor;
+    TensorRow row;
+    row[TensorColumn::DType] = one_field(printable(excerpt(tensor.dtype_name(), 32)));
+    row[TensorColumn::Extents] = one_field(list_text(tensor.shape()));
+    row[TensorColumn::Elements] = style_.is_terminal ? count_text(tensor.element_count())
+                                                     : std::to_string(tensor.element_count());
+    row[TensorColumn::Size] =
+        style_.is_terminal ? bytes_text(tensor.size_bytes()) : std::to_string(tensor.size_bytes());
+    if (inspected.slice) {
+      row[TensorColumn::Slice] = one_field(list_text(inspected.slice->shape()));
+    }
+    row.notes = joined(notes_on(inspected), "; ");
+    return row;
+  }
+
+  void add_statistics(TensorRow& row, TensorList members) const {
+    if (!display_.statistics) {
+      return;
+    }
+    const std::optional<FiniteSummary> finite =
+        members.front()->findings ? combined_statistics(members).finite : std::nullopt;
+    const int digits = style_.is_terminal && style_.columns < 120 ? 3 : 4;
+    row[TensorColumn::Min] = finite ? figure_text(finite->min, digits) : "-";
+    row[TensorColumn::Max] = finite ? figure_text(finite->max, digits) : "-";
+    row[TensorColumn::Mean] = finite ? figure_text(finite->mean, digits) : "-";
+    row[TensorColumn::Std] = finite ? figure_text(finite->standard_deviation, digits) : "-";
+    row[TensorColumn::Sketch] = finite ? sketch_text(*finite) : "-";
+  }
+
+ private:
+  [[nodiscard]] std::string one_field(std::string text) const {
+    if (!style_.is_terminal) {
+      std::erase(text, ' ');
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::vector<std::string> notes_on(const InspectedTensor& inspected) const {
+    const Tensor& tensor = inspected.tensor;
+    std::vector<std::string> notes = suspicion_phrases(style_, inspected);
+    const auto add = [&](Tone tone, const std::string& note) {
+      notes.push_back(style_.painted(tone, note));
+    };
+    if (tensor.handle().is_not_init()) {
+      add(Tone::Faint, display_.statistics ? "no values (not_init)" : "not_init");
+    } else if (!inspected.unreadable_reason.empty()) {
+      add(Tone::Warning, printable(inspected.unreadable_reason));
+    } else if (display_.statistics && kind_of(tensor.dtype()) == DTypeKind::Complex) {
+      add(Tone::Faint, "by magnitude");
+    }
+    if (!tensor.layout().is_contiguous()) {
+      add(Tone::Faint, layout_words(tensor.layout()));
+    }
+    if (const std::string device = device_text(tensor); names_devices_ && !device.empty()) {
+      add(Tone::Faint, device);
+    }
+    const StorageUse* storage = inspected.storage.get();
+    if (storage != nullptr && storage->is_shared()) {
+      add(Tone::Faint,
+          style_.is_terminal ? "shared" : fmt::format("shares storage {}", storage->id));
+    } else if (storage != nullptr && storage->unused_bytes > 0) {
+      add(Tone::Warning,
+          unused_bytes_text(storage->unused_bytes, storage->is_unused_exact) + " unused");
+    }
+    return notes;
+  }
+
+  const Style& style_;
+  const InspectDisplay& display_;
+  bool names_devices_;
+};
+
+/// A flagged tensor has no kind, so that folding never hides it.
+std::string fold_kind_of(const InspectedTensor& inspected, const TensorRow& row) {
+  if (inspected.findings && !inspected.findings->suspicions.empty()) {
+    return {};
+  }
+  return joined(row.cells, "\n") + row.notes;
+}
+
+}  // namespace
+
+std::vector<TensorRow> tensor_rows(TensorList tensors, std::vector<std::string> labels,
+                                   const Style& style, const InspectDisplay& display) {
+  const TensorRowMaker maker(tensors, style, display);
+  std::vector<TensorRow> rows;
+  const auto add_row = [&](std::string name, TensorList members) {
+    rows.push_back(maker.described(*members.front()));
+    rows.back()[TensorColumn::Name] = std::move(name);
+    maker.add_statistics(rows.back(), members);
+  };
+  // In the other orders, like tensors stand apart for a reason.
+  const bool can_fold = display.order != SortKey::Position && !is_statistic(display.order);
+  if (!is_abridged(style, display) || !can_fold) {
+    rows.reserve(tensors.size());
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      add_row(std::move(labels[i]), tensors.subspan(i, 1));
+    }
+    return rows;
+  }
+  std::vector<FoldCandidate> candidates;
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    candidates.push_back(
+        {std::move(labels[i]), fold_kind_of(*tensors[i], maker.described(*tensors[i]))});
+  }
+  for (Fold& fold : fold_names(candidates)) {
+    std::vector<const InspectedTensor*> members;
+    for (const std::size_t member : fold.members) {
+      members.push_back(tensors[member]);
+    }
+    add_row(std::move(fold.name), members);
+  }
+  return rows;
+}
+
+std::string common_device(TensorList tensors) {
+  const std::string device = tensors.empty() ? "" : device_text(tensors.front()->tensor);
+  const bool is_common = std::all_of(tensors.begin(), tensors.end(), [&](const auto* inspected) {
+    return device_text(inspected->tensor) == device;
+  });
+  return is_common ? device : "";
+}
+
+}  // namespace tenspect

@@ -1,0 +1,131 @@
+#include "report/picture/heat_scale.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "report/picture/scale_labels.hpp"
+
+namespace tenspect {
+namespace {
+
+/// Lightness rises throughout, so the order survives grey printing and colour blindness.
+constexpr auto kRisingColours = std::to_array<Rgb>({{8, 8, 24},
+                                                    {44, 28, 104},
+                                                    {112, 36, 124},
+                                                    {184, 56, 100},
+                                                    {236, 108, 56},
+                                                    {250, 180, 52},
+                                                    {252, 252, 190}});
+constexpr auto kDivergingColours = std::to_array<Rgb>({{16, 56, 140},
+                                                       {56, 124, 196},
+                                                       {150, 194, 228},
+                                                       {246, 246, 246},
+                                                       {246, 176, 138},
+                                                       {216, 88, 64},
+                                                       {140, 16, 32}});
+
+/// The ratio of the largest magnitude to the median above which the scale is logarithmic.
+constexpr double kLogarithmicRatio = 12;
+/// A logarithmic scale reaches no further below the median than this factor.
+constexpr double kLogarithmicDepth = 1e-3;
+constexpr double kPlacesKeptForZero = 0.2;
+
+std::uint8_t blended_channel(std::uint8_t from, std::uint8_t to, double share) {
+  return static_cast<std::uint8_t>(std::lround(from + (to - from) * share));
+}
+
+/// Where `value` lies from `low` (0) to `high` (1), even if their difference overflows.
+double share_between(double low, double high, double value) {
+  const double shrink = std::isfinite(high - low) ? 1 : 0.5;
+  return std::clamp((value * shrink - low * shrink) / (high * shrink - low * shrink), 0.0, 1.0);
+}
+
+}  // namespace
+
+HeatScale::HeatScale(const HeatMap& map) {
+  std::vector<double> finite;
+  for (const double cell : map.cells) {
+    has_nan_ = has_nan_ || std::isnan(cell);
+    has_infinity_ = has_infinity_ || std::isinf(cell);
+    if (std::isfinite(cell)) {
+      finite.push_back(cell);
+    }
+  }
+  has_finite_ = !finite.empty();
+  if (!has_finite_) {
+    return;
+  }
+  std::sort(finite.begin(), finite.end());
+  low_ = finite.front();
+  high_ = finite.back();
+  if (low_ < 0 && high_ > 0) {
+    spacing_ = Spacing::Diverging;
+    high_ = std::max(high_, -low_);
+    low_ = -high_;
+  }
+  if (low_ < 0 || high_ == 0) {
+    return;
+  }
+  const bool is_error = map.quantity == HeatQuantity::Error;
+  const auto positive = std::upper_bound(finite.begin(), finite.end(), 0.0);
+  const double median = positive[(finite.end() - positive - 1) / 2];
+  if (high_ / kLogarithmicRatio > median) {
+    spacing_ = Spacing::Logarithmic;
+    low_place_ = low_ == 0 || is_error ? kPlacesKeptForZero : 0;
+    low_ = std::max(*positive, median * kLogarithmicDepth);
+  } else if (is_error) {
+    low_place_ = kPlacesKeptForZero;
+    low_ = 0;
+  }
+}
+
+std::vector<std::string> HeatScale::labels() const {
+  if (!has_finite_) {
+    return {};
+  }
+  if (low_ == high_) {
+    return scale_labels({low_});
+  }
+  return scale_labels({value_at(0), value_at(0.5), value_at(1)});
+}
+
+double HeatScale::value_at(double place) const {
+  if (place < low_place_) {
+    return 0;
+  }
+  const double share = (place - low_place_) / (1 - low_place_);
+  return spacing_ == Spacing::Logarithmic
+             ? std::exp(std::lerp(std::log(low_), std::log(high_), share))
+             : std::lerp(low_, high_, share);
+}
+
+double HeatScale::place_of(double cell) const {
+  if (low_ == high_ || (cell == 0 && low_place_ > 0)) {
+    return cell == 0 ? 0 : 0.5;
+  }
+  const double share = spacing_ == Spacing::Logarithmic
+                           ? share_between(std::log(low_), std::log(high_), std::log(cell))
+                           : share_between(low_, high_, cell);
+  return std::lerp(low_place_, 1.0, share);
+}
+
+Rgb HeatScale::colour_at(double place) const {
+  const auto& colours = spacing_ == Spacing::Diverging ? kDivergingColours : kRisingColours;
+  const double steps = place * static_cast<double>(colours.size() - 1);
+  const std::size_t step = std::min(static_cast<std::size_t>(steps), colours.size() - 2);
+  const double share = steps - static_cast<double>(step);
+  const Rgb from = colours[step];
+  const Rgb to = colours[step + 1];
+  return {blended_channel(from.red, to.red, share), blended_channel(from.green, to.green, share),
+          blended_channel(from.blue, to.blue, share)};
+}
+
+Rgb HeatScale::colour_of(double cell) const {
+  if (std::isfinite(cell)) {
+    return colour_at(place_of(cell));
+  }
+  return std::isnan(cell) ? kNanColour : kInfinityColour;
+}
+
+}  // namespace tenspect

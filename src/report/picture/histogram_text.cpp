@@ -1,0 +1,95 @@
+#include "report/picture/histogram_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/scalar_text.hpp"
+#include "core/text.hpp"
+#include "report/picture/scale_labels.hpp"
+#include "report/table.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr auto kUprightEighths =
+    std::to_array<std::string_view>({"·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"});
+constexpr auto kSidewaysEighths =
+    std::to_array<std::string_view>({"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"});
+constexpr std::size_t kShortestBars = 10;
+constexpr std::size_t kLongestBars = 60;
+
+/// For each bin, its low end and then its high end.
+std::vector<std::string> bin_end_labels(const Histogram& histogram) {
+  std::vector<double> ends;
+  std::vector<std::string> integers;
+  for (const HistogramBin& bin : histogram) {
+    for (const Scalar& end : {bin.low, bin.high}) {
+      if (const auto* real = std::get_if<double>(&end)) {
+        ends.push_back(*real);
+      } else {
+        integers.push_back(scalar_text(DType::Int64, end));
+      }
+    }
+  }
+  return ends.empty() ? integers : scale_labels(ends);
+}
+
+}  // namespace
+
+void draw_histogram(const TextOutput& out, const Histogram& histogram) {
+  const std::vector<std::string> ends = bin_end_labels(histogram);
+  std::int64_t total = 0;
+  std::int64_t fullest = 1;
+  for (const HistogramBin& bin : histogram) {
+    total += bin.count;
+    fullest = std::max(fullest, bin.count);
+  }
+  const auto table_with_bars = [&](std::size_t bar_columns) {
+    Table table({{"from", Align::Right},
+                 {"to", Align::Right},
+                 {"count", Align::Right},
+                 {"share", Align::Right},
+                 {""}});
+    for (std::size_t bin = 0; bin < histogram.size(); ++bin) {
+      const auto count = static_cast<double>(histogram[bin].count);
+      table.add_row({ends[2 * bin], ends[2 * bin + 1], count_text(histogram[bin].count),
+                     percent_text(count / static_cast<double>(total)),
+                     bar_text(count / static_cast<double>(fullest), bar_columns)});
+    }
+    return table;
+  };
+  const std::size_t taken = std::min(table_with_bars(1).width(), out.style.columns);
+  table_with_bars(std::clamp(out.style.columns - taken, kShortestBars, kLongestBars)).write(out);
+}
+
+std::string sketch_text(const FiniteSummary& summary) {
+  const int fullest =
+      std::max<int>(1, *std::max_element(summary.sketch.begin(), summary.sketch.end()));
+  std::string text;
+  for (const int count : summary.sketch) {
+    text += kUprightEighths[(8 * count + fullest - 1) / fullest];
+  }
+  return text;
+}
+
+std::string bar_text(double share, std::size_t columns) {
+  const auto eighths =
+      static_cast<std::size_t>(std::ceil(share * 8 * static_cast<double>(columns)));
+  std::string text;
+  for (std::size_t i = 0; i < eighths / 8; ++i) {
+    text += kSidewaysEighths.back();
+  }
+  return text.append(kSidewaysEighths[eighths % 8]);
+}
+
+std::string percent_text(double share) {
+  if (share > 0 && share < 0.001) {
+    return "<0.1%";
+  }
+  return share > 0.999 && share < 1 ? ">99.9%" : fmt::format("{:.1f}%", 100 * share);
+}
+
+}  // namespace tenspect

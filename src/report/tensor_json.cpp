@@ -1,0 +1,62 @@
+#include "report/tensor_json.hpp"
+
+#include "core/fail.hpp"
+#include "ops/inspect/storage_use.hpp"
+#include "tensor/json_values.hpp"
+
+namespace tenspect {
+namespace {
+
+void write_text_or_null(JsonWriter& json, const std::string& text) {
+  if (text.empty()) {
+    json.null();
+  } else {
+    json.string(text);
+  }
+}
+
+}  // namespace
+
+void write_tensor_objects(JsonWriter& json, const NamedTensors& tensors, JsonValues values) {
+  const StorageMap storages(tensors);
+  json.begin_array();
+  for (const NamedTensors::Entry& entry : tensors) {
+    const Tensor& tensor = entry.tensor;
+    json.begin_object();
+    write_tensor_keys(json, entry.id, tensor, storages.of(tensor).get());
+    if (const std::string reason = tensor.unreadable_reason(); !reason.empty()) {
+      json.key("unreadable").string(reason);
+    } else if (values == JsonValues::Included) {
+      in_context(tensor.provenance().file, entry.id,
+                 [&] { write_nested_values(json.key("values"), tensor); });
+    }
+    json.end_object();
+  }
+  json.end_array();
+}
+
+void write_tensor_keys(JsonWriter& json, const std::string& name, const Tensor& tensor,
+                       const StorageUse* storage) {
+  const Layout& layout = tensor.layout();
+  write_text_or_null(json.key("file"), tensor.provenance().file);
+  json.key("name").string(name);
+  json.key("dtype").string(tensor.dtype_name());
+  json.key("shape").integers(layout.shape());
+  json.key("strides").integers(layout.strides());
+  json.key("offset").integer(layout.offset());
+  json.key("contiguous").boolean(layout.is_contiguous());
+  json.key("elements").integer(layout.element_count());
+  json.key("bytes").integer(tensor.size_bytes());
+  if (storage == nullptr) {
+    json.key("storage").null();
+  } else {
+    json.key("storage").begin_object();
+    json.key("id").integer(storage->id).key("bytes").integer(storage->size_bytes);
+    json.end_object();
+  }
+  json.key("location").string(name_of(tensor.location()));
+  write_text_or_null(json.key("device"), tensor.provenance().device);
+  json.key("state").string(tensor.handle().is_existing() ? "existing" : "not_init");
+}
+
+}  // namespace tenspect
