@@ -1,0 +1,128 @@
+#include "support/files.hpp"
+#include "support/process.hpp"
+#include "support/tensors.hpp"
+#include "support/test.hpp"
+
+namespace tenspect::test {
+namespace {
+
+Outcome inspect_samples(const std::string& arguments) {
+  return run_shell("tenspect inspect " + arguments, data_path("inspect"));
+}
+
+std::vector<std::string> inspected_names(const Outcome& outcome) {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < json_size_at(outcome.out, "/tensors"); ++i) {
+    names.push_back(json_string_at(outcome.out, "/tensors/" + std::to_string(i) + "/name"));
+  }
+  return names;
+}
+
+}  // namespace
+
+TEST_CASE("inspect --json describes a tensor, with statistics and values on request", "[inspect]") {
+  TemporaryFolder folder;
+  folder.write("t.json", R"({"dtype": "f32", "shape": [2, 3], "strides": [1, 2],
+                             "data": [0, 1, 2, 3, 4, 5]})");
+  const std::string plain = run_tenspect({"inspect", "t.json", "--json"}, folder.root()).out;
+  CHECK(json_at(plain, "/ok") == "true");
+  CHECK(json_at(plain, "/tensors/0/strides") == "[1,2]");
+  CHECK(json_at(plain, "/tensors/0/contiguous") == "false");
+  CHECK(json_at(plain, "/tensors/0/storage") == R"({"bytes":24,"id":0})");
+  CHECK(json_at(plain, "/tensors/0/stats") == "absent");
+  CHECK(json_at(plain, "/tensors/0/values") == "absent");
+  CHECK(json_at(plain, "/totals") == R"({"elements":6,"storage_bytes":24,"tensors":1})");
+
+  const std::string sliced =
+      run_shell("tenspect inspect t.json --json --stats --values --slice '1, ::-1'", folder.root())
+          .out;
+  CHECK(json_at(sliced, "/tensors/0/shape") == "[2,3]");
+  CHECK(json_at(sliced, "/tensors/0/values") == "[5.0,3.0,1.0]");
+  CHECK(json_number_at(sliced, "/tensors/0/stats/min") == 1);
+  CHECK(json_number_at(sliced, "/tensors/0/stats/mean") == 3);
+}
+
+TEST_CASE("inspect counts shared storage once, and unused bytes over the whole file", "[inspect]") {
+  const std::string model = inspect_samples("'training.pt::model.*' --json").out;
+  CHECK(json_at(model, "/tensors/1/storage") == json_at(model, "/tensors/2/storage"));
+  CHECK(json_at(model, "/tensors/0/storage/id") != json_at(model, "/tensors/1/storage/id"));
+  CHECK(json_number_at(model, "/totals/storage_bytes") == 192 + 512 + 1024);
+  CHECK(json_number_at(model, "/files/0/unused_bytes") == 1008);
+
+  const std::string tied = inspect_samples("training.pt::model.{embed,head} --json").out;
+  CHECK(json_size_at(tied, "/files") == 1);
+  CHECK(json_number_at(tied, "/totals/storage_bytes") == 512);
+  CHECK(json_number_at(tied, "/files/0/unused_bytes") == 1008);
+}
+
+TEST_CASE("inspect sorts by name, position, size and statistics", "[inspect]") {
+  const auto first_by = [](const std::string& key) {
+    return inspected_names(inspect_samples("faults.safetensors --json --sort " + key)).front();
+  };
+  CHECK(first_by("name") == "embed.weight");
+  CHECK(first_by("position") == "step");
+  CHECK(first_by("SIZE") == "embed.weight");
+  CHECK(first_by("max") == "h.5.fc.weight");
+  CHECK(first_by("nan") == "h.3.fc.weight");
+  CHECK(first_by("zeros") == "h.1.fc.bias");
+  CHECK(inspect_samples("faults.safetensors --sort colour").err == Containing{"absmax"});
+}
+
+TEST_CASE("piped, inspect gives each tensor one line of plain fields", "[inspect]") {
+  CHECK(inspect_samples("faults.safetensors --stats | grep -vc '^#'").out == "14\n");
+  CHECK(inspect_samples("faults.safetensors | awk '!/^#/ {sum += $4} END {print sum}'").out ==
+        "561\n");
+  CHECK(inspect_samples("training.pt | grep -c model.head").out == "1\n");
+}
+
+TEST_CASE("inspect reports a bad file and still shows the rest", "[inspect]") {
+  const Outcome text = inspect_samples("missing.npy wave.npy faults.safetensors");
+  CHECK(text.exit_code == 2);
+  CHECK(text.out == Containing{"faults.safetensors::step"});
+  CHECK(text.err == Containing{"missing.npy"});
+
+  const Outcome json = inspect_samples("missing.npy wave.npy --json");
+  CHECK(json.exit_code == 2);
+  CHECK(json_at(json.out, "/ok") == "false");
+  CHECK(json_string_at(json.out, "/errors/0/file") == "missing.npy");
+  CHECK(inspected_names(json) == std::vector<std::string>{"wave"});
+}
+
+TEST_CASE("a tensor without values is listed with the reason, but cannot be shown", "[inspect]") {
+  TemporaryFolder folder;
+  folder.write("t.json", R"({"a": {"shape": [8], "dtype": "bf16"}, "b": [1, 2]})");
+  const Outcome stats = run_shell("tenspect inspect t.json --stats --json", folder.root());
+  CHECK(stats.exit_code == 0);
+  CHECK(json_string_at(stats.out, "/tensors/0/state") == "not_init");
+  CHECK(json_at(stats.out, "/tensors/0/stats") == "null");
+  CHECK(json_at(stats.out, "/tensors/1/stats/max") == "2");
+  CHECK(run_shell("tenspect inspect t.json --stats", folder.root()).out == Containing{"no values"});
+
+  const Outcome values = run_shell("tenspect inspect t.json --values --json", folder.root());
+  CHECK(values.exit_code == 2);
+  CHECK(json_string_at(values.out, "/errors/0/name") == "a");
+  CHECK(json_at(values.out, "/tensors/1/values") == "[1,2]");
+}
+
+TEST_CASE("inspect labels the statistics of complex tensors as magnitudes", "[inspect]") {
+  TemporaryFolder folder;
+  folder.save("z.npy", Tensor::from_values(DType::Complex64, {2}, std::vector<float>{3, 4, 0, 1}));
+  CHECK(run_shell("tenspect inspect z.npy", folder.root()).out ==
+        Containing{"magnitude  min 1, max 5"});
+  CHECK(run_shell("tenspect inspect z.npy ./z.npy --stats", folder.root()).out ==
+        Containing{"by magnitude"});
+}
+
+TEST_CASE("inspect --png takes one tensor, and never replaces a tensor file", "[inspect]") {
+  TemporaryFolder folder;
+  folder.save("a.npy", arange(DType::Float32, {2, 2}));
+  const std::string before = read_text(folder.save("b.npy", arange(DType::Float32, {3})));
+  CHECK(run_shell("tenspect inspect --png b.npy a.npy", folder.root()).exit_code == 2);
+  CHECK(read_text(folder.path("b.npy")) == before);
+  CHECK(run_shell("tenspect inspect a.npy b.npy --png x.png", folder.root()).err ==
+        Containing{"FILE::NAME"});
+  CHECK(run_shell("tenspect inspect a.npy --png x.png", folder.root()).exit_code == 0);
+  CHECK(read_text(folder.path("x.png")).starts_with("\x89PNG"));
+}
+
+}  // namespace tenspect::test
