@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tenspect/tensor.hpp"
+
+namespace tenspect {
+
+enum class Joining : std::uint8_t {
+  /// As NumPy's `stack`.
+  NewAxis,
+  /// As NumPy's `concatenate`.
+  ExistingAxis,
+};
+
+enum class PadSide : std::uint8_t { Right, Left };
+
+/// What becomes of an item that is longer than `Padding::length`.
+enum class Overlong : std::uint8_t { Refuse, KeepStart };
+
+/// Pads each axis to the longest item's extent. Items of rank 0 are never padded.
+struct Padding {
+  /// The result's dtype must hold it: exactly, unless both are floats.
+  Scalar value = std::int64_t{0};
+  PadSide side = PadSide::Right;
+  /// Pads the items' first axis to this, in place of the longest item's extent.
+  std::optional<std::int64_t> length;
+  Overlong overlong = Overlong::Refuse;
+  /// Rounds the padded extent of the items' first axis up to a multiple of this.
+  std::int64_t multiple = 1;
+};
+
+struct StackOptions {
+  /// An axis of the result; a negative one counts from the end.
+  std::int64_t axis = 0;
+  Joining joining = Joining::NewAxis;
+  /// Without it, the items' shapes must agree.
+  std::optional<Padding> padding;
+  /// Casts each item as `Tensor::cast` does. Without it, the items' dtypes must agree.
+  std::optional<DType> dtype;
+};
+
+/// Which values of a padded stack are real.
+struct RealValues {
+  std::int64_t count = 0;
+  /// Bool, of the stack's shape, and true on real values.
+  Tensor mask;
+  /// Int64: `[items]` for items of rank 1, else `[items, rank]`.
+  Tensor lengths;
+};
+
+struct Stacked {
+  /// `NotInit` if any item is.
+  Tensor tensor;
+  /// Set if there was a `Padding` and the items have rank 1 or more.
+  std::optional<RealValues> real_values;
+};
+
+/// A tensor, or named groups nested to any depth.
+class TensorGroup {
+ public:
+  struct Member;
+
+  TensorGroup(Tensor tensor);  // NOLINT(*-explicit-constructor)
+  /// Throws `Error` if two members have one name.
+  explicit TensorGroup(std::vector<Member> members);
+
+  [[nodiscard]] bool is_tensor() const noexcept { return tensor_.has_value(); }
+  /// Throws `Error` unless `is_tensor`.
+  [[nodiscard]] const Tensor& tensor() const;
+  /// Empty for a tensor.
+  [[nodiscard]] const std::vector<Member>& members() const noexcept { return members_; }
+  /// Throws `Error` if there is no such member.
+  [[nodiscard]] const TensorGroup& at(std::string_view name) const;
+
+ private:
+  std::optional<Tensor> tensor_;
+  std::vector<Member> members_;
+};
+
+struct TensorGroup::Member {
+  std::string name;
+  TensorGroup group;
+};
+
+/// Turns items into batches. It has no state, and its results are lazy: they share the items'
+/// storage, and values move only when they are read or saved.
+class BatchStacker {
+ public:
+  struct Item {
+    TensorGroup input;
+    TensorGroup target;
+  };
+
+  /// Has the names and the nesting of each item.
+  struct Batch {
+    TensorGroup input;
+    TensorGroup target;
+  };
+
+  /// Stacks the inputs and the targets, name by name, as `stack` does.
+  /// Throws an `Error` that names the field and the item if names, dtypes or shapes disagree.
+  [[nodiscard]] static Batch batch(const std::vector<Item>& items, TensorLocation location,
+                                   const StackOptions& input_options = {},
+                                   const StackOptions& target_options = {});
+
+  /// Stacks one field of a batch. The items may have any layout; the result is row-major.
+  /// Throws `Error` if there is no item, or if `options` do not make the items agree.
+  [[nodiscard]] static Stacked stack(std::vector<Tensor> items, TensorLocation location,
+                                     const StackOptions& options = {});
+};
+
+}  // namespace tenspect

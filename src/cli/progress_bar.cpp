@@ -1,0 +1,146 @@
+#include "cli/progress_bar.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <condition_variable>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <string>
+#include <system_error>
+#include <thread>
+
+#include "core/progress.hpp"
+#include "core/text.hpp"
+
+namespace tenspect {
+namespace {
+
+/// Work that ends sooner shows no bar.
+constexpr std::chrono::milliseconds kBarDelay{500};
+constexpr std::chrono::milliseconds kBarInterval{100};
+constexpr std::size_t kWidestBar = 30;
+constexpr std::size_t kNarrowestBar = 5;
+
+std::string time_left_text(double seconds) {
+  const auto whole = static_cast<std::int64_t>(std::ceil(std::min(seconds, 1e9)));
+  if (whole < 60) {
+    return fmt::format("{} s", whole);
+  }
+  if (whole < 3600) {
+    return fmt::format("{} min {:02} s", whole / 60, whole % 60);
+  }
+  return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
+}
+
+/// At most `columns` wide: the figures come first, and the bar takes what they leave.
+std::string progress_line(const Progress& progress, double bytes_per_second, std::size_t columns) {
+  const std::int64_t done = std::min(progress.done_bytes, progress.expected_bytes);
+  const double share = static_cast<double>(done) / static_cast<double>(progress.expected_bytes);
+  std::string figures = fmt::format("{:3}%  {} of {}", static_cast<int>(share * 100),
+                                    bytes_text(done), bytes_text(progress.expected_bytes));
+  if (bytes_per_second > 0) {
+    const double seconds = static_cast<double>(progress.expected_bytes - done) / bytes_per_second;
+    figures += fmt::format("  {}/s  {} left", bytes_text(std::llround(bytes_per_second)),
+                           time_left_text(seconds));
+  }
+  const std::size_t taken = figures.size() + std::string_view("[] ").size();
+  if (columns < taken + kNarrowestBar) {
+    return figures.substr(0, columns);
+  }
+  const std::size_t width = std::min(kWidestBar, columns - taken);
+  const auto filled = static_cast<std::size_t>(share * static_cast<double>(width));
+  return "[" + std::string(filled, '#') + std::string(width - filled, '-') + "] " + figures;
+}
+
+/// One less than the terminal has, so that the line never wraps.
+std::size_t progress_columns() {
+  winsize size{};
+  const bool is_known = ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+  return (is_known ? size.ws_col : 80) - 1;
+}
+
+bool can_redraw_standard_error() {
+  const char* terminal = std::getenv("TERM");
+  return ::isatty(STDERR_FILENO) != 0 &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+/// A job in the background must not draw over the prompt.
+bool is_background_job() {
+  const pid_t foreground = ::tcgetpgrp(STDERR_FILENO);
+  return foreground > 0 && foreground != ::getpgrp();
+}
+
+void redraw_line(const std::string& text) { std::fputs(("\r" + text + "\x1b[K").c_str(), stderr); }
+
+}  // namespace
+
+class ProgressBar::Painter {
+ public:
+  Painter() : thread_([this] { paint_until_stopped(); }) {}
+  Painter(const Painter&) = delete;
+  Painter(Painter&&) = delete;
+  Painter& operator=(const Painter&) = delete;
+  Painter& operator=(Painter&&) = delete;
+
+  ~Painter() {
+    {
+      const std::lock_guard lock(mutex_);
+      is_stopped_ = true;
+    }
+    stopped_.notify_one();
+    thread_.join();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void paint_until_stopped() {
+    // The rate is taken from when the work was announced, which may be well after the start.
+    Clock::time_point start = Clock::now();
+    const Clock::time_point first_paint = start + kBarDelay;
+    bool has_painted = false;
+    std::unique_lock lock(mutex_);
+    while (!stopped_.wait_for(lock, kBarInterval, [this] { return is_stopped_; })) {
+      const Progress progress = current_progress();
+      const Clock::time_point now = Clock::now();
+      if (progress.expected_bytes <= 0) {
+        start = now;
+      } else if (now >= first_paint && !is_background_job()) {
+        const double seconds = std::chrono::duration<double>(now - start).count();
+        redraw_line(progress_line(progress, static_cast<double>(progress.done_bytes) / seconds,
+                                  progress_columns()));
+        has_painted = true;
+      }
+    }
+    if (has_painted) {
+      redraw_line("");
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable stopped_;
+  bool is_stopped_ = false;
+  std::thread thread_;
+};
+
+ProgressBar::ProgressBar() {
+  if (can_redraw_standard_error()) {
+    try {
+      painter_ = std::make_unique<Painter>();
+    } catch (const std::system_error&) {
+      // With no thread to spare, the work goes on without a bar.
+      painter_ = nullptr;
+    }
+  }
+}
+
+ProgressBar::~ProgressBar() = default;
+
+}  // namespace tenspect

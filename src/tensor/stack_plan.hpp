@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "tensor/tiling.hpp"
+#include "tenspect/batch_stacker.hpp"
+
+namespace tenspect {
+
+/// Where each item of a stack goes. Along the joining axis each item has a *slot*; its values
+/// take up part of that slot, and padding the rest.
+class StackPlan {
+ public:
+  /// Throws `Error` unless the items agree under `options`.
+  StackPlan(std::vector<Tensor> items, const StackOptions& options);
+
+  [[nodiscard]] const std::vector<Tensor>& items() const noexcept { return items_; }
+  [[nodiscard]] DType dtype() const noexcept { return dtype_; }
+  [[nodiscard]] const Shape& shape() const noexcept { return shape_; }
+  [[nodiscard]] std::size_t axis() const noexcept { return axis_; }
+  [[nodiscard]] Joining joining() const noexcept { return joining_; }
+  /// Empty for items of rank 0.
+  [[nodiscard]] const std::optional<Padding>& padding() const noexcept { return padding_; }
+
+  /// Where the item's slot starts on the joining axis; `items().size()` gives the last one's end.
+  [[nodiscard]] std::int64_t slot_start(std::size_t item) const;
+  /// The item whose slot holds `position` of the joining axis.
+  [[nodiscard]] std::size_t item_at(std::int64_t position) const;
+  /// The item's shape after truncation.
+  [[nodiscard]] Shape kept_shape(std::size_t item) const;
+  /// The box of the result that the item's values take up.
+  [[nodiscard]] Box values_box(std::size_t item) const;
+
+ private:
+  void require_agreement(std::size_t item, const StackOptions& options) const;
+  [[nodiscard]] std::int64_t padded_extent(std::size_t item_axis, std::int64_t extent) const;
+  void lay_out_slots();
+
+  std::vector<Tensor> items_;
+  std::optional<Padding> padding_;
+  Shape shape_;
+  /// Empty for a new axis, where each slot is one index wide.
+  std::vector<std::int64_t> slot_starts_;
+  std::size_t axis_ = 0;
+  Joining joining_;
+  DType dtype_ = DType::Opaque;
+};
+
+/// The joining axis, counted from 0. Throws `Error` if items of `item_rank` have no such axis.
+[[nodiscard]] std::size_t joining_axis(const StackOptions& options, std::size_t item_rank);
+
+/// One unpacked element. Throws `Error` unless `dtype` holds `value` as `Padding` requires.
+[[nodiscard]] std::vector<std::byte> pad_element(DType dtype, const Scalar& value);
+
+}  // namespace tenspect
