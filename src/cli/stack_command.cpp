@@ -1,0 +1,165 @@
+#include <algorithm>
+#include <cstdio>
+#include <iterator>
+#include <utility>
+
+#include "cli/command.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/console.hpp"
+#include "cli/progress_bar.hpp"
+#include "core/fail.hpp"
+#include "ops/stack/file_list.hpp"
+#include "ops/stack/stacking.hpp"
+#include "report/stack/mismatch_report.hpp"
+#include "report/stack/stack_report.hpp"
+
+namespace tenspect {
+namespace {
+
+void require_companion_flag(const Arguments& arguments, std::string_view flag,
+                            std::string_view companion) {
+  if (arguments.has(flag) && !arguments.has(companion)) {
+    fail("{} needs {} N", flag, companion);
+  }
+}
+
+std::vector<std::string> stack_operands(const Arguments& arguments) {
+  std::vector<std::string> operands = arguments.operands();
+  std::vector<std::string> lists = arguments.all("--files-from");
+  auto standard_input_uses = std::count(lists.begin(), lists.end(), "-");
+  for (const std::string& list : lists) {
+    std::vector<std::string> listed = read_file_list(list);
+    std::move(listed.begin(), listed.end(), std::back_inserter(operands));
+  }
+  standard_input_uses += std::count(operands.begin(), operands.end(), "-");
+  if (standard_input_uses > 1) {
+    fail("standard input can be read only once, and '-' is given {} times", standard_input_uses);
+  }
+  return operands;
+}
+
+FieldRules field_rules_of(const Arguments& arguments) {
+  require_companion_flag(arguments, "--truncate", "--pad-to");
+  FieldRules rules;
+  rules.axis = arguments.integer("--axis").value_or(0);
+  rules.joining = arguments.has("--concat") ? Joining::ExistingAxis : Joining::NewAxis;
+  rules.casts = parse_cast_rules(arguments.all("--cast"));
+  rules.pads = parse_pad_rules(arguments.all("--pad"));
+  rules.padding.side = arguments.text("--pad-side") == "left" ? PadSide::Left : PadSide::Right;
+  rules.padding.length = arguments.integer_at_least("--pad-to", 0);
+  rules.padding.overlong = arguments.has("--truncate") ? Overlong::KeepStart : Overlong::Refuse;
+  rules.padding.multiple = arguments.integer_at_least("--pad-multiple", 1).value_or(1);
+  if (rules.pads.empty() && (arguments.has("--pad-to") || arguments.has("--pad-multiple") ||
+                             arguments.has("--pad-side"))) {
+    rules.pads.push_back({std::nullopt, std::int64_t{0}});
+  }
+  return rules;
+}
+
+StackRequest stack_request_of(const Arguments& arguments, StackRun run) {
+  require_companion_flag(arguments, "--drop-last", "--batch-size");
+  StackRequest request;
+  request.fields = field_rules_of(arguments);
+  request.batch_size = arguments.integer_at_least("--batch-size", 1);
+  request.short_batch = arguments.has("--drop-last") ? ShortBatch::Dropped : ShortBatch::Kept;
+  if (const auto seed = arguments.integer("--shuffle")) {
+    request.shuffle_seed = static_cast<std::uint64_t>(*seed);
+  }
+  if (const auto location = arguments.text("--location")) {
+    request.location = parse_location(*location);
+  }
+  if (run == StackRun::Written || arguments.has("--values")) {
+    request.value_use = ValueUse::All;
+  }
+  request.items.open = open_options(arguments);
+  if (arguments.has("--pairs")) {
+    request.items.open.json_lists = JsonLists::Pairs;
+  }
+  request.items.selection = selection_of(arguments);
+  if (const auto output = arguments.text("--output")) {
+    request.items.output.emplace(*output,
+                                 request.batch_size ? Batching::Numbered : Batching::OneBatch);
+  }
+  request.operands = stack_operands(arguments);
+  return request;
+}
+
+void report_mismatches(std::span<const Mismatch> mismatches, Console& console) {
+  const std::vector<Error> errors = mismatch_errors(mismatches);
+  console.error(errors.front());
+  if (console.wants_json()) {
+    JsonWriter json = console.json();
+    json.begin_object().key("ok").boolean(false);
+    write_errors(json, errors);
+    write_mismatches_json(json, mismatches);
+    json.end_object();
+    return;
+  }
+  const auto to_standard_error = [](std::string_view text) {
+    std::fwrite(text.data(), 1, text.size(), stderr);
+  };
+  write_mismatch_tables({Style{}, to_standard_error}, mismatches);
+}
+
+ExitCode run_stack(const Arguments& arguments, Console& console) {
+  StackRun run = arguments.has("--output") ? StackRun::Written : StackRun::Shown;
+  if (arguments.has("--dry-run")) {
+    run = StackRun::DryRun;
+  }
+  const Stacking stacking = plan_stacking(stack_request_of(arguments, run));
+  if (!stacking.mismatches.empty()) {
+    report_mismatches(stacking.mismatches, console);
+    return ExitCode::BadInput;
+  }
+  console.notes(stacking.notes);
+  if (run == StackRun::Written) {
+    const ProgressBar bar;
+    save_batches(stacking);
+  }
+
+  const bool wants_values = arguments.has("--values");
+  if (console.wants_json()) {
+    JsonWriter json = console.json();
+    write_stack_json(json, stacking, wants_values ? JsonValues::Included : JsonValues::Omitted);
+  } else {
+    const StackValues unasked = run == StackRun::Shown ? StackValues::Preview : StackValues::Omitted;
+    write_stack_text(console.text(), stacking, run, wants_values ? StackValues::All : unasked);
+  }
+  return ExitCode::Fine;
+}
+
+}  // namespace
+
+Command stack_command() {
+  return {
+      "stack",
+      "Stack items into batches, with padding and masks, in flat memory",
+      "OPERAND...",
+      {"tenspect stack frames/ -o frames.npy",
+       "tenspect stack train.jsonl --pad input=0 --pad target=-100 -o train.safetensors",
+       "tenspect stack clips/ --pad 0 --batch-size 32 --shuffle 7 -o 'batch_{}.npz'",
+       "tenspect stack model.safetensors::'experts.*.w1' --dry-run"},
+      {{"--files-from", "FILE", "Read more operands from a list, one a line ('-': standard input)",
+        Repetition::Repeatable},
+       kOutputFlag,
+       {"--axis", "N", "The result's axis that the items go along (default 0)"},
+       {"--concat", "", "Join along an axis that the items have, not a new one"},
+       {"--pairs", "", "Read a JSON list of [input, target] lists as items"},
+       kCastFlag,
+       {"--pad", "[NAME=]VALUE", "Pad ragged items with this value", Repetition::Repeatable},
+       {"--pad-side", "left|right", "Where the padding goes (default right)"},
+       {"--pad-multiple", "N", "Round the items' first axis up to a multiple of N"},
+       {"--pad-to", "N", "Pad the items' first axis to N"},
+       {"--truncate", "", "Cut the items that are longer than --pad-to"},
+       {"--batch-size", "N", "Make batches of N items; {} in -o is the batch's number"},
+       {"--drop-last", "", "Leave out a last batch that is short"},
+       {"--shuffle", "SEED", "Shuffle the items, the same way for a seed everywhere"},
+       {"--location", "host|device", "The batch's location (default: the one the items share)"},
+       {"--dry-run", "", "Give shapes, bytes and padding from the headers, and write nothing"},
+       {"--values", "", "Print every value of the result"},
+       kOnlyFlag,
+       kExcludeFlag},
+      run_stack};
+}
+
+}  // namespace tenspect

@@ -1,0 +1,188 @@
+#include "ops/stack/file_items.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "core/names.hpp"
+#include "core/text.hpp"
+
+namespace tenspect {
+namespace {
+
+std::optional<double> non_finite_number(const MetadataValue& entry) {
+  const auto* text = std::get_if<std::string>(&entry.value);
+  if (std::holds_alternative<std::monostate>(entry.value) || (text != nullptr && *text == "NaN")) {
+    return std::numeric_limits<double>::quiet_NaN();
+  }
+  if (text != nullptr && (*text == "Infinity" || *text == "-Infinity")) {
+    return std::numeric_limits<double>::infinity() * (text->front() == '-' ? -1 : 1);
+  }
+  return std::nullopt;
+}
+
+/// Moves the tensors of one opened operand into its items.
+class ItemSplitter {
+ public:
+  ItemSplitter(TensorFile file, const ItemRules& rules) : file_(std::move(file)), rules_(rules) {
+    items_.notes = std::move(file_.notes);
+  }
+
+  /// Each tensor is an item, in natural order.
+  void split_by_tensor() {
+    std::vector<std::string> names = file_.tensors.ids();
+    std::sort(names.begin(), names.end(), natural_less);
+    for (const std::string& name : names) {
+      if (selects_unnamed(name)) {
+        items_.origins.push_back({file_.path, file_.naming == Naming::Stored ? name : ""});
+        places_.push_back({name, items_.origins.size() - 1, {}});
+      } else {
+        file_.tensors.remove(name);
+      }
+    }
+  }
+
+  /// The file is one item, or as many as it numbers.
+  void split_by_field(std::optional<std::size_t> item_count) {
+    for (std::size_t item = 0; item < item_count.value_or(1); ++item) {
+      items_.origins.push_back({file_.path, item_count ? std::to_string(item) : ""});
+    }
+    for (const std::string& name : file_.tensors.ids()) {
+      Place place = place_of(name, item_count);
+      if (!selects(place.field)) {
+        file_.tensors.remove(name);
+      } else if (file_.tensors.get(name)->dtype() == DType::Opaque) {
+        items_.fields_without_numbers.push_back(std::move(place.field));
+        file_.tensors.remove(name);
+      } else {
+        places_.push_back(std::move(place));
+      }
+    }
+  }
+
+  /// In JSON and in a pickle, what is not a tensor is still a field of the item. Other formats'
+  /// metadata describes the file.
+  void list_metadata_fields() {
+    for (const FileInfo& info : file_.files) {
+      const bool is_json = info.format.starts_with("json");
+      if (!is_json && info.format != "pytorch") {
+        continue;
+      }
+      for (const MetadataEntry& entry : info.metadata) {
+        Place place = place_of(entry.key, file_.item_count);
+        if (!selects(place.field)) {
+          continue;
+        }
+        if (const auto number = is_json ? non_finite_number(entry.value) : std::nullopt) {
+          items_.non_finite_values.push_back(
+              {place.item, std::move(place.field),
+               Tensor::from_values(DType::Float64, {}, std::vector{*number})});
+        } else {
+          items_.fields_without_numbers.push_back(std::move(place.field));
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] FileItems finish() && {
+    require_safe_output();
+    items_.values.reserve(places_.size());
+    for (Place& place : places_) {
+      items_.values.push_back(
+          {place.item, std::move(place.field), *file_.tensors.remove(place.name)});
+    }
+    return std::move(items_);
+  }
+
+ private:
+  struct Place {
+    std::string name;
+    std::size_t item;
+    std::string field;
+  };
+
+  /// Item `i` of a numbered file holds the names `i` and `i.FIELD`.
+  static Place place_of(const std::string& name, std::optional<std::size_t> item_count) {
+    if (!item_count) {
+      return {name, 0, name};
+    }
+    const std::size_t dot = name.find('.');
+    const auto item = to_integer(std::string_view(name).substr(0, dot));
+    if (!item || *item < 0 || static_cast<std::size_t>(*item) >= *item_count) {
+      fail("'{}' belongs to none of the file's {} items", excerpt(name), *item_count);
+    }
+    return {name, static_cast<std::size_t>(*item),
+            dot == std::string::npos ? "" : name.substr(dot + 1)};
+  }
+
+  bool selects(const std::string& field) {
+    const std::string name = field.empty() ? std::string(kUnnamedFieldName) : field;
+    offer(name);
+    return rules_.selection.keeps(name);
+  }
+
+  /// Such an item answers to its own name, and to that of the stack.
+  bool selects_unnamed(const std::string& own_name) {
+    const std::string field(kUnnamedFieldName);
+    offer(own_name);
+    offer(field);
+    const auto matches = [&](const std::vector<std::string>& globs) {
+      return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) {
+        return glob == own_name || glob_matches(glob, own_name) || glob_matches(glob, field);
+      });
+    };
+    return (rules_.selection.only.empty() || matches(rules_.selection.only)) &&
+           !matches(rules_.selection.exclude);
+  }
+
+  void offer(const std::string& name) {
+    if (!rules_.selection.only.empty()) {
+      items_.selectable_names.push_back(name);
+    }
+  }
+
+  void require_safe_output() const {
+    if (!rules_.output) {
+      return;
+    }
+    for (const FileInfo& info : file_.files) {
+      if (!rules_.output->names(info.path)) {
+        continue;
+      }
+      if (rules_.output->batching() == Batching::Numbered) {
+        fail("a batch would replace this input (choose another -o)");
+      }
+      require_nothing_dropped(rules_.output->text(), file_);
+    }
+  }
+
+  TensorFile file_;
+  const ItemRules& rules_;
+  std::vector<Place> places_;
+  FileItems items_;
+};
+
+}  // namespace
+
+FileItems open_items(const Operand& operand, const ItemRules& rules, PickedName picked_name) {
+  TensorFile file = open_operand(operand, rules.open);
+  const std::optional<std::size_t> item_count = file.item_count;
+  const bool keeps_picked_name = operand.selector && picked_name == PickedName::Kept &&
+                                 file.tensors.get(*operand.selector) != nullptr;
+  const bool is_unnamed = !item_count && file.naming == Naming::FromStem;
+  return in_context(operand.path, {}, [&] {
+    ItemSplitter splitter(std::move(file), rules);
+    if (keeps_picked_name && !is_unnamed) {
+      splitter.split_by_field(std::nullopt);
+    } else if (operand.selector || is_unnamed) {
+      splitter.split_by_tensor();
+    } else {
+      splitter.split_by_field(item_count);
+      splitter.list_metadata_fields();
+    }
+    return std::move(splitter).finish();
+  });
+}
+
+}  // namespace tenspect

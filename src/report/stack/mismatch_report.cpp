@@ -1,0 +1,142 @@
+#include "report/stack/mismatch_report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "ops/stack/ballot.hpp"
+#include "report/table.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr std::size_t kMostMismatchTables = 6;
+constexpr std::size_t kMostOddGroupRows = 10;
+constexpr std::size_t kMostItemsInGroupRow = 3;
+
+std::int64_t items_in_groups(std::span<const ItemGroup> groups) {
+  std::size_t count = 0;
+  for (const ItemGroup& group : groups) {
+    count += group.count;
+  }
+  return static_cast<std::int64_t>(count);
+}
+
+/// Its first items; a file that comes again is not repeated.
+std::string group_members_text(const ItemGroup& group) {
+  const std::size_t shown = std::min(group.items.size(), kMostItemsInGroupRow);
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < shown; ++i) {
+    const ItemOrigin& item = group.items[i];
+    const bool is_same_file = i > 0 && item.file == group.items[i - 1].file && !item.name.empty();
+    names.push_back(printable(is_same_file ? item.name : origin_text(item)));
+  }
+  const auto more = static_cast<std::int64_t>(group.count - shown);
+  return joined(names, ", ") + (more > 0 ? " and " + count_text(more) + " more" : "");
+}
+
+/// The largest odd groups first, as far as they are shown.
+Table group_table(const Mismatch& mismatch, const Style& style) {
+  std::vector<const ItemGroup*> groups;
+  for (const ItemGroup& group : mismatch.odd_groups) {
+    groups.push_back(&group);
+  }
+  std::stable_sort(groups.begin(), groups.end(), [](const ItemGroup* left, const ItemGroup* right) {
+    return left->count > right->count;
+  });
+  Table table({{"items", Align::Right}, {mismatch.aspect}, {"difference"}, {"where"}});
+  const auto add_row = [&](const ItemGroup& group, Tone tone, const std::string& difference) {
+    table.add_row({count_text(static_cast<std::int64_t>(group.count)),
+                   style.painted(tone, printable(group.form)), printable(difference),
+                   group_members_text(group)});
+  };
+  if (mismatch.majority.count > 0) {
+    add_row(mismatch.majority, Tone::Good, mismatch.aspect == "length" ? "fits" : "most common");
+  }
+  std::int64_t unshown_items = 0;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    if (i < kMostOddGroupRows) {
+      add_row(*groups[i], Tone::Bad, groups[i]->difference);
+    } else {
+      unshown_items += static_cast<std::int64_t>(groups[i]->count);
+    }
+  }
+  if (unshown_items > 0) {
+    const auto unshown_groups = static_cast<std::int64_t>(groups.size() - kMostOddGroupRows);
+    table.add_row({count_text(unshown_items),
+                   "in " + count_text(unshown_groups, "more group") + " (--json lists them all)"});
+  }
+  return table;
+}
+
+void write_mismatch_table(const TextOutput& out, const Mismatch& mismatch) {
+  const std::int64_t odd = items_in_groups(mismatch.odd_groups);
+  const std::int64_t all = odd + static_cast<std::int64_t>(mismatch.majority.count);
+  const std::string subject = mismatch.field.empty()
+                                  ? mismatch.aspect
+                                  : "the " + mismatch.aspect + " of " + printable(mismatch.field);
+  out.line();
+  out.line(out.style.painted(Tone::Strong,
+                             fmt::format("{} of {} {} odd in {}:", count_text(odd),
+                                         count_text(all, "item"), odd == 1 ? "is" : "are", subject)));
+  group_table(mismatch, out.style).write(out);
+  for (const std::string& remedy : mismatch.remedies) {
+    out.line(printable(remedy));
+  }
+}
+
+void write_item_group(JsonWriter& json, const ItemGroup& group) {
+  json.begin_object().key("form").string(group.form);
+  json.key("items").integer(static_cast<std::int64_t>(group.count)).end_object();
+}
+
+}  // namespace
+
+std::vector<Error> mismatch_errors(std::span<const Mismatch> mismatches) {
+  std::vector<Error> errors;
+  for (const Mismatch& mismatch : mismatches) {
+    for (const ItemGroup& group : mismatch.odd_groups) {
+      for (const ItemOrigin& item : group.items) {
+        errors.emplace_back(group.message, item.file, item.name);
+      }
+    }
+  }
+  return errors;
+}
+
+void write_mismatch_tables(const TextOutput& out, std::span<const Mismatch> mismatches) {
+  if (mismatches.size() == 1 && items_in_groups(mismatches.front().odd_groups) == 1) {
+    return;
+  }
+  const std::size_t shown = std::min(mismatches.size(), kMostMismatchTables);
+  for (const Mismatch& mismatch : mismatches.first(shown)) {
+    write_mismatch_table(out, mismatch);
+  }
+  if (shown < mismatches.size()) {
+    out.line();
+    out.line(fmt::format("... and {} more (--json lists them all)",
+                         count_text(static_cast<std::int64_t>(mismatches.size() - shown))));
+  }
+}
+
+void write_mismatches_json(JsonWriter& json, std::span<const Mismatch> mismatches) {
+  json.key("mismatches").begin_array();
+  for (const Mismatch& mismatch : mismatches) {
+    json.begin_object().key("aspect").string(mismatch.aspect).key("field").string(mismatch.field);
+    json.key("majority");
+    if (mismatch.majority.count > 0) {
+      write_item_group(json, mismatch.majority);
+    } else {
+      json.null();
+    }
+    json.key("odd").begin_array();
+    for (const ItemGroup& group : mismatch.odd_groups) {
+      write_item_group(json, group);
+    }
+    json.end_array().end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace tenspect

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+
+#include "core/json_writer.hpp"
+#include "ops/stack/mismatch.hpp"
+#include "report/style.hpp"
+
+namespace tenspect {
+
+/// An `Error` for each odd item of each mismatch. The first is the one-line report.
+[[nodiscard]] std::vector<Error> mismatch_errors(std::span<const Mismatch> mismatches);
+
+/// What follows that line: the groups, counted, and the remedies. Nothing if one item is odd in
+/// one way, which the line tells in full.
+void write_mismatch_tables(const TextOutput& out, std::span<const Mismatch> mismatches);
+
+/// Writes the "mismatches" key and its list.
+void write_mismatches_json(JsonWriter& json, std::span<const Mismatch> mismatches);
+
+}  // namespace tenspect
