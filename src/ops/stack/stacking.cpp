@@ -80,8 +80,8 @@ class BatchBuilder {
         request_(request),
         placement_(placement_of(items_, request.location)),
         has_room_for_extras_(!request.items.output ||
-                             writer_for(request.items.output->text()).capacity ==
-                                 Capacity::NamedTensors) {
+                             writer_for(request.items.output->text()).capacity !=
+                                 Capacity::OneTensor) {
     items_.origins = std::vector<ItemOrigin>();
     for (std::size_t field = 0; field < items_.fields.size(); ++field) {
       require_pad_value_fits(items_.fields[field], options_[field].stack);
