@@ -1,0 +1,351 @@
+#include "support/files.hpp"
+#include "support/process.hpp"
+#include "support/tensors.hpp"
+#include "support/test.hpp"
+
+namespace tenspect::test {
+namespace {
+
+/// A scratch folder in which to run `stack`, where `data` leads to the samples.
+class StackFolder : public TemporaryFolder {
+ public:
+  [[nodiscard]] Outcome shell(const std::string& script) const {
+    return run_shell("data='" + data_path("stack") + "'\n" + script, root());
+  }
+
+  [[nodiscard]] Outcome stack(const std::string& arguments) const {
+    return shell("tenspect stack " + arguments);
+  }
+
+  /// The JSON report, with values, of a run that must succeed.
+  [[nodiscard]] std::string report(const std::string& arguments) const {
+    const Outcome outcome = stack(arguments + " --json --values");
+    INFO(outcome.err);
+    REQUIRE(outcome.exit_code == 0);
+    return outcome.out;
+  }
+
+  /// Standard error of a run that must be refused.
+  [[nodiscard]] std::string refusal(const std::string& arguments) const {
+    const Outcome outcome = stack(arguments);
+    CHECK(outcome.exit_code == 2);
+    CHECK(outcome.out.empty());
+    return outcome.err;
+  }
+
+  /// `0.npy`, `1.npy`, ... in `folder`, each the scalar of its number.
+  void save_numbered(const std::string& folder, int count) {
+    for (int number = 0; number < count; ++number) {
+      save(folder + "/" + std::to_string(number) + ".npy",
+           tensor_of(DType::Int32, {}, {static_cast<double>(number)}));
+    }
+  }
+};
+
+/// "NAME=VALUES" for each tensor of a report, or another of their keys.
+std::string stacked_summary(const std::string& report, const std::string& key = "values") {
+  std::string summary;
+  for (std::size_t i = 0; i < json_size_at(report, "/tensors"); ++i) {
+    const std::string tensor = "/tensors/" + std::to_string(i) + "/";
+    summary += (i == 0 ? "" : " ") + json_string_at(report, tensor + "name") + "=" +
+               json_at(report, tensor + key);
+  }
+  return summary;
+}
+
+}  // namespace
+
+TEST_CASE("stack agrees with the recorded answers of NumPy and pad_sequence", "[stack]") {
+  const std::vector<std::string> cases = lines_of(read_text(data_path("stack/recorded.jsonl")));
+  REQUIRE(cases.size() > 50);
+  StackFolder folder;
+  for (const std::string& recorded : cases) {
+    INFO(recorded);
+    folder.write("items.json", json_at(recorded, "/items"));
+    const std::string report = folder.report("items.json " + json_string_at(recorded, "/flags"));
+    CHECK(json_at(report, "/tensors/0/dtype") == json_at(recorded, "/result/dtype"));
+    CHECK(json_at(report, "/tensors/0/shape") == json_at(recorded, "/result/shape"));
+    CHECK(json_at(report, "/tensors/0/values") == json_at(recorded, "/result/data"));
+  }
+}
+
+TEST_CASE("a folder stacks in natural order, whatever its files' layout and byte order", "[stack]") {
+  const StackFolder folder;
+  REQUIRE(folder.stack("$data/frames -o out.npy").exit_code == 0);
+  const TensorFile out = open(folder.path("out.npy"));
+  CHECK(named(out.tensors, "out").shape() == Shape{3, 2, 3});
+  CHECK(doubles_of(named(out.tensors, "out")) == doubles_of(arange(DType::Float32, {18})));
+}
+
+TEST_CASE("a folder leaves out what -o names", "[stack]") {
+  StackFolder folder;
+  folder.save_numbered("in", 3);
+  for (int run = 0; run < 2; ++run) {
+    CHECK(stacked_summary(folder.report("in -o ./in/all.npy")) == "batch=[0,1,2]");
+  }
+  folder.save_numbered("more", 3);
+  for (int run = 0; run < 2; ++run) {
+    CHECK(stacked_summary(folder.report("more --batch-size 2 -o 'more/b{}.npy'")) ==
+          "batch=[0,1] batch=[2]");
+  }
+}
+
+TEST_CASE("stack replaces an input only if it loses none of its tensors", "[stack]") {
+  StackFolder folder;
+  folder.save_numbered(".", 2);
+  CHECK(folder.refusal("0.npy 1.npy --batch-size 1 -o '{}.npy'") ==
+        Containing{"0.npy: a batch would replace this input"});
+  const Tensor one = arange(DType::Int8, {1});
+  const std::string before = read_text(folder.save("m.safetensors", {{"a", one}, {"b", one}}));
+  CHECK(folder.refusal("m.safetensors --only a -o m.safetensors") == Containing{"m.safetensors"});
+  CHECK(read_text(folder.path("m.safetensors")) == before);
+  REQUIRE(folder.stack("0.npy 1.npy -o 0.npy").exit_code == 0);
+  CHECK(doubles_of(named(open(folder.path("0.npy")).tensors, "0")) == std::vector<double>{0, 1});
+}
+
+TEST_CASE("--files-from reads lists as people save them", "[stack]") {
+  StackFolder folder;
+  folder.save_numbered("my set", 3);
+  folder.write("list.txt", "\xef\xbb\xbfmy set/2.npy\r\n\r\n  my set/0.npy \r\n");
+  CHECK(stacked_summary(folder.report("'my set/1.npy' --files-from list.txt")) == "batch=[1,2,0]");
+  CHECK(stacked_summary(folder.report("--files-from - <list.txt")) == "batch=[2,0]");
+  CHECK(stacked_summary(folder.report("--files-from <(printf '%s\\0' my*/[12].npy)")) ==
+        "batch=[1,2]");
+  folder.write("wide.txt", std::string("\xff\xfe" "a\0", 4));
+  CHECK(folder.refusal("--files-from wide.txt") == Containing{"wide.txt: the list is in UTF-16"});
+  CHECK(folder.refusal("--files-from 'my set/1.npy'") == Containing{"not a list of paths"});
+  CHECK(folder.refusal("--files-from - </dev/null") == Containing{"no items"});
+  CHECK(folder.refusal("- --files-from - <list.txt") == Containing{"only once"});
+}
+
+TEST_CASE("a glob's matches stack in natural order, and a shared name is kept", "[stack]") {
+  const StackFolder folder;
+  const std::string experts = " $data/experts.safetensors::";
+  const std::string report = folder.report(experts + "'experts.*.w1' --cast int8");
+  CHECK(stacked_summary(report, "shape") == "batch=[4,2,2]");
+  CHECK(json_at(report, "/tensors/0/values/2") == "[[2,2],[2,2]]");
+  CHECK(json_at(report, "/tensors/0/values/3") == "[[10,10],[10,10]]");
+  CHECK(json_at(folder.report(experts + "'*.w1' --exclude '*.10.*'"), "/items") == "3");
+  CHECK(stacked_summary(folder.report(experts + "experts.1.w1" + experts + "experts.1.w2"),
+                        "shape") == "batch=[2,2,2]");
+  CHECK(stacked_summary(folder.report(experts + "experts.1.w1" + experts + "experts.1.w1"),
+                        "shape") == "experts.1.w1=[2,2,2]");
+}
+
+TEST_CASE("JSON items stack name by name, and fields without numbers get one note", "[stack]") {
+  StackFolder folder;
+  folder.write("items.jsonl",
+               R"({"id": "a", "tags": [], "input": {"x": [1, 2], "y": true}, "target": 1})"
+               "\n"
+               R"({"target": 0, "id": "b", "tags": ["t"], "input": {"y": false, "x": [3, 4]}})");
+  CHECK(stacked_summary(folder.report("items.jsonl")) ==
+        "input.x=[[1,2],[3,4]] input.y=[true,false] target=[1,0]");
+  const std::string notes = folder.stack("items.jsonl").err;
+  CHECK(lines_of(notes).size() == 1);
+  CHECK(notes == Containing{"id, tags"});
+  CHECK(stacked_summary(folder.report("items.jsonl --exclude 'input.*'")) == "target=[1,0]");
+  CHECK(folder.stack("items.jsonl --only target").err.empty());
+  CHECK(folder.refusal("items.jsonl --only targt") == Containing{"nearest: target"});
+  CHECK(folder.refusal("items.jsonl --only id") == Containing{"no tensor to stack"});
+
+  folder.write("pairs.json", "[[[1, 2], 0], [[3, 4], 1]]");
+  CHECK(stacked_summary(folder.report("pairs.json --pairs")) == "input=[[1,2],[3,4]] target=[0,1]");
+}
+
+TEST_CASE("a JSON field's dtype is inferred over all items and files", "[stack]") {
+  StackFolder folder;
+  folder.write("a.json", "[1, 2]");
+  folder.write("b.json", "[1.5, 2]");
+  folder.write("empty.json", "[]");
+  folder.write("large.json", "[9007199254740993, 2]");
+  CHECK(stacked_summary(folder.report("a.json b.json")) == "batch=[[1.0,2.0],[1.5,2.0]]");
+  CHECK(stacked_summary(folder.report("empty.json a.json --concat"), "dtype") == R"(batch="int64")");
+  CHECK(json_at(folder.report("large.json a.json"), "/tensors/0/values/0/0") == "9007199254740993");
+  CHECK(folder.refusal("b.json large.json") ==
+        Containing{"large.json: other items need float64, which cannot hold 9007199254740993"});
+  CHECK(folder.stack("b.json large.json --cast f64").exit_code == 0);
+
+  folder.write("gaps.jsonl", "{\"x\": 1}\n{\"x\": null}\n{\"x\": 0.5}\n{\"x\": \"-Infinity\"}\n");
+  CHECK(stacked_summary(folder.report("gaps.jsonl")) == R"(x=[1.0,"NaN",0.5,"-Infinity"])");
+  folder.write("labels.json", R"([{"x": 1, "y": 1}, {"x": 2, "y": null}, {"x": 3, "y": 0}])");
+  CHECK(folder.refusal("labels.json") == Containing{"lacks 'y'"});
+}
+
+TEST_CASE("an empty list is a row of length 0 whatever the others' rank", "[stack]") {
+  StackFolder folder;
+  folder.write("boxes.json", R"([{"box": []}, {"box": [[1, 2]]}])");
+  CHECK(stacked_summary(folder.report("boxes.json --pad 9")) ==
+        "box=[[[9,9]],[[1,2]]] box.mask=[[[false,false]],[[true,true]]] box.lengths=[[0,2],[1,2]]");
+  CHECK(stacked_summary(folder.report("boxes.json --concat")) == "box=[[1,2]]");
+}
+
+TEST_CASE("padding goes by name, with masks and lengths where the format has room", "[stack]") {
+  const StackFolder folder;
+  const std::string tokens = "$data/tokens.jsonl ";
+  const std::string report = folder.report(tokens + "--pad target=-100 --pad 0 -o t.safetensors");
+  CHECK(json_at(report, "/tensors/3/values") == "[[8,2,1],[1,-100,-100],[9,1,-100]]");
+  const TensorFile out = open(folder.path("t.safetensors"));
+  CHECK(out.tensors.size() == 6);
+  CHECK(doubles_of(named(out.tensors, "input")) == std::vector<double>{5, 8, 2, 7, 0, 0, 4, 9, 0});
+  CHECK(named(out.tensors, "input.mask").dtype() == DType::Bool);
+  CHECK(doubles_of(named(out.tensors, "target.lengths")) == std::vector<double>{3, 1, 2});
+
+  CHECK(stacked_summary(folder.report(tokens + "--only input --pad-to 2 --truncate --pad-side left")) ==
+        "input=[[5,8],[0,7],[4,9]] input.mask=[[true,true],[false,true],[true,true]] "
+        "input.lengths=[2,1,2]");
+  CHECK(stacked_summary(folder.report(tokens + "--only input --pad 0 --pad-multiple 4 -o t.npy"),
+                        "shape") == "input=[3,4]");
+  CHECK(folder.refusal(tokens + "--pad 0 -o two.npy") == Containing{"two.npy"});
+  CHECK(folder.refusal(tokens + "--pad input=0") == Containing{"(add --pad target=0)"});
+  CHECK(folder.refusal(tokens + "--pad inptu=0") == Containing{"nearest: input"});
+  CHECK(folder.refusal(tokens + "--pad -1 --cast u8 --dry-run") ==
+        Containing{"input: uint8 cannot hold the pad value -1"});
+  CHECK(folder.refusal(tokens + "--pad 0 --pad-to 2") ==
+        Containing{"0.input: cannot stack int64 [3]: axis 0 is 3, more than --pad-to 2"});
+  CHECK(folder.refusal(tokens + "--pad-to 1000000000000 -o huge.npz") == Containing{"limit"});
+  CHECK(folder.names() == std::vector<std::string>{"t.npy", "t.safetensors"});
+}
+
+TEST_CASE("a generated name never replaces a field", "[stack]") {
+  StackFolder folder;
+  folder.write("items.json", R"([{"index": 5, "x": [1], "x.mask": [1]}])");
+  CHECK(folder.refusal("items.json --shuffle 1") == Containing{"--exclude index"});
+  CHECK(folder.refusal("items.json --pad x=0") == Containing{"--exclude x.mask"});
+}
+
+TEST_CASE("each batch pads to its own longest item, and index gives the rows' origins", "[stack]") {
+  const StackFolder folder;
+  const std::string batches = "$data/tokens.jsonl --only input --pad 0 --batch-size 2 ";
+  CHECK(stacked_summary(folder.report(batches + "-o 'b{}.safetensors'"), "shape") ==
+        "input=[2,3] input.mask=[2,3] input.lengths=[2] index=[2] "
+        "input=[1,2] input.mask=[1,2] input.lengths=[1] index=[1]");
+  CHECK(folder.names() == std::vector<std::string>{"b0.safetensors", "b1.safetensors"});
+  CHECK(doubles_of(named(open(folder.path("b1.safetensors")).tensors, "index")) ==
+        std::vector<double>{2});
+  const std::string report = folder.report(batches + "--drop-last");
+  CHECK(json_at(report, "/items") == "2");
+  CHECK(json_at(report, "/dropped_items") == "1");
+  CHECK(json_at(report, "/batches") == "1");
+}
+
+TEST_CASE("a seed gives the same order everywhere", "[stack]") {
+  StackFolder folder;
+  folder.save_numbered("in", 10);
+  CHECK(stacked_summary(folder.report("in --shuffle 7")) ==
+        "batch=[8,1,5,9,0,4,3,2,6,7] index=[8,1,5,9,0,4,3,2,6,7]");
+  CHECK(stacked_summary(folder.report("in --shuffle 0 --batch-size 4 --drop-last -o '{}.npy'")) ==
+        "batch=[6,3,2,9] batch=[8,1,4,7]");
+}
+
+TEST_CASE("flags that make no sense together are refused", "[stack]") {
+  StackFolder folder;
+  folder.save_numbered("in", 2);
+  const auto [flags, message] = GENERATE(table<std::string, std::string>({
+      {"--batch-size 1 -o b.npy", "must hold {}"},
+      {"-o 'b{}.npy'", "add --batch-size"},
+      {"--batch-size 0", "--batch-size"},
+      {"--drop-last", "needs --batch-size"},
+      {"--batch-size 3 --drop-last", "leaves no batch"},
+      {"--pad 0 --truncate", "needs --pad-to"},
+      {"--pad zero", "takes a number"},
+      {"--axis 1", "use an axis from -1 to 0"},
+      {"--concat", "cannot concatenate scalars"},
+  }));
+  CHECK(folder.refusal("in " + flags) == Containing{message});
+}
+
+TEST_CASE("one odd item is told in one line, even when it comes first", "[stack]") {
+  StackFolder folder;
+  folder.save("batch/0.npy", arange(DType::Float32, {3, 4, 3}));
+  for (const std::string name : {"1", "2", "3"}) {
+    folder.save("batch/" + name + ".npy", arange(DType::Float32, {3, 4, 4}));
+  }
+  folder.write("out.npy", "old");
+  CHECK(folder.refusal("batch -o out.npy") ==
+        "tenspect: batch/0.npy: cannot stack float32 [3, 4, 3]: axis 2 is 3, and 4 in the other 3 "
+        "items (add --pad 0)\n");
+  CHECK(read_text(folder.path("out.npy")) == "old");
+  CHECK(folder.refusal("batch --concat") == Containing{"axis 2 is 3, and 4"});
+  folder.save("batch/0.npy", arange(DType::Float32, {4, 4, 3}));
+  CHECK(folder.refusal("batch") == Containing{"its axes look permuted"});
+  folder.save("batch/0.npy", arange(DType::Float32, {1, 3, 4, 4}));
+  CHECK(folder.refusal("batch --pad 0") ==
+        Containing{"the rank is 4, and 3 in the other 3 items (reshape it with reshape-plan"});
+}
+
+TEST_CASE("odd items are grouped and counted, and the flags named resolve them", "[stack]") {
+  const StackFolder folder;
+  const std::string text = folder.refusal("$data/clips");
+  CHECK(lines_of(text).front() ==
+        Containing{"4.npy: cannot stack float64 [2, 8]: the dtype is float64, and float32 in the "
+                   "other 7 items (add --cast float32)"});
+  CHECK(text == Containing{"3 of 8 items are odd in shape"});
+  CHECK(text == Containing{"--pad 0 pads them to [2, 8]"});
+  CHECK(text == Containing{"--concat --axis 1"});
+
+  const std::string report = folder.stack("$data/clips --json").out;
+  CHECK(json_at(report, "/ok") == "false");
+  CHECK(json_size_at(report, "/errors") == 4);
+  CHECK(json_string_at(report, "/errors/2/file") == data_path("stack/clips/6.npy"));
+  CHECK(json_at(report, "/mismatches/1/odd/0/items") == "2");
+  CHECK(json_at(folder.report("$data/clips --cast float32 --pad 0"), "/tensors/0/shape") ==
+        "[8,2,8]");
+  CHECK(json_at(folder.report("$data/clips --cast float32 --concat --axis 1"), "/tensors/0/shape") ==
+        "[2,59]");
+}
+
+TEST_CASE("items with other names are set against the majority", "[stack]") {
+  StackFolder folder;
+  const Tensor one = arange(DType::Int8, {1});
+  folder.save("in/a.safetensors", {{"x", one}, {"label", one}});
+  folder.save("in/b.safetensors", {{"x", one}, {"y", one}});
+  folder.save("in/c.safetensors", {{"x", one}, {"y", one}});
+  CHECK(folder.refusal("in") ==
+        "tenspect: in/a.safetensors: cannot stack an item that has 'label' in place of 'y', unlike "
+        "the other 2 items (add --only x)\n");
+  CHECK(stacked_summary(folder.report("in --only x"), "shape") == "x=[3,1]");
+}
+
+TEST_CASE("--dry-run needs only shapes, and writes nothing", "[stack]") {
+  StackFolder folder;
+  folder.write("a.json", R"({"shape": [3000000, 1000], "dtype": "bf16", "location": "device"})");
+  folder.write("b.json", R"({"shape": [1000000, 1000], "dtype": "bf16", "location": "device"})");
+  folder.write("c.json", R"({"shape": [1000000, 1000], "dtype": "bf16"})");
+  const std::string report = folder.stack("a.json b.json --pad 0 --dry-run -o out.bin --json").out;
+  CHECK(stacked_summary(report, "shape") == "batch=[2,3000000,1000]");
+  CHECK(json_at(report, "/tensors/0/bytes") == "12000000000");
+  CHECK(json_string_at(report, "/tensors/0/state") == "not_init");
+  CHECK(json_string_at(report, "/tensors/0/location") == "device");
+  CHECK(json_number_at(report, "/padding_share") == Approx(1.0 / 3));
+  CHECK(folder.stack("a.json b.json --pad 0 --dry-run").out == Containing{"33.3% padding"});
+  CHECK(json_string_at(folder.stack("b.json c.json --json").out, "/tensors/0/location") == "host");
+  CHECK(json_string_at(folder.stack("c.json --location device --json").out, "/tensors/0/location") ==
+        "device");
+  CHECK(folder.refusal("b.json c.json -o out.bin") == Containing{"b.json: "});
+  CHECK(folder.names().size() == 3);
+}
+
+TEST_CASE("a failure while writing names the item and leaves no file", "[stack]") {
+  StackFolder folder;
+  folder.save("in/a.npy", arange(DType::Float32, {2000}));
+  folder.save("in/b.npy", tensor_of(DType::Float32, {1}, {1e10}));
+  CHECK(folder.refusal("in --concat --cast f16 -o out.npy") == Containing{"in/b.npy"});
+  const Outcome full = folder.shell("ulimit -f 4; tenspect stack in --pad 0 -o out.npy");
+  CHECK(full.exit_code == 2);
+  CHECK(full.err == Containing{"out.npy"});
+  CHECK(folder.names() == std::vector<std::string>{"in"});
+}
+
+TEST_CASE("more files than descriptors stack alike on any number of threads", "[stack]") {
+  StackFolder folder;
+  folder.save_numbered("in", 300);
+  const Outcome outcome = folder.shell(
+      "ulimit -n 64; for n in 1 5; do tenspect stack in --threads $n -o $n.npy || exit; done");
+  REQUIRE(outcome.exit_code == 0);
+  CHECK(outcome.err.empty());
+  CHECK(doubles_of(named(open(folder.path("5.npy")).tensors, "5")) ==
+        doubles_of(arange(DType::Int32, {300})));
+  CHECK(read_text(folder.path("1.npy")) == read_text(folder.path("5.npy")));
+}
+
+}  // namespace tenspect::test
