@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <optional>
+
+#include "tenspect/dtype.hpp"
+
+namespace tenspect {
+
+/// Holds every 64-bit integer, and the square of every float64.
+using Wide = long double;
+static_assert(std::numeric_limits<Wide>::digits >= 64 &&
+              std::numeric_limits<Wide>::max_exponent >= 16384);
+
+/// A value passes when `|actual - expected| <= atol + rtol * |expected|`.
+struct ValueTolerance {
+  double rtol = 0;
+  double atol = 0;
+};
+
+/// Unpacked elements, each aligned to its width.
+struct ElementRun {
+  DType dtype;
+  const std::byte* elements;
+};
+
+struct RunPair {
+  ElementRun expected;
+  ElementRun actual;
+  std::size_t count;
+};
+
+/// All but the counts cover the pairs in which both values are finite.
+template <class Real>
+struct DifferenceFigures {
+  std::int64_t mismatches = 0;
+  /// Mismatches in which the actual value is not finite.
+  std::int64_t gained_non_finite = 0;
+  /// Mismatches in which only the expected value is not finite.
+  std::int64_t lost_non_finite = 0;
+  /// Mismatches or not.
+  std::int64_t non_finite_pairs = 0;
+  Real squared_error = 0;
+  Real squared_expected = 0;
+  Real squared_actual = 0;
+  Real dot_product = 0;
+  Real max_abs = 0;
+  Real max_rel = 0;
+  /// The largest `|actual - expected| - rtol * |expected|`, or 0.
+  Real max_excess = 0;
+
+  [[nodiscard]] std::int64_t non_finite_mismatches() const {
+    return gained_non_finite + lost_non_finite;
+  }
+
+  template <class Other>
+  void add(const DifferenceFigures<Other>& other) {
+    mismatches += other.mismatches;
+    gained_non_finite += other.gained_non_finite;
+    lost_non_finite += other.lost_non_finite;
+    non_finite_pairs += other.non_finite_pairs;
+    squared_error += other.squared_error;
+    squared_expected += other.squared_expected;
+    squared_actual += other.squared_actual;
+    dot_product += other.dot_product;
+    max_abs = other.max_abs > max_abs ? other.max_abs : max_abs;
+    max_rel = other.max_rel > max_rel ? other.max_rel : max_rel;
+    max_excess = other.max_excess > max_excess ? other.max_excess : max_excess;
+  }
+};
+
+using DifferenceSums = DifferenceFigures<Wide>;
+
+struct RunDifference {
+  DifferenceSums sums;
+  /// The first position of `max_abs`, unless that is 0.
+  std::optional<std::size_t> largest;
+};
+
+/// Gets the positions of mismatches in rising order, until it returns false.
+using MismatchVisitor = std::function<bool(std::size_t)>;
+
+/// Compares runs of any two dtypes that can be decoded. Verdicts are those of float64 arithmetic,
+/// but exact for integers that a float64 cannot hold. `visit` may be empty.
+[[nodiscard]] RunDifference compare_runs(const RunPair& runs, ValueTolerance tolerance,
+                                         const MismatchVisitor& visit = {});
+
+}  // namespace tenspect

@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/dtype_table.hpp"
+#include "core/scalar_text.hpp"
+#include "core/small_float.hpp"
+#include "kernels/decode.hpp"
+#include "kernels/encode.hpp"
+#include "ops/diff/finders.hpp"
+#include "ops/diff/predictions.hpp"
+
+namespace tenspect {
+namespace {
+
+/// As hardware rounds: what is too large becomes infinite, or NaN in a dtype with no infinity.
+double rounded_to(DType dtype, double value) {
+  if (!is_small_float(dtype)) {
+    return dtype == DType::Float32 ? static_cast<float>(value) : value;
+  }
+  const double infinity = std::copysign(std::numeric_limits<double>::infinity(), value);
+  for (const double candidate : {value, infinity}) {
+    if (const std::optional<std::uint16_t> bits = encode_small_float(dtype, candidate)) {
+      return decode_small_float(dtype, *bits);
+    }
+  }
+  return std::numeric_limits<double>::quiet_NaN();
+}
+
+Tensor rounded_tensor(const Tensor& source, DType dtype) {
+  // `Tensor::cast` is faster, but refuses a value that overflows.
+  const DType from = source.dtype();
+  return mapped(source, DType::Float64,
+                [from, dtype](const std::byte* in, std::size_t count, std::byte* out) {
+                  const std::span values(reinterpret_cast<double*>(out), count);
+                  decode(from, in, values);
+                  for (double& value : values) {
+                    value = rounded_to(dtype, value);
+                  }
+                });
+}
+
+/// Whether rounding takes the expected value most of the way to the actual one.
+bool rounding_fits(DType dtype, const DifferingValue& value) {
+  const double expected = to_double(value.expected);
+  const double actual = to_double(value.actual);
+  const double predicted = rounded_to(dtype, expected);
+  return predicted == actual || std::abs(actual - predicted) <= std::abs(actual - expected) / 2 ||
+         (std::isnan(predicted) && std::isnan(actual));
+}
+
+bool rounding_explains(const Evidence& evidence, DType dtype) {
+  if (evidence.sums().gained_non_finite > 0) {
+    return evidence.is_explained_by(rounded_tensor(evidence.expected(), dtype));
+  }
+  try {
+    return evidence.is_explained_by(evidence.expected().cast(dtype));
+  } catch (const Error&) {
+    // A value overflows, and ACTUAL has no new infinity to show for it.
+    return false;
+  }
+}
+
+}  // namespace
+
+std::optional<Cause> find_rounded(const Evidence& evidence) {
+  const DType from = evidence.expected().dtype();
+  const DType actual = evidence.actual().dtype();
+  const bool is_complex = kind_of(from) == DTypeKind::Complex;
+  if (evidence.sums().lost_non_finite > 0 || is_complex != (kind_of(actual) == DTypeKind::Complex)) {
+    return std::nullopt;
+  }
+  std::vector candidates{DType::BFloat16,       DType::Float16,    DType::Float32,
+                         DType::Float8E4M3FN,   DType::Float8E5M2, DType::Float8E4M3FNUZ,
+                         DType::Float8E5M2FNUZ};
+  if (is_complex) {
+    candidates = {DType::Complex64, DType::Complex32};
+  } else if (kind_of(actual) == DTypeKind::Float) {
+    std::erase(candidates, actual);
+    candidates.insert(candidates.begin(), actual);
+  }
+  for (const DType dtype : candidates) {
+    const bool is_plausible = is_complex ? evidence.sums().gained_non_finite == 0
+                                         : rounding_fits(dtype, evidence.focus());
+    if (dtype != from && is_plausible && rounding_explains(evidence, dtype)) {
+      return Rounded{dtype};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace tenspect

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "ops/diff/cause.hpp"
+#include "ops/diff/evidence.hpp"
+
+namespace tenspect {
+
+// One for each cause. A finder guesses from a few values, and verifies its guess on all of them.
+
+[[nodiscard]] std::optional<Cause> find_rounded(const Evidence& evidence);
+[[nodiscard]] std::optional<Cause> find_axes_permuted(const Evidence& evidence);
+[[nodiscard]] std::optional<Cause> find_reordered(const Evidence& evidence);
+[[nodiscard]] std::optional<Cause> find_affine(const Evidence& evidence);
+[[nodiscard]] std::optional<Cause> find_region(const Evidence& evidence);
+
+// For different shapes with the same number of elements.
+
+[[nodiscard]] std::optional<Cause> find_reshaped(const Tensor& expected, const Tensor& actual,
+                                                 const Tolerance& tolerance);
+[[nodiscard]] std::optional<Cause> find_axes_permuted(const Tensor& expected, const Tensor& actual,
+                                                      const Tolerance& tolerance);
+
+}  // namespace tenspect

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "tensor/tiling.hpp"
+#include "tenspect/tensor.hpp"
+
+namespace tenspect {
+
+/// A few numbers for each of several long vectors, such that the distance between two sketches
+/// is near that between their vectors: each value goes, with a random sign, into one of the sums.
+class Sketches {
+ public:
+  /// Values are multiplied by `scale`, which should bring them near 1.
+  Sketches(std::size_t count, std::int64_t vector_length, double scale);
+
+  [[nodiscard]] std::size_t size() const noexcept { return sums_.size() / width_; }
+  [[nodiscard]] std::span<const double> operator[](std::size_t vector) const;
+
+  /// Adds `value`, which lies at `position` of `vector`.
+  void add(std::size_t vector, std::int64_t position, double value);
+  /// Adds each slice of `tensor` along `axis` to the vector of its number, on this thread.
+  /// Under one `tiling`, equal slices get equal sums to the last bit.
+  void add_slices(const Tensor& tensor, std::size_t axis, const Tiling& tiling);
+
+ private:
+  std::size_t width_;
+  double scale_;
+  std::vector<double> sums_;
+};
+
+[[nodiscard]] double sketch_norm(std::span<const double> sketch);
+[[nodiscard]] double sketch_distance(std::span<const double> left, std::span<const double> right);
+
+/// Finds the sketches near a given one without looking at all of them.
+class SketchIndex {
+ public:
+  /// `sketches` must outlive it.
+  explicit SketchIndex(const Sketches& sketches);
+
+  /// Up to `count` vectors within `radius` of `sketch`, the nearest first.
+  /// The work is bounded, so in a dense crowd they may not be the nearest of all.
+  [[nodiscard]] std::vector<std::size_t> nearest(std::span<const double> sketch, double radius,
+                                                 std::size_t count) const;
+  void remove(std::size_t vector);
+
+ private:
+  const Sketches* sketches_;
+  /// Ordered by their projection on one line.
+  std::set<std::pair<double, std::size_t>> vectors_;
+};
+
+}  // namespace tenspect
