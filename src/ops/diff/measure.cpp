@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
+#include "core/progress.hpp"
 #include "core/shape.hpp"
 #include "ops/diff/boxes.hpp"
 #include "tensor/reading.hpp"
@@ -104,12 +105,19 @@ Wide allowed_norm(const Tolerance& tolerance, Wide expected_norm, std::int64_t c
   return tolerance.atol * std::sqrt(static_cast<Wide>(count)) + tolerance.rtol * expected_norm;
 }
 
-Measurement measure(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance) {
+Measurement measure(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance, ProgressShare progress) {
   const Pass pass = plan_pass(expected, actual);
   Measurement total;
   map_then_fold(
       pass.tiling.size(),
-      [&](std::int64_t i) { return measure_box(expected, actual, pass.tiling[i], tolerance); },
+      [&](std::int64_t i) {
+        const Box box = pass.tiling[i];
+        Measurement part = measure_box(expected, actual, box, tolerance);
+        if (progress == ProgressShare::Counted) {
+          finish_work(packed_bytes(expected.dtype(), box.element_count()));
+        }
+        return part;
+      },
       [&](Measurement part) { add_measurement(total, std::move(part)); }, pass.max_workers);
   return total;
 }

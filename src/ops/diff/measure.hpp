@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -32,9 +32,13 @@ void require_valid(const Tolerance& tolerance);
 /// The greatest norm that a passing error can have, on `count` values with the given norm.
 [[nodiscard]] Wide allowed_norm(const Tolerance& tolerance, Wide expected_norm, std::int64_t count);
 
+/// Whether a pass calls `finish_work` for the expected tensor's bytes.
+enum class ProgressShare : std::uint8_t { Uncounted, Counted };
+
 /// On all cores. The result does not depend on their number.
 [[nodiscard]] Measurement measure(const Tensor& expected, const Tensor& actual,
-                                  const Tolerance& tolerance);
+                                  const Tolerance& tolerance,
+                                  ProgressShare progress = ProgressShare::Uncounted);
 
 /// The sums if `actual` passes. Gives up at the first box that rules it out, which under
 /// `max_rel_rmse` takes `norm_bound`: a number that the norm of a passing `expected` cannot exceed.

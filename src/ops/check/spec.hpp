@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ops/check/rules.hpp"
+#include "tenspect/file.hpp"
+
+namespace tenspect {
+
+struct SpecEntry {
+  /// Or a tensor's exact name.
+  std::string glob;
+  Rules rules;
+};
+
+/// A stored format: docs/check.md defines it, and every spec that reads today must always read.
+struct Spec {
+  /// In the file's order.
+  std::vector<SpecEntry> entries;
+  bool allows_extra = true;
+};
+
+/// Throws `Error` on bad JSON, an unknown or repeated key, or a value of the wrong type.
+[[nodiscard]] Spec parse_spec(std::string_view json);
+[[nodiscard]] Spec read_spec(const std::string& path);
+
+/// The key that stands for exactly `name` in a spec.
+[[nodiscard]] std::string spec_key(const std::string& name);
+
+/// Records each tensor's shape and dtype, and the other rules of `flags`, with no extra allowed.
+/// Throws `Error` if `path` is one of the files of `file`.
+void write_spec(const std::string& path, const TensorFile& file, const Rules& flags);
+
+}  // namespace tenspect

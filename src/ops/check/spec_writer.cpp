@@ -1,0 +1,79 @@
+#include <unordered_set>
+
+#include "core/byte_order.hpp"
+#include "core/fail.hpp"
+#include "core/json_writer.hpp"
+#include "core/names.hpp"
+#include "core/shape.hpp"
+#include "core/text.hpp"
+#include "io/output_file.hpp"
+#include "io/paths.hpp"
+#include "ops/check/spec.hpp"
+#include "ops/operand.hpp"
+
+namespace tenspect {
+namespace {
+
+void write_recorded_rules(JsonWriter& json, const Tensor& tensor, const Rules& flags) {
+  json.begin_object();
+  json.key(name_of(Rule::ShapeFits))
+      .string(flags.shape ? flags.shape->text() : list_text(tensor.shape()));
+  json.key(name_of(Rule::DTypeIs)).string(dtype_label(tensor));
+  if (flags.is_contiguous) {
+    json.key(name_of(Rule::Contiguous)).boolean(true);
+  }
+  if (flags.location) {
+    json.key(name_of(Rule::Location)).string(name_of(*flags.location));
+  }
+  if (flags.is_finite) {
+    json.key(name_of(Rule::Finite)).boolean(true);
+  }
+  if (flags.min) {
+    json.key(name_of(Rule::Min)).scalar(*flags.min);
+  }
+  if (flags.max) {
+    json.key(name_of(Rule::Max)).scalar(*flags.max);
+  }
+  json.end_object();
+}
+
+/// One tensor a line, so that a change to a model is a small change to its spec.
+std::string spec_text(const TensorFile& file, const Rules& flags) {
+  std::string text = "{\n  \"tensors\": {";
+  const auto append = [&](std::string_view piece) { text += piece; };
+  // A file's stem is no part of its structure.
+  const bool is_unnamed = file.naming == Naming::FromStem && file.tensors.size() == 1;
+  std::unordered_set<std::string> keys;
+  for (const NamedTensors::Entry* entry : in_natural_order(file.tensors)) {
+    const std::string key = is_unnamed ? "*" : spec_key(entry->id);
+    text += keys.empty() ? "\n    " : ",\n    ";
+    if (!keys.insert(key).second) {
+      throw Error("a spec cannot tell this name from another: they differ only in bytes that are "
+                  "not UTF-8", file.path, entry->id);
+    }
+    JsonWriter(append).string(key);
+    text += ": ";
+    JsonWriter json(append);
+    write_recorded_rules(json, entry->tensor, flags);
+  }
+  return text + "\n  },\n  \"allow_extra\": false\n}\n";
+}
+
+}  // namespace
+
+std::string spec_key(const std::string& name) { return valid_utf8(escape_glob(name)); }
+
+void write_spec(const std::string& path, const TensorFile& file, const Rules& flags) {
+  in_context(path, {}, [&] {
+    for (const FileInfo& input : file.files) {
+      if (is_same_file(path, input.path)) {
+        fail("the spec would replace the file that it describes; choose another name");
+      }
+    }
+    OutputFile output(path);
+    output.append(bytes_of(spec_text(file, flags)));
+    output.commit();
+  });
+}
+
+}  // namespace tenspect

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/compare.hpp"
+#include "ops/check/rules.hpp"
+
+namespace tenspect {
+
+struct Violation {
+  Rule rule;
+  std::string message;
+  /// For a rule on values: the first offender in row-major order.
+  std::optional<Index> index;
+};
+
+/// Applies `finite`, `min` and `max` of each of `rules`, with one pass if all of them hold.
+/// Complex numbers are bounded by magnitude. Throws `Error` if the values cannot be read.
+[[nodiscard]] std::vector<Violation> check_values(const Tensor& tensor,
+                                                  std::span<const Rules* const> rules);
+
+/// The magnitude of a complex number.
+[[nodiscard]] Wide exact_value(const Scalar& value);
+[[nodiscard]] std::string bound_text(const Scalar& bound);
+
+}  // namespace tenspect

@@ -1,0 +1,180 @@
+#include "ops/diff/pairing.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/fail.hpp"
+#include "core/limits.hpp"
+#include "core/names.hpp"
+#include "core/text.hpp"
+#include "formats/text/text_file.hpp"
+#include "io/file_source.hpp"
+#include "ops/diff/prefix_rename.hpp"
+#include "ops/renaming.hpp"
+
+namespace tenspect {
+namespace {
+
+std::vector<TensorPair> pairs_by_name(const NamedTensors& expected, const NamedTensors& actual,
+                                      const std::vector<std::string>& actual_names) {
+  std::vector<TensorPair> pairs;
+  std::unordered_map<std::string_view, std::size_t> positions;
+  for (const NamedTensors::Entry& entry : expected) {
+    positions.emplace(entry.id, pairs.size());
+    pairs.push_back({entry.id, entry, std::nullopt});
+  }
+  auto name = actual_names.begin();
+  for (const NamedTensors::Entry& entry : actual) {
+    if (const auto found = positions.find(*name); found != positions.end()) {
+      pairs[found->second].actual = entry;
+    } else {
+      pairs.push_back({*name, std::nullopt, entry});
+    }
+    ++name;
+  }
+  return pairs;
+}
+
+/// The one tensor of `file` that could meet `other`'s only tensor whatever its name, or null.
+/// A selection does not make a file single, or it could pair a missing tensor with an extra one;
+/// but it may pick the partner for a tensor that has no name.
+const NamedTensors::Entry* lone_tensor(const TensorFile& file,
+                                       const std::vector<std::string>& names,
+                                       const TensorFile& other, const Selection& selection) {
+  if (file.tensors.size() == 1) {
+    return &*file.tensors.begin();
+  }
+  const auto is_kept = [&](const std::string& name) { return selection.keeps(name); };
+  if (other.naming != Naming::FromStem || other.tensors.size() != 1 ||
+      std::count_if(names.begin(), names.end(), is_kept) != 1) {
+    return nullptr;
+  }
+  return &*std::next(file.tensors.begin(),
+                     std::find_if(names.begin(), names.end(), is_kept) - names.begin());
+}
+
+std::vector<TensorPair> selected_pairs(const TensorFile& expected, const TensorFile& actual,
+                                       const PairingOptions& options) {
+  const std::vector<std::string> expected_names = expected.tensors.ids();
+  const std::vector<std::string> actual_names = renamed(options.renames, actual.tensors.ids());
+  const Selection& selection = options.selection;
+  std::vector<std::string> names = expected_names;
+  names.insert(names.end(), actual_names.begin(), actual_names.end());
+  require_only_globs_match(selection, names);
+
+  const auto* const lone_expected = lone_tensor(expected, expected_names, actual, selection);
+  const auto* const lone_actual = lone_tensor(actual, actual_names, expected, selection);
+  if (lone_expected != nullptr && lone_actual != nullptr) {
+    if (std::none_of(names.begin(), names.end(),
+                     [&](const std::string& name) { return selection.keeps(name); })) {
+      return {};
+    }
+    return {{lone_expected->id, *lone_expected, *lone_actual}};
+  }
+  std::vector<TensorPair> pairs = pairs_by_name(expected.tensors, actual.tensors, actual_names);
+  std::erase_if(pairs, [&](const TensorPair& pair) { return !selection.keeps(pair.name); });
+  return pairs;
+}
+
+/// Gives the tensors of headerless files their partners' shapes where the counts agree.
+void lend_shapes(std::vector<TensorPair>& pairs, const TensorFile& expected,
+                 const TensorFile& actual) {
+  std::unordered_map<std::string_view, bool> is_raw;
+  for (const TensorFile* operand : {&expected, &actual}) {
+    for (const FileInfo& file : operand->files) {
+      is_raw[file.path] = file.format == "raw";
+    }
+  }
+  const auto lend = [&](const Tensor& partner, Tensor& tensor) {
+    const auto found = is_raw.find(tensor.provenance().file);
+    if (found != is_raw.end() && found->second &&
+        tensor.element_count() == partner.element_count()) {
+      tensor = tensor.reshaped(partner.shape());
+    }
+  };
+  for (TensorPair& pair : pairs) {
+    if (pair.expected && pair.actual) {
+      lend(pair.expected->tensor, pair.actual->tensor);
+      lend(pair.actual->tensor, pair.expected->tensor);
+    }
+  }
+}
+
+void put_in_order(Pairing& pairing, const std::vector<std::string>& order) {
+  std::unordered_map<std::string_view, std::size_t> lines;
+  for (const std::string& name : order) {
+    lines.emplace(name, lines.size());
+  }
+  const auto line_of = [&](const TensorPair& pair) {
+    auto found = lines.find(pair.name);
+    if (found == lines.end() && pair.actual) {
+      found = lines.find(pair.actual->id);
+    }
+    return found == lines.end() ? lines.size() : found->second;
+  };
+  std::vector<TensorPair>& pairs = pairing.pairs;
+  std::sort(pairs.begin(), pairs.end(), [&](const TensorPair& left, const TensorPair& right) {
+    const std::size_t left_line = line_of(left);
+    const std::size_t right_line = line_of(right);
+    return left_line != right_line ? left_line < right_line : natural_less(left.name, right.name);
+  });
+  if (!order.empty() && line_of(pairs.front()) == lines.size()) {
+    pairing.notes.push_back(fmt::format(
+        "--order names none of the tensors (it starts with '{}'), so they are in natural order",
+        excerpt(order.front())));
+  }
+}
+
+std::optional<std::string> rename_for(const std::vector<TensorPair>& pairs) {
+  NameSets names;
+  for (const TensorPair& pair : pairs) {
+    (!pair.actual ? names.missing : !pair.expected ? names.extra : names.paired).push_back(pair.name);
+  }
+  return suggest_prefix_rename(names);
+}
+
+}  // namespace
+
+Pairing pair_tensors(const TensorFile& expected, const TensorFile& actual,
+                     const PairingOptions& options) {
+  Pairing pairing;
+  pairing.pairs = selected_pairs(expected, actual, options);
+  if (pairing.pairs.empty()) {
+    fail("there is no tensor to compare in {} and {}{}", expected.path, actual.path,
+         options.selection.keeps_all() ? "" : " after --only and --exclude");
+  }
+  pairing.suggested_rename = rename_for(pairing.pairs);
+  if (options.unpaired == UnpairedTensors::Ignored) {
+    std::erase_if(pairing.pairs,
+                  [](const TensorPair& pair) { return !pair.expected || !pair.actual; });
+    if (pairing.pairs.empty()) {
+      fail("{} and {} have no name in common, so there is no tensor to compare (try --rename '{}')",
+           expected.path, actual.path, pairing.suggested_rename.value_or("REGEX=NEW"));
+    }
+  }
+  if (options.is_raw_shapeless) {
+    lend_shapes(pairing.pairs, expected, actual);
+  }
+  put_in_order(pairing, options.order);
+  return pairing;
+}
+
+std::vector<std::string> read_order(const std::string& path) {
+  return in_context(path, {}, [&] {
+    const SourcePtr source = open_source(path);
+    require_within(kHeaderLimit, source->size_bytes());
+    const TextFile file(*source);
+    std::vector<std::string> names;
+    for (std::string_view rest = file.text(); !rest.empty();) {
+      const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+      if (!trimmed(line).empty()) {
+        names.emplace_back(trimmed(line));
+        require_within(kTensorCountLimit, std::ssize(names));
+      }
+    }
+    return names;
+  });
+}
+
+}  // namespace tenspect

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/json_writer.hpp"
+#include "ops/diff/diff.hpp"
+#include "report/style.hpp"
+
+namespace tenspect {
+
+/// The first failing tensor in detail, a line for each other one, and a summary.
+void write_diff_text(const TextOutput& out, const DiffResult& result, const DiffOptions& options);
+
+/// Writes every key but "errors" into an object that the caller has begun.
+void write_diff_keys(JsonWriter& json, const DiffResult& result);
+
+}  // namespace tenspect
