@@ -204,14 +204,11 @@ void collect_findings(CheckItem& item, CheckResult& result) {
 
 CheckResult check(std::span<const TensorFile> files, const CheckOptions& options) {
   require_valid(options.flags);
-  std::vector<std::string> names;
-  for (const TensorFile& file : files) {
-    for (const NamedTensors::Entry& entry : file.tensors) {
-      names.push_back(entry.id);
-    }
+  if (!options.selection.only.empty()) {
+    // Only for its errors: what is missing depends on all names, selected or not.
+    std::vector<TensorFile> selected(files.begin(), files.end());
+    apply_selection(options.selection, selected);
   }
-  require_only_globs_match(options.selection, names);
-
   CheckResult result;
   std::vector<CheckItem> items;
   for (const TensorFile& file : files) {
@@ -223,7 +220,7 @@ CheckResult check(std::span<const TensorFile> files, const CheckOptions& options
       items.push_back(std::move(item));
     }
   }
-  if (result.tensor_count == 0 && !names.empty()) {
+  if (result.tensor_count == 0 && result.errors.empty()) {
     fail("there is no tensor to check after --only and --exclude");
   }
   check_all_values(items);
