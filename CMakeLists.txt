@@ -3,6 +3,7 @@ project(tenspect VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Inspect, plan, stack, compare and convert tensors without Python")
 
 option(TENSPECT_BUILD_TESTS "Build the tests" OFF)
+option(TENSPECT_UNITY_BUILD "Compile each folder of src as one unit, several times faster" ON)
 option(TENSPECT_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -31,6 +32,12 @@ endif()
 function(sources_under result)
   list(TRANSFORM ARGN APPEND /*.cpp)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  foreach(source IN LISTS sources)
+    cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
+    cmake_path(GET relative PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
@@ -62,6 +69,11 @@ sources_under(cli_sources src/cli)
 add_executable(tenspect ${cli_sources})
 target_link_libraries(tenspect PRIVATE tenspect_report tenspect_cli11)
 target_compile_definitions(tenspect PRIVATE TENSPECT_VERSION="${PROJECT_VERSION}")
+
+set_target_properties(tenspect_library tenspect_report tenspect PROPERTIES
+                      UNITY_BUILD ${TENSPECT_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+# CLI11 is slow to compile, so its one user stands alone.
+set_source_files_properties(src/cli/parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(TENSPECT_BUILD_TESTS)
   enable_testing()

@@ -95,11 +95,11 @@ template <>
 struct fmt::formatter<tenspect::Tensor> : tenspect::detail::TextFormatter {
   auto format(const tenspect::Tensor& tensor, fmt::format_context& context) const {
     const bool is_on_device = tensor.location() == tenspect::TensorLocation::Device;
-    return write(fmt::format("{} {}{}{}", tensor.dtype_name(),
-                             tenspect::detail::bracketed(tensor.shape()),
-                             is_on_device ? " on device" : "",
-                             tensor.handle().is_not_init() ? " (not_init)" : ""),
-                 context);
+    return write(
+        fmt::format("{} {}{}{}", tensor.dtype_name(), tenspect::detail::bracketed(tensor.shape()),
+                    is_on_device ? " on device" : "",
+                    tensor.handle().is_not_init() ? " (not_init)" : ""),
+        context);
   }
 };
 

@@ -32,7 +32,8 @@ Rules rules_of_flags(const Arguments& arguments) {
   read_rule_flag(arguments, "--dtype", [&](Text text) { rules.dtype = parse_dtype_label(text); });
   read_rule_flag(arguments, "--min", [&](Text text) { rules.min = parse_scalar(text); });
   read_rule_flag(arguments, "--max", [&](Text text) { rules.max = parse_scalar(text); });
-  read_rule_flag(arguments, "--location", [&](Text text) { rules.location = parse_location(text); });
+  read_rule_flag(arguments, "--location",
+                 [&](Text text) { rules.location = parse_location(text); });
   require_valid(rules);
   return rules;
 }
@@ -48,8 +49,9 @@ CheckOptions check_options(const Arguments& arguments) {
     if (spec_path) {
       throw Error("the spec has no rule, so every file would pass", *spec_path);
     }
-    fail("check needs a rule: --finite, --shape, --dtype, --min, --max, --contiguous, --location, "
-         "--spec or --write-spec");
+    fail(
+        "check needs a rule: --finite, --shape, --dtype, --min, --max, --contiguous, --location, "
+        "--spec or --write-spec");
   }
   return options;
 }
@@ -115,25 +117,26 @@ ExitCode run_check(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command check_command() {
-  return {"check",
-          "Check tensors against rules, for scripts and CI",
-          "OPERAND...",
-          {"tenspect check model.safetensors --finite",
-           "tenspect check batch.npy --shape 'B,3,224,224' --dtype f32 --min 0 --max 1",
-           "tenspect check good.safetensors --write-spec model.spec.json",
-           "tenspect check new.safetensors --spec model.spec.json"},
-          {{"--finite", "", "No value is NaN or infinite"},
-           {"--shape", "SHAPE", "The shape fits: numbers, names, * for any extent, ... for any axes"},
-           {"--dtype", "DTYPE", "The dtype is this one"},
-           {"--min", "X", "No value is below X, or NaN"},
-           {"--max", "X", "No value is above X, or NaN"},
-           {"--contiguous", "", "The layout is row-major with no gaps"},
-           {"--location", "host|device", "The file says that the tensor lived there"},
-           {"--spec", "FILE", "Apply the rules in this JSON file, tensor by tensor"},
-           {"--write-spec", "FILE", "Record the names, shapes and dtypes as a spec"},
-           kOnlyFlag,
-           kExcludeFlag},
-          run_check};
+  return {
+      "check",
+      "Check tensors against rules, for scripts and CI",
+      "OPERAND...",
+      {"tenspect check model.safetensors --finite",
+       "tenspect check batch.npy --shape 'B,3,224,224' --dtype f32 --min 0 --max 1",
+       "tenspect check good.safetensors --write-spec model.spec.json",
+       "tenspect check new.safetensors --spec model.spec.json"},
+      {{"--finite", "", "No value is NaN or infinite"},
+       {"--shape", "SHAPE", "The shape fits: numbers, names, * for any extent, ... for any axes"},
+       {"--dtype", "DTYPE", "The dtype is this one"},
+       {"--min", "X", "No value is below X, or NaN"},
+       {"--max", "X", "No value is above X, or NaN"},
+       {"--contiguous", "", "The layout is row-major with no gaps"},
+       {"--location", "host|device", "The file says that the tensor lived there"},
+       {"--spec", "FILE", "Apply the rules in this JSON file, tensor by tensor"},
+       {"--write-spec", "FILE", "Record the names, shapes and dtypes as a spec"},
+       kOnlyFlag,
+       kExcludeFlag},
+      run_check};
 }
 
 }  // namespace tenspect

@@ -122,7 +122,8 @@ ExitCode run_reshape_plan(const Arguments& arguments, Console& console) {
   const PlanRequest request = plan_request_of(arguments);
   const PlanReport report =
       arguments.has("--shape")
-          ? plan_report_of(make_plan(described_tensor(arguments, request.names), request), arguments)
+          ? plan_report_of(make_plan(described_tensor(arguments, request.names), request),
+                           arguments)
           : plan_operand(arguments, request, console);
   console.notes(report.plan.notes);
   if (console.wants_json()) {
@@ -137,28 +138,30 @@ ExitCode run_reshape_plan(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command reshape_plan_command() {
-  return {
-      "reshape-plan",
-      "Say whether a reshape or a line of tensor code copies, and why",
-      "[OPERAND]",
-      {"tenspect reshape-plan --shape 8,12,128,64 --ops 'transpose(1, 2).reshape(8, 128, -1)'",
-       "tenspect reshape-plan --let B=8,T=128,C=768 --shape B,T,C --ops 'x.view(B, T, 12, C // 12)'",
-       "tenspect reshape-plan data/matrix.npy --to 3,-1 -o reshaped.npy"},
-      {{"--shape", "SHAPE", "Plan for this shape instead of a file"},
-       {"--strides", "STRIDES", "The strides of --shape, in elements (default: row-major)"},
-       {"--byte-strides", "STRIDES", "The same in bytes, as NumPy gives them; needs --dtype"},
-       {"--offset", "N", "The storage offset of --shape, in elements"},
-       {"--dtype", "DTYPE", "The dtype of --shape (default: float32)"},
-       {"--to", "SHAPE", "Plan a reshape to this shape; one extent may be -1"},
-       {"--ops", "CODE", "Plan PyTorch, NumPy or einops code, as pasted"},
-       {"--let", "NAME=N,...", "Give values to the names in shapes and code", Repetition::Repeatable},
-       {"--rules", "torch|numpy|burn", "The framework to follow where they differ (default: torch)"},
-       {"--require-view", "", "Exit with 1 if any step copies"},
-       {"--draw", "", "Show the storage element that each position reads, before and after"},
-       kOutputFlag,
-       kOnlyFlag,
-       kExcludeFlag},
-      run_reshape_plan};
+  return {"reshape-plan",
+          "Say whether a reshape or a line of tensor code copies, and why",
+          "[OPERAND]",
+          {"tenspect reshape-plan --shape 8,12,128,64 --ops 'transpose(1, 2).reshape(8, 128, -1)'",
+           "tenspect reshape-plan --let B=8,T=128,C=768 --shape B,T,C --ops 'x.view(B, T, 12, C // "
+           "12)'",
+           "tenspect reshape-plan data/matrix.npy --to 3,-1 -o reshaped.npy"},
+          {{"--shape", "SHAPE", "Plan for this shape instead of a file"},
+           {"--strides", "STRIDES", "The strides of --shape, in elements (default: row-major)"},
+           {"--byte-strides", "STRIDES", "The same in bytes, as NumPy gives them; needs --dtype"},
+           {"--offset", "N", "The storage offset of --shape, in elements"},
+           {"--dtype", "DTYPE", "The dtype of --shape (default: float32)"},
+           {"--to", "SHAPE", "Plan a reshape to this shape; one extent may be -1"},
+           {"--ops", "CODE", "Plan PyTorch, NumPy or einops code, as pasted"},
+           {"--let", "NAME=N,...", "Give values to the names in shapes and code",
+            Repetition::Repeatable},
+           {"--rules", "torch|numpy|burn",
+            "The framework to follow where they differ (default: torch)"},
+           {"--require-view", "", "Exit with 1 if any step copies"},
+           {"--draw", "", "Show the storage element that each position reads, before and after"},
+           kOutputFlag,
+           kOnlyFlag,
+           kExcludeFlag},
+          run_reshape_plan};
 }
 
 }  // namespace tenspect

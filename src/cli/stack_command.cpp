@@ -122,7 +122,8 @@ ExitCode run_stack(const Arguments& arguments, Console& console) {
     JsonWriter json = console.json();
     write_stack_json(json, stacking, wants_values ? JsonValues::Included : JsonValues::Omitted);
   } else {
-    const StackValues unasked = run == StackRun::Shown ? StackValues::Preview : StackValues::Omitted;
+    const StackValues unasked =
+        run == StackRun::Shown ? StackValues::Preview : StackValues::Omitted;
     write_stack_text(console.text(), stacking, run, wants_values ? StackValues::All : unasked);
   }
   return ExitCode::Fine;

@@ -28,7 +28,9 @@ bool is_same_non_finite(E expected, A actual) {
 }
 
 bool is_same_non_finite(Complex expected, Complex actual) {
-  const auto is_nan = [](Complex value) { return std::isnan(value.real) || std::isnan(value.imag); };
+  const auto is_nan = [](Complex value) {
+    return std::isnan(value.real) || std::isnan(value.imag);
+  };
   return (is_nan(expected) && is_nan(actual)) || expected == actual;
 }
 
@@ -52,9 +54,8 @@ Wide product(Complex left, Complex right) {
 template <class E, class A>
 Wide distance(E expected, A actual) {
   const double rounded = std::abs(static_cast<double>(actual) - static_cast<double>(expected));
-  const bool has_large_integer =
-      (std::is_integral_v<E> || std::is_integral_v<A>)&&std::max(
-          magnitude(expected), magnitude(actual)) >= kExactIntegerBound;
+  const bool has_large_integer = (std::is_integral_v<E> || std::is_integral_v<A>)&&std::max(
+                                     magnitude(expected), magnitude(actual)) >= kExactIntegerBound;
   if (has_large_integer || std::isinf(rounded)) {
     return std::abs(static_cast<Wide>(actual) - static_cast<Wide>(expected));
   }

@@ -28,7 +28,9 @@ HWY_INLINE DoubleVector load_doubles(const float* values) {
   return hn::PromoteTo(Doubles(), hn::LoadU(hn::Rebind<float, Doubles>(), values));
 }
 
-HWY_INLINE double total(DoubleVector lanes) { return hn::GetLane(hn::SumOfLanes(Doubles(), lanes)); }
+HWY_INLINE double total(DoubleVector lanes) {
+  return hn::GetLane(hn::SumOfLanes(Doubles(), lanes));
+}
 
 HWY_INLINE double highest(DoubleVector lanes) {
   return hn::GetLane(hn::MaxOfLanes(Doubles(), lanes));
@@ -104,7 +106,8 @@ DifferenceFigures<double> compare_loop(const T* expected_values, const T* actual
       allowed = hn::Add(atol, relative);
       max_excess = hn::Max(max_excess, hn::Sub(error, relative));
     }
-    mismatches = hn::Sub(mismatches, hn::BitCast(Counts(), hn::VecFromMask(d, hn::Gt(error, allowed))));
+    mismatches =
+        hn::Sub(mismatches, hn::BitCast(Counts(), hn::VecFromMask(d, hn::Gt(error, allowed))));
   }
   figures.mismatches =
       hn::GetLane(hn::SumOfLanes(Counts(), mismatches)) + figures.non_finite_mismatches();
@@ -162,7 +165,9 @@ DifferenceFigures<double> compare_doubles(const double* expected, const double* 
   return compare_values(expected, actual, count, settings);
 }
 
-double square_floats(const float* values, std::size_t count) { return square_values(values, count); }
+double square_floats(const float* values, std::size_t count) {
+  return square_values(values, count);
+}
 
 double square_doubles(const double* values, std::size_t count) {
   return square_values(values, count);

@@ -48,7 +48,8 @@ HWY_INLINE float times(float scale, int code) { return scale * static_cast<float
 // Each of these gives the bits of the elements from `i` on.
 
 HWY_INLINE Codes bit_field(Bytes bytes, int shift, int mask) {
-  const Codes wide = hn::PromoteTo(CodeTag(), hn::LoadU(hn::Rebind<std::uint8_t, CodeTag>(), bytes));
+  const Codes wide =
+      hn::PromoteTo(CodeTag(), hn::LoadU(hn::Rebind<std::uint8_t, CodeTag>(), bytes));
   return hn::And(hn::ShiftRightSame(wide, shift), hn::Set(CodeTag(), mask));
 }
 

@@ -30,8 +30,8 @@ constexpr std::int64_t kSmallSequentialItemBytes = kMiB;
 /// The indices that lie in both boxes; it may be empty.
 Box box_intersection(Box first, const Box& second) {
   for (std::size_t axis = 0; axis < first.start.size(); ++axis) {
-    const std::int64_t end = std::min(first.start[axis] + first.extent[axis],
-                                      second.start[axis] + second.extent[axis]);
+    const std::int64_t end =
+        std::min(first.start[axis] + first.extent[axis], second.start[axis] + second.extent[axis]);
     first.start[axis] = std::max(first.start[axis], second.start[axis]);
     first.extent[axis] = std::max<std::int64_t>(end - first.start[axis], 0);
   }

@@ -14,7 +14,8 @@ std::string check_verdict(const TemporaryFolder& folder, const std::string& argu
   const Outcome outcome = run_shell("tenspect check --json " + arguments, folder.root());
   CHECK(json_at(outcome.out, "/ok") == (outcome.exit_code == 0 ? "true" : "false"));
   if (outcome.exit_code != 1) {
-    return outcome.exit_code == 0 ? "ok" : "error: " + json_string_at(outcome.out, "/errors/0/message");
+    return outcome.exit_code == 0 ? "ok"
+                                  : "error: " + json_string_at(outcome.out, "/errors/0/message");
   }
   std::string text;
   for (std::size_t i = 0; i < json_size_at(outcome.out, "/failures"); ++i) {
@@ -32,8 +33,9 @@ TEST_CASE("check reports every failure with its first offending index", "[check]
   const double infinity = std::numeric_limits<double>::infinity();
   const double nan = std::numeric_limits<double>::quiet_NaN();
   TemporaryFolder folder;
-  folder.save("x.safetensors", {{"a", tensor_of(DType::Float32, {2, 3}, {0, 2, -1, infinity, 1, 0})},
-                                {"b", tensor_of(DType::Float16, {2}, {0.5, nan})}});
+  folder.save("x.safetensors",
+              {{"a", tensor_of(DType::Float32, {2, 3}, {0, 2, -1, infinity, 1, 0})},
+               {"b", tensor_of(DType::Float16, {2}, {0.5, nan})}});
   CHECK(check_verdict(folder, "x.safetensors --finite --min 0 --max 1 --dtype f32") ==
         "a:finite[1,0] a:min[0,2] a:max[0,1] b:dtype b:finite[1] b:min[1] b:max[1]");
   CHECK(check_verdict(folder, "x.safetensors::a --min -1") == "ok");
@@ -42,8 +44,10 @@ TEST_CASE("check reports every failure with its first offending index", "[check]
   CHECK(check_verdict(folder, "x.safetensors") == Containing{"needs a rule"});
   CHECK(check_verdict(folder, "x.safetensors --finite --exclude '*'") == Containing{"no tensor"});
   CHECK(check_verdict(folder, "x.safetensors --min nan") == Containing{"cannot be NaN"});
-  CHECK(check_verdict(folder, "x.safetensors --min 2 --max 1") == Containing{"min 2 is above max 1"});
-  const Outcome partial = run_shell("tenspect check absent.npy x.safetensors --finite", folder.root());
+  CHECK(check_verdict(folder, "x.safetensors --min 2 --max 1") ==
+        Containing{"min 2 is above max 1"});
+  const Outcome partial =
+      run_shell("tenspect check absent.npy x.safetensors --finite", folder.root());
   CHECK(partial.exit_code == 2);
   CHECK(partial.out == Containing{"2 failures, 1 error"});
 }
@@ -70,9 +74,11 @@ TEST_CASE("indices and contiguity follow the layout, and no values never pass", 
 
 TEST_CASE("a name in a shape takes one value throughout a file", "[check]") {
   TemporaryFolder folder;
-  folder.save("x.safetensors", {{"a", arange(DType::Int8, {4, 3, 2, 2})}, {"b", arange(DType::Int8, {5})}});
+  folder.save("x.safetensors",
+              {{"a", arange(DType::Int8, {4, 3, 2, 2})}, {"b", arange(DType::Int8, {5})}});
   folder.save("y.npy", arange(DType::Int8, {7}));
-  for (const std::string shape : {"B,3,H,H", "(4, *, ...)", "...", "...,2", "4,3,...,2,2", "-1x3x2x2"}) {
+  for (const std::string shape :
+       {"B,3,H,H", "(4, *, ...)", "...", "...,2", "4,3,...,2,2", "-1x3x2x2"}) {
     CHECK(check_verdict(folder, "x.safetensors::a --shape '" + shape + "'") == "ok");
   }
   for (const std::string shape : {"B,B,*,*", "*,*,*", "...,3", "()", "*,*,*,*,*,..."}) {
@@ -102,9 +108,12 @@ TEST_CASE("every glob of a spec applies, and what it lacks or misses fails", "[c
 }
 
 TEST_CASE("a spec with an unknown key or a wrong type is refused", "[check]") {
-  const auto refusal = [](std::string_view json) { return error_of([&] { return parse_spec(json); }); };
+  const auto refusal = [](std::string_view json) {
+    return error_of([&] { return parse_spec(json); });
+  };
   CHECK(refusal(R"({"tensor": {}})") == Containing{R"(unknown key "tensor")"});
-  CHECK(refusal(R"({"tensors": {"w": {"finit": true}}})") == Containing{R"(w: unknown key "finit")"});
+  CHECK(refusal(R"({"tensors": {"w": {"finit": true}}})") ==
+        Containing{R"(w: unknown key "finit")"});
   CHECK(refusal(R"({"tensors": {"w": {"finite": "yes"}}})") == Containing{"true or false"});
   CHECK(refusal(R"({"tensors": {"w": {"min": 0, "min": 1}}})") == Containing{"comes twice"});
   CHECK(refusal(R"({"tensors": {"w": {"shape": [[1]]}}})") == Containing{"not a list"});
@@ -119,20 +128,25 @@ TEST_CASE("a file passes the spec written from it, and a changed one does not", 
   TemporaryFolder folder;
   const Tensor vector = arange(DType::Float32, {2});
   const Tensor scalar = arange(DType::Int8, {});
-  folder.save("good.safetensors", {{"w[0]", vector}, {"w0", scalar}, {"*", vector}, {"\\*", scalar},
+  folder.save("good.safetensors", {{"w[0]", vector},
+                                   {"w0", scalar},
+                                   {"*", vector},
+                                   {"\\*", scalar},
                                    {"line\n\"two\"", arange(DType::Bool, {0, 3})}});
   CHECK(check_verdict(folder, "good.safetensors --write-spec s.json --finite") == "ok");
   const std::string spec = read_text(folder.path("s.json"));
   CHECK(json_at(spec, "/allow_extra") == "false");
   CHECK(json_at(spec, "/tensors/w0/finite") == "true");
   CHECK(check_verdict(folder, "good.safetensors --spec s.json") == "ok");
-  folder.save("new.safetensors", {{"w[0]", scalar}, {"w1", scalar}, {"*", vector}, {"\\*", scalar}});
+  folder.save("new.safetensors",
+              {{"w[0]", scalar}, {"w1", scalar}, {"*", vector}, {"\\*", scalar}});
   CHECK(check_verdict(folder, "new.safetensors --spec s.json --exclude 'line*'") ==
         "w1:extra w[0]:shape w[0]:dtype w0:missing");
 
   CHECK(check_verdict(folder, "good.safetensors --write-spec good.safetensors") ==
         Containing{"would replace"});
-  CHECK(check_verdict(folder, "good.safetensors::w0 --dtype f32 --write-spec s.json") == "w0:dtype");
+  CHECK(check_verdict(folder, "good.safetensors::w0 --dtype f32 --write-spec s.json") ==
+        "w0:dtype");
   CHECK(read_text(folder.path("s.json")) == spec);
 
   folder.save("monday.npy", vector);

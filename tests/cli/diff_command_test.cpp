@@ -53,11 +53,16 @@ TEST_CASE("interleaved rows are found in a Q8_0 copy under --max-rel-rmse", "[di
   CHECK(json_at(outcome.out, "/tensors/1/cause/axis") == "0");
 }
 
-TEST_CASE("a status is the first that applies, and --ignore-dtype changes only the verdict", "[diff]") {
+TEST_CASE("a status is the first that applies, and --ignore-dtype changes only the verdict",
+          "[diff]") {
   TemporaryFolder folder;
   const Tensor base = diff_vector({1, 2});
-  folder.save("e.safetensors", {{"t1", base}, {"t2", base}, {"t3", base}, {"t4", base},
-                                {"t10", base}, {"t11", diff_vector({7, 8})}});
+  folder.save("e.safetensors", {{"t1", base},
+                                {"t2", base},
+                                {"t3", base},
+                                {"t4", base},
+                                {"t10", base},
+                                {"t11", diff_vector({7, 8})}});
   folder.save("a.safetensors", {{"t1", base},
                                 {"t2", diff_vector({1, 2.25})},
                                 {"t3", diff_vector({1, 2}, DType::Float16)},
@@ -65,7 +70,8 @@ TEST_CASE("a status is the first that applies, and --ignore-dtype changes only t
                                 {"t10", diff_vector({1, 2, 3}, DType::Int8)},
                                 {"x", diff_vector({7, 8.125})}});
   const auto run = [&](const std::string& flags) {
-    return run_shell("tenspect diff e.safetensors a.safetensors --json --atol 0.25 " + flags, folder.root());
+    return run_shell("tenspect diff e.safetensors a.safetensors --json --atol 0.25 " + flags,
+                     folder.root());
   };
   const Outcome all = run("");
   CHECK(diff_statuses(all) == "t1:equal t2:close t3:dtype t4:values t10:shape t11:missing x:extra");
@@ -75,7 +81,8 @@ TEST_CASE("a status is the first that applies, and --ignore-dtype changes only t
   const Outcome ignored = run("--only 't[123]' --ignore-dtype");
   CHECK(ignored.exit_code == 0);
   CHECK(diff_statuses(ignored) == "t1:equal t2:close t3:dtype");
-  CHECK(diff_statuses(run("--structure --common")) == "t1:equal t2:equal t3:dtype t4:dtype t10:shape");
+  CHECK(diff_statuses(run("--structure --common")) ==
+        "t1:equal t2:equal t3:dtype t4:dtype t10:shape");
   CHECK(diff_statuses(run("--only t11 --only x")) == "t11:missing x:extra");
   CHECK(diff_statuses(run("--only t11 --rename '^x$=t11'")) == "t11:close");
   CHECK(run("--exclude '*'").exit_code == 2);
@@ -84,7 +91,8 @@ TEST_CASE("a status is the first that applies, and --ignore-dtype changes only t
   CHECK(run("--rtol -1").exit_code == 2);
 
   folder.write("order.txt", "\xEF\xBB\xBFt4\r\n\r\nunknown\r\nt2 \r\n");
-  CHECK(diff_statuses(run("--only 't?' --order order.txt")) == "t4:values t2:close t1:equal t3:dtype");
+  CHECK(diff_statuses(run("--only 't?' --order order.txt")) ==
+        "t4:values t2:close t1:equal t3:dtype");
 }
 
 TEST_CASE("single tensors pair whatever their names, and a raw one takes a shape", "[diff]") {
@@ -151,7 +159,8 @@ TEST_CASE("a tensor without values is an error unless only the structure is comp
   CHECK(json_string_at(outcome.out, "/errors/0/file") == "meta.json");
   CHECK(json_string_at(outcome.out, "/errors/0/name") == "a");
   CHECK(diff_statuses(outcome) == "b:values");
-  CHECK(run_tenspect({"diff", "full.json", "meta.json", "--structure"}, folder.root()).exit_code == 0);
+  CHECK(run_tenspect({"diff", "full.json", "meta.json", "--structure"}, folder.root()).exit_code ==
+        0);
 }
 
 TEST_CASE("diff draws the errors of the first tensor whose values differ", "[diff]") {

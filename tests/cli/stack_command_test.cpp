@@ -69,7 +69,8 @@ TEST_CASE("stack agrees with the recorded answers of NumPy and pad_sequence", "[
   }
 }
 
-TEST_CASE("a folder stacks in natural order, whatever its files' layout and byte order", "[stack]") {
+TEST_CASE("a folder stacks in natural order, whatever its files' layout and byte order",
+          "[stack]") {
   const StackFolder folder;
   REQUIRE(folder.stack("$data/frames -o out.npy").exit_code == 0);
   const TensorFile out = open(folder.path("out.npy"));
@@ -111,7 +112,9 @@ TEST_CASE("--files-from reads lists as people save them", "[stack]") {
   CHECK(stacked_summary(folder.report("--files-from - <list.txt")) == "batch=[2,0]");
   CHECK(stacked_summary(folder.report("--files-from <(printf '%s\\0' my*/[12].npy)")) ==
         "batch=[1,2]");
-  folder.write("wide.txt", std::string("\xff\xfe" "a\0", 4));
+  folder.write("wide.txt", std::string("\xff\xfe"
+                                       "a\0",
+                                       4));
   CHECK(folder.refusal("--files-from wide.txt") == Containing{"wide.txt: the list is in UTF-16"});
   CHECK(folder.refusal("--files-from 'my set/1.npy'") == Containing{"not a list of paths"});
   CHECK(folder.refusal("--files-from - </dev/null") == Containing{"no items"});
@@ -159,7 +162,8 @@ TEST_CASE("a JSON field's dtype is inferred over all items and files", "[stack]"
   folder.write("empty.json", "[]");
   folder.write("large.json", "[9007199254740993, 2]");
   CHECK(stacked_summary(folder.report("a.json b.json")) == "batch=[[1.0,2.0],[1.5,2.0]]");
-  CHECK(stacked_summary(folder.report("empty.json a.json --concat"), "dtype") == R"(batch="int64")");
+  CHECK(stacked_summary(folder.report("empty.json a.json --concat"), "dtype") ==
+        R"(batch="int64")");
   CHECK(json_at(folder.report("large.json a.json"), "/tensors/0/values/0/0") == "9007199254740993");
   CHECK(folder.refusal("b.json large.json") ==
         Containing{"large.json: other items need float64, which cannot hold 9007199254740993"});
@@ -190,7 +194,8 @@ TEST_CASE("padding goes by name, with masks and lengths where the format has roo
   CHECK(named(out.tensors, "input.mask").dtype() == DType::Bool);
   CHECK(doubles_of(named(out.tensors, "target.lengths")) == std::vector<double>{3, 1, 2});
 
-  CHECK(stacked_summary(folder.report(tokens + "--only input --pad-to 2 --truncate --pad-side left")) ==
+  CHECK(stacked_summary(
+            folder.report(tokens + "--only input --pad-to 2 --truncate --pad-side left")) ==
         "input=[[5,8],[0,7],[4,9]] input.mask=[[true,true],[false,true],[true,true]] "
         "input.lengths=[2,1,2]");
   CHECK(stacked_summary(folder.report(tokens + "--only input --pad 0 --pad-multiple 4 -o t.npy"),
@@ -290,8 +295,8 @@ TEST_CASE("odd items are grouped and counted, and the flags named resolve them",
   CHECK(json_at(report, "/mismatches/1/odd/0/items") == "2");
   CHECK(json_at(folder.report("$data/clips --cast float32 --pad 0"), "/tensors/0/shape") ==
         "[8,2,8]");
-  CHECK(json_at(folder.report("$data/clips --cast float32 --concat --axis 1"), "/tensors/0/shape") ==
-        "[2,59]");
+  CHECK(json_at(folder.report("$data/clips --cast float32 --concat --axis 1"),
+                "/tensors/0/shape") == "[2,59]");
 }
 
 TEST_CASE("items with other names are set against the majority", "[stack]") {
@@ -319,8 +324,8 @@ TEST_CASE("--dry-run needs only shapes, and writes nothing", "[stack]") {
   CHECK(json_number_at(report, "/padding_share") == Approx(1.0 / 3));
   CHECK(folder.stack("a.json b.json --pad 0 --dry-run").out == Containing{"33.3% padding"});
   CHECK(json_string_at(folder.stack("b.json c.json --json").out, "/tensors/0/location") == "host");
-  CHECK(json_string_at(folder.stack("c.json --location device --json").out, "/tensors/0/location") ==
-        "device");
+  CHECK(json_string_at(folder.stack("c.json --location device --json").out,
+                       "/tensors/0/location") == "device");
   CHECK(folder.refusal("b.json c.json -o out.bin") == Containing{"b.json: "});
   CHECK(folder.names().size() == 3);
 }

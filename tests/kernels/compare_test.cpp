@@ -112,14 +112,11 @@ TEST_CASE("the figures match their definitions at every scale, on every target",
     double scale;
   };
   Random random(1);
-  for (const Case& item : {Case{DType::Float32, DType::Float32, 1e37},
-                           Case{DType::Float32, DType::Float32, 1e-25},
-                           Case{DType::Float32, DType::BFloat16, 1},
-                           Case{DType::Float16, DType::Float64, 1},
-                           Case{DType::Float64, DType::Float64, 1e300},
-                           Case{DType::Float64, DType::Float64, 1e-300},
-                           Case{DType::Int16, DType::Float32, 1000},
-                           Case{DType::Int32, DType::Int64, 1e8}}) {
+  for (const Case& item :
+       {Case{DType::Float32, DType::Float32, 1e37}, Case{DType::Float32, DType::Float32, 1e-25},
+        Case{DType::Float32, DType::BFloat16, 1}, Case{DType::Float16, DType::Float64, 1},
+        Case{DType::Float64, DType::Float64, 1e300}, Case{DType::Float64, DType::Float64, 1e-300},
+        Case{DType::Int16, DType::Float32, 1000}, Case{DType::Int32, DType::Int64, 1e8}}) {
     INFO(name_of(item.expected) << " against " << name_of(item.actual) << " near " << item.scale);
     const Shape shape{7, random.between(700, 900)};
     std::vector<double> expected;

@@ -41,7 +41,8 @@ Tensor with_each_changed(const Tensor& tensor, const std::function<double(double
 
 Tensor with_noise(const Tensor& tensor, double spread, std::uint64_t seed = 99) {
   Random random(seed);
-  return with_each_changed(tensor, [&](double value, int) { return value + spread * random.normal(); });
+  return with_each_changed(tensor,
+                           [&](double value, int) { return value + spread * random.normal(); });
 }
 
 Tensor with_axes(const Tensor& tensor, const std::vector<std::size_t>& axes) {
@@ -67,7 +68,9 @@ std::string diagnosis(const Tensor& expected, const Tensor& actual, Tolerance to
   const TensorDiff found =
       diff(expected_file, actual_file, {{}, tolerance, DiffDepth::Values, DTypeRule::Ignored})
           .tensors.at(0);
-  return found.cause ? cause_text(*found.cause, expected.shape()) : found.passes ? "passes" : "none";
+  return found.cause    ? cause_text(*found.cause, expected.shape())
+         : found.passes ? "passes"
+                        : "none";
 }
 
 }  // namespace
@@ -124,7 +127,8 @@ TEST_CASE("rows interleaved by a rotary-embedding conversion are reordered", "[d
   CHECK(diagnosis(with_axes(weight, {1, 0}), with_axes(converted, {1, 0})) ==
         Containing{"axis 1 reordered"});
   const Tensor bias = gaussian_weights({512, 1});
-  CHECK(diagnosis(bias.reshaped({512}), rotary_interleaved(bias, 4).reshaped({512})) == interleaved);
+  CHECK(diagnosis(bias.reshaped({512}), rotary_interleaved(bias, 4).reshaped({512})) ==
+        interleaved);
 }
 
 TEST_CASE("slices that are equal, sparse or not finite can still be reordered", "[diff]") {
@@ -154,8 +158,8 @@ TEST_CASE("an image divided by 255 is affine", "[diff]") {
   CHECK(diagnosis(image, unit) == "EXPECTED / 255");
   CHECK(diagnosis(unit, image) == "EXPECTED * 255");
   CHECK(diagnosis(image, with_each_changed(image, [](double value, int) {
-          return value / 127.5 - 1;
-        })) == "EXPECTED / 127.5 - 1");
+                    return value / 127.5 - 1;
+                  })) == "EXPECTED / 127.5 - 1");
   CHECK(diagnosis(image, with_noise(unit, 1e-4), {0, 1e-3}) == "EXPECTED / 255");
   CHECK(diagnosis(image, with_noise(unit, 1e-4)) == "none");
 }
@@ -176,8 +180,8 @@ TEST_CASE("float32 weights that went through bfloat16 and back are rounded", "[d
 
 TEST_CASE("a kernel that left its last three columns wrong has a region", "[diff]") {
   const Tensor output = gaussian_weights({50, 67});
-  const Tensor wrong =
-      with_each_changed(output, [](double value, int i) { return i % 67 < 64 ? value : 7 - value; });
+  const Tensor wrong = with_each_changed(
+      output, [](double value, int i) { return i % 67 < 64 ? value : 7 - value; });
   const Containing columns{"region [:, 64:67]"};
   CHECK(diagnosis(output, wrong) == columns);
   CHECK(diagnosis(output, wrong, kQuantisedGate) == columns);
@@ -205,15 +209,15 @@ TEST_CASE("one new NaN is non-finite, and one that went away is not", "[diff]") 
 TEST_CASE("a cause that fails on one element is not reported", "[diff]") {
   const Tensor weight = gaussian_weights({300, 300});
   const auto spoiled = [](const Tensor& tensor) {
-    return with_each_changed(tensor, [](double value, int i) { return value + (i == 81'234 ? 1e-3 : 0); });
+    return with_each_changed(tensor,
+                             [](double value, int i) { return value + (i == 81'234 ? 1e-3 : 0); });
   };
   CHECK(diagnosis(weight, spoiled(with_axes(weight, {1, 0}))) == "none");
   CHECK(diagnosis(weight, spoiled(reversed_along(weight, 0))) == "none");
   CHECK(diagnosis(weight, spoiled(weight.cast(DType::BFloat16))) == "none");
   CHECK(diagnosis(weight, spoiled(weight.reshaped({100, 900}))) == "none");
-  CHECK(diagnosis(weight, spoiled(with_each_changed(weight, [](double value, int) {
-          return 2 * value + 1;
-        }))) == "none");
+  CHECK(diagnosis(weight, spoiled(with_each_changed(
+                              weight, [](double value, int) { return 2 * value + 1; }))) == "none");
 }
 
 TEST_CASE("unrelated tensors and small noise get no cause at all", "[diff]") {

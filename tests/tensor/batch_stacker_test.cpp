@@ -24,7 +24,8 @@ struct NaiveStack {
 };
 
 /// The extents of the item's slot, in the item's own axes.
-Shape naive_slot(const std::vector<Tensor>& items, const Tensor& item, const StackOptions& options) {
+Shape naive_slot(const std::vector<Tensor>& items, const Tensor& item,
+                 const StackOptions& options) {
   Shape slot = item.shape();
   if (!options.padding || slot.empty()) {
     return slot;
@@ -113,8 +114,8 @@ StackOptions random_stack_options(Random& random, std::int64_t rank) {
 }
 
 std::vector<Tensor> random_stack_items(Random& random, std::int64_t rank, StackOptions& options) {
-  constexpr std::array kDTypes{DType::UInt8,   DType::Int16,   DType::BFloat16,  DType::Float32,
-                               DType::Int64,   DType::Float64, DType::Complex128};
+  constexpr std::array kDTypes{DType::UInt8, DType::Int16,   DType::BFloat16,  DType::Float32,
+                               DType::Int64, DType::Float64, DType::Complex128};
   const auto any_dtype = [&] { return kDTypes[random.between(0, std::ssize(kDTypes) - 1)]; };
   const DType dtype = any_dtype();
   if (random.between(0, 3) == 0) {
@@ -223,8 +224,8 @@ TEST_CASE("batch stacks nested inputs and targets name by name", "[stack]") {
   };
   StackOptions padded;
   padded.padding.emplace();
-  const auto batch = BatchStacker::batch({item({1, 2}, 7), item({3}, 9)}, TensorLocation::Device,
-                                         padded);
+  const auto batch =
+      BatchStacker::batch({item({1, 2}, 7), item({3}, 9)}, TensorLocation::Device, padded);
   const Tensor& ids = batch.input.at("text").at("ids").tensor();
   CHECK(ids.shape() == Shape{2, 2});
   CHECK(doubles_of(ids) == std::vector<double>{1, 2, 3, 0});
@@ -233,8 +234,9 @@ TEST_CASE("batch stacks nested inputs and targets name by name", "[stack]") {
   CHECK(batch.target.tensor().location() == TensorLocation::Device);
   CHECK(error_of([&] { (void)batch.input.at("txt"); }) == Containing{"no member 'txt'"});
   CHECK(error_of([&] { (void)batch.input.tensor(); }) == Containing{"is not one tensor"});
-  CHECK(error_of([&] { (void)BatchStacker::batch({item({1, 2}, 7), item({3}, 9)}, kOnHost); }) ==
-        "input.text.ids: cannot stack item 1: axis 0 is 1, and 2 in item 0 (pad them)");
+  CHECK(error_of([&] {
+          (void)BatchStacker::batch({item({1, 2}, 7), item({3}, 9)}, kOnHost);
+        }) == "input.text.ids: cannot stack item 1: axis 0 is 1, and 2 in item 0 (pad them)");
 }
 
 TEST_CASE("batch pairs members by name, in any order, and refuses other names", "[stack]") {
@@ -247,11 +249,14 @@ TEST_CASE("batch pairs members by name, in any order, and refuses other names", 
   CHECK(error_of([&] {
           (void)BatchStacker::batch({first, {group_of_members({{"a", one}, {"c", one}}), one}},
                                     kOnHost);
-        }) == "input: cannot stack item 1: it has the group {a, c}, and item 0 has the group {a, b}");
-  CHECK(error_of([&] { (void)BatchStacker::batch({first, {one, one}}, kOnHost); }) ==
-        Containing{"it has a tensor"});
-  CHECK(error_of([&] { (void)group_of_members({{"a", one}, {"a", one}}); }) ==
-        Containing{"two members named 'a'"});
+        }) ==
+        "input: cannot stack item 1: it has the group {a, c}, and item 0 has the group {a, b}");
+  CHECK(error_of([&] {
+          (void)BatchStacker::batch({first, {one, one}}, kOnHost);
+        }) == Containing{"it has a tensor"});
+  CHECK(error_of([&] {
+          (void)group_of_members({{"a", one}, {"a", one}});
+        }) == Containing{"two members named 'a'"});
   CHECK(error_of([&] { (void)BatchStacker::batch({}, kOnHost); }) == Containing{"no items"});
 }
 

@@ -167,10 +167,11 @@ class CopyExplainer {
     result_.cause = causes.front();
     for (std::size_t index = 0; index < shown; ++index) {
       const Seam& seam = seams[index];
-      say(fmt::format("Axes {} and {} {}: stride[{}] is {}, and {} needs shape[{}] * stride[{}] = {}.",
-                      axis_text(seam.outer), axis_text(seam.inner), fault, seam.outer,
-                      copy_.before.strides()[seam.outer], goal, seam.inner, seam.inner,
-                      needed_stride_text(seam)));
+      say(fmt::format(
+          "Axes {} and {} {}: stride[{}] is {}, and {} needs shape[{}] * stride[{}] = {}.",
+          axis_text(seam.outer), axis_text(seam.inner), fault, seam.outer,
+          copy_.before.strides()[seam.outer], goal, seam.inner, seam.inner,
+          needed_stride_text(seam)));
       if (index + 1 == shown || causes[index + 1] != causes[index]) {
         blame(causes[index], seam);
       }

@@ -159,8 +159,9 @@ Shape nearest_view(const Layout& from, const Shape& wanted, Rules rules) {
 }
 
 std::optional<Strides> copy_free_input_strides(const Chain& chain) {
-  const bool always_copies = std::any_of(chain.steps.begin(), chain.steps.end(),
-                                         [](const Step& step) { return step.has_move<CopyMove>(); });
+  const bool always_copies =
+      std::any_of(chain.steps.begin(), chain.steps.end(),
+                  [](const Step& step) { return step.has_move<CopyMove>(); });
   if (always_copies || reads_storage(chain.steps)) {
     return std::nullopt;
   }

@@ -109,7 +109,8 @@ std::int64_t burnpack_data_start(const std::vector<BurnpackEntry>& entries,
   const bool is_aligned = std::all_of(entries.begin(), entries.end(), [](const auto& entry) {
     return entry.begin_bytes % kBurnpackAlignment == 0;
   });
-  const std::int64_t needed = checked_add(is_aligned ? aligned_start : header_end_bytes, data_bytes);
+  const std::int64_t needed =
+      checked_add(is_aligned ? aligned_start : header_end_bytes, data_bytes);
   if (file_bytes - data_bytes != aligned_start && file_bytes != needed) {
     fail("the file {}: it has {}, and its tensors end at {}",
          file_bytes < needed ? "is cut off" : "is too long to tell where its data starts",

@@ -192,9 +192,10 @@ class RecordWalker {
       return DType::Bool;
     }
     if (is_half && values.fits_uint16) {
-      index_.add_note(fmt::format("this old record names no dtypes; integers from 0 to 65535 are "
-                                  "read as the bits of {}, its float type",
-                                  name_of(float_dtype_)));
+      index_.add_note(
+          fmt::format("this old record names no dtypes; integers from 0 to 65535 are "
+                      "read as the bits of {}, its float type",
+                      name_of(float_dtype_)));
       return float_dtype_;
     }
     if (values.has_floats || values.array.count == 0) {
@@ -225,15 +226,18 @@ bool is_burn_bincode(std::string_view head) {
 bool is_burn_mpk(const Input& input) {
   const std::string_view head = input.head;
   if (head.starts_with('\x82') || head.starts_with('\x83')) {
-    return head.substr(1).starts_with("\xa8metadata") || head.starts_with("\x83\xa5" "bytes");
+    return head.substr(1).starts_with("\xa8metadata") || head.starts_with(
+                                                             "\x83\xa5"
+                                                             "bytes");
   }
   return is_burn_bincode(head);
 }
 
 void read_burn_mpk(const Input& input, FileIndex& index) {
   if (is_burn_bincode(input.head)) {
-    fail("is a Burn record in bincode, which cannot be read without the model's code (save it as "
-         ".bpk, or with NamedMpkFileRecorder)");
+    fail(
+        "is a Burn record in bincode, which cannot be read without the model's code (save it as "
+        ".bpk, or with NamedMpkFileRecorder)");
   }
   RecordWalker(input.source, index).read_root();
 }

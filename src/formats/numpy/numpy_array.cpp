@@ -103,16 +103,16 @@ TensorDescriptor describe_unreadable_field(const NumpyArray& array, const NumpyF
 }  // namespace
 
 void repeat_fields(std::span<NumpyField> fields, const Shape& shape, std::int64_t item_bytes) {
-    Strides strides_bytes = Layout::contiguous(shape).strides();
-    for (std::int64_t& stride : strides_bytes) {
-      stride = checked_multiply(stride, item_bytes);
-    }
-    for (NumpyField& field : fields) {
-      require_within(kRankLimit, std::ssize(field.shape) + std::ssize(shape));
-      field.shape.insert(field.shape.begin(), shape.begin(), shape.end());
-      field.strides_bytes.insert(field.strides_bytes.begin(), strides_bytes.begin(),
-                                 strides_bytes.end());
-    }
+  Strides strides_bytes = Layout::contiguous(shape).strides();
+  for (std::int64_t& stride : strides_bytes) {
+    stride = checked_multiply(stride, item_bytes);
+  }
+  for (NumpyField& field : fields) {
+    require_within(kRankLimit, std::ssize(field.shape) + std::ssize(shape));
+    field.shape.insert(field.shape.begin(), shape.begin(), shape.end());
+    field.strides_bytes.insert(field.strides_bytes.begin(), strides_bytes.begin(),
+                               strides_bytes.end());
+  }
 }
 
 bool NumpyArray::holds_objects() const {

@@ -119,7 +119,8 @@ class OnnxModelWalker {
       if (!node) {
         node = {first_text(message, onnx_node::kName), first_text(message, onnx_node::kOpType),
                 first_text(message, onnx_node::kOutput)};
-        node->name = excerpt(node->name.empty() ? node->first_output : node->name, kOnnxPrefixBytes);
+        node->name =
+            excerpt(node->name.empty() ? node->first_output : node->name, kOnnxPrefixBytes);
       }
       // The one attribute of ConstantOfShape is a fill value, not a tensor of the model.
       if (node->op_type != "ConstantOfShape") {

@@ -118,7 +118,8 @@ void add_onnx_metadata(ProtoReader& reader, FileIndex& index) {
 void add_lone_onnx_tensor(ProtoReader& reader, const std::string& path, FileIndex& index) {
   OnnxTensor tensor = OnnxTensorReader(reader, path).dense(reader.everything());
   if (!tensor.descriptor.bytes.source) {
-    fail("the file is cut off, or is no whole ONNX tensor: {}", tensor.descriptor.unreadable_reason);
+    fail("the file is cut off, or is no whole ONNX tensor: {}",
+         tensor.descriptor.unreadable_reason);
   }
   if (tensor.name.empty()) {
     index.add_unnamed(std::move(tensor.descriptor));
@@ -158,8 +159,9 @@ void read_onnx(const Input& input, FileIndex& index) {
       add_lone_onnx_tensor(reader, input.path, index);
       return;
     case OnnxMessage::Other:
-      fail("has neither an ONNX graph nor an ONNX tensor: it is cut off, or is a TensorFlow "
-           "graph or an ONNX sequence, which are not read");
+      fail(
+          "has neither an ONNX graph nor an ONNX tensor: it is cut off, or is a TensorFlow "
+          "graph or an ONNX sequence, which are not read");
   }
 }
 

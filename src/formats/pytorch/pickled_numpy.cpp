@@ -185,7 +185,8 @@ std::optional<MetadataValue> pickled_numpy_scalar(PickleValue value) {
     return MetadataValue{utf32_scalar_text(
         bytes.source->read_string(bytes.offset_bytes, bytes.size_bytes), type.byte_order)};
   }
-  const Tensor scalar(type.dtype, {}, Existing{saved_storage(type.dtype, bytes, {type.byte_order})});
+  const Tensor scalar(type.dtype, {},
+                      Existing{saved_storage(type.dtype, bytes, {type.byte_order})});
   return std::visit(
       [&](auto number) -> MetadataValue {
         if constexpr (std::is_same_v<decltype(number), Complex>) {

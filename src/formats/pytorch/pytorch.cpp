@@ -135,11 +135,13 @@ void read_pytorch(const Input& input, FileIndex& index) {
                                  count_text(reader.remaining_bytes(), "byte")));
     }
   } else if (is_torch_tar(input.head)) {
-    fail("this is a tar archive, as the first versions of PyTorch wrote, and is not read; load it "
-         "and save it again with torch.save, or unpack it if it holds other files");
+    fail(
+        "this is a tar archive, as the first versions of PyTorch wrote, and is not read; load it "
+        "and save it again with torch.save, or unpack it if it holds other files");
   } else {
-    fail("not a PyTorch file: it is neither a zip file nor a pickle (for bare values, use --raw "
-         "DTYPE[:SHAPE])");
+    fail(
+        "not a PyTorch file: it is neither a zip file nor a pickle (for bare values, use --raw "
+        "DTYPE[:SHAPE])");
   }
 }
 

@@ -16,16 +16,16 @@ constexpr Limit kTensorWrapperLimit{"wrappers around one pickled tensor", 16};
 
 /// What a rebuilding function makes, and its arguments.
 enum class Rebuild : std::uint8_t {
-  View,        // storage, offset, size, stride[, requires_grad, hooks[, flags]]
-  TypedView,   // storage, offset, size, stride, requires_grad, hooks, dtype[, flags]
-  Quantised,   // storage, offset, size, stride, parameters, ...
-  Parameter,   // tensor, requires_grad, hooks[, attributes]
-  Subclass,    // function, class, arguments, attributes
-  Wrapper,     // class, dtype, size, stride, offset, layout, device, requires_grad
-  Meta,        // dtype, size, stride, requires_grad
-  OnDevice,    // tensor, dtype, device, requires_grad
-  Sparse,      // layout, parts
-  Nested,      // buffer, sizes, strides, offsets
+  View,       // storage, offset, size, stride[, requires_grad, hooks[, flags]]
+  TypedView,  // storage, offset, size, stride, requires_grad, hooks, dtype[, flags]
+  Quantised,  // storage, offset, size, stride, parameters, ...
+  Parameter,  // tensor, requires_grad, hooks[, attributes]
+  Subclass,   // function, class, arguments, attributes
+  Wrapper,    // class, dtype, size, stride, offset, layout, device, requires_grad
+  Meta,       // dtype, size, stride, requires_grad
+  OnDevice,   // tensor, dtype, device, requires_grad
+  Sparse,     // layout, parts
+  Nested,     // buffer, sizes, strides, offsets
 };
 
 constexpr std::array<std::pair<std::string_view, Rebuild>, 16> kRebuildFunctions{{
@@ -161,8 +161,9 @@ PickledTensor TorchTensorReader::describe(PickleValue value, std::int64_t depth)
   }
   const FoundStorage storage = find_storage(value);
   const StorageReference& reference = storage.reference;
-  TensorDescriptor descriptor = torch_descriptor(
-      reference.dtype, Layout({reference.view_count}, {1}, reference.view_offset), reference.device);
+  TensorDescriptor descriptor =
+      torch_descriptor(reference.dtype, Layout({reference.view_count}, {1}, reference.view_offset),
+                       reference.device);
   descriptor.bytes = storage.bytes;
   descriptor.encoding.byte_order = storage.byte_order;
   return one_part(std::move(descriptor));

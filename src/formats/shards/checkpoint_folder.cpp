@@ -194,7 +194,7 @@ std::optional<TensorFile> open_checkpoint(const std::string& folder,
   checkpoint.path = folder;
   if (const auto unopened = unopened_tensor_files(files, checkpoint); !unopened.empty()) {
     add_note_to(checkpoint, fmt::format("opened {} as the checkpoint, and skipped {}",
-                                           file_names_text(chosen), file_names_text(unopened)));
+                                        file_names_text(chosen), file_names_text(unopened)));
   }
   return checkpoint;
 }

@@ -85,9 +85,11 @@ void compare_with_index(const ShardIndex& index, TensorFile& whole) {
   const auto unlisted = std::find_if(whole.tensors.begin(), whole.tensors.end(),
                                      [&](const auto& entry) { return !listed.contains(entry.id); });
   if (unlisted != whole.tensors.end()) {
-    add_note_to(whole, fmt::format(
-        "included {} that the shards hold and the index does not list, such as {}",
-        count_text(std::ssize(whole.tensors) - std::ssize(listed), "tensor"), unlisted->id));
+    add_note_to(
+        whole,
+        fmt::format("included {} that the shards hold and the index does not list, such as {}",
+                    count_text(std::ssize(whole.tensors) - std::ssize(listed), "tensor"),
+                    unlisted->id));
   }
 }
 
@@ -108,7 +110,7 @@ TensorFile with_other_gguf_parts(TensorFile file) {
                                        "and open the first",
                                        count);
   add_note_to(file, fmt::format("this is only shard {} of {} of a split GGUF; for all, {}",
-                                   static_cast<std::uint64_t>(index) + 1, count, first));
+                                static_cast<std::uint64_t>(index) + 1, count, first));
   return file;
 }
 
@@ -144,7 +146,8 @@ TensorFile with_other_shards(TensorFile file) {
   }
   if (format == "safetensors" || format == "pytorch") {
     if (const auto name = parse_shard_name(file.path); name && name->count > 1) {
-      add_note_to(file, 
+      add_note_to(
+          file,
           fmt::format("this is only shard {} of {}; for all, open its *.index.json or its folder",
                       name->number, name->count));
     }

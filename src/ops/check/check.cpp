@@ -86,7 +86,8 @@ void check_structure(CheckItem& item, const Rules& rules, ExtentBindings& bindin
     item.violations.push_back({rule, std::move(message), std::nullopt});
   };
   if (rules.shape) {
-    if (std::optional<std::string> misfit = rules.shape->misfit(tensor.shape(), item.name, bindings)) {
+    if (std::optional<std::string> misfit =
+            rules.shape->misfit(tensor.shape(), item.name, bindings)) {
       add(Rule::ShapeFits, std::move(*misfit));
     }
   }
@@ -100,9 +101,9 @@ void check_structure(CheckItem& item, const Rules& rules, ExtentBindings& bindin
   }
   if (rules.location && *rules.location != tensor.location()) {
     const std::string& device = tensor.provenance().device;
-    add(Rule::Location, fmt::format("the location is {}{}, not {}", name_of(tensor.location()),
-                                    device.empty() ? "" : " (" + device + ")",
-                                    name_of(*rules.location)));
+    add(Rule::Location,
+        fmt::format("the location is {}{}, not {}", name_of(tensor.location()),
+                    device.empty() ? "" : " (" + device + ")", name_of(*rules.location)));
   }
 }
 

@@ -35,9 +35,15 @@ class SpecBuilder final : public nlohmann::json_sax<nlohmann::json> {
     return true;
   }
 
-  bool number_integer(number_integer_t value) override { return number(value, std::to_string(value)); }
-  bool number_unsigned(number_unsigned_t value) override { return number(value, std::to_string(value)); }
-  bool number_float(number_float_t value, const string_t& text) override { return number(value, text); }
+  bool number_integer(number_integer_t value) override {
+    return number(value, std::to_string(value));
+  }
+  bool number_unsigned(number_unsigned_t value) override {
+    return number(value, std::to_string(value));
+  }
+  bool number_float(number_float_t value, const string_t& text) override {
+    return number(value, text);
+  }
 
   bool string(string_t& text) override {
     if (place_ == Place::ShapeList) {
@@ -81,7 +87,8 @@ class SpecBuilder final : public nlohmann::json_sax<nlohmann::json> {
     }
     const std::vector<std::string> known = known_keys();
     if (std::find(known.begin(), known.end(), key) == known.end()) {
-      fail("unknown key \"{}\" in the spec: the keys here are {}", excerpt(key), joined(known, ", "));
+      fail("unknown key \"{}\" in the spec: the keys here are {}", excerpt(key),
+           joined(known, ", "));
     }
     if (!(place_ == Place::Top ? top_keys_ : rule_keys_).insert(key).second) {
       fail("the key \"{}\" comes twice in one object of the spec", key);

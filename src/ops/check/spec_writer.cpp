@@ -48,8 +48,10 @@ std::string spec_text(const TensorFile& file, const Rules& flags) {
     const std::string key = is_unnamed ? "*" : spec_key(entry->id);
     text += keys.empty() ? "\n    " : ",\n    ";
     if (!keys.insert(key).second) {
-      throw Error("a spec cannot tell this name from another: they differ only in bytes that are "
-                  "not UTF-8", file.path, entry->id);
+      throw Error(
+          "a spec cannot tell this name from another: they differ only in bytes that are "
+          "not UTF-8",
+          file.path, entry->id);
     }
     JsonWriter(append).string(key);
     text += ": ";

@@ -31,7 +31,9 @@ class ValueBound {
   }
 
   /// Never a NaN.
-  [[nodiscard]] bool admits(Wide value) const { return is_min_ ? value >= limit_ : value <= limit_; }
+  [[nodiscard]] bool admits(Wide value) const {
+    return is_min_ ? value >= limit_ : value <= limit_;
+  }
 
   [[nodiscard]] std::optional<std::size_t> first_refused(DType dtype,
                                                          std::span<const std::byte> run) const {
@@ -39,7 +41,8 @@ class ValueBound {
     const std::size_t count = run.size() / width;
     std::array<double, 1024> values{};
     for (std::size_t start = 0; start < count; start += values.size()) {
-      const std::span<double> piece = std::span(values).first(std::min(values.size(), count - start));
+      const std::span<double> piece =
+          std::span(values).first(std::min(values.size(), count - start));
       decode(dtype, run.data() + start * width, piece);
       for (std::size_t i = 0; i < piece.size(); ++i) {
         const bool may_be_rounded = std::abs(piece[i]) >= 0x1p53 && is_integer(dtype);
@@ -79,8 +82,8 @@ std::optional<Violation> check_finite(const Tensor& tensor, const Statistics& su
 /// In its dtype's fewest digits, unless those would seem to be within the bound.
 std::string offender_text(DType dtype, const Scalar& value, const ValueBound& bound) {
   const auto* const number = std::get_if<double>(&value);
-  const bool seems_fine = number != nullptr && std::isfinite(*number) &&
-                          bound.admits(shortest_decimal(dtype, *number));
+  const bool seems_fine =
+      number != nullptr && std::isfinite(*number) && bound.admits(shortest_decimal(dtype, *number));
   return scalar_text(seems_fine ? DType::Float64 : dtype, value);
 }
 
@@ -88,24 +91,29 @@ std::optional<Violation> check_bound(const Tensor& tensor, const Statistics& sum
                                      const Scalar& limit) {
   const ValueBound bound(rule, limit, tensor.dtype());
   const bool is_min = rule == Rule::Min;
-  const Scalar* const extreme =
-      !summary.finite ? nullptr : is_min ? &summary.finite->min : &summary.finite->max;
+  const Scalar* const extreme = !summary.finite ? nullptr
+                                : is_min        ? &summary.finite->min
+                                                : &summary.finite->max;
   const bool extreme_fails = extreme != nullptr && !bound.admits(exact_value(*extreme));
   if (!extreme_fails && summary.nan_count == 0 && summary.infinity_count == 0) {
     return std::nullopt;
   }
-  const std::optional<Index> index = find_first(
-      tensor, [&](std::span<const std::byte> run) { return bound.first_refused(tensor.dtype(), run); });
+  const std::optional<Index> index = find_first(tensor, [&](std::span<const std::byte> run) {
+    return bound.first_refused(tensor.dtype(), run);
+  });
   if (!index) {
     return std::nullopt;
   }
   const Scalar value = tensor.at(*index);
-  const char* const relation = std::isnan(to_double(value)) ? "fails" : is_min ? "is below" : "is above";
+  const char* const relation = std::isnan(to_double(value)) ? "fails"
+                               : is_min                     ? "is below"
+                                                            : "is above";
   std::string message =
       fmt::format("{} at {} {} the {} {}", offender_text(tensor.dtype(), value, bound),
                   list_text(*index), relation, is_min ? "minimum" : "maximum", bound_text(limit));
   if (extreme_fails && exact_value(*extreme) != exact_value(value)) {
-    const DType dtype = kind_of(tensor.dtype()) == DTypeKind::Complex ? DType::Float64 : tensor.dtype();
+    const DType dtype =
+        kind_of(tensor.dtype()) == DTypeKind::Complex ? DType::Float64 : tensor.dtype();
     message += fmt::format(" (finite values reach {})", offender_text(dtype, *extreme, bound));
   }
   return Violation{rule, std::move(message), index};

@@ -53,7 +53,8 @@ Box window_around(const Index& index, const Shape& shape, std::int64_t max_eleme
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     const std::int64_t extent = std::min(shape[axis], max_elements);
     window.extent[axis] = extent;
-    window.start[axis] = std::clamp<std::int64_t>(index[axis] - extent / 2, 0, shape[axis] - extent);
+    window.start[axis] =
+        std::clamp<std::int64_t>(index[axis] - extent / 2, 0, shape[axis] - extent);
     max_elements /= extent;
   }
   return window;
@@ -77,7 +78,8 @@ std::vector<Box> sample_boxes(const Shape& shape) {
     // Even steps would meet the same columns in every row.
     const double jitter = std::fmod(static_cast<double>(i + 1) * std::numbers::phi, 1.0);
     const std::int64_t step = tiling.size() / count;
-    boxes.push_back(tiling[i * step + static_cast<std::int64_t>(jitter * static_cast<double>(step))]);
+    boxes.push_back(
+        tiling[i * step + static_cast<std::int64_t>(jitter * static_cast<double>(step))]);
   }
   return boxes;
 }

@@ -26,9 +26,9 @@ std::optional<Cause> cause_of_values(const Tensor& expected, const Tensor& actua
   const Evidence evidence(expected, actual, tolerance, measurement);
   using Finder = std::optional<Cause> (*)(const Evidence&);
   // The simplest first.
-  for (const Finder find : std::initializer_list<Finder>{find_new_non_finite, find_rounded,
-                                                         find_axes_permuted, find_reordered,
-                                                         find_affine, find_region}) {
+  for (const Finder find :
+       std::initializer_list<Finder>{find_new_non_finite, find_rounded, find_axes_permuted,
+                                     find_reordered, find_affine, find_region}) {
     if (std::optional<Cause> cause = find(evidence)) {
       return cause;
     }

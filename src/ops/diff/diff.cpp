@@ -19,9 +19,8 @@ bool is_readable_pair(const TensorPair& pair) {
 
 void require_values_to_compare(const NamedTensors::Entry& entry) {
   if (const std::string reason = entry.tensor.unreadable_reason(); !reason.empty()) {
-    throw Error(
-        fmt::format("cannot compare values: {} (add --structure, or --exclude it)", reason),
-        entry.tensor.provenance().file, entry.id);
+    throw Error(fmt::format("cannot compare values: {} (add --structure, or --exclude it)", reason),
+                entry.tensor.provenance().file, entry.id);
   }
 }
 
@@ -35,7 +34,8 @@ DiffStatus structural_status(const TensorPair& pair) {
   if (expected.shape() != actual.shape()) {
     return DiffStatus::ShapeDiffers;
   }
-  return expected.dtype_name() != actual.dtype_name() ? DiffStatus::DTypeDiffers : DiffStatus::Equal;
+  return expected.dtype_name() != actual.dtype_name() ? DiffStatus::DTypeDiffers
+                                                      : DiffStatus::Equal;
 }
 
 void compare_values(TensorDiff& result, const Tolerance& tolerance) {

@@ -12,7 +12,15 @@
 namespace tenspect {
 
 /// The first that applies.
-enum class DiffStatus : std::uint8_t { Missing, Extra, ShapeDiffers, Values, DTypeDiffers, Close, Equal };
+enum class DiffStatus : std::uint8_t {
+  Missing,
+  Extra,
+  ShapeDiffers,
+  Values,
+  DTypeDiffers,
+  Close,
+  Equal
+};
 [[nodiscard]] std::string_view name_of(DiffStatus status);
 
 enum class DiffDepth : std::uint8_t { Values, Structure };

@@ -28,10 +28,10 @@ RoundingError rounding_error_of(const Tensor& tensor, std::span<const double> sa
   }
   // Float64 dumps, and numbers written as text, often come from float32 arithmetic.
   const bool holds_floats =
-      dtype == DType::Float64 &&
-      (tensor.provenance().dtype_basis == DTypeBasis::Inferred ||
-       std::all_of(sample.begin(), sample.end(),
-                   [](double value) { return static_cast<float>(value) == value; }));
+      dtype == DType::Float64 && (tensor.provenance().dtype_basis == DTypeBasis::Inferred ||
+                                  std::all_of(sample.begin(), sample.end(), [](double value) {
+                                    return static_cast<float>(value) == value;
+                                  }));
   if (holds_floats || value_type_of(dtype) == ValueType::Float32) {
     return {2 * std::numeric_limits<float>::epsilon(), std::numeric_limits<float>::denorm_min()};
   }
@@ -61,7 +61,8 @@ double roundest_near(Wide value, Wide margin) {
     return 0;
   }
   for (int digits = 1; digits < std::numeric_limits<double>::max_digits10; ++digits) {
-    for (const double candidate : {with_digits(value, digits), 1 / with_digits(1 / value, digits)}) {
+    for (const double candidate :
+         {with_digits(value, digits), 1 / with_digits(1 / value, digits)}) {
       if (std::abs(candidate - value) <= margin) {
         return candidate;
       }
@@ -96,10 +97,9 @@ class AffineSearch {
       return std::nullopt;
     }
     const Wide actual_origin = form == AffineForm::Scale ? 0 : mean_of(sample_->actual);
-    const Wide scale =
-        form == AffineForm::Shift
-            ? 1
-            : sum([&](Wide e, Wide a) { return (e - origin) * (a - actual_origin); }) / leverage;
+    const Wide scale = form == AffineForm::Shift ? 1 : sum([&](Wide e, Wide a) {
+                                                         return (e - origin) * (a - actual_origin);
+                                                       }) / leverage;
     const Wide shift = actual_origin - scale * origin;
     const Wide squared_residual = squared_error(scale, shift);
     if (!is_significant(squared_residual, freedom)) {

@@ -119,9 +119,10 @@ std::optional<Cause> find_axes_permuted(const Evidence& evidence) {
 
 std::optional<Cause> find_axes_permuted(const Tensor& expected, const Tensor& actual,
                                         const Tolerance& tolerance) {
-  return PermutationSearch(
-             expected, actual, tolerance,
-             [&](const Tensor& predicted) { return passes_as_a_whole(predicted, actual, tolerance); })
+  return PermutationSearch(expected, actual, tolerance,
+                           [&](const Tensor& predicted) {
+                             return passes_as_a_whole(predicted, actual, tolerance);
+                           })
       .run();
 }
 

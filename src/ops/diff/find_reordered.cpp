@@ -136,8 +136,8 @@ bool looks_like_noise(const Evidence& evidence, const Box& window) {
 bool is_closer_than_chance(const Evidence& evidence, std::size_t axis, const DifferenceSums& left) {
   const std::int64_t slices = evidence.expected().shape()[axis];
   const std::int64_t length = evidence.expected().element_count() / slices;
-  const Wide chance =
-      std::pow(static_cast<Wide>(slices), -1 / static_cast<Wide>(std::max<std::int64_t>(length, 2)));
+  const Wide chance = std::pow(static_cast<Wide>(slices),
+                               -1 / static_cast<Wide>(std::max<std::int64_t>(length, 2)));
   return length >= kDistinctiveSliceLength ||
          std::sqrt(left.squared_error) <= std::sqrt(evidence.sums().squared_error) * chance / 4;
 }

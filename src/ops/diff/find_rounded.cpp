@@ -67,11 +67,12 @@ std::optional<Cause> find_rounded(const Evidence& evidence) {
   const DType from = evidence.expected().dtype();
   const DType actual = evidence.actual().dtype();
   const bool is_complex = kind_of(from) == DTypeKind::Complex;
-  if (evidence.sums().lost_non_finite > 0 || is_complex != (kind_of(actual) == DTypeKind::Complex)) {
+  if (evidence.sums().lost_non_finite > 0 ||
+      is_complex != (kind_of(actual) == DTypeKind::Complex)) {
     return std::nullopt;
   }
-  std::vector candidates{DType::BFloat16,       DType::Float16,    DType::Float32,
-                         DType::Float8E4M3FN,   DType::Float8E5M2, DType::Float8E4M3FNUZ,
+  std::vector candidates{DType::BFloat16,      DType::Float16,    DType::Float32,
+                         DType::Float8E4M3FN,  DType::Float8E5M2, DType::Float8E4M3FNUZ,
                          DType::Float8E5M2FNUZ};
   if (is_complex) {
     candidates = {DType::Complex64, DType::Complex32};

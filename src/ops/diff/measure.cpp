@@ -105,7 +105,8 @@ Wide allowed_norm(const Tolerance& tolerance, Wide expected_norm, std::int64_t c
   return tolerance.atol * std::sqrt(static_cast<Wide>(count)) + tolerance.rtol * expected_norm;
 }
 
-Measurement measure(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance, ProgressShare progress) {
+Measurement measure(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance,
+                    ProgressShare progress) {
   const Pass pass = plan_pass(expected, actual);
   Measurement total;
   map_then_fold(

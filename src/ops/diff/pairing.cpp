@@ -139,7 +139,10 @@ void put_in_order(Pairing& pairing, const std::vector<std::string>& order) {
 std::optional<std::string> rename_for(const std::vector<TensorPair>& pairs) {
   NameSets names;
   for (const TensorPair& pair : pairs) {
-    (!pair.actual ? names.missing : !pair.expected ? names.extra : names.paired).push_back(pair.name);
+    (!pair.actual     ? names.missing
+     : !pair.expected ? names.extra
+                      : names.paired)
+        .push_back(pair.name);
   }
   return suggest_prefix_rename(names);
 }

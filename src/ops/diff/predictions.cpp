@@ -57,8 +57,9 @@ class SliceOrderStorage final : public DerivedStorage {
     const std::int64_t* const sources = order_.data() + box.start[axis_];
     Index slices(static_cast<std::size_t>(box.extent[axis_]));
     std::iota(slices.begin(), slices.end(), 0);
-    std::sort(slices.begin(), slices.end(),
-              [&](std::int64_t left, std::int64_t right) { return sources[left] < sources[right]; });
+    std::sort(slices.begin(), slices.end(), [&](std::int64_t left, std::int64_t right) {
+      return sources[left] < sources[right];
+    });
     for (auto first = slices.begin(); first != slices.end();) {
       auto end = first + 1;
       while (end != slices.end() && sources[*end] - sources[end[-1]] <= cheap_gap &&

@@ -35,7 +35,8 @@ std::optional<PrefixChange> change_between(std::string_view extra, std::string_v
   if (kept == 0) {
     return std::nullopt;
   }
-  return PrefixChange{extra.substr(0, extra.size() - kept), missing.substr(0, missing.size() - kept)};
+  return PrefixChange{extra.substr(0, extra.size() - kept),
+                      missing.substr(0, missing.size() - kept)};
 }
 
 /// Each extra name votes for the missing names that share the longest ending with it.
@@ -58,9 +59,9 @@ std::optional<PrefixChange> commonest_change(const NameSets& names) {
   const auto merit = [](const auto& vote) {
     return std::pair(vote.second, -std::ssize(vote.first.from) - std::ssize(vote.first.to));
   };
-  const auto best = std::max_element(votes.begin(), votes.end(), [&](const auto& left, const auto& right) {
-    return merit(left) < merit(right);
-  });
+  const auto best = std::max_element(
+      votes.begin(), votes.end(),
+      [&](const auto& left, const auto& right) { return merit(left) < merit(right); });
   return best == votes.end() ? std::nullopt : std::optional(best->first);
 }
 

@@ -17,8 +17,8 @@ constexpr std::size_t kSketchWidth = 8;
 constexpr std::size_t kSketchesVisited = 16'384;
 
 /// Of unit length, with no simple ratios, so that different sketches rarely project alike.
-constexpr std::array<double, kSketchWidth> kSketchLine{0.40371, -0.31729, 0.28913, 0.44357,
-                                                       -0.36191, 0.25847, -0.38603, 0.32971};
+constexpr std::array<double, kSketchWidth> kSketchLine{0.40371,  -0.31729, 0.28913,  0.44357,
+                                                       -0.36191, 0.25847,  -0.38603, 0.32971};
 
 double projection_of(std::span<const double> sketch) {
   return std::inner_product(sketch.begin(), sketch.end(), kSketchLine.begin(), 0.0);
@@ -118,8 +118,9 @@ std::vector<std::size_t> SketchIndex::nearest(std::span<const double> sketch, do
   auto above = vectors_.lower_bound({centre, 0});
   auto below = std::make_reverse_iterator(above);
   for (std::size_t visits = 0; visits < std::min(kSketchesVisited, vectors_.size()); ++visits) {
-    const bool goes_up = below == vectors_.rend() ||
-                         (above != vectors_.end() && above->first - centre <= centre - below->first);
+    const bool goes_up =
+        below == vectors_.rend() ||
+        (above != vectors_.end() && above->first - centre <= centre - below->first);
     const auto [projection, vector] = goes_up ? *above++ : *below++;
     // Projecting never lengthens a distance, so all that follow are at least this far away.
     const double least_distance = std::abs(projection - centre);

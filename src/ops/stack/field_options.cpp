@@ -16,7 +16,8 @@ bool pad_rule_names(const std::string& rule_name, const std::string& field) {
   return field == rule_name || field.starts_with(rule_name + ".") || glob_matches(rule_name, field);
 }
 
-void require_pad_names_match(std::span<const PadRule> rules, const std::vector<std::string>& names) {
+void require_pad_names_match(std::span<const PadRule> rules,
+                             const std::vector<std::string>& names) {
   for (const PadRule& rule : rules) {
     if (rule.name && std::none_of(names.begin(), names.end(), [&](const std::string& name) {
           return pad_rule_names(*rule.name, name);

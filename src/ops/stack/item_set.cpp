@@ -153,7 +153,8 @@ class ItemCollector {
   void require_globs_matched() const {
     if (!unmatched_globs_.empty()) {
       const std::string& glob = unmatched_globs_.front();
-      const auto nearest = nearest_names(glob, {selectable_names_.begin(), selectable_names_.end()});
+      const auto nearest =
+          nearest_names(glob, {selectable_names_.begin(), selectable_names_.end()});
       fail("--only '{}' matches no field{}", excerpt(glob),
            nearest.empty() ? "" : " (nearest: " + joined(nearest, ", ") + ")");
     }

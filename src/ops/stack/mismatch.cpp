@@ -63,9 +63,8 @@ class FieldAudit {
       }
     };
     add(compare_dtypes(), "dtype");
-    const Ballot ranks = ballot_on([](const Tensor& tensor) {
-      return Ballot::Key{static_cast<std::int64_t>(tensor.rank())};
-    });
+    const Ballot ranks = ballot_on(
+        [](const Tensor& tensor) { return Ballot::Key{static_cast<std::int64_t>(tensor.rank())}; });
     const auto rank = static_cast<std::size_t>(ranks.majority().key[0]);
     const std::size_t axis =
         in_context({}, field_.name, [&] { return joining_axis(options_.stack, rank); });
@@ -123,10 +122,11 @@ class FieldAudit {
     };
     const std::string flag = flag_text("--cast", name_of(common_dtype_to_suggest(ballot)));
     Mismatch mismatch = ballot.mismatch([&](const Ballot::Group& group) {
-      return ItemGroup{name_in(group), {},
-                       fmt::format("{}: the dtype is {}, and {} in {} (add {})",
-                                   refusal_text(group), name_in(group), name_in(ballot.majority()),
-                                   ballot.majority_text(), flag)};
+      return ItemGroup{
+          name_in(group),
+          {},
+          fmt::format("{}: the dtype is {}, and {} in {} (add {})", refusal_text(group),
+                      name_in(group), name_in(ballot.majority()), ballot.majority_text(), flag)};
     });
     mismatch.remedies.push_back(flag + " converts them all; nothing is promoted without it.");
     return mismatch;
@@ -170,7 +170,8 @@ class FieldAudit {
         axes.size() == 1 ? fmt::format("axis {} is {}", axes[0], extents[0])
                          : fmt::format("axes {} are {}", joined(axes, ", "), joined(extents, "x"));
     const bool is_permuted = std::is_permutation(usual.begin(), usual.end(), group.key.begin());
-    return {{}, is_permuted ? "the axes look permuted" : difference,
+    return {{},
+            is_permuted ? "the axes look permuted" : difference,
             fmt::format("{}: {}, and {} in {} ({}add {})", refusal_text(group), difference,
                         joined(usual_extents, "x"), ballot.majority_text(),
                         is_permuted ? "its axes look permuted; if they are not, " : "",

@@ -94,9 +94,9 @@ std::optional<Mismatch> find_name_mismatch(const ItemSet& items) {
       difference = fmt::format("has {} in place of {}", field_names_text(items, extra),
                                field_names_text(items, lacking));
     }
-    return ItemGroup{field_names_text(items, group.key), difference,
-                     fmt::format("cannot stack an item that {}, unlike {} ({})", difference,
-                                 majority, advice)};
+    return ItemGroup{
+        field_names_text(items, group.key), difference,
+        fmt::format("cannot stack an item that {}, unlike {} ({})", difference, majority, advice)};
   });
   mismatch.aspect = "names";
   mismatch.remedies.push_back(

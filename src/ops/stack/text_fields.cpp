@@ -22,9 +22,8 @@ bool is_empty_list(const Tensor& tensor) {
 }
 
 bool fits_float64_exactly(std::uint64_t magnitude) {
-  return magnitude == 0 ||
-         std::bit_width(magnitude >> std::countr_zero(magnitude)) <=
-             static_cast<unsigned>(std::numeric_limits<double>::digits);
+  return magnitude == 0 || std::bit_width(magnitude >> std::countr_zero(magnitude)) <=
+                               static_cast<unsigned>(std::numeric_limits<double>::digits);
 }
 
 /// `dtype` is uint64, or has float64 parts.
@@ -47,9 +46,9 @@ bool holds_no_written_number(const Tensor& tensor) {
 }
 
 void merge_non_finite_values(ItemField& field, std::vector<FieldValue> values) {
-  const bool has_written_scalars =
-      std::all_of(field.tensors.begin(), field.tensors.end(),
-                  [](const Tensor& tensor) { return has_inferred_dtype(tensor) && tensor.rank() == 0; });
+  const bool has_written_scalars = std::all_of(
+      field.tensors.begin(), field.tensors.end(),
+      [](const Tensor& tensor) { return has_inferred_dtype(tensor) && tensor.rank() == 0; });
   if (!has_written_scalars || inferred_dtype_of(field) != DType::Float64) {
     return;
   }

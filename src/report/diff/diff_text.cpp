@@ -93,7 +93,8 @@ void write_error_figures(const TextOutput& out, const Comparison& figures,
       flags += fmt::format(" --rtol {}", tolerance.rtol);
     }
     if (tolerance.max_rel_rmse && std::isfinite(figures.rel_rmse)) {
-      flags = fmt::format("--max-rel-rmse {}, or instead {}", tolerance_text(figures.rel_rmse), flags);
+      flags =
+          fmt::format("--max-rel-rmse {}, or instead {}", tolerance_text(figures.rel_rmse), flags);
     }
     out.line("  the values would pass with " + flags);
   }
@@ -109,10 +110,9 @@ void write_leading_tensor(const TextOutput& out, const TensorDiff& tensor,
   std::string finding = finding_text(tensor, tolerance);
   if (tensor.status == DiffStatus::Values) {
     const std::string_view dtype = pair.actual->tensor.dtype_name();
-    finding += fmt::format(" in {}{}", type_and_shape(*pair.expected),
-                           dtype == pair.expected->tensor.dtype_name()
-                               ? ""
-                               : fmt::format(" against {}", dtype));
+    finding += fmt::format(
+        " in {}{}", type_and_shape(*pair.expected),
+        dtype == pair.expected->tensor.dtype_name() ? "" : fmt::format(" against {}", dtype));
   }
   out.line(fmt::format("{}: {}", title, out.style.painted(Tone::Bad, finding)));
   if (tensor.cause) {
@@ -172,8 +172,8 @@ void write_diff_summary(const TextOutput& out, const DiffResult& result, const D
                         std::int64_t failing) {
   std::vector<std::string> parts;
   if (failing > 0) {
-    parts.push_back(
-        out.style.painted(Tone::Bad, count_text(failing) + (failing == 1 ? " differs" : " differ")));
+    parts.push_back(out.style.painted(
+        Tone::Bad, count_text(failing) + (failing == 1 ? " differs" : " differ")));
   }
   if (!result.errors.empty()) {
     parts.push_back(

@@ -71,7 +71,8 @@ std::vector<TensorColumn> dispensable_columns(std::vector<TensorRow>& rows,
     columns.push_back(TensorColumn::DType);
   }
   if (display.statistics) {
-    columns.insert(columns.end(), {TensorColumn::Extents, TensorColumn::DType, TensorColumn::Slice});
+    columns.insert(columns.end(),
+                   {TensorColumn::Extents, TensorColumn::DType, TensorColumn::Slice});
   }
   return columns;
 }

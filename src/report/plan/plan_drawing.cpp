@@ -19,7 +19,8 @@ std::vector<GridBlock> grid_blocks(const Shape& shape, std::span<const std::int6
   const std::size_t outer_rank = shape.size() - std::min<std::size_t>(shape.size(), 2);
   const Shape outer(shape.begin(), shape.begin() + static_cast<std::ptrdiff_t>(outer_rank));
   const auto columns = static_cast<std::size_t>(shape.empty() ? 1 : shape.back());
-  const std::size_t block_size = positions.size() / static_cast<std::size_t>(element_count_of(outer));
+  const std::size_t block_size =
+      positions.size() / static_cast<std::size_t>(element_count_of(outer));
   const std::size_t digits =
       std::to_string(*std::max_element(positions.begin(), positions.end())).size();
   std::vector<GridBlock> blocks;
@@ -40,11 +41,13 @@ std::vector<GridBlock> grid_blocks(const Shape& shape, std::span<const std::int6
 
 void write_side_by_side(std::span<const GridBlock> blocks, const TextOutput& out) {
   const std::size_t width = std::max(blocks.back().front().size(), blocks.back().back().size());
-  const std::size_t across = std::max<std::size_t>(out.style.columns / (width + kGridGap.size()), 1);
+  const std::size_t across =
+      std::max<std::size_t>(out.style.columns / (width + kGridGap.size()), 1);
   for (std::size_t first = 0; first < blocks.size(); first += across) {
     for (std::size_t row = 0; row < blocks.front().size(); ++row) {
       std::string line = "  ";
-      for (const GridBlock& block : blocks.subspan(first, std::min(across, blocks.size() - first))) {
+      for (const GridBlock& block :
+           blocks.subspan(first, std::min(across, blocks.size() - first))) {
         line += fmt::format("{:<{}}{}", block[row], width, kGridGap);
       }
       out.line(line.substr(0, line.find_last_not_of(' ') + 1));

@@ -24,7 +24,8 @@ void write_plan_layout(const Plan& plan, const Layout& layout, JsonWriter& json)
 void write_explanation_keys(const Plan& plan, const Explanation& explanation, JsonWriter& json) {
   json.key("blocking_axes").begin_array();
   for (const Seam& seam : explanation.blocking_axes) {
-    json.integers(Index{static_cast<std::int64_t>(seam.outer), static_cast<std::int64_t>(seam.inner)});
+    json.integers(
+        Index{static_cast<std::int64_t>(seam.outer), static_cast<std::int64_t>(seam.inner)});
   }
   json.end_array().key("reason").string(joined(explanation.sentences, " "));
   write_integers_or_null(explanation.nearest_view, json.key("nearest_view"));
@@ -87,7 +88,8 @@ void write_plan_json(const PlanReport& report, JsonWriter& json) {
   }
   json.end_object();
   if (report.drawing) {
-    write_integers_or_null(report.drawing->before, json.key("drawing").begin_object().key("before"));
+    write_integers_or_null(report.drawing->before,
+                           json.key("drawing").begin_object().key("before"));
     write_integers_or_null(report.drawing->after, json.key("after"));
     json.end_object();
   }

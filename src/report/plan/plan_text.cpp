@@ -62,8 +62,8 @@ void write_step_table(const Plan& plan, const TextOutput& out) {
   for (const PlanStep& step : plan.steps) {
     row = layouts.cells(step.op, step.result);
     const Tone copy_tone = step.is_refused ? Tone::Bad : Tone::Warning;
-    std::string action = out.style.painted(step.explanation ? copy_tone : Tone::Good,
-                                           name_of(step.action));
+    std::string action =
+        out.style.painted(step.explanation ? copy_tone : Tone::Good, name_of(step.action));
     // A short row, so that the size follows "Recompute" and not the widest action.
     if (step.explanation) {
       action += "  " + bytes_text(step.bytes_copied) + (step.is_refused ? "  refused" : "");

@@ -77,9 +77,9 @@ void write_mismatch_table(const TextOutput& out, const Mismatch& mismatch) {
                                   ? mismatch.aspect
                                   : "the " + mismatch.aspect + " of " + printable(mismatch.field);
   out.line();
-  out.line(out.style.painted(Tone::Strong,
-                             fmt::format("{} of {} {} odd in {}:", count_text(odd),
-                                         count_text(all, "item"), odd == 1 ? "is" : "are", subject)));
+  out.line(out.style.painted(
+      Tone::Strong, fmt::format("{} of {} {} odd in {}:", count_text(odd), count_text(all, "item"),
+                                odd == 1 ? "is" : "are", subject)));
   group_table(mismatch, out.style).write(out);
   for (const std::string& remedy : mismatch.remedies) {
     out.line(printable(remedy));

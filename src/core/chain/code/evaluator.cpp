@@ -104,9 +104,8 @@ bool Evaluator::is_plain_name(const Expression& expression) const {
     return expression.syntax == Syntax::Name && !is_property(expression);
   }
   const Expression& owner = expression.parts.front();
-  return !is_property(expression) && !is_tensor_query(expression.word) &&
-         !library_of(expression) && is_plain_name(owner) &&
-         (trail_ == nullptr || !trail_->knows(dotted_name(owner)));
+  return !is_property(expression) && !is_tensor_query(expression.word) && !library_of(expression) &&
+         is_plain_name(owner) && (trail_ == nullptr || !trail_->knows(dotted_name(owner)));
 }
 
 void Evaluator::fail_unknown_name(const Expression& name) const {
@@ -115,11 +114,12 @@ void Evaluator::fail_unknown_name(const Expression& name) const {
     known.push_back(each);
   }
   const std::string word = excerpt(name.word);
-  code_.fail_at(name.mark,
-                fmt::format("unknown name '{}'; give its value with --let {}=N{}", word, word,
-                            known.empty() ? ""
-                                          : " (the nearest known: " +
-                                                joined(nearest_names(name.word, known), ", ") + ")"));
+  code_.fail_at(
+      name.mark,
+      fmt::format("unknown name '{}'; give its value with --let {}=N{}", word, word,
+                  known.empty() ? ""
+                                : " (the nearest known: " +
+                                      joined(nearest_names(name.word, known), ", ") + ")"));
 }
 
 Value Evaluator::name(const Expression& expression, Role role) {

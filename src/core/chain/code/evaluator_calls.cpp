@@ -80,8 +80,8 @@ Value Evaluator::builtin_call(const Expression& expression) {
 Value Evaluator::layer_call(const Expression& expression, Role role) {
   const Expression& callee = expression.parts.front();
   const TensorId input = tensor(expression.parts[1], role);
-  return {trail().through_layer(input,
-                                excerpt(code_.spelling(callee.first, callee.last)) + "(...)")};
+  return {
+      trail().through_layer(input, excerpt(code_.spelling(callee.first, callee.last)) + "(...)")};
 }
 
 /// Tells `reshape(x, (2, 3))` from `reshape(B, 3)`, where a call has no library and no receiver.
@@ -94,9 +94,9 @@ bool Evaluator::is_subject_argument(const Expression& argument, const CallSite& 
   }
   if (!is_plain_name(argument)) {
     const Expression& head = head_of(argument);
-    const bool is_query = is_tensor_query(argument.word) ||
-                          (argument.syntax == Syntax::Subscript &&
-                           is_tensor_query(argument.parts.front().word));
+    const bool is_query =
+        is_tensor_query(argument.word) ||
+        (argument.syntax == Syntax::Subscript && is_tensor_query(argument.parts.front().word));
     return !is_query && head.syntax == Syntax::Name && lookup(head) == nullptr &&
            (trail().knows(head.word) ||
             (argument.syntax == Syntax::Call && find_op(argument.word, dialect_) != nullptr));

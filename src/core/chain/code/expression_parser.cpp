@@ -218,7 +218,8 @@ Expression ExpressionParser::list_item() {
 
 Expression ExpressionParser::argument() {
   const bool is_keyword = peek().kind == TokenKind::Name &&
-                          code_[next_ + 1].kind == TokenKind::Symbol && code_[next_ + 1].text == "=";
+                          code_[next_ + 1].kind == TokenKind::Symbol &&
+                          code_[next_ + 1].text == "=";
   return is_keyword ? definition() : list_item();
 }
 

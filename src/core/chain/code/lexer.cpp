@@ -31,8 +31,9 @@ std::string with_plain_characters(std::string_view text) {
   }
   std::string plain;
   while (!text.empty()) {
-    const auto* found = std::find_if(kLookalikes.begin(), kLookalikes.end(),
-                                     [&](const auto& each) { return text.starts_with(each.pasted); });
+    const auto* found = std::find_if(kLookalikes.begin(), kLookalikes.end(), [&](const auto& each) {
+      return text.starts_with(each.pasted);
+    });
     plain += found == kLookalikes.end() ? text.substr(0, 1) : found->meant;
     text.remove_prefix(found == kLookalikes.end() ? 1 : found->pasted.size());
   }

@@ -39,7 +39,8 @@ void require_target(const Code& code, const Expression& target) {
         return is_assignable_name(part.syntax == Syntax::Star ? part.parts.front() : part);
       });
   if (!is_names && !is_assignable_name(target)) {
-    code.fail_at(target.first, "only names can be assigned to; writing into a tensor is not planned");
+    code.fail_at(target.first,
+                 "only names can be assigned to; writing into a tensor is not planned");
   }
 }
 

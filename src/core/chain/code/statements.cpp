@@ -59,8 +59,8 @@ class StatementFollower {
       trail_.set_result(evaluator_.tensor(expression, Role::Subject), {});
       return;
     }
-    if (const std::string name = dotted_name(expression); find_op(expression.word, Dialect::Any) &&
-                                                          !name.empty() && !trail_.knows(name)) {
+    if (const std::string name = dotted_name(expression);
+        find_op(expression.word, Dialect::Any) && !name.empty() && !trail_.knows(name)) {
       fail("'{}' is written with brackets", expression.word);
     }
     Value value = evaluator_.evaluate(expression, Role::Subject);

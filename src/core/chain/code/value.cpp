@@ -19,8 +19,9 @@ IndexItem index_item_of(const Value& value) {
     return IndexEllipsis{};
   }
   if (value.is<Sequence>() || value.is<TensorId>() || value.is<bool>()) {
-    fail("indexing by a list, a tensor or a mask always copies, and is not planned; "
-         "use integers, slices, '...' and None");
+    fail(
+        "indexing by a list, a tensor or a mask always copies, and is not planned; "
+        "use integers, slices, '...' and None");
   }
   return integer_of(value);
 }

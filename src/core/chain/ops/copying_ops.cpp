@@ -22,9 +22,10 @@ OrderFunction order_of_format(const std::string& format, std::size_t rank) {
     return row_major_order_for;
   }
   if (format != "channels_last" && format != "channels_last_3d") {
-    fail("memory_format must be torch.contiguous_format, torch.channels_last or "
-         "torch.channels_last_3d, not '{}'",
-         excerpt(format));
+    fail(
+        "memory_format must be torch.contiguous_format, torch.channels_last or "
+        "torch.channels_last_3d, not '{}'",
+        excerpt(format));
   }
   const std::size_t needed_rank = format == "channels_last" ? 4 : 5;
   if (rank != needed_rank) {

@@ -34,7 +34,8 @@ std::string einsum_labels(std::string side, std::size_t hidden_axes) {
   if (ellipsis != std::string::npos) {
     side.erase(ellipsis, 3);
   }
-  if (!std::all_of(side.begin(), side.end(), [](unsigned char label) { return std::isalpha(label); })) {
+  if (!std::all_of(side.begin(), side.end(),
+                   [](unsigned char label) { return std::isalpha(label); })) {
     fail("an equation that only permutes has one operand, of letters and at most one '...'");
   }
   return ellipsis == std::string::npos ? side : side.insert(ellipsis, hidden);

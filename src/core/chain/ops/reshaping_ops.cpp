@@ -53,7 +53,8 @@ Moves reshape(const OpCall& call) {
       fail("'copy' must be True, False or None, not {}", value_text(call.value("copy")));
     }
     if (*copies) {
-      return in_index_order(call, {CopyMove{row_major_order_for, "copy=True always copies."}, move});
+      return in_index_order(call,
+                            {CopyMove{row_major_order_for, "copy=True always copies."}, move});
     }
     move.on_copy = OnCopy::Refuse;
   }

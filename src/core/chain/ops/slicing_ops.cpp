@@ -90,9 +90,10 @@ Parts numpy_split(const OpCall& call) {
   Parts parts = array_split(call);
   const std::size_t axis = call.axis("dim", 0);
   if (!call.value("indices_or_sections").is<Sequence>() && call.shape()[axis] % parts.count != 0) {
-    fail("axis {} has {}, which gives no {} equal parts; NumPy's split counts parts, and "
-         "array_split allows unequal ones",
-         axis, call.shape()[axis], parts.count);
+    fail(
+        "axis {} has {}, which gives no {} equal parts; NumPy's split counts parts, and "
+        "array_split allows unequal ones",
+        axis, call.shape()[axis], parts.count);
   }
   return parts;
 }

@@ -98,7 +98,8 @@ Moves diagonal(const OpCall& call) {
       std::min(call.shape()[rows] - first_row, call.shape()[columns] - first_column);
   return {ViewMove{[=](const Layout& layout) {
     const Layout square =
-        length == 0 ? layout : layout.sliced(rows, first_row, length).sliced(columns, first_column, length);
+        length == 0 ? layout
+                    : layout.sliced(rows, first_row, length).sliced(columns, first_column, length);
     Shape shape;
     Strides strides;
     for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
