@@ -23,9 +23,9 @@ void read_rule_flag(const Arguments& arguments, std::string_view flag, const Rea
   }
 }
 
-Rules rules_of_flags(const Arguments& arguments) {
+CheckRules rules_of_flags(const Arguments& arguments) {
   using Text = const std::string&;
-  Rules rules;
+  CheckRules rules;
   rules.is_finite = arguments.has("--finite");
   rules.is_contiguous = arguments.has("--contiguous");
   read_rule_flag(arguments, "--shape", [&](Text text) { rules.shape.emplace(split_shape(text)); });

@@ -5,15 +5,15 @@
 namespace tenspect {
 
 BurnDType read_burn_dtype(TokenReader& reader) {
-  Token token = reader.next();
+  PackedToken token = reader.next();
   if (const auto* name = token.as<std::string>()) {
     return {*name, {}};
   }
-  if (token.kind != TokenKind::Map || !reader.has_more(token)) {
+  if (token.kind != PackedTokenKind::Map || !reader.has_more(token)) {
     fail("its dtype is neither a name nor a map with one key");
   }
   BurnDType dtype{reader.next_key(), {}};
-  const Token detail = reader.next();
+  const PackedToken detail = reader.next();
   if (const auto* text = detail.as<std::string>()) {
     dtype.detail = *text;
   }
@@ -23,8 +23,8 @@ BurnDType read_burn_dtype(TokenReader& reader) {
 }
 
 Shape read_burn_shape(TokenReader& reader) {
-  Token token = reader.next();
-  if (token.kind == TokenKind::Map && reader.has_more(token) && reader.next_key() == "dims") {
+  PackedToken token = reader.next();
+  if (token.kind == PackedTokenKind::Map && reader.has_more(token) && reader.next_key() == "dims") {
     Shape shape = reader.sizes_in(reader.next());
     reader.skip_rest(token);
     return shape;

@@ -19,7 +19,7 @@ bool fits_listed_dtype(std::int64_t value, const DTypeInfo& type) {
 }
 
 /// The element's bytes are the low ones of the result.
-std::uint64_t listed_value_bits(const Token& token, const DTypeInfo& type) {
+std::uint64_t listed_value_bits(const PackedToken& token, const DTypeInfo& type) {
   const auto* integer = token.as<std::int64_t>();
   const auto* real = token.as<double>();
   if (type.kind == DTypeKind::Float && type.block_bytes > 2 && (integer || real)) {
@@ -41,10 +41,10 @@ std::uint64_t listed_value_bits(const Token& token, const DTypeInfo& type) {
 
 }  // namespace
 
-std::optional<ListedValues> scan_listed_values(TokenReader& reader, Token array) {
+std::optional<ListedValues> scan_listed_values(TokenReader& reader, PackedToken array) {
   ListedValues values{array};
   while (reader.has_more(array)) {
-    const Token token = reader.next();
+    const PackedToken token = reader.next();
     const auto* integer = token.as<std::int64_t>();
     values.fits_uint16 = values.fits_uint16 && integer && std::in_range<std::uint16_t>(*integer);
     if (token.as<double>() != nullptr) {
@@ -58,7 +58,7 @@ std::optional<ListedValues> scan_listed_values(TokenReader& reader, Token array)
   return values;
 }
 
-ByteRange spool_listed_values(TokenReader& reader, Token array, DType dtype,
+ByteRange spool_listed_values(TokenReader& reader, PackedToken array, DType dtype,
                               const std::shared_ptr<Spool>& spool) {
   const DTypeInfo& type = info_of(dtype);
   const std::int64_t start_bytes = spool->size_bytes();

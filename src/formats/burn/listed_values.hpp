@@ -11,7 +11,7 @@ namespace tenspect {
 
 /// An array of numbers or booleans, which is how records up to Burn 0.13 hold values.
 struct ListedValues {
-  Token array;
+  PackedToken array;
   bool has_floats = false;
   bool has_booleans = false;
   /// Whether they could be the bit patterns of 16-bit floats.
@@ -19,11 +19,12 @@ struct ListedValues {
 };
 
 /// Passes over the rest of `array`. Empty, and then at any place, if it holds anything else.
-[[nodiscard]] std::optional<ListedValues> scan_listed_values(TokenReader& reader, Token array);
+[[nodiscard]] std::optional<ListedValues> scan_listed_values(TokenReader& reader,
+                                                             PackedToken array);
 
 /// Appends the values to `spool` as `dtype`, and returns where they are. For a 16-bit float they
 /// are its bit patterns. Throws `Error` if one does not fit. Moves `reader` to their end.
-[[nodiscard]] ByteRange spool_listed_values(TokenReader& reader, Token array, DType dtype,
+[[nodiscard]] ByteRange spool_listed_values(TokenReader& reader, PackedToken array, DType dtype,
                                             const std::shared_ptr<Spool>& spool);
 
 }  // namespace tenspect

@@ -30,7 +30,7 @@ BurnpackEntry read_burnpack_entry(TokenReader& reader, const std::string& name) 
   std::optional<BurnDType> dtype;
   std::optional<Shape> shape;
   std::vector<std::int64_t> offsets;
-  for (Token fields = reader.next_map(); reader.has_more(fields);) {
+  for (PackedToken fields = reader.next_map(); reader.has_more(fields);) {
     const std::string key = reader.next_key();
     if (key == "dtype") {
       dtype = read_burn_dtype(reader);
@@ -51,12 +51,12 @@ BurnpackEntry read_burnpack_entry(TokenReader& reader, const std::string& name) 
 /// Values are text, or numbers wrapped in their type, as in `{"Int": 3}`.
 void add_burnpack_metadata(TokenReader& reader, std::string_view prefix, FileIndex& index) {
   std::int64_t count = 0;
-  for (Token entries = reader.next_map(); reader.has_more(entries);) {
+  for (PackedToken entries = reader.next_map(); reader.has_more(entries);) {
     require_within(kBurnpackMetadataLimit, ++count);
     const std::string key = reader.next_key();
-    Token wrapper = reader.next();
-    Token value = wrapper;
-    if (wrapper.kind == TokenKind::Map && reader.has_more(wrapper)) {
+    PackedToken wrapper = reader.next();
+    PackedToken value = wrapper;
+    if (wrapper.kind == PackedTokenKind::Map && reader.has_more(wrapper)) {
       reader.skip_rest(reader.next());
       value = reader.next();
       reader.skip_rest(value);
@@ -69,11 +69,11 @@ void add_burnpack_metadata(TokenReader& reader, std::string_view prefix, FileInd
 std::vector<BurnpackEntry> read_burnpack_header(const ByteRange& cbor, FileIndex& index) {
   TokenReader reader(window_source(cbor), TokenSyntax::Cbor);
   std::optional<std::vector<BurnpackEntry>> entries;
-  for (Token sections = reader.next_map(); reader.has_more(sections);) {
+  for (PackedToken sections = reader.next_map(); reader.has_more(sections);) {
     const std::string section = reader.next_key();
     if (section == "tensors") {
       entries.emplace();
-      for (Token tensors = reader.next_map(); reader.has_more(tensors);) {
+      for (PackedToken tensors = reader.next_map(); reader.has_more(tensors);) {
         require_within(kTensorCountLimit, std::ssize(*entries) + 1);
         const std::string name = reader.next_key();
         entries->push_back(in_context({}, name, [&] { return read_burnpack_entry(reader, name); }));

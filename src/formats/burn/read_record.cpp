@@ -17,7 +17,7 @@ constexpr Limit kRecordValueLimit{"values besides tensors in a Burn record", 4'0
 
 /// A map of `bytes`, `shape` and `dtype`, or up to Burn 0.13 of `value` and `shape`.
 struct RecordTensor {
-  std::optional<Token> bytes;
+  std::optional<PackedToken> bytes;
   std::optional<ListedValues> listed;
   std::optional<Shape> shape;
   std::optional<BurnDType> dtype;
@@ -29,7 +29,7 @@ class RecordWalker {
       : reader_(source, TokenSyntax::MessagePack), index_(index) {}
 
   void read_root() {
-    Token root = reader_.next_map();
+    PackedToken root = reader_.next_map();
     if (try_tensor(root, {})) {
       return;
     }
@@ -49,21 +49,21 @@ class RecordWalker {
     require_within(kNestingLimit, depth);
     require_within(kRecordValueLimit, ++value_count_);
     require_within(kHeaderLimit, name_bytes_ += std::ssize(name));
-    Token token = reader_.next();
-    if (token.kind == TokenKind::Array) {
+    PackedToken token = reader_.next();
+    if (token.kind == PackedTokenKind::Array) {
       for (std::int64_t i = 0; reader_.has_more(token); ++i) {
         walk(join_name(name, std::to_string(i)), depth + 1);
       }
-    } else if (token.kind == TokenKind::Map) {
+    } else if (token.kind == PackedTokenKind::Map) {
       walk_map(token, name, depth);
-    } else if (token.kind == TokenKind::Bytes) {
+    } else if (token.kind == PackedTokenKind::Bytes) {
       keep_metadata(name, {count_text(token.count, "byte")});
     } else if (token.as<std::monostate>() == nullptr) {
       keep_metadata(name, std::move(token.scalar));
     }
   }
 
-  void walk_map(Token map, const std::string& name, std::int64_t depth) {
+  void walk_map(PackedToken map, const std::string& name, std::int64_t depth) {
     if (try_tensor(map, name)) {
       return;
     }
@@ -87,7 +87,7 @@ class RecordWalker {
   }
 
   /// `{"id": ..., "param": ...}`. Leaves the reader where it was.
-  bool is_parameter(const Token& map) {
+  bool is_parameter(const PackedToken& map) {
     if (map.count != 2) {
       return false;
     }
@@ -102,7 +102,7 @@ class RecordWalker {
   }
 
   /// Adds `map` and passes over it if it is a tensor; else leaves the reader where it was.
-  bool try_tensor(const Token& map, const std::string& name) {
+  bool try_tensor(const PackedToken& map, const std::string& name) {
     std::optional<TensorDescriptor> tensor;
     in_context({}, name, [&] {
       if (const std::optional<RecordTensor> fields = read_tensor_fields(map)) {
@@ -123,7 +123,7 @@ class RecordWalker {
     return true;
   }
 
-  std::optional<RecordTensor> read_tensor_fields(Token map) {
+  std::optional<RecordTensor> read_tensor_fields(PackedToken map) {
     const std::int64_t field_count = map.count;
     if (field_count != 2 && field_count != 3) {
       return std::nullopt;
@@ -156,13 +156,13 @@ class RecordWalker {
   }
 
   bool read_values(RecordTensor& fields) {
-    const Token values = reader_.next();
-    if (values.kind == TokenKind::Bytes) {
+    const PackedToken values = reader_.next();
+    if (values.kind == PackedTokenKind::Bytes) {
       fields.bytes = values;
       return true;
     }
     fields.listed =
-        values.kind == TokenKind::Array ? scan_listed_values(reader_, values) : std::nullopt;
+        values.kind == PackedTokenKind::Array ? scan_listed_values(reader_, values) : std::nullopt;
     return fields.listed.has_value();
   }
 

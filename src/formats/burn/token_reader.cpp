@@ -11,16 +11,16 @@ namespace tenspect {
 namespace {
 
 template <class T>
-Token scalar_token(T value) {
-  return {TokenKind::Value, {std::move(value)}};
+PackedToken scalar_token(T value) {
+  return {PackedTokenKind::Value, {std::move(value)}};
 }
 
-Token unsigned_token(std::uint64_t value) {
+PackedToken unsigned_token(std::uint64_t value) {
   return std::in_range<std::int64_t>(value) ? scalar_token(static_cast<std::int64_t>(value))
                                             : scalar_token(value);
 }
 
-Token signed_token(std::uint64_t bits, unsigned width_bytes) {
+PackedToken signed_token(std::uint64_t bits, unsigned width_bytes) {
   const unsigned unused_bits = 64 - 8 * width_bytes;
   return scalar_token(static_cast<std::int64_t>(bits << unused_bits) >> unused_bits);
 }
@@ -40,23 +40,23 @@ std::uint64_t TokenReader::read_unsigned(unsigned width_bytes) {
   return value;
 }
 
-Token TokenReader::text(std::uint64_t size_bytes) {
+PackedToken TokenReader::text(std::uint64_t size_bytes) {
   source()->require_range(position_bytes(), checked_signed(size_bytes));
   require_within(kHeaderLimit, checked_signed(size_bytes));
   return scalar_token(reader_.read_string(checked_signed(size_bytes)));
 }
 
-Token TokenReader::sized(TokenKind kind, std::uint64_t count) {
-  Token token{kind, {}, checked_signed(count), position_bytes()};
+PackedToken TokenReader::sized(PackedTokenKind kind, std::uint64_t count) {
+  PackedToken token{kind, {}, checked_signed(count), position_bytes()};
   // Every element takes a byte at least.
   source()->require_range(token.position_bytes, token.count);
-  if (kind == TokenKind::Bytes) {
+  if (kind == PackedTokenKind::Bytes) {
     reader_.skip(token.count);
   }
   return token;
 }
 
-Token TokenReader::next_message_pack() {
+PackedToken TokenReader::next_message_pack() {
   const unsigned first = reader_.read_number<std::uint8_t>();
   const auto is_in = [&](unsigned low, unsigned high) { return low <= first && first <= high; };
   // Within a family, each code doubles the width of the number that follows.
@@ -65,24 +65,24 @@ Token TokenReader::next_message_pack() {
   };
   // clang-format off
   if (first <= 0x7f || first >= 0xe0) { return signed_token(first, 1); }
-  if (first <= 0x8f) { return sized(TokenKind::Map, first & 15U); }
-  if (first <= 0x9f) { return sized(TokenKind::Array, first & 15U); }
+  if (first <= 0x8f) { return sized(PackedTokenKind::Map, first & 15U); }
+  if (first <= 0x9f) { return sized(PackedTokenKind::Array, first & 15U); }
   if (first <= 0xbf) { return text(first & 31U); }
   if (first == 0xc0) { return {}; }
   if (is_in(0xc2, 0xc3)) { return scalar_token(first == 0xc3); }
-  if (is_in(0xc4, 0xc6)) { return sized(TokenKind::Bytes, number(0xc4)); }
+  if (is_in(0xc4, 0xc6)) { return sized(PackedTokenKind::Bytes, number(0xc4)); }
   if (first == 0xca) { return scalar_token(double{reader_.read_number<float>(ByteOrder::Big)}); }
   if (first == 0xcb) { return scalar_token(reader_.read_number<double>(ByteOrder::Big)); }
   if (is_in(0xcc, 0xcf)) { return unsigned_token(number(0xcc)); }
   if (is_in(0xd0, 0xd3)) { return signed_token(number(0xd0), 1U << (first - 0xd0)); }
   if (is_in(0xd9, 0xdb)) { return text(number(0xd9)); }
-  if (is_in(0xdc, 0xdd)) { return sized(TokenKind::Array, number(0xdb)); }
-  if (is_in(0xde, 0xdf)) { return sized(TokenKind::Map, number(0xdd)); }
+  if (is_in(0xdc, 0xdd)) { return sized(PackedTokenKind::Array, number(0xdb)); }
+  if (is_in(0xde, 0xdf)) { return sized(PackedTokenKind::Map, number(0xdd)); }
   // clang-format on
   fail_expected("a value other than an extension");
 }
 
-Token TokenReader::cbor_simple_value(unsigned argument) {
+PackedToken TokenReader::cbor_simple_value(unsigned argument) {
   // clang-format off
   switch (argument) {
     case 20: case 21: return scalar_token(argument == 21);
@@ -96,16 +96,16 @@ Token TokenReader::cbor_simple_value(unsigned argument) {
   // clang-format on
 }
 
-Token TokenReader::next_cbor() {
+PackedToken TokenReader::next_cbor() {
   const unsigned first = reader_.read_number<std::uint8_t>();
   const unsigned major = first >> 5U;
   const unsigned argument = first & 31U;
   if (major == 7) {
     return cbor_simple_value(argument);
   }
-  const TokenKind container = major == 4 ? TokenKind::Array : TokenKind::Map;
+  const PackedTokenKind container = major == 4 ? PackedTokenKind::Array : PackedTokenKind::Map;
   if (argument == 31 && (major == 4 || major == 5)) {
-    return {container, {}, Token::kUntilBreak, position_bytes()};
+    return {container, {}, PackedToken::kUntilBreak, position_bytes()};
   }
   if (argument > 27 || major == 6) {
     fail_expected("an untagged value of a stated length");
@@ -115,19 +115,19 @@ Token TokenReader::next_cbor() {
   switch (major) {
     case 0: return unsigned_token(number);
     case 1: return scalar_token(-1 - checked_signed(number));
-    case 2: return sized(TokenKind::Bytes, number);
+    case 2: return sized(PackedTokenKind::Bytes, number);
     case 3: return text(number);
     default: return sized(container, number);
   }
   // clang-format on
 }
 
-Token TokenReader::next() {
+PackedToken TokenReader::next() {
   return syntax_ == TokenSyntax::Cbor ? next_cbor() : next_message_pack();
 }
 
-bool TokenReader::has_more(Token& container) {
-  if (container.count == Token::kUntilBreak) {
+bool TokenReader::has_more(PackedToken& container) {
+  if (container.count == PackedToken::kUntilBreak) {
     if (reader_.read_number<std::uint8_t>() != 0xff) {
       seek(position_bytes() - 1);
       return true;
@@ -141,29 +141,29 @@ bool TokenReader::has_more(Token& container) {
   return true;
 }
 
-void TokenReader::skip_rest(Token token, std::int64_t depth) {
-  if (token.kind != TokenKind::Array && token.kind != TokenKind::Map) {
+void TokenReader::skip_rest(PackedToken token, std::int64_t depth) {
+  if (token.kind != PackedTokenKind::Array && token.kind != PackedTokenKind::Map) {
     return;
   }
   require_within(kNestingLimit, depth);
   while (has_more(token)) {
-    if (token.kind == TokenKind::Map) {
+    if (token.kind == PackedTokenKind::Map) {
       skip_rest(next(), depth + 1);
     }
     skip_rest(next(), depth + 1);
   }
 }
 
-Token TokenReader::next_map() {
-  Token token = next();
-  if (token.kind != TokenKind::Map) {
+PackedToken TokenReader::next_map() {
+  PackedToken token = next();
+  if (token.kind != PackedTokenKind::Map) {
     fail_expected("a map");
   }
   return token;
 }
 
 std::string TokenReader::next_key() {
-  const Token token = next();
+  const PackedToken token = next();
   if (const auto* key = token.as<std::string>()) {
     require_within(kNameLimit, std::ssize(*key));
     return *key;
@@ -177,14 +177,14 @@ std::string TokenReader::next_key() {
   fail_expected("a key");
 }
 
-std::vector<std::int64_t> TokenReader::sizes_in(Token array) {
-  if (array.kind != TokenKind::Array) {
+std::vector<std::int64_t> TokenReader::sizes_in(PackedToken array) {
+  if (array.kind != PackedTokenKind::Array) {
     fail_expected("a list of sizes");
   }
   std::vector<std::int64_t> sizes;
   while (has_more(array)) {
     require_within(kRankLimit, std::ssize(sizes) + 1);
-    const Token size = next();
+    const PackedToken size = next();
     if (size.as<std::int64_t>() == nullptr || *size.as<std::int64_t>() < 0) {
       fail_expected("a size below 2^63");
     }

@@ -9,13 +9,13 @@
 
 namespace tenspect {
 
-enum class TokenKind : std::uint8_t { Value, Bytes, Array, Map };
+enum class PackedTokenKind : std::uint8_t { Value, Bytes, Array, Map };
 
 /// One value, or the start of a container.
-struct Token {
+struct PackedToken {
   static constexpr std::int64_t kUntilBreak = -1;
 
-  TokenKind kind = TokenKind::Value;
+  PackedTokenKind kind = PackedTokenKind::Value;
   /// Integers are `int64_t` where they fit.
   MetadataValue scalar;
   /// The elements of an array or the pairs of a map that are still to come, or the size of bytes.
@@ -41,26 +41,26 @@ class TokenReader {
   [[nodiscard]] std::int64_t position_bytes() const { return reader_.position_bytes(); }
   void seek(std::int64_t position_bytes) { reader_.seek(position_bytes); }
 
-  [[nodiscard]] Token next();
+  [[nodiscard]] PackedToken next();
   /// Whether `container` has one more element or pair, which the caller must then read.
-  [[nodiscard]] bool has_more(Token& container);
+  [[nodiscard]] bool has_more(PackedToken& container);
   /// Passes over what is left of a container; does nothing for other tokens.
-  void skip_rest(Token token, std::int64_t depth = 0);
+  void skip_rest(PackedToken token, std::int64_t depth = 0);
 
-  [[nodiscard]] Token next_map();
+  [[nodiscard]] PackedToken next_map();
   /// Text, or an integer as text.
   [[nodiscard]] std::string next_key();
   /// An array of at most `kRankLimit` integers that are not negative.
-  [[nodiscard]] std::vector<std::int64_t> sizes_in(Token array);
+  [[nodiscard]] std::vector<std::int64_t> sizes_in(PackedToken array);
 
  private:
-  [[nodiscard]] Token next_message_pack();
-  [[nodiscard]] Token next_cbor();
-  [[nodiscard]] Token cbor_simple_value(unsigned argument);
+  [[nodiscard]] PackedToken next_message_pack();
+  [[nodiscard]] PackedToken next_cbor();
+  [[nodiscard]] PackedToken cbor_simple_value(unsigned argument);
   /// Big-endian.
   [[nodiscard]] std::uint64_t read_unsigned(unsigned width_bytes);
-  [[nodiscard]] Token text(std::uint64_t size_bytes);
-  [[nodiscard]] Token sized(TokenKind kind, std::uint64_t count);
+  [[nodiscard]] PackedToken text(std::uint64_t size_bytes);
+  [[nodiscard]] PackedToken sized(PackedTokenKind kind, std::uint64_t count);
   [[noreturn]] void fail_expected(std::string_view what) const;
 
   SourceReader reader_;

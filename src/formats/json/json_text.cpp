@@ -26,10 +26,9 @@ JsonStrip count_in_strip(const char* start) {
   for (std::ptrdiff_t i = 0; i < kJsonStripBytes; ++i) {
     const auto as_brace =
         static_cast<char>(start[i] | 0x20);  // A bracket is a brace less this bit.
-    commas += static_cast<std::uint8_t>(start[i] == ',');
-    marks += static_cast<std::uint8_t>(as_brace == '{');
-    marks += static_cast<std::uint8_t>(as_brace == '}');
-    marks += static_cast<std::uint8_t>(start[i] == '"');
+    const bool is_mark = as_brace == '{' || as_brace == '}' || start[i] == '"';
+    commas = static_cast<std::uint8_t>(commas + (start[i] == ',' ? 1 : 0));
+    marks = static_cast<std::uint8_t>(marks + (is_mark ? 1 : 0));
   }
   return {commas, marks};
 }

@@ -19,13 +19,13 @@ struct CheckItem {
   std::string file;
   std::string name;
   const Tensor* tensor = nullptr;
-  std::vector<const Rules*> rules;
+  std::vector<const CheckRules*> rules;
   std::vector<Violation> violations;
   std::optional<Error> error;
 
   [[nodiscard]] bool needs_values() const {
     return std::any_of(rules.begin(), rules.end(),
-                       [](const Rules* set) { return set->needs_values(); });
+                       [](const CheckRules* set) { return set->needs_values(); });
   }
 };
 
@@ -80,7 +80,7 @@ class SpecKeyMatcher {
   std::unordered_map<std::string, std::size_t> by_key_;
 };
 
-void check_structure(CheckItem& item, const Rules& rules, ExtentBindings& bindings) {
+void check_structure(CheckItem& item, const CheckRules& rules, ExtentBindings& bindings) {
   const Tensor& tensor = *item.tensor;
   const auto add = [&](Rule rule, std::string message) {
     item.violations.push_back({rule, std::move(message), std::nullopt});
@@ -152,7 +152,7 @@ std::vector<CheckItem> check_headers(const TensorFile& file, const CheckOptions&
     if (item.rules.size() == 1 && !options.spec.allows_extra) {
       item.violations.push_back({Rule::Extra, "the spec does not list it", std::nullopt});
     }
-    for (const Rules* rules : item.rules) {
+    for (const CheckRules* rules : item.rules) {
       check_structure(item, *rules, bindings);
     }
   }

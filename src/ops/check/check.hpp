@@ -14,7 +14,7 @@ namespace tenspect {
 
 struct CheckOptions {
   /// For every tensor.
-  Rules flags;
+  CheckRules flags;
   /// For each file on its own.
   Spec spec;
   /// A tensor that it leaves out is not checked, and is neither missing nor extra.

@@ -29,7 +29,7 @@ std::string parse_dtype_label(std::string_view text) {
   return std::string(text.starts_with(kOpaqueLabelPrefix) ? text : name_of(parse_dtype(text)));
 }
 
-void require_valid(const Rules& rules) {
+void require_valid(const CheckRules& rules) {
   for (const std::optional<Scalar>& bound : {rules.min, rules.max}) {
     if (bound && std::isnan(to_double(*bound))) {
       fail("min and max cannot be NaN; the rule finite refuses NaNs");

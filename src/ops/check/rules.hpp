@@ -27,7 +27,7 @@ enum class Rule : std::uint8_t {
 [[nodiscard]] std::string_view name_of(Rule rule);
 
 /// What a tensor must satisfy.
-struct Rules {
+struct CheckRules {
   std::optional<ShapePattern> shape;
   /// As `dtype_label` spells it.
   std::optional<std::string> dtype;
@@ -49,6 +49,6 @@ struct Rules {
 [[nodiscard]] std::string parse_dtype_label(std::string_view text);
 
 /// Throws `Error` if a bound is NaN, or `min` is above `max`.
-void require_valid(const Rules& rules);
+void require_valid(const CheckRules& rules);
 
 }  // namespace tenspect

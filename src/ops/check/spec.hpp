@@ -12,7 +12,7 @@ namespace tenspect {
 struct SpecEntry {
   /// Or a tensor's exact name.
   std::string glob;
-  Rules rules;
+  CheckRules rules;
 };
 
 /// A stored format: docs/check.md defines it, and every spec that reads today must always read.
@@ -31,6 +31,6 @@ struct Spec {
 
 /// Records each tensor's shape and dtype, and the other rules of `flags`, with no extra allowed.
 /// Throws `Error` if `path` is one of the files of `file`.
-void write_spec(const std::string& path, const TensorFile& file, const Rules& flags);
+void write_spec(const std::string& path, const TensorFile& file, const CheckRules& flags);
 
 }  // namespace tenspect

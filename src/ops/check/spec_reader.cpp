@@ -139,7 +139,7 @@ class SpecBuilder final : public nlohmann::json_sax<nlohmann::json> {
     return place_ == place && key_ == key;
   }
 
-  Rules& rules() { return spec_.entries.back().rules; }
+  CheckRules& rules() { return spec_.entries.back().rules; }
 
   [[nodiscard]] std::vector<std::string> known_keys() const {
     if (place_ == Place::Top) {

@@ -14,7 +14,7 @@
 namespace tenspect {
 namespace {
 
-void write_recorded_rules(JsonWriter& json, const Tensor& tensor, const Rules& flags) {
+void write_recorded_rules(JsonWriter& json, const Tensor& tensor, const CheckRules& flags) {
   json.begin_object();
   json.key(name_of(Rule::ShapeFits))
       .string(flags.shape ? flags.shape->text() : list_text(tensor.shape()));
@@ -38,7 +38,7 @@ void write_recorded_rules(JsonWriter& json, const Tensor& tensor, const Rules& f
 }
 
 /// One tensor a line, so that a change to a model is a small change to its spec.
-std::string spec_text(const TensorFile& file, const Rules& flags) {
+std::string spec_text(const TensorFile& file, const CheckRules& flags) {
   std::string text = "{\n  \"tensors\": {";
   const auto append = [&](std::string_view piece) { text += piece; };
   // A file's stem is no part of its structure.
@@ -65,7 +65,7 @@ std::string spec_text(const TensorFile& file, const Rules& flags) {
 
 std::string spec_key(const std::string& name) { return valid_utf8(escape_glob(name)); }
 
-void write_spec(const std::string& path, const TensorFile& file, const Rules& flags) {
+void write_spec(const std::string& path, const TensorFile& file, const CheckRules& flags) {
   in_context(path, {}, [&] {
     for (const FileInfo& input : file.files) {
       if (is_same_file(path, input.path)) {

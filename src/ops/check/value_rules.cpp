@@ -121,7 +121,8 @@ std::optional<Violation> check_bound(const Tensor& tensor, const Statistics& sum
 
 }  // namespace
 
-std::vector<Violation> check_values(const Tensor& tensor, std::span<const Rules* const> rules) {
+std::vector<Violation> check_values(const Tensor& tensor,
+                                    std::span<const CheckRules* const> rules) {
   if (const std::string reason = tensor.unreadable_reason(); !reason.empty()) {
     fail("cannot check values: {} (drop finite, min and max, or --exclude it)", reason);
   }
@@ -132,10 +133,11 @@ std::vector<Violation> check_values(const Tensor& tensor, std::span<const Rules*
       violations.push_back(std::move(*violation));
     }
   };
-  if (std::any_of(rules.begin(), rules.end(), [](const Rules* set) { return set->is_finite; })) {
+  if (std::any_of(rules.begin(), rules.end(),
+                  [](const CheckRules* set) { return set->is_finite; })) {
     keep(check_finite(tensor, summary));
   }
-  for (const Rules* set : rules) {
+  for (const CheckRules* set : rules) {
     if (set->min) {
       keep(check_bound(tensor, summary, Rule::Min, *set->min));
     }

@@ -20,7 +20,7 @@ struct Violation {
 /// Applies `finite`, `min` and `max` of each of `rules`, with one pass if all of them hold.
 /// Complex numbers are bounded by magnitude. Throws `Error` if the values cannot be read.
 [[nodiscard]] std::vector<Violation> check_values(const Tensor& tensor,
-                                                  std::span<const Rules* const> rules);
+                                                  std::span<const CheckRules* const> rules);
 
 /// The magnitude of a complex number.
 [[nodiscard]] Wide exact_value(const Scalar& value);
