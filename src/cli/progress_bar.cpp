@@ -26,6 +26,7 @@ constexpr std::chrono::milliseconds kBarDelay{500};
 constexpr std::chrono::milliseconds kBarInterval{100};
 constexpr std::size_t kWidestBar = 30;
 constexpr std::size_t kNarrowestBar = 5;
+constexpr std::size_t kUsualFiguresWidth = 52;
 
 std::string time_left_text(double seconds) {
   const auto whole = static_cast<std::int64_t>(std::ceil(std::min(seconds, 1e9)));
@@ -38,18 +39,39 @@ std::string time_left_text(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-/// At most `columns` wide: the figures come first, and the bar takes what they leave.
-std::string progress_line(const Progress& progress, double bytes_per_second, std::size_t columns) {
-  const std::int64_t done = std::min(progress.done_bytes, progress.expected_bytes);
-  const double share = static_cast<double>(done) / static_cast<double>(progress.expected_bytes);
-  std::string figures = fmt::format("{:3}%  {} of {}", static_cast<int>(share * 100),
-                                    bytes_text(done), bytes_text(progress.expected_bytes));
-  if (bytes_per_second > 0) {
-    const double seconds = static_cast<double>(progress.expected_bytes - done) / bytes_per_second;
-    figures += fmt::format("  {}/s  {} left", bytes_text(std::llround(bytes_per_second)),
-                           time_left_text(seconds));
+/// How far the work has come, in a unit that `amount_text` knows.
+struct BarReading {
+  std::int64_t done = 0;
+  std::int64_t expected = 0;
+  std::string (*amount_text)(std::int64_t) = bytes_text;
+};
+
+/// In bytes if there are no `files`.
+BarReading take_bar_reading(const FileCounter* files) {
+  if (files == nullptr) {
+    const Progress progress = current_progress();
+    return {progress.done_bytes, progress.expected_bytes};
   }
-  const std::size_t taken = figures.size() + std::string_view("[] ").size();
+  // One file has no steps to show, and may be somebody typing at standard input.
+  const std::int64_t expected = files->expected;
+  return {files->done, expected > 1 ? expected : 0,
+          [](std::int64_t count) { return count_text(count, "file"); }};
+}
+
+/// At most `columns` wide: the figures come first, and the bar takes what they leave.
+std::string progress_line(const BarReading& reading, double seconds, std::size_t columns) {
+  const std::int64_t done = std::min(reading.done, reading.expected);
+  const double share = static_cast<double>(done) / static_cast<double>(reading.expected);
+  std::string figures = fmt::format("{:3}% of {}", static_cast<int>(share * 100),
+                                    reading.amount_text(reading.expected));
+  if (done > 0) {
+    const double rate = static_cast<double>(done) / seconds;
+    figures += fmt::format("  {}/s  {} left", reading.amount_text(std::llround(rate)),
+                           time_left_text(static_cast<double>(reading.expected - done) / rate));
+  }
+  // The bar keeps its width while the figures change theirs.
+  const std::size_t taken =
+      std::max(figures.size(), kUsualFiguresWidth) + std::string_view("[] ").size();
   if (columns < taken + kNarrowestBar) {
     return figures.substr(0, columns);
   }
@@ -83,7 +105,8 @@ void redraw_line(const std::string& text) { std::fputs(("\r" + text + "\x1b[K").
 
 class ProgressBar::Painter {
  public:
-  Painter() : thread_([this] { paint_until_stopped(); }) {}
+  explicit Painter(const FileCounter* files)
+      : files_(files), thread_([this] { paint_until_stopped(); }) {}
   Painter(const Painter&) = delete;
   Painter(Painter&&) = delete;
   Painter& operator=(const Painter&) = delete;
@@ -108,14 +131,13 @@ class ProgressBar::Painter {
     bool has_painted = false;
     std::unique_lock lock(mutex_);
     while (!stopped_.wait_for(lock, kBarInterval, [this] { return is_stopped_; })) {
-      const Progress progress = current_progress();
+      const BarReading reading = take_bar_reading(files_);
       const Clock::time_point now = Clock::now();
-      if (progress.expected_bytes <= 0) {
+      if (reading.expected <= 0) {
         start = now;
       } else if (now >= first_paint && !is_background_job()) {
         const double seconds = std::chrono::duration<double>(now - start).count();
-        redraw_line(progress_line(progress, static_cast<double>(progress.done_bytes) / seconds,
-                                  progress_columns()));
+        redraw_line(progress_line(reading, seconds, progress_columns()));
         has_painted = true;
       }
     }
@@ -124,16 +146,21 @@ class ProgressBar::Painter {
     }
   }
 
+  const FileCounter* files_;
   std::mutex mutex_;
   std::condition_variable stopped_;
   bool is_stopped_ = false;
   std::thread thread_;
 };
 
-ProgressBar::ProgressBar() {
+ProgressBar::ProgressBar() { start(nullptr); }
+
+ProgressBar::ProgressBar(const FileCounter& files) { start(&files); }
+
+void ProgressBar::start(const FileCounter* files) {
   if (can_redraw_standard_error()) {
     try {
-      painter_ = std::make_unique<Painter>();
+      painter_ = std::make_unique<Painter>(files);
     } catch (const std::system_error&) {
       // With no thread to spare, the work goes on without a bar.
       painter_ = nullptr;

@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include "core/file_counter.hpp"
+
 namespace tenspect {
 
 /// While it lives, shows `current_progress` with its rate and time left on standard error, if
@@ -9,6 +11,8 @@ namespace tenspect {
 class ProgressBar {
  public:
   ProgressBar();
+  /// Shows `files` in place of bytes.
+  explicit ProgressBar(const FileCounter& files);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar(ProgressBar&&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
@@ -17,6 +21,9 @@ class ProgressBar {
 
  private:
   class Painter;
+
+  void start(const FileCounter* files);
+
   std::unique_ptr<Painter> painter_;
 };
 

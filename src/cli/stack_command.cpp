@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 #include <cstdio>
 #include <iterator>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
 #include "core/fail.hpp"
+#include "ops/stack/batch_saving.hpp"
 #include "ops/stack/file_list.hpp"
 #include "ops/stack/stacking.hpp"
 #include "report/stack/mismatch_report.hpp"
@@ -56,15 +58,25 @@ FieldRules field_rules_of(const Arguments& arguments) {
   return rules;
 }
 
+/// Any 64 bits, signed or not: `torch.seed()` gives unsigned ones.
+std::optional<std::uint64_t> shuffle_seed_of(const Arguments& arguments) {
+  const std::string text = arguments.text("--shuffle").value_or("");
+  const char* const end = text.data() + text.size();
+  std::uint64_t seed = 0;
+  if (const auto read = std::from_chars(text.data(), end, seed);
+      read.ec == std::errc{} && read.ptr == end) {
+    return seed;
+  }
+  return arguments.integer("--shuffle");
+}
+
 StackRequest stack_request_of(const Arguments& arguments, StackRun run) {
   require_companion_flag(arguments, "--drop-last", "--batch-size");
   StackRequest request;
   request.fields = field_rules_of(arguments);
   request.batch_size = arguments.integer_at_least("--batch-size", 1);
   request.short_batch = arguments.has("--drop-last") ? ShortBatch::Dropped : ShortBatch::Kept;
-  if (const auto seed = arguments.integer("--shuffle")) {
-    request.shuffle_seed = static_cast<std::uint64_t>(*seed);
-  }
+  request.shuffle_seed = shuffle_seed_of(arguments);
   if (const auto location = arguments.text("--location")) {
     request.location = parse_location(*location);
   }
@@ -82,6 +94,12 @@ StackRequest stack_request_of(const Arguments& arguments, StackRun run) {
   }
   request.operands = stack_operands(arguments);
   return request;
+}
+
+Stacking plan_with_progress(StackRequest request) {
+  FileCounter counter;
+  const ProgressBar bar(counter);
+  return plan_stacking(std::move(request), counter);
 }
 
 void report_mismatches(std::span<const Mismatch> mismatches, Console& console) {
@@ -106,7 +124,7 @@ ExitCode run_stack(const Arguments& arguments, Console& console) {
   if (arguments.has("--dry-run")) {
     run = StackRun::DryRun;
   }
-  const Stacking stacking = plan_stacking(stack_request_of(arguments, run));
+  const Stacking stacking = plan_with_progress(stack_request_of(arguments, run));
   if (!stacking.mismatches.empty()) {
     report_mismatches(stacking.mismatches, console);
     return ExitCode::BadInput;

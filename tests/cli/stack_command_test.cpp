@@ -112,10 +112,12 @@ TEST_CASE("--files-from reads lists as people save them", "[stack]") {
   CHECK(stacked_summary(folder.report("--files-from - <list.txt")) == "batch=[2,0]");
   CHECK(stacked_summary(folder.report("--files-from <(printf '%s\\0' my*/[12].npy)")) ==
         "batch=[1,2]");
-  folder.write("wide.txt", std::string("\xff\xfe"
-                                       "a\0",
-                                       4));
-  CHECK(folder.refusal("--files-from wide.txt") == Containing{"wide.txt: the list is in UTF-16"});
+  std::string wide = "\xff\xfe";
+  for (const char letter : std::string_view("my set/2.npy\r\nmy set/1.npy\r\n")) {
+    wide += {letter, '\0'};
+  }
+  folder.write("wide.txt", wide);
+  CHECK(stacked_summary(folder.report("--files-from wide.txt")) == "batch=[2,1]");
   CHECK(folder.refusal("--files-from 'my set/1.npy'") == Containing{"not a list of paths"});
   CHECK(folder.refusal("--files-from - </dev/null") == Containing{"no items"});
   CHECK(folder.refusal("- --files-from - <list.txt") == Containing{"only once"});
@@ -171,8 +173,11 @@ TEST_CASE("a JSON field's dtype is inferred over all items and files", "[stack]"
 
   folder.write("gaps.jsonl", "{\"x\": 1}\n{\"x\": null}\n{\"x\": 0.5}\n{\"x\": \"-Infinity\"}\n");
   CHECK(stacked_summary(folder.report("gaps.jsonl")) == R"(x=[1.0,"NaN",0.5,"-Infinity"])");
-  folder.write("labels.json", R"([{"x": 1, "y": 1}, {"x": 2, "y": null}, {"x": 3, "y": 0}])");
-  CHECK(folder.refusal("labels.json") == Containing{"lacks 'y'"});
+  folder.write("one.json", R"({"x": 1, "y": 1})");
+  folder.write("null.json", R"({"x": 2, "y": null})");
+  folder.write("word.json", R"({"x": 3, "y": "one"})");
+  CHECK(stacked_summary(folder.report("null.json one.json")) == R"(x=[2,1] y=["NaN",1.0])");
+  CHECK(folder.refusal("one.json word.json") == Containing{"lacks 'y'"});
 }
 
 TEST_CASE("an empty list is a row of length 0 whatever the others' rank", "[stack]") {

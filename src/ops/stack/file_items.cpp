@@ -1,26 +1,16 @@
 #include "ops/stack/file_items.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <iterator>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
+#include "ops/stack/metadata_numbers.hpp"
 
 namespace tenspect {
 namespace {
-
-std::optional<double> non_finite_number(const MetadataValue& entry) {
-  const auto* text = std::get_if<std::string>(&entry.value);
-  if (std::holds_alternative<std::monostate>(entry.value) || (text != nullptr && *text == "NaN")) {
-    return std::numeric_limits<double>::quiet_NaN();
-  }
-  if (text != nullptr && (*text == "Infinity" || *text == "-Infinity")) {
-    return std::numeric_limits<double>::infinity() * (text->front() == '-' ? -1 : 1);
-  }
-  return std::nullopt;
-}
 
 /// Moves the tensors of one opened operand into its items.
 class ItemSplitter {
@@ -63,10 +53,10 @@ class ItemSplitter {
 
   /// In JSON and in a pickle, what is not a tensor is still a field of the item. Other formats'
   /// metadata describes the file.
-  void list_metadata_fields() {
+  void add_metadata_fields() {
     for (const FileInfo& info : file_.files) {
-      const bool is_json = info.format.starts_with("json");
-      if (!is_json && info.format != "pytorch") {
+      const bool is_json = info.format == "json" || info.format == "jsonl";
+      if (!is_json && info.format != "pytorch" && info.format != "pickle") {
         continue;
       }
       for (const MetadataEntry& entry : info.metadata) {
@@ -74,10 +64,9 @@ class ItemSplitter {
         if (!selects(place.field)) {
           continue;
         }
-        if (const auto number = is_json ? non_finite_number(entry.value) : std::nullopt) {
-          items_.non_finite_values.push_back(
-              {place.item, std::move(place.field),
-               Tensor::from_values(DType::Float64, {}, std::vector{*number})});
+        if (auto tensor = (is_json ? json_non_finite : python_numbers)(entry.value, info.path)) {
+          (is_json ? items_.non_finite_values : python_values_)
+              .push_back({place.item, std::move(place.field), std::move(*tensor)});
         } else {
           items_.fields_without_numbers.push_back(std::move(place.field));
         }
@@ -87,11 +76,16 @@ class ItemSplitter {
 
   [[nodiscard]] FileItems finish() && {
     require_safe_output();
-    items_.values.reserve(places_.size());
+    // A reader may list an item's tensors after those of later items.
+    if (!std::is_sorted(places_.begin(), places_.end(), comes_earlier)) {
+      std::stable_sort(places_.begin(), places_.end(), comes_earlier);
+    }
+    items_.values.reserve(places_.size() + python_values_.size());
     for (Place& place : places_) {
       items_.values.push_back(
           {place.item, std::move(place.field), *file_.tensors.remove(place.name)});
     }
+    std::move(python_values_.begin(), python_values_.end(), std::back_inserter(items_.values));
     return std::move(items_);
   }
 
@@ -101,6 +95,10 @@ class ItemSplitter {
     std::size_t item;
     std::string field;
   };
+
+  static bool comes_earlier(const Place& left, const Place& right) {
+    return left.item < right.item;
+  }
 
   /// Item `i` of a numbered file holds the names `i` and `i.FIELD`.
   static Place place_of(const std::string& name, std::optional<std::size_t> item_count) {
@@ -142,31 +140,33 @@ class ItemSplitter {
     }
   }
 
-  void require_safe_output() const {
+  void require_safe_output() {
     if (!rules_.output) {
       return;
     }
     for (const FileInfo& info : file_.files) {
-      if (!rules_.output->names(info.path)) {
+      if (!rules_.output->would_replace(info)) {
         continue;
       }
       if (rules_.output->batching() == Batching::Numbered) {
         fail("a batch would replace this input (choose another -o)");
       }
       require_nothing_dropped(rules_.output->text(), file_);
+      items_.notes.push_back(info.path + " is an item, and -o replaces it");
     }
   }
 
   TensorFile file_;
   const ItemRules& rules_;
   std::vector<Place> places_;
+  std::vector<FieldValue> python_values_;
   FileItems items_;
 };
 
 }  // namespace
 
-FileItems open_items(const Operand& operand, const ItemRules& rules, PickedName picked_name) {
-  TensorFile file = open_operand(operand, rules.open);
+FileItems items_of(const Operand& operand, TensorFile file, const ItemRules& rules,
+                   PickedName picked_name) {
   const std::optional<std::size_t> item_count = file.item_count;
   const bool keeps_picked_name = operand.selector && picked_name == PickedName::Kept &&
                                  file.tensors.get(*operand.selector) != nullptr;
@@ -179,7 +179,7 @@ FileItems open_items(const Operand& operand, const ItemRules& rules, PickedName 
       splitter.split_by_tensor();
     } else {
       splitter.split_by_field(item_count);
-      splitter.list_metadata_fields();
+      splitter.add_metadata_fields();
     }
     return std::move(splitter).finish();
   });

@@ -39,8 +39,9 @@ struct FieldValue {
 /// The items of one operand, after --only and --exclude.
 struct FileItems {
   std::vector<ItemOrigin> origins;
+  /// In rising order of item.
   std::vector<FieldValue> values;
-  /// JSON's `null`, "NaN" and "Infinity", which are numbers only among floats.
+  /// JSON's `null`, "NaN" and "Infinity", which are numbers only among numbers.
   std::vector<FieldValue> non_finite_values;
   std::vector<std::string> fields_without_numbers;
   /// Every name that --only could match, if there is an --only.
@@ -51,8 +52,9 @@ struct FileItems {
 /// What becomes of the name in `FILE::NAME`.
 enum class PickedName : std::uint8_t { Kept, Dropped };
 
-/// Reads headers only. Throws `Error` if the output would replace the file and lose some of it.
-[[nodiscard]] FileItems open_items(const Operand& operand, const ItemRules& rules,
-                                   PickedName picked_name);
+/// `file` is `operand`, opened. Throws `Error` if the output would replace the file and lose some
+/// of it.
+[[nodiscard]] FileItems items_of(const Operand& operand, TensorFile file, const ItemRules& rules,
+                                 PickedName picked_name);
 
 }  // namespace tenspect

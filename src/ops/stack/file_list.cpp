@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "formats/text/text_file.hpp"
 #include "io/file_source.hpp"
 #include "io/paths.hpp"
 
@@ -14,18 +15,13 @@ namespace {
 constexpr Limit kFileListLimit{"the size of a --files-from list in bytes", kGiB};
 
 std::vector<std::string> split_file_list(std::string_view text) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    fail("the list is in UTF-16 (save it as UTF-8)");
-  }
-  if (const std::string_view mark = "\xef\xbb\xbf"; text.starts_with(mark)) {
-    text.remove_prefix(mark.size());
-  }
-  const std::string_view separators = text.ends_with('\0') ? std::string_view("\0", 1) : "\r\n";
+  const std::string_view separators =
+      text.find('\0') == std::string_view::npos ? "\r\n" : std::string_view("\0", 1);
   std::vector<std::string> operands;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find_first_of(separators));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
-    if (line.find('\0') != std::string_view::npos) {
+    if (has_binary_bytes(line) && !path_exists(std::string(line))) {
       fail("this is binary, not a list of paths (give tensor files as operands)");
     }
     // White space around a path is a slip, unless a file really has that name.
@@ -44,7 +40,7 @@ std::vector<std::string> read_file_list(const std::string& path) {
   return in_context(path, {}, [&] {
     const SourcePtr source = open_source(path);
     require_within(kFileListLimit, source->size_bytes());
-    return split_file_list(source->read_string(0, source->size_bytes()));
+    return split_file_list(TextFile(*source).text());
   });
 }
 

@@ -12,6 +12,7 @@
 #include "core/text.hpp"
 #include "formats/folder.hpp"
 #include "io/paths.hpp"
+#include "ops/stack/operand_opener.hpp"
 #include "ops/stack/text_fields.hpp"
 
 namespace tenspect {
@@ -27,7 +28,7 @@ void append_folder_files(const std::string& folder, const ItemRules& rules,
   FolderFiles files = tensor_files_in(folder, rules.open);
   std::move(files.notes.begin(), files.notes.end(), std::back_inserter(notes));
   const auto set_aside = std::erase_if(files.paths, [&](const std::string& path) {
-    return rules.output && rules.output->names(path);
+    return rules.output && rules.output->is_earlier_output(path);
   });
   if (files.paths.empty()) {
     throw Error("holds no tensor file but those that -o names", folder);
@@ -83,6 +84,9 @@ class ItemCollector {
     std::move(file.origins.begin(), file.origins.end(), std::back_inserter(set_.origins));
     for (FieldValue& value : file.values) {
       ItemField& field = field_named(value.field);
+      if (!field.items.empty() && field.items.back() == first_item + value.item) {
+        throw Error("the item has two fields of this name", set_.origins.back().file, field.name);
+      }
       field.items.push_back(first_item + value.item);
       field.tensors.push_back(std::move(value.tensor));
     }
@@ -160,7 +164,7 @@ class ItemCollector {
     }
   }
 
-  /// `null` is a NaN among floats, and `[]` is text among lists of words.
+  /// `null` is a NaN among numbers, and `[]` is text among lists of words.
   void settle_fields_without_numbers() {
     for (auto& [name, values] : non_finite_values_) {
       const auto position = field_positions_.find(name);
@@ -214,7 +218,8 @@ ItemOrigin ItemSet::origin_of(const ItemField& field, std::size_t row) const {
   return {origin.file, join_name(origin.name, field.name)};
 }
 
-ItemSet collect_items(std::vector<std::string> operands, const ItemRules& rules) {
+ItemSet collect_items(std::vector<std::string> operands, const ItemRules& rules,
+                      FileCounter& counter) {
   if (operands.empty()) {
     fail("there are no items to stack (give files, a folder or --files-from LIST)");
   }
@@ -222,11 +227,15 @@ ItemSet collect_items(std::vector<std::string> operands, const ItemRules& rules)
   operands = with_folders_expanded(std::move(operands), rules, notes);
   const PickedName picked_name = picked_name_rule(operands);
   ItemCollector collector(rules.selection, operands.size(), std::move(notes));
+  const OperandOpener opener(operands, rules.open);
+  counter.expected = std::ssize(operands);
   map_then_fold(
       std::ssize(operands),
       [&](std::int64_t i) {
-        const std::string operand = std::move(operands[i]);
-        return open_items(parse_operand(operand), rules, picked_name);
+        const Operand operand = parse_operand(std::exchange(operands[i], {}));
+        FileItems items = items_of(operand, opener.opened(operand), rules, picked_name);
+        ++counter.done;
+        return items;
       },
       [&](FileItems file) { collector.add(std::move(file)); }, kAllWorkers, kFilesOpenedAtOnce);
   return std::move(collector).finish();

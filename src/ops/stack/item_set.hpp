@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/file_counter.hpp"
 #include "ops/stack/file_items.hpp"
 
 namespace tenspect {
@@ -32,6 +33,7 @@ struct ItemSet {
 
 /// Opens the operands' headers on all threads. A folder stands for its files.
 /// Throws the `Error` of the first operand that fails, or one if no tensor is left to stack.
-[[nodiscard]] ItemSet collect_items(std::vector<std::string> operands, const ItemRules& rules);
+[[nodiscard]] ItemSet collect_items(std::vector<std::string> operands, const ItemRules& rules,
+                                    FileCounter& counter);
 
 }  // namespace tenspect

@@ -81,8 +81,11 @@ std::optional<Mismatch> find_name_mismatch(const ItemSet& items) {
   const FieldNumbers& usual = ballot.majority().key;
   const std::string majority = ballot.majority_text();
   const std::string flags = flags_for_common_fields(items);
-  const std::string advice =
-      flags.empty() ? "leave it out, or pick each file's tensor as FILE::NAME" : "add " + flags;
+  const bool are_files = items.origins.front().name.empty();
+  std::string advice = "add " + flags;
+  if (flags.empty()) {
+    advice = are_files ? "leave it out, or pick each file's tensor as FILE::NAME" : "leave it out";
+  }
 
   Mismatch mismatch = ballot.mismatch([&](const Ballot::Group& group) {
     const FieldNumbers lacking = first_fields_not_in(usual, group.key);

@@ -1,5 +1,7 @@
 #include "ops/stack/output_pattern.hpp"
 
+#include <filesystem>
+#include <system_error>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -14,9 +16,7 @@ constexpr std::string_view kBatchNumberMark = "{}";
 }  // namespace
 
 OutputPattern::OutputPattern(std::string pattern, Batching batching)
-    : pattern_(std::move(pattern)),
-      batching_(batching),
-      is_one_existing_file_(batching == Batching::OneBatch && path_exists(pattern_)) {
+    : pattern_(std::move(pattern)), batching_(batching) {
   const bool has_mark = pattern_.find(kBatchNumberMark) != std::string::npos;
   if (batching == Batching::Numbered && !has_mark) {
     fail("with --batch-size, -o must hold {{}} for each batch's number (try -o 'batch_{{}}{}')",
@@ -24,6 +24,11 @@ OutputPattern::OutputPattern(std::string pattern, Batching batching)
   }
   if (batching == Batching::OneBatch && has_mark) {
     fail("{{}} in -o stands for a batch's number (add --batch-size N, or drop the braces)");
+  }
+  std::error_code error;
+  const std::filesystem::path old_path = std::filesystem::canonical(path_of(0), error);
+  if (!error) {
+    old_file_ = OldFile{old_path.filename().string(), std::filesystem::file_size(old_path, error)};
   }
 }
 
@@ -36,10 +41,28 @@ std::string OutputPattern::path_of(std::size_t batch) const {
   return path;
 }
 
-bool OutputPattern::names(const std::string& path) const {
-  if (batching_ == Batching::OneBatch) {
-    return is_one_existing_file_ && is_same_file(path, pattern_);
+bool OutputPattern::is_earlier_output(const std::string& path) const {
+  // An earlier run began with batch 0. Without that, a file such as 100.npy is somebody's data.
+  if (!old_file_) {
+    return false;
   }
+  if (batching_ == Batching::Numbered) {
+    return names_a_batch(path);
+  }
+  const std::string_view name = file_name_of(path);
+  return (name == old_file_->name || name == file_name_of(pattern_)) &&
+         is_same_file(pattern_, path);
+}
+
+bool OutputPattern::would_replace(const FileInfo& file) const {
+  if (batching_ == Batching::Numbered) {
+    return names_a_batch(file.path);
+  }
+  return old_file_ && std::cmp_equal(old_file_->size_bytes, file.size_bytes) &&
+         is_same_file(pattern_, file.path);
+}
+
+bool OutputPattern::names_a_batch(const std::string& path) const {
   // The number stands as far from the end of `path` as the last mark does from the pattern's.
   const std::string_view suffix =
       std::string_view(pattern_).substr(pattern_.rfind(kBatchNumberMark) + kBatchNumberMark.size());
@@ -53,7 +76,7 @@ bool OutputPattern::names(const std::string& path) const {
       break;
     }
     const std::string candidate = path_of(static_cast<std::size_t>(*number));
-    if (file_name_of(candidate) == file_name_of(path) && is_same_file(path, candidate)) {
+    if (file_name_of(candidate) == file_name_of(path) && is_same_file(candidate, path)) {
       return true;
     }
   }

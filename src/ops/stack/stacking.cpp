@@ -9,10 +9,11 @@
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "core/names.hpp"
-#include "core/progress.hpp"
 #include "core/text.hpp"
 #include "formats/format.hpp"
+#include "io/paths.hpp"
 #include "ops/stack/ballot.hpp"
+#include "ops/stack/item_cast.hpp"
 #include "ops/stack/shuffle.hpp"
 #include "ops/stack/text_fields.hpp"
 #include "tensor/stack_plan.hpp"
@@ -71,6 +72,18 @@ void require_pad_value_fits(const ItemField& field, const StackOptions& options)
   }
 }
 
+/// As `require_writable`, but a dry run on tensors without values asks only about the format.
+void require_format_holds(const StackedBatch& batch) {
+  NamedTensors stand_ins;
+  for (const NamedTensors::Entry& entry : batch.tensors) {
+    const Tensor& tensor = entry.tensor;
+    stand_ins.register_tensor(entry.id, tensor.unreadable_reason().empty()
+                                            ? tensor
+                                            : Tensor::from_bytes(tensor.dtype(), {0}, {}));
+  }
+  require_writable(batch.path, stand_ins);
+}
+
 /// Moves the items into batches; each item goes into one.
 class BatchBuilder {
  public:
@@ -82,10 +95,13 @@ class BatchBuilder {
         has_room_for_extras_(!request.items.output ||
                              writer_for(request.items.output->text()).capacity !=
                                  Capacity::OneTensor) {
-    items_.origins = std::vector<ItemOrigin>();
     for (std::size_t field = 0; field < items_.fields.size(); ++field) {
       require_pad_value_fits(items_.fields[field], options_[field].stack);
+      if (!request.fields.casts.empty()) {
+        name_casts(items_.fields[field], *options_[field].stack.dtype);
+      }
     }
+    items_.origins = std::vector<ItemOrigin>();
   }
 
   /// `rows` are positions in the input.
@@ -105,12 +121,22 @@ class BatchBuilder {
                               std::vector<std::int64_t>(rows.begin(), rows.end())));
     }
     if (request_.items.output) {
-      require_writable(batch.path, batch.tensors);
+      require_format_holds(batch);
     }
     return batch;
   }
 
  private:
+  /// `BatchStacker` casts the others, and names only their files.
+  void name_casts(ItemField& field, DType dtype) const {
+    for (std::size_t row = 0; row < field.tensors.size(); ++row) {
+      Tensor& tensor = field.tensors[row];
+      if (tensor.dtype() != dtype && !items_.origins[field.items[row]].name.empty()) {
+        tensor = cast_under_name(tensor, dtype, items_.origin_of(field, row).name);
+      }
+    }
+  }
+
   void add_field(StackedBatch& batch, std::size_t field, std::span<const std::int64_t> rows) {
     const std::string name = items_.fields[field].stacked_name();
     const Stacked stacked = BatchStacker::stack(take_rows(items_.fields[field].tensors, rows),
@@ -208,12 +234,12 @@ std::int64_t Stacking::size_bytes() const {
   return bytes;
 }
 
-Stacking plan_stacking(StackRequest request) {
+Stacking plan_stacking(StackRequest request, FileCounter& counter) {
   if (request.items.output) {
     // A mistyped extension should not wait for every header.
     static_cast<void>(writer_for(request.items.output->text()));
   }
-  ItemSet items = collect_items(std::move(request.operands), request.items);
+  ItemSet items = collect_items(std::move(request.operands), request.items, counter);
   for (ItemField& field : items.fields) {
     widen_empty_lists(field);
   }
@@ -240,14 +266,13 @@ Stacking plan_stacking(StackRequest request) {
     stacking.batches.push_back(builder.build(stacking.batches.size(), rest.first(count)));
     rest = rest.subspan(count);
   }
-  return stacking;
-}
-
-void save_batches(const Stacking& stacking) {
-  expect_work(stacking.size_bytes());
-  for (const StackedBatch& batch : stacking.batches) {
-    save(batch.path, batch.tensors);
+  if (request.batch_size && request.items.output) {
+    const std::string next = request.items.output->path_of(stacking.batches.size());
+    if (path_exists(next)) {
+      stacking.notes.push_back(next + " is from before, and this run has no batch to replace it");
+    }
   }
+  return stacking;
 }
 
 }  // namespace tenspect

@@ -59,9 +59,6 @@ struct Stacking {
 
 /// Checks every header and lays out every batch. It writes nothing, but throws the `Error` that
 /// writing would, as far as headers tell.
-[[nodiscard]] Stacking plan_stacking(StackRequest request);
-
-/// Saves the batches in order; each file appears whole or not at all.
-void save_batches(const Stacking& stacking);
+[[nodiscard]] Stacking plan_stacking(StackRequest request, FileCounter& counter);
 
 }  // namespace tenspect

@@ -49,7 +49,7 @@ void merge_non_finite_values(ItemField& field, std::vector<FieldValue> values) {
   const bool has_written_scalars = std::all_of(
       field.tensors.begin(), field.tensors.end(),
       [](const Tensor& tensor) { return has_inferred_dtype(tensor) && tensor.rank() == 0; });
-  if (!has_written_scalars || inferred_dtype_of(field) != DType::Float64) {
+  if (!has_written_scalars) {
     return;
   }
   for (std::size_t row = 0; row < field.items.size(); ++row) {

@@ -12,7 +12,7 @@ namespace tenspect {
 /// True for `[]` and `[[], []]`, which have no say in the dtype.
 [[nodiscard]] bool holds_no_written_number(const Tensor& tensor);
 
-/// Adds `values`, which rise by item, to a field of written scalars if some of those are floats.
+/// Adds `values`, which rise by item, to the field if it is one of written scalars.
 void merge_non_finite_values(ItemField& field, std::vector<FieldValue> values);
 
 /// Makes each `[]` a row of length 0 of the other items' rank. Its other extents are those that

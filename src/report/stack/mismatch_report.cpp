@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kMostMismatchTables = 6;
 constexpr std::size_t kMostOddGroupRows = 10;
-constexpr std::size_t kMostItemsInGroupRow = 3;
+constexpr std::size_t kMostItemsInGroupRow = 5;
 
 std::int64_t items_in_groups(std::span<const ItemGroup> groups) {
   std::size_t count = 0;
