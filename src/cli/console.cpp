@@ -21,14 +21,14 @@ std::string_view environment_text(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-Style style_of_standard_output(ColourChoice colour) {
+Style style_of_stream(int descriptor, ColourChoice colour) {
   Style style;
-  style.is_terminal = ::isatty(STDOUT_FILENO) != 0;
+  style.is_terminal = ::isatty(descriptor) != 0;
   style.has_colour = colour == ColourChoice::Always ||
                      (colour == ColourChoice::Auto && style.is_terminal &&
                       environment_text("NO_COLOR").empty() && environment_text("TERM") != "dumb");
   winsize size{};
-  if (style.is_terminal && ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
+  if (style.is_terminal && ::ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
     style.columns = size.ws_col;
   }
   return style;
@@ -40,19 +40,24 @@ void write_standard_output(std::string_view text) {
   }
 }
 
-void write_standard_error(std::string_view label, std::string_view message) {
-  const std::string line = "tenspect: " + std::string(label) + printable(message) + "\n";
-  std::fwrite(line.data(), 1, line.size(), stderr);
+void write_standard_error(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
 }  // namespace
 
 Console::Console(OutputMode mode, ColourChoice colour)
-    : mode_(mode), text_{style_of_standard_output(colour), [this](std::string_view text) {
-                           write_text(text);
-                         }} {}
+    : mode_(mode),
+      colour_(colour),
+      text_{style_of_stream(STDOUT_FILENO, colour),
+            [this](std::string_view text) { write_text(text); }} {}
 
 Console::~Console() = default;
+
+TextOutput Console::diagnostics() {
+  flush_text();
+  return {style_of_stream(STDERR_FILENO, colour_), write_standard_error};
+}
 
 JsonWriter Console::json() {
   document_ = std::make_unique<Spool>();
@@ -61,7 +66,7 @@ JsonWriter Console::json() {
 
 void Console::note(std::string_view message) {
   flush_text();
-  write_standard_error("note: ", message);
+  write_standard_error("tenspect: note: " + printable(message) + "\n");
 }
 
 void Console::notes(std::span<const std::string> messages) {
@@ -73,7 +78,7 @@ void Console::notes(std::span<const std::string> messages) {
 void Console::error(const Error& error) {
   flush_text();
   // Not `what()`, which would end at a NUL in a name.
-  write_standard_error({}, error.line());
+  write_standard_error("tenspect: " + printable(error.line()) + "\n");
 }
 
 void Console::abort(const Error& error) {

@@ -30,6 +30,8 @@ class Console {
   [[nodiscard]] bool wants_json() const noexcept { return mode_ == OutputMode::Json; }
 
   [[nodiscard]] const TextOutput& text() const noexcept { return text_; }
+  /// Standard error, for an error's details that take more than a line.
+  [[nodiscard]] TextOutput diagnostics();
   /// The document is held back until `flush`, so that a late error can take its place.
   [[nodiscard]] JsonWriter json();
 
@@ -49,6 +51,7 @@ class Console {
   void flush_text();
 
   OutputMode mode_;
+  ColourChoice colour_;
   TextOutput text_;
   std::string pending_text_;
   std::unique_ptr<Spool> document_;

@@ -50,6 +50,8 @@ void FileIndex::add_unnamed(TensorDescriptor descriptor) {
 
 bool FileIndex::has(const std::string& name) const { return file_.tensors.get(name) != nullptr; }
 
+void FileIndex::add_data_file(FileInfo file) { file_.files.push_back(std::move(file)); }
+
 void FileIndex::add_metadata(std::string key, MetadataValue value) {
   file_.files[0].metadata.push_back({std::move(key), std::move(value)});
 }

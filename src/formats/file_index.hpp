@@ -44,6 +44,8 @@ class FileIndex {
   void add_unnamed(TensorDescriptor descriptor);
   [[nodiscard]] bool has(const std::string& name) const;
 
+  /// For a file that holds only values of this one's tensors, so that no output replaces it.
+  void add_data_file(FileInfo file);
   void add_metadata(std::string key, MetadataValue value);
   /// Repeating a note has no effect.
   void add_note(std::string note);

@@ -68,6 +68,11 @@ bool is_folder(const std::string& path) {
   return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool is_regular_file(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
 bool is_same_file(const std::string& first, const std::string& second) {
   const auto find = [](const std::string& path, struct stat& status) {
     return (path == "-" ? ::fstat(0, &status) : ::stat(path.c_str(), &status)) == 0;

@@ -20,6 +20,7 @@ namespace tenspect {
 
 [[nodiscard]] bool path_exists(const std::string& path);
 [[nodiscard]] bool is_folder(const std::string& path);
+[[nodiscard]] bool is_regular_file(const std::string& path);
 /// Whether both exist and are one file, by any links.
 [[nodiscard]] bool is_same_file(const std::string& first, const std::string& second);
 

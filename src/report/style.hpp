@@ -10,7 +10,7 @@ namespace tenspect {
 
 enum class Tone : std::uint8_t { Plain, Strong, Faint, Good, Warning, Bad };
 
-/// What standard output can show.
+/// What a stream can show.
 struct Style {
   bool is_terminal = false;
   bool has_colour = false;
