@@ -2,7 +2,6 @@
 #include <list>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <shared_mutex>
 
 #include "core/fail.hpp"
@@ -10,7 +9,7 @@
 #include "core/scratch.hpp"
 #include "core/text.hpp"
 #include "io/inflate.hpp"
-#include "io/inflater.hpp"
+#include "io/inflate_cursor.hpp"
 #include "io/spool.hpp"
 
 namespace tenspect {
@@ -19,95 +18,6 @@ namespace {
 constexpr Limit kInflatedMemberLimit{"inflated size in bytes of a zip member", 1024 * kGiB};
 /// No deflate stream expands more than this.
 constexpr std::int64_t kMaxDeflateRatio = 1032;
-constexpr std::int64_t kInflatePieceBytes = 256 * kKiB;
-
-/// Inflates from the start, and checks the size and the CRC at the end.
-class CheckedInflater {
- public:
-  explicit CheckedInflater(const DeflatedBytes& bytes)
-      : bytes_(&bytes), inflater_(bytes.compressed, DeflateFraming::Raw) {}
-
-  [[nodiscard]] std::int64_t position_bytes() const { return position_bytes_; }
-
-  void read(std::span<std::byte> out) {
-    const std::size_t filled = inflater_.read(out);
-    position_bytes_ += static_cast<std::int64_t>(filled);
-    if (filled < out.size()) {
-      fail("the zip file is damaged: a member inflates to {}, and its entry says {}",
-           count_text(position_bytes_, "byte"), count_text(bytes_->size_bytes));
-    }
-    crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(out.data()), out.size());
-    if (position_bytes_ == bytes_->size_bytes && crc_ != bytes_->crc) {
-      fail("the zip file is damaged: a member has CRC {:08x}, and its entry says {:08x}", crc_,
-           bytes_->crc);
-    }
-  }
-
- private:
-  const DeflatedBytes* bytes_;
-  Inflater inflater_;
-  std::int64_t position_bytes_ = 0;
-  uLong crc_ = 0;
-};
-
-/// Reads at any offset. It leaves bookmarks in a large stream, so that a look at the last rows
-/// after a pass does not cost another one.
-class InflateCursor {
- public:
-  explicit InflateCursor(const DeflatedBytes& bytes)
-      : bytes_(&bytes), spacing_bytes_(std::max(4 * kMiB, bytes.size_bytes / 32)) {}
-
-  [[nodiscard]] bool is_for(const DeflatedBytes& bytes) const { return bytes_ == &bytes; }
-  /// Each takes about 40 KiB.
-  [[nodiscard]] std::size_t state_count() const { return bookmarks_.size() + (current_ ? 1 : 0); }
-
-  /// Returns how many bytes it had to inflate.
-  std::int64_t read(std::int64_t offset_bytes, std::span<std::byte> out) {
-    move_before(offset_bytes);
-    const std::int64_t start_bytes = current_->position_bytes();
-    if (start_bytes < offset_bytes) {
-      const Scratch skipped(std::min(kInflatePieceBytes, offset_bytes - start_bytes));
-      while (const std::size_t gap_bytes = offset_bytes - current_->position_bytes()) {
-        advance(skipped.bytes().first(std::min(gap_bytes, skipped.bytes().size())));
-      }
-    }
-    advance(out);
-    const std::int64_t end_bytes = current_->position_bytes();
-    if (end_bytes == bytes_->size_bytes) {
-      current_.reset();
-    }
-    return end_bytes - start_bytes;
-  }
-
- private:
-  void move_before(std::int64_t offset_bytes) {
-    if (current_ && current_->position_bytes() > offset_bytes) {
-      current_.reset();
-    }
-    const auto bookmark = std::find_if(bookmarks_.rbegin(), bookmarks_.rend(), [&](auto& state) {
-      return state.position_bytes() <= offset_bytes;
-    });
-    if (bookmark != bookmarks_.rend() &&
-        (!current_ || current_->position_bytes() < bookmark->position_bytes())) {
-      current_.emplace(*bookmark);
-    } else if (!current_) {
-      current_.emplace(*bytes_);
-    }
-  }
-
-  void advance(std::span<std::byte> out) {
-    const std::int64_t last_bytes = bookmarks_.empty() ? 0 : bookmarks_.back().position_bytes();
-    if (current_->position_bytes() - last_bytes >= spacing_bytes_) {
-      bookmarks_.push_back(*current_);
-    }
-    current_->read(out);
-  }
-
-  const DeflatedBytes* bytes_;
-  std::int64_t spacing_bytes_;
-  std::optional<CheckedInflater> current_;
-  std::list<CheckedInflater> bookmarks_;
-};
 
 /// Holds cursors between reads and drops the oldest, so that memory does not grow with the
 /// number of members or of files.

@@ -9,6 +9,9 @@
 
 namespace tenspect {
 
+// Tensors are read where they lie in an archive, so what matters is each member's offset. libzip
+// does not give it, and Debian 12's minizip ignores zip64 fields, which every large checkpoint has.
+
 struct ZipMember {
   std::string name;
   std::string comment;
@@ -30,10 +33,9 @@ struct ZipMember {
 /// Throws `Error` if the archive is damaged, encrypted, or compressed otherwise than by deflate.
 [[nodiscard]] std::vector<ZipMember> list_zip(const SourcePtr& archive);
 
-/// False for a damaged archive too.
-[[nodiscard]] bool zip_has_name_ending(const SourcePtr& archive, std::string_view ending);
-
 /// A stored member where it lies, with its CRC unchecked; a deflated one as it is inflated.
 [[nodiscard]] ByteRange content_of(const ZipMember& member);
+/// `content_of` as a source of its own.
+[[nodiscard]] SourcePtr source_of(const ZipMember& member);
 
 }  // namespace tenspect

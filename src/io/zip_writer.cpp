@@ -3,12 +3,12 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <exception>
 #include <utility>
 #include <vector>
 
 #include "core/fail.hpp"
 #include "core/limits.hpp"
-#include "io/zip_stream.hpp"
 
 namespace tenspect {
 namespace {
@@ -17,38 +17,76 @@ constexpr Limit kZipNameLimit{"zip member name length in bytes", 0xffff};
 
 }  // namespace
 
-/// Gathers minizip's small writes, and its corrections of headers that it has just written.
-class ZipWriter::Output final : public ZipStream {
+/// The file as minizip sees it. Gathers its small writes, and its corrections of headers that it
+/// has just written.
+class ZipWriter::Output {
  public:
   explicit Output(OutputFile& file) : file_(file) {}
+
+  [[nodiscard]] zlib_filefunc64_def callbacks() {
+    zlib_filefunc64_def table{};
+    table.opaque = this;
+    table.zopen64_file = [](void* self, const void* /*name*/, int /*mode*/) { return self; };
+    table.zclose_file = [](void* /*self*/, void* /*file*/) { return 0; };
+    table.zerror_file = [](void* /*self*/, void* /*file*/) { return 0; };
+    table.zwrite_file = [](void* self, void* /*file*/, const void* bytes, uLong size) -> uLong {
+      return static_cast<Output*>(self)->try_write({static_cast<const std::byte*>(bytes), size});
+    };
+    table.ztell64_file = [](void* self, void* /*file*/) {
+      return static_cast<ZPOS64_T>(static_cast<Output*>(self)->position_bytes_);
+    };
+    table.zseek64_file = [](void* self, void* /*file*/, ZPOS64_T offset, int origin) {
+      static_cast<Output*>(self)->position_bytes_ = static_cast<std::int64_t>(offset);
+      return origin == ZLIB_FILEFUNC_SEEK_SET ? 0L : -1L;  // Making an archive needs no other.
+    };
+    return table;
+  }
 
   void flush() {
     file_.append(pending_);
     pending_.clear();
   }
 
- private:
-  [[nodiscard]] std::int64_t size_bytes() const override {
-    return file_.size_bytes() + std::ssize(pending_);
+  void rethrow_failure() const {
+    if (failure_) {
+      std::rethrow_exception(failure_);
+    }
   }
 
-  std::size_t write(std::int64_t offset_bytes, std::span<const std::byte> bytes) override {
-    if (offset_bytes == size_bytes()) {
+ private:
+  /// Exceptions cannot cross minizip's C code, so the first is held until `rethrow_failure`.
+  std::size_t try_write(std::span<const std::byte> bytes) noexcept {
+    try {
+      rethrow_failure();
+      write(bytes);
+      position_bytes_ += std::ssize(bytes);
+      return bytes.size();
+    } catch (...) {
+      failure_ = std::current_exception();
+      return 0;
+    }
+  }
+
+  void write(std::span<const std::byte> bytes) {
+    const std::int64_t pending_offset = position_bytes_ - file_.size_bytes();
+    if (pending_offset == std::ssize(pending_)) {
       pending_.insert(pending_.end(), bytes.begin(), bytes.end());
       if (std::ssize(pending_) >= 256 * kKiB) {
         flush();
       }
-    } else if (offset_bytes >= file_.size_bytes()) {
-      std::copy(bytes.begin(), bytes.end(), pending_.begin() + (offset_bytes - file_.size_bytes()));
+    } else if (pending_offset >= 0) {
+      std::copy(bytes.begin(), bytes.end(), pending_.begin() + pending_offset);
     } else {
       flush();
-      file_.write_at(offset_bytes, bytes);
+      file_.write_at(position_bytes_, bytes);
     }
-    return bytes.size();
   }
 
   OutputFile& file_;
+  /// What follows the end of `file_`.
   std::vector<std::byte> pending_;
+  std::int64_t position_bytes_ = 0;
+  std::exception_ptr failure_;
 };
 
 ZipWriter::ZipWriter(OutputFile& file) : output_(std::make_unique<Output>(file)) {

@@ -39,6 +39,7 @@ NpyContent describe_npy(const SourcePtr& source, std::string_view head) {
   }
 
   NpyContent content;
+  content.header_bytes = header.size_bytes;
   if (data_bytes < held_bytes) {
     content.notes.push_back(note_on_npy_tail(*source, header.size_bytes + data_bytes));
   }

@@ -19,6 +19,7 @@ struct NpyContent {
   /// One tensor, or one for each field; never none.
   std::vector<NpyTensor> tensors;
   std::vector<std::string> notes;
+  std::int64_t header_bytes = 0;
 };
 
 /// Reads the header of the .npy that is the whole of `source`. `head` is as much of its start as

@@ -52,6 +52,7 @@ class NpyFieldCollector {
 
   std::int64_t add(const PythonLiteral& type, const std::string& name, std::int64_t offset_bytes) {
     if (type.kind == LiteralKind::Text) {
+      require_within(kNumpyFieldLimit, std::ssize(fields_) + 1);
       fields_.push_back({name, parse_numpy_type(type.text), offset_bytes});
       return fields_.back().type.width_bytes;
     }
@@ -105,7 +106,7 @@ NumpyArray npy_array(const PythonLiteral& header) {
   array.record_bytes =
       NpyFieldCollector(array.fields).add(npy_header_entry(header, "descr"), {}, 0);
   if (array.fields.empty()) {
-    array.fields.push_back({{}, parse_numpy_type("V0")});
+    array.fields.push_back({{}, numpy_void_type(0)});
   }
   const PythonLiteral& fortran_order = npy_header_entry(header, "fortran_order");
   if (fortran_order.kind != LiteralKind::Bool) {

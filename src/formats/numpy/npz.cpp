@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <charconv>
+#include <optional>
 #include <unordered_set>
 
 #include "core/checked.hpp"
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/numpy/npy.hpp"
 #include "formats/numpy/npy_header.hpp"
@@ -19,6 +21,10 @@ namespace {
 constexpr std::string_view kNpzSuffix = ".npy";
 /// Marks a member whose name `read_npz` must decode.
 constexpr std::string_view kNpzEncodedComment = "percent-encoded name";
+
+// Each field in a header becomes a tensor, so a small file may not inflate to many headers.
+constexpr Limit kNpzHeadersLimit{"bytes of headers in a .npz, beyond 16 times its size", kMiB};
+constexpr std::int64_t kNpzHeadersFreeRatio = 16;
 
 /// Whether a zip file can hold `name`, and unzipping keeps it inside the folder on any system.
 bool is_safe_member_name(const std::string& name) {
@@ -57,33 +63,41 @@ std::string percent_decoded(std::string_view text) {
   return name;
 }
 
-/// Returns false if the member is not an array. Like NumPy, it goes by the content too.
-bool add_npz_member(const ZipMember& member, FileIndex& index) {
-  const bool has_suffix = member.name.ends_with(kNpzSuffix);
-  std::string name =
-      member.name.substr(0, member.name.size() - (has_suffix ? kNpzSuffix.size() : 0));
-  if (member.comment == kNpzEncodedComment) {
-    name = percent_decoded(name);
+std::string npz_key_of(const ZipMember& member) {
+  std::string_view key = member.name;
+  key.remove_suffix(key.ends_with(kNpzSuffix) ? kNpzSuffix.size() : 0);
+  return member.comment == kNpzEncodedComment ? percent_decoded(key) : std::string(key);
+}
+
+/// Empty if the member is not an array. Like NumPy, it goes by the content too.
+std::optional<NpyContent> describe_npz_member(const ZipMember& member) {
+  // macOS adds a twin of each file to the archives that it makes.
+  if (member.name.starts_with("__MACOSX/")) {
+    return std::nullopt;
   }
-  return in_context({}, name, [&] {
-    const ByteRange bytes = content_of(member);
-    const SourcePtr source = member.is_deflated ? bytes.source : window_source(bytes);
-    // Nearly every header has this size, and a deflated member is best not read beyond it.
-    const std::string head = source->read_string(0, std::min<std::int64_t>(128, bytes.size_bytes));
-    if (!has_suffix && !head.starts_with(kNpyMagic)) {
-      return false;
-    }
-    add_npy(index, name, describe_npy(source, head));
-    return true;
-  });
+  const SourcePtr source = source_of(member);
+  // Nearly every header has this size, and a deflated member is best not read beyond it.
+  const std::string head = source->read_string(0, std::min<std::int64_t>(128, member.size_bytes));
+  if (!member.name.ends_with(kNpzSuffix) && !head.starts_with(kNpyMagic)) {
+    return std::nullopt;
+  }
+  return describe_npy(source, head);
+}
+
+void report_npz_skips(const std::vector<std::string_view>& skipped, std::size_t member_count,
+                      FileIndex& index) {
+  const std::string example = printable(excerpt(skipped.front()));
+  if (skipped.size() == member_count) {
+    fail("the zip file holds neither .npy arrays nor PyTorch's data.pkl, only files such as '{}'",
+         example);
+  }
+  index.add_note(fmt::format("skipped {} without an array, such as '{}'",
+                             count_text(std::ssize(skipped), "zip member"), example));
 }
 
 }  // namespace
 
-bool is_npz(const Input& input) {
-  return is_zip(input.head) && (first_zip_name(input.head).ends_with(kNpzSuffix) ||
-                                zip_has_name_ending(input.source, kNpzSuffix));
-}
+bool is_npz(const Input& input) { return is_zip(input.head) && !is_pytorch(input); }
 
 void read_npz(const Input& input, FileIndex& index) {
   if (!is_zip(input.head)) {
@@ -91,21 +105,22 @@ void read_npz(const Input& input, FileIndex& index) {
   }
   const std::vector<ZipMember> members = list_zip(input.source);
   std::vector<std::string_view> skipped;
+  std::int64_t excess_bytes = -kNpzHeadersFreeRatio * input.source->size_bytes();
   for (const ZipMember& member : members) {
-    // macOS adds a twin of each file to the archives that it makes.
-    if (member.name.starts_with("__MACOSX/") || !add_npz_member(member, index)) {
+    const std::string key = npz_key_of(member);
+    std::optional<NpyContent> content =
+        in_context({}, key, [&] { return describe_npz_member(member); });
+    if (!content) {
       skipped.push_back(member.name);
+      continue;
     }
+    excess_bytes += content->header_bytes;
+    require_within(kNpzHeadersLimit, excess_bytes);
+    add_npy(index, key, std::move(*content));
   }
-  if (skipped.empty()) {
-    return;
+  if (!skipped.empty()) {
+    report_npz_skips(skipped, members.size(), index);
   }
-  const std::string example = printable(excerpt(skipped.front()));
-  if (skipped.size() == members.size()) {
-    fail("the zip file holds no .npy arrays, only other files such as '{}'", example);
-  }
-  index.add_note(fmt::format("skipped {} without an array, such as '{}'",
-                             count_text(std::ssize(skipped), "zip member"), example));
 }
 
 void write_npz(OutputFile& file, const NamedTensors& tensors, const Metadata& /*metadata*/) {

@@ -13,6 +13,7 @@
 namespace tenspect {
 
 inline constexpr Limit kNumpyFieldNameLimit{"NumPy field name length in bytes", kKiB};
+inline constexpr Limit kNumpyFieldLimit{"fields in a NumPy dtype", 16'384};
 
 /// A member of each record. An array that is not structured has one, with no name.
 struct NumpyField {

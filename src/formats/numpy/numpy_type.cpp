@@ -78,10 +78,7 @@ std::optional<NumpyType> numpy_non_number(std::string_view code) {
     return opaque_numpy_type("string", checked_multiply(*count, 4), kText);
   }
   if (code[0] == 'V') {
-    return opaque_numpy_type(fmt::format("void{}", checked_multiply(*count, 8)), *count,
-                             *count == 1
-                                 ? "type V1 does not say which float8, float4 or int4 type it holds"
-                                 : "raw bytes (type V) have no numeric values");
+    return numpy_void_type(*count);
   }
   if (code == "f12" || code == "f16") {
     return opaque_numpy_type(fmt::format("float{}", *count * 8), *count, kLongDouble);
@@ -105,6 +102,13 @@ NumpyType parse_numpy_type(std::string_view text) {
     return std::move(*type);
   }
   fail("'{}' is not a NumPy dtype", printable(excerpt(text)));
+}
+
+NumpyType numpy_void_type(std::int64_t width_bytes) {
+  return opaque_numpy_type(fmt::format("void{}", checked_multiply(width_bytes, 8)), width_bytes,
+                           width_bytes == 1 ? "type V1 does not say which float8, float4 or int4 "
+                                              "type it holds; save it with astype('float32')"
+                                            : "raw bytes (type V) have no numeric values");
 }
 
 std::string numpy_type_text(DType dtype) {

@@ -26,6 +26,9 @@ struct NumpyType {
 /// "V2" gives bfloat16. Throws `Error` on anything else.
 [[nodiscard]] NumpyType parse_numpy_type(std::string_view text);
 
+/// Raw bytes, even where there are two.
+[[nodiscard]] NumpyType numpy_void_type(std::int64_t width_bytes);
+
 /// "<f4"; empty for a dtype that NumPy would not load as the same type.
 [[nodiscard]] std::string numpy_type_text(DType dtype);
 

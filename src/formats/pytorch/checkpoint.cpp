@@ -1,7 +1,9 @@
 #include "formats/pytorch/checkpoint.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <optional>
+#include <unordered_map>
 
 #include "core/fail.hpp"
 #include "core/limits.hpp"
@@ -41,7 +43,7 @@ class CheckpointWalker {
     if (unnamed_ && tensor_count_ == 1) {
       index_.add_unnamed(std::move(*unnamed_));
     } else if (unnamed_) {
-      index_.add(stem, std::move(*unnamed_));
+      index_.add(unused_name(stem), std::move(*unnamed_));
     }
     finish_metadata();
   }
@@ -55,7 +57,7 @@ class CheckpointWalker {
   void visit(const std::string& name, PickleValue value, MemberRole role, std::int64_t depth) {
     if (!holds_tensor_[value.id()]) {
       if (role == MemberRole::Content) {
-        spend(metadata_.add(name, value));
+        metadata_.add(name, value);
       }
       return;
     }
@@ -73,7 +75,9 @@ class CheckpointWalker {
     for_each_member(value, [&](const PickleMember& member) {
       std::string member_name = join_name(name, member.key);
       spend(1 + std::ssize(member_name) / 16);
-      if (member.role == MemberRole::Internal) {
+      // Internal objects may link to each other in chains of any length.
+      if (member.role == MemberRole::Internal ||
+          (role == MemberRole::Internal && depth == kNestingLimit.maximum)) {
         put_off(std::move(member_name), member.value);
       } else {
         visit(member_name, member.value, std::max(role, member.role), depth + 1);
@@ -99,12 +103,28 @@ class CheckpointWalker {
       if (part_name.empty() && !unnamed_) {
         unnamed_ = std::move(part.descriptor);
       } else {
-        index_.add(std::move(part_name), std::move(part.descriptor));
+        index_.add(unused_name(std::move(part_name)), std::move(part.descriptor));
       }
     }
-    if (tensor.attachment) {
-      put_off(name, *tensor.attachment);
+    for (const PickleValue attachment : tensor.attachments) {
+      spend(1 + std::ssize(name) / 16);
+      put_off(name, attachment);
     }
+  }
+
+  /// Different keys can spell one name: 1 and "1", or "a.b" and "b" inside "a".
+  std::string unused_name(std::string name) {
+    if (!index_.has(name)) {
+      return name;
+    }
+    std::int64_t& count = name_counts_.try_emplace(name, 1).first->second;
+    std::string numbered = name;
+    while (index_.has(numbered)) {
+      numbered = fmt::format("{}#{}", name, ++count);
+    }
+    index_.add_note(fmt::format("another tensor is also named '{}', and is listed as '{}'",
+                                printable(excerpt(name, 200)), printable(excerpt(numbered, 200))));
+    return numbered;
   }
 
   void finish_metadata() {
@@ -131,6 +151,8 @@ class CheckpointWalker {
   std::int64_t steps_;
   /// Their keys are whole names.
   std::deque<PickleMember> internals_;
+  /// Only of the names that came more than once.
+  std::unordered_map<std::string, std::int64_t> name_counts_;
   std::optional<TensorDescriptor> unnamed_;
   std::int64_t tensor_count_ = 0;
 };

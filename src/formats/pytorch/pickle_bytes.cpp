@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/limits.hpp"
+#include "core/text.hpp"
 
 namespace tenspect {
 namespace {
@@ -99,6 +100,15 @@ ByteRange PickleBytes::of(PickleValue value) {
     source = std::make_shared<Latin1Source>(value.range());
   }
   return whole(source);
+}
+
+ByteRange PickleBytes::of(PickleValue value, std::int64_t size_bytes) {
+  ByteRange bytes = of(value);
+  if (bytes.size_bytes != size_bytes) {
+    fail("the pickle is damaged: a value needs {}, and has {}", count_text(size_bytes, "byte"),
+         count_text(bytes.size_bytes));
+  }
+  return bytes;
 }
 
 }  // namespace tenspect

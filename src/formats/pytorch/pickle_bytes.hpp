@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <unordered_map>
 
 #include "formats/pytorch/pickle.hpp"
@@ -12,6 +13,8 @@ class PickleBytes {
   /// Protocol 2 has no bytes type, so `value` may also be a call that would make them from text.
   /// Throws `Error` if it is neither.
   [[nodiscard]] ByteRange of(PickleValue value);
+  /// Also throws unless there are `size_bytes`.
+  [[nodiscard]] ByteRange of(PickleValue value, std::int64_t size_bytes);
 
  private:
   std::unordered_map<PickleId, SourcePtr> decoded_;

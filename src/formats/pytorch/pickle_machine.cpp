@@ -69,7 +69,7 @@ class PickleMachine {
   bool step_stack(Opcode opcode) {
     // clang-format off
     switch (opcode) {
-      case Opcode::Proto: reader_.skip(1); return true;
+      case Opcode::Proto: require_protocol(read<std::uint8_t>()); return true;
       case Opcode::Frame: reader_.skip(8); return true;
       case Opcode::Mark: marks_.push_back(static_cast<std::uint32_t>(stack_.size())); return true;
       case Opcode::Pop: pop_value_or_mark(); return true;
@@ -162,6 +162,12 @@ class PickleMachine {
 
   [[noreturn]] void refuse(std::string_view cause) const {
     fail("the pickle is damaged before byte {}: {}", count_text(reader_.position_bytes()), cause);
+  }
+
+  static void require_protocol(std::int64_t protocol) {
+    if (protocol > 5) {
+      fail("pickle protocol {} is unknown; protocols 2 to 5 are read", protocol);
+    }
   }
 
   template <class T>

@@ -1,29 +1,53 @@
 #include "formats/pytorch/pickle_members.hpp"
 
+#include <algorithm>
+#include <optional>
+
 #include "core/limits.hpp"
-#include "formats/pytorch/pickle_metadata.hpp"
+#include "core/names.hpp"
+#include "formats/pytorch/pickle_bytes.hpp"
+#include "formats/pytorch/pickle_scalar.hpp"
 
 namespace tenspect {
 namespace {
 
 using MemberVisitor = std::function<bool(const PickleMember&)>;
 
+/// A tuple, or an object such as an enum that is made from scalars; else empty.
+std::string compound_key_text(PickleValue key) {
+  constexpr std::size_t kMostParts = 8;
+  const PickleList parts = key.kind() == PickleKind::Object ? key.arguments() : key.items();
+  if (parts.size() > kMostParts) {
+    return {};
+  }
+  std::string text;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    // Long text would be read for nothing if a later part is not a scalar.
+    const bool is_long = parts[i].is_text() && parts[i].range().size_bytes > kKiB;
+    const std::optional<std::string> part = is_long ? std::nullopt : pickled_scalar_text(parts[i]);
+    if (!part) {
+      return {};
+    }
+    text = join_name(text, *part);
+  }
+  return text;
+}
+
 /// A key that cannot be written, such as a tensor, gives way to its position.
 std::string pickle_key_text(PickleValue key, std::size_t position) {
-  if (key.is_text() || key.kind() == PickleKind::Bytes) {
+  if (key.is_text()) {
     return key.text();
+  }
+  if (is_pickled_bytes(key)) {
+    const ByteRange bytes = PickleBytes().of(key);
+    require_within(kNameLimit, bytes.size_bytes);
+    return bytes.source->read_string(bytes.offset_bytes, bytes.size_bytes);
   }
   if (std::optional<std::string> text = pickled_scalar_text(key)) {
     return std::move(*text);
   }
-  // A tuple, or an enum with its value as the argument.
-  const PickleList parts = key.arguments().size() == 1 ? key.arguments() : key.items();
-  std::string text = parts.empty() ? std::to_string(position) : std::string();
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    text += (i == 0 ? "" : ".") + pickled_scalar_text(parts[i]).value_or(std::to_string(position));
-    require_within(kNameLimit, std::ssize(text));
-  }
-  return text;
+  const std::string text = compound_key_text(key);
+  return text.empty() ? std::to_string(position) : text;
 }
 
 bool visit_items(PickleList items, MemberRole role, const MemberVisitor& visit,
@@ -131,7 +155,11 @@ bool visit_object(PickleValue object, const MemberVisitor& visit) {
   if (has_content) {
     return visit_items(arguments, MemberRole::Internal, visit, "args.");
   }
-  if (arguments.size() == 1 || name.starts_with("torch.jit._pickle.")) {
+  if (name.starts_with("torch.fx.graph_module.reduce_")) {
+    return visit_state(arguments[0], false, MemberRole::Content, visit);
+  }
+  if (arguments.size() == 1 || name.starts_with("torch.jit._pickle.") ||
+      name.starts_with("torch.return_types.")) {
     return visit({{}, arguments[0], MemberRole::Content});
   }
   return visit_items(arguments, MemberRole::Content, visit);

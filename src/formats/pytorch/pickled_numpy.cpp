@@ -18,8 +18,6 @@
 namespace tenspect {
 namespace {
 
-constexpr Limit kPickledFieldLimit{"fields in a pickled NumPy dtype", 4096};
-
 // Positions in the state of a dtype.
 constexpr std::size_t kDtypeByteOrder = 1;
 constexpr std::size_t kDtypeSubarray = 2;
@@ -49,6 +47,9 @@ NumpyType pickled_plain_type(PickleValue dtype) {
   if (dtype.states().empty() && !code.is_text()) {  // StringDType, whose items come as a list.
     return parse_numpy_type("O");
   }
+  if (code.is_text("V2")) {  // Unlike a .npy file, a pickle would have named bfloat16.
+    return numpy_void_type(2);
+  }
   const PickleList state = dtype.states()[0].items();
   NumpyType type = code.is_text()
                        ? parse_numpy_type(code.text())
@@ -57,6 +58,11 @@ NumpyType pickled_plain_type(PickleValue dtype) {
     type.byte_order = ByteOrder::Big;
   }
   return type;
+}
+
+std::string pickled_type_name(PickleValue dtype) {
+  const NumpyType type = pickled_plain_type(dtype);
+  return type.dtype == DType::Opaque ? type.name : std::string(name_of(type.dtype));
 }
 
 /// Flattens a dtype into fields.
@@ -68,7 +74,7 @@ class PickledFieldCollector {
   std::int64_t add(PickleValue dtype, const std::string& name, std::int64_t offset_bytes,
                    std::int64_t depth) {
     require_within(kNestingLimit, depth);
-    require_within(kPickledFieldLimit, ++visit_count_);
+    require_within(kNumpyFieldLimit, visit_count_++);
     require_within(kNumpyFieldNameLimit, std::ssize(name));
     NumpyType type = pickled_plain_type(dtype);
     const std::int64_t width_bytes = type.width_bytes;
@@ -82,6 +88,11 @@ class PickledFieldCollector {
       const PickleList entries = state[kDtypeFields].entries();
       for (std::size_t i = 0; i < entries.size(); i += 2) {
         const PickleList field = entries[i + 1].items();  // (dtype, offset[, title])
+        // A field that has a title is entered a second time under it.
+        if (field.size() > 2 && field[2].id() == entries[i].id()) {
+          require_within(kNumpyFieldLimit, visit_count_++);
+          continue;
+        }
         add(field[0], join_name(name, entries[i].text()),
             checked_add(offset_bytes, field[1].integer()), depth + 1);
       }
@@ -146,6 +157,9 @@ std::vector<NpyTensor> describe_pickled_array(PickleValue array, PickleBytes& by
   const PickledArrayParts parts = parts_of_pickled_array(array);
   NumpyArray described{parts.shape.integers(), parts.order};
   described.record_bytes = PickledFieldCollector(described.fields).add(parts.dtype, {}, 0, 0);
+  if (described.fields.empty()) {
+    fail("the pickle is damaged: a NumPy dtype has titles and no fields");
+  }
   const ByteRange data = described.holds_objects() ? ByteRange{} : bytes.of(parts.data);
   if (data.source && data.size_bytes != described.size_bytes()) {
     fail("the pickle is damaged: a NumPy array of shape {} needs {}, and has {}",
@@ -168,7 +182,11 @@ std::vector<NpyTensor> describe_pickled_array(PickleValue array, PickleBytes& by
 }
 
 std::optional<MetadataValue> pickled_numpy_scalar(PickleValue value) {
-  if (numpy_function_of(value) != "scalar" || value.arguments().size() != 2 ||
+  const std::string function = numpy_function_of(value);
+  if (function == "dtype") {
+    return MetadataValue{pickled_type_name(value)};
+  }
+  if (function != "scalar" || value.arguments().size() != 2 ||
       !is_pickled_bytes(value.arguments()[1])) {
     return std::nullopt;
   }
@@ -176,11 +194,7 @@ std::optional<MetadataValue> pickled_numpy_scalar(PickleValue value) {
   if (type.width_bytes > kKiB || (type.dtype == DType::Opaque && type.name != "string")) {
     return MetadataValue{fmt::format("<numpy.{}>", type.name)};
   }
-  const ByteRange bytes = PickleBytes().of(value.arguments()[1]);
-  if (bytes.size_bytes != type.width_bytes) {
-    fail("the pickle is damaged: a NumPy scalar needs {}, and has {}",
-         count_text(type.width_bytes, "byte"), count_text(bytes.size_bytes));
-  }
+  const ByteRange bytes = PickleBytes().of(value.arguments()[1], type.width_bytes);
   if (type.dtype == DType::Opaque) {
     return MetadataValue{utf32_scalar_text(
         bytes.source->read_string(bytes.offset_bytes, bytes.size_bytes), type.byte_order)};

@@ -15,7 +15,8 @@ namespace tenspect {
 /// One tensor, or one for each field. Throws `Error` on bad input.
 [[nodiscard]] std::vector<NpyTensor> describe_pickled_array(PickleValue array, PickleBytes& bytes);
 
-/// The value of a NumPy scalar such as `np.float64(0.5)`; empty for anything else.
+/// The value of a NumPy scalar such as `np.float64(0.5)`, or the name of a dtype; empty for
+/// anything else.
 [[nodiscard]] std::optional<MetadataValue> pickled_numpy_scalar(PickleValue value);
 
 }  // namespace tenspect

@@ -15,20 +15,26 @@ constexpr std::string_view kTorchPickleName = "data.pkl";
 
 // A pickle is held in memory, so a small file may not inflate to a large one.
 constexpr Limit kInflatedPickleLimit{"inflated size in bytes, beyond 64 times a pickle's own",
-                                     4 * kMiB};
+                                     kMiB};
 constexpr std::int64_t kPickleFreeRatio = 64;
+
+/// Null if there is none. Of several, the one nearest the top.
+const ZipMember* find_torch_pickle(const std::vector<ZipMember>& members) {
+  const ZipMember* pickle = nullptr;
+  for (const ZipMember& member : members) {
+    if (file_name_of(member.name) == kTorchPickleName &&
+        (pickle == nullptr || member.name.size() < pickle->name.size())) {
+      pickle = &member;
+    }
+  }
+  return pickle;
+}
 
 /// The members of a zip file that `torch.save` or `torch.jit.save` wrote.
 class TorchArchive {
  public:
   explicit TorchArchive(const SourcePtr& source) : members_(list_zip(source)) {
-    const ZipMember* pickle = nullptr;
-    for (const ZipMember& member : members_) {
-      if (file_name_of(member.name) == kTorchPickleName &&
-          (pickle == nullptr || member.name.size() < pickle->name.size())) {
-        pickle = &member;
-      }
-    }
+    const ZipMember* pickle = find_torch_pickle(members_);
     if (pickle == nullptr) {
       fail("not a PyTorch file: it is a zip file without {}", kTorchPickleName);
     }
@@ -47,8 +53,7 @@ class TorchArchive {
     const ZipMember& member = *find(record + ".pkl");
     require_within(kInflatedPickleLimit,
                    member.size_bytes - kPickleFreeRatio * member.saved.size_bytes);
-    const ByteRange bytes = content_of(member);
-    SourceReader reader(member.is_deflated ? bytes.source : window_source(bytes));
+    SourceReader reader(source_of(member));
     return Pickle(reader);
   }
 
@@ -70,9 +75,8 @@ class TorchArchive {
     if (member == nullptr) {
       return ByteOrder::Little;
     }
-    const ByteRange bytes = content_of(*member);
     const std::string text =
-        bytes.source->read_string(bytes.offset_bytes, std::min<std::int64_t>(bytes.size_bytes, 16));
+        source_of(*member)->read_string(0, std::min<std::int64_t>(member->size_bytes, 16));
     if (text != "little" && text != "big") {
       fail("its byte order is '{}', which is neither little nor big", printable(text));
     }
@@ -106,17 +110,33 @@ bool starts_as_pickle(std::string_view head) {
          std::string_view("\x95}]c(").find(head[2]) != std::string_view::npos;
 }
 
+bool is_torch_zip(const Input& input) {
+  const std::string_view first_name = first_zip_name(input.head);
+  if (file_name_of(first_name) == kTorchPickleName) {
+    return true;
+  }
+  if (first_name.ends_with(".npy")) {
+    return false;
+  }
+  try {
+    return find_torch_pickle(list_zip(input.source)) != nullptr;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// Three bytes are too few to tell a pickle by, so its extension or its last opcode must agree.
+bool is_plain_pickle(const Input& input) {
+  return starts_as_pickle(input.head) &&
+         (input.extension == ".pkl" || input.extension == ".pickle" ||
+          input.source->read_string(input.source->size_bytes() - 1, 1) == ".");
+}
+
 }  // namespace
 
 bool is_pytorch(const Input& input) {
-  if (is_zip(input.head)) {
-    const std::string_view first_name = first_zip_name(input.head);
-    return !first_name.ends_with(".npy") && (file_name_of(first_name) == kTorchPickleName ||
-                                             zip_has_name_ending(input.source, kTorchPickleName));
-  }
-  // Three bytes are too few to tell a plain pickle by, unless its extension agrees.
-  const bool is_named_pickle = input.extension == ".pkl" || input.extension == ".pickle";
-  return is_legacy_torch(input.head) || (is_named_pickle && starts_as_pickle(input.head));
+  return is_zip(input.head) ? is_torch_zip(input)
+                            : is_legacy_torch(input.head) || is_plain_pickle(input);
 }
 
 void read_pytorch(const Input& input, FileIndex& index) {
@@ -140,8 +160,8 @@ void read_pytorch(const Input& input, FileIndex& index) {
         "and save it again with torch.save, or unpack it if it holds other files");
   } else {
     fail(
-        "not a PyTorch file: it is neither a zip file nor a pickle (for bare values, use --raw "
-        "DTYPE[:SHAPE])");
+        "not a PyTorch file: it is neither a zip file nor a pickle of protocol 2 to 5 (for bare "
+        "values, pipe it in with --raw DTYPE[:SHAPE])");
   }
 }
 

@@ -7,12 +7,14 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/pytorch/pickled_numpy.hpp"
+#include "tensor/lazy_cast.hpp"
 
 namespace tenspect {
 namespace {
 
 constexpr std::string_view kEmbeddedStorageLoader = "torch.storage._load_from_bytes";
 constexpr Limit kTensorWrapperLimit{"wrappers around one pickled tensor", 16};
+constexpr Limit kRebuildArgumentLimit{"arguments that rebuild one pickled tensor", 64};
 
 /// What a rebuilding function makes, and its arguments.
 enum class Rebuild : std::uint8_t {
@@ -24,17 +26,21 @@ enum class Rebuild : std::uint8_t {
   Wrapper,    // class, dtype, size, stride, offset, layout, device, requires_grad
   Meta,       // dtype, size, stride, requires_grad
   OnDevice,   // tensor, dtype, device, requires_grad
+  Lazy,       // requires_grad
   Sparse,     // layout, parts
   Nested,     // buffer, sizes, strides, offsets
 };
 
-constexpr std::array<std::pair<std::string_view, Rebuild>, 16> kRebuildFunctions{{
+constexpr auto kRebuildFunctions = std::to_array<std::pair<std::string_view, Rebuild>>({
     {"torch._utils._rebuild_tensor_v2", Rebuild::View},
     {"torch._utils._rebuild_tensor", Rebuild::View},
     {"torch._utils._rebuild_tensor_v3", Rebuild::TypedView},
     {"torch._utils._rebuild_qtensor", Rebuild::Quantised},
     {"torch._utils._rebuild_parameter", Rebuild::Parameter},
     {"torch._utils._rebuild_parameter_with_state", Rebuild::Parameter},
+    {"torch.nn.parameter.Parameter", Rebuild::Parameter},
+    {"torch.nn.parameter.UninitializedParameter", Rebuild::Lazy},
+    {"torch.nn.parameter.UninitializedBuffer", Rebuild::Lazy},
     {"torch._tensor._rebuild_from_type_v2", Rebuild::Subclass},
     {"torch._tensor._rebuild_from_type", Rebuild::Subclass},
     {"torch._utils._rebuild_wrapper_subclass", Rebuild::Wrapper},
@@ -45,7 +51,7 @@ constexpr std::array<std::pair<std::string_view, Rebuild>, 16> kRebuildFunctions
     {"torch._utils._rebuild_sparse_tensor", Rebuild::Sparse},
     {"torch._utils._rebuild_sparse_csr_tensor", Rebuild::Sparse},
     {"torch._utils._rebuild_nested_tensor", Rebuild::Nested},
-}};
+});
 
 std::optional<Rebuild> rebuild_named(std::string_view function) {
   for (const auto& [name, rebuild] : kRebuildFunctions) {
@@ -133,6 +139,19 @@ TensorDescriptor describe_wrapper(PickleList arguments) {
       fmt::format("a {} keeps its values in its attributes", printable(arguments[0].name())));
 }
 
+/// What an unknown function makes is listed without a shape, and its arguments are searched.
+PickledTensor describe_unknown_call(const std::string& function, PickleList arguments) {
+  TensorDescriptor descriptor;
+  descriptor.dtype_name = "object";
+  descriptor.unreadable_reason = fmt::format("only {} can rebuild it", printable(function));
+  PickledTensor tensor = one_part(std::move(descriptor));
+  require_within(kRebuildArgumentLimit, std::ssize(arguments));
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    tensor.attachments.push_back(arguments[i]);
+  }
+  return tensor;
+}
+
 }  // namespace
 
 bool is_pickled_tensor(PickleValue value) {
@@ -151,14 +170,26 @@ PickledTensor TorchTensorReader::describe(PickleValue value, std::int64_t depth)
   if (is_pickled_array(value)) {
     PickledTensor tensor{describe_pickled_array(value, bytes_)};
     if (!value.states().empty() && value.states()[0].items()[4].kind() == PickleKind::Sequence) {
-      tensor.attachment = value.states()[0].items()[4];
+      tensor.attachments.push_back(value.states()[0].items()[4]);
     }
     return tensor;
   }
   const std::string function = value.name();
-  if (value.kind() == PickleKind::Object && function != kEmbeddedStorageLoader) {
-    return describe_call(function, value.arguments(), depth + 1);
+  if (value.kind() != PickleKind::Object || function == kEmbeddedStorageLoader) {
+    return one_part(describe_storage(value));
   }
+  // Before PyTorch 0.4, a parameter's state held what its arguments do now.
+  const bool has_only_state = value.arguments().empty() && !value.states().empty() &&
+                              rebuild_named(function) == Rebuild::Parameter;
+  PickledTensor tensor = describe_call(
+      function, has_only_state ? value.states()[0].items() : value.arguments(), depth + 1);
+  if (!value.states().empty() && !has_only_state) {
+    tensor.attachments.push_back(value.states()[0]);
+  }
+  return tensor;
+}
+
+TensorDescriptor TorchTensorReader::describe_storage(PickleValue value) {
   const FoundStorage storage = find_storage(value);
   const StorageReference& reference = storage.reference;
   TensorDescriptor descriptor =
@@ -166,7 +197,7 @@ PickledTensor TorchTensorReader::describe(PickleValue value, std::int64_t depth)
                        reference.device);
   descriptor.bytes = storage.bytes;
   descriptor.encoding.byte_order = storage.byte_order;
-  return one_part(std::move(descriptor));
+  return descriptor;
 }
 
 PickledTensor TorchTensorReader::describe_call(const std::string& function, PickleList arguments,
@@ -174,7 +205,7 @@ PickledTensor TorchTensorReader::describe_call(const std::string& function, Pick
   require_within(kTensorWrapperLimit, depth);
   const std::optional<Rebuild> rebuild = rebuild_named(function);
   if (!rebuild) {
-    fail("'{}' is not a known way to rebuild a tensor", printable(function));
+    return describe_unknown_call(function, arguments);
   }
   PickledTensor tensor;
   switch (*rebuild) {
@@ -193,15 +224,16 @@ PickledTensor TorchTensorReader::describe_call(const std::string& function, Pick
       return one_part(torch_descriptor(torch_dtype_named(arguments[0].name()),
                                        {arguments[1].integers(), arguments[2].integers(), 0},
                                        "meta"));
+    case Rebuild::Lazy:
+      return one_part(
+          torch_descriptor(torch_dtype_named("float32"), Layout::contiguous({0}), "cpu"));
     case Rebuild::Sparse:
       return one_part(describe_sparse(arguments, depth));
     case Rebuild::Nested:
       return one_part(without_values(describe_plain(arguments[0], depth),
                                      "nested tensors are not decoded; save it with unbind()"));
     case Rebuild::OnDevice:
-      tensor = one_part(describe_plain(arguments[0], depth));
-      set_torch_device(tensor.parts.front().descriptor, excerpt(arguments[2].text()));
-      return tensor;
+      return one_part(describe_on_device(arguments, depth));
     case Rebuild::Parameter:
       tensor = describe(arguments[0], depth);
       break;
@@ -209,8 +241,8 @@ PickledTensor TorchTensorReader::describe_call(const std::string& function, Pick
       tensor = describe_call(arguments[0].name(), arguments[2].items(), depth + 1);
       break;
   }
-  if (arguments.size() > 3 && !tensor.attachment) {
-    tensor.attachment = arguments[3];
+  if (arguments.size() > 3) {
+    tensor.attachments.push_back(arguments[3]);
   }
   return tensor;
 }
@@ -232,15 +264,37 @@ TensorDescriptor TorchTensorReader::describe_view(PickleList arguments,
   return descriptor;
 }
 
+TensorDescriptor TorchTensorReader::describe_on_device(PickleList arguments, std::int64_t depth) {
+  TensorDescriptor descriptor = describe_plain(arguments[0], depth);
+  set_torch_device(descriptor, excerpt(arguments[2].text()));
+  // NumPy has no bfloat16, so those values come as float32.
+  const DType dtype = torch_dtype_named(arguments[1].name()).dtype;
+  if (dtype == DType::BFloat16 && descriptor.dtype == DType::Float32 && descriptor.bytes.source &&
+      descriptor.unreadable_reason.empty()) {
+    const Tensor saved(
+        descriptor.dtype, descriptor.layout,
+        Existing{saved_storage(descriptor.dtype, descriptor.bytes, descriptor.encoding)});
+    descriptor.dtype = dtype;
+    descriptor.storage = lazy_cast(saved, dtype);
+  }
+  return descriptor;
+}
+
 TensorDescriptor TorchTensorReader::describe_sparse(PickleList arguments, std::int64_t depth) {
-  // (indices, values, size[, coalesced]), with a second index tensor for compressed layouts.
-  const PickleList parts = arguments[1].items();
+  const auto describe_parts = [&](PickleValue values, PickleValue size) {
+    TensorDescriptor descriptor = describe_plain(values, depth);
+    descriptor.layout = Layout::contiguous(size.integers());
+    return without_values(std::move(descriptor),
+                          "sparse tensors are not decoded; save it with to_dense()");
+  };
+  // Compressed layouts have two tensors of indices, and the others one.
+  if (arguments[0].kind() == PickleKind::Integer) {
+    // TorchScript: layout, size, requires_grad, indices..., values, hooks
+    return describe_parts(arguments[arguments.size() > 6 ? 5 : 4], arguments[1]);
+  }
+  const PickleList parts = arguments[1].items();  // indices..., values, size[, coalesced]
   const std::size_t values = is_pickled_tensor(parts[2]) ? 2 : 1;
-  TensorDescriptor descriptor = describe_plain(parts[values], depth);
-  descriptor.layout = Layout::contiguous(parts[values + 1].integers());
-  descriptor.bytes = {};
-  return without_values(std::move(descriptor),
-                        "sparse tensors are not decoded; save it with to_dense()");
+  return describe_parts(parts[values], parts[values + 1]);
 }
 
 TorchTensorReader::FoundStorage TorchTensorReader::find_storage(PickleValue value) {

@@ -21,7 +21,7 @@ struct PickledTensor {
   /// Several only for a structured NumPy array.
   std::vector<NpyTensor> parts;
   /// Its Python attributes, or the items of an object array: more tensors may be inside.
-  std::optional<PickleValue> attachment;
+  std::vector<PickleValue> attachments;
 };
 
 /// Works out what PyTorch's rebuilding functions would return, from their arguments alone.
@@ -42,9 +42,11 @@ class TorchTensorReader {
   [[nodiscard]] PickledTensor describe(PickleValue value, std::int64_t depth);
   [[nodiscard]] PickledTensor describe_call(const std::string& function, PickleList arguments,
                                             std::int64_t depth);
+  [[nodiscard]] TensorDescriptor describe_storage(PickleValue value);
   [[nodiscard]] TensorDescriptor describe_plain(PickleValue value, std::int64_t depth);
   [[nodiscard]] TensorDescriptor describe_view(PickleList arguments,
                                                const std::optional<TorchDType>& dtype = {});
+  [[nodiscard]] TensorDescriptor describe_on_device(PickleList arguments, std::int64_t depth);
   [[nodiscard]] TensorDescriptor describe_sparse(PickleList arguments, std::int64_t depth);
   [[nodiscard]] FoundStorage find_storage(PickleValue value);
   [[nodiscard]] static FoundStorage find_in(const TorchStorages& storages, PickleValue value);

@@ -1,0 +1,131 @@
+#include "formats/pytorch/pickle_scalar.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/byte_order.hpp"
+#include "core/limits.hpp"
+#include "core/scalar_text.hpp"
+#include "core/text.hpp"
+#include "formats/pytorch/pickle_bytes.hpp"
+#include "formats/pytorch/pickled_numpy.hpp"
+
+namespace tenspect {
+namespace {
+
+MetadataValue pickled_big_integer(PickleValue value) {
+  const std::int64_t size_bytes = value.range().size_bytes;
+  if (size_bytes == 9 && value.text().back() == '\0') {
+    return {load<std::uint64_t>(value.text().data())};
+  }
+  return {fmt::format("<an integer of {}>", count_text(size_bytes, "byte"))};
+}
+
+/// A path or a device, whose arguments are its parts.
+std::optional<MetadataValue> joined_arguments(PickleList parts, char separator) {
+  constexpr std::size_t kMostParts = 64;
+  if (parts.size() > kMostParts) {
+    return std::nullopt;
+  }
+  std::string text;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const PickleValue part = parts[i];
+    const bool is_number = part.kind() == PickleKind::Integer;
+    if (!is_number && (!part.is_text() || part.range().size_bytes > kKiB)) {
+      return std::nullopt;
+    }
+    if (!text.empty() && text.back() != separator) {
+      text += separator;
+    }
+    text += is_number ? std::to_string(part.integer()) : part.text();
+  }
+  return MetadataValue{std::move(text)};
+}
+
+/// In ISO 8601, to the second and without its time zone.
+MetadataValue pickled_date_time(PickleValue packed) {
+  // The year takes two bytes, the top bit of the month is a flag, and microseconds follow.
+  std::array<std::uint8_t, 7> parts{};
+  const ByteRange bytes = PickleBytes().of(packed, 10);
+  bytes.source->read(bytes.offset_bytes, std::as_writable_bytes(std::span(parts)));
+  return {fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", parts[0] * 256 + parts[1],
+                      parts[2] % 128, parts[3], parts[4], parts[5], parts[6])};
+}
+
+std::optional<MetadataValue> pickled_object_scalar(PickleValue value) {
+  const std::string name = value.name();
+  if (name == "torch.device") {
+    return joined_arguments(value.arguments(), ':');
+  }
+  if (name.starts_with("pathlib.")) {
+    return joined_arguments(value.arguments(), '/');
+  }
+  if (name == "builtins.complex" || name == "__builtin__.complex") {
+    const Complex number(value.arguments()[0].real(), value.arguments()[1].real());
+    return MetadataValue{scalar_text(DType::Complex128, number)};
+  }
+  if (name == "datetime.datetime" && is_pickled_bytes(value.arguments()[0])) {
+    return pickled_date_time(value.arguments()[0]);
+  }
+  if (is_pickled_bytes(value)) {
+    return MetadataValue{std::string("<bytes>")};
+  }
+  return pickled_numpy_scalar(value);
+}
+
+}  // namespace
+
+std::optional<MetadataValue> pickled_scalar(PickleValue value) {
+  switch (value.kind()) {
+    case PickleKind::None:
+      return MetadataValue{};
+    case PickleKind::Bool:
+      return MetadataValue{value.integer() != 0};
+    case PickleKind::Integer:
+      return MetadataValue{value.integer()};
+    case PickleKind::BigInteger:
+      return pickled_big_integer(value);
+    case PickleKind::Float:
+      return MetadataValue{value.real()};
+    case PickleKind::Text:
+    case PickleKind::ByteText:
+      if (value.range().size_bytes > kNameLimit.maximum) {
+        return MetadataValue{fmt::format("<{} of text>", bytes_text(value.range().size_bytes))};
+      }
+      return MetadataValue{value.text()};
+    case PickleKind::Bytes:
+      return MetadataValue{std::string("<bytes>")};
+    case PickleKind::Global:
+      return MetadataValue{value.name()};
+    case PickleKind::Object:
+      return pickled_object_scalar(value);
+    default:
+      return std::nullopt;
+  }
+}
+
+std::optional<std::string> pickled_scalar_text(PickleValue value) {
+  const std::optional<MetadataValue> scalar = pickled_scalar(value);
+  if (!scalar) {
+    return std::nullopt;
+  }
+  return std::visit(
+      [](const auto& held) -> std::string {
+        using Held = std::decay_t<decltype(held)>;
+        if constexpr (std::is_same_v<Held, std::string>) {
+          return held;
+        } else if constexpr (std::is_same_v<Held, bool>) {
+          return held ? "True" : "False";
+        } else if constexpr (std::is_integral_v<Held>) {
+          return std::to_string(held);
+        } else if constexpr (std::is_same_v<Held, double>) {
+          return scalar_text(DType::Float64, held);
+        } else {
+          return "None";
+        }
+      },
+      scalar->value);
+}
+
+}  // namespace tenspect
