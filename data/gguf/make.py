@@ -51,6 +51,9 @@ def blocks_with_answers():
         swapped = blocks.copy()
         for at in scales + ([2] if kind == Type.IQ4_XS else []):
             swapped[:, [at, at + 1]] = swapped[:, [at + 1, at]]
+        if kind in (Type.Q5_0, Type.Q5_1):  # ggml reads the top bits as one uint32
+            at = 2 * len(scales)
+            swapped[:, at:at + 4] = blocks[:, at:at + 4][:, ::-1]
         big.add_tensor(name, swapped.reshape(3, -1), raw_dtype=kind)
     finish(little)
     finish(big)

@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "core/byte_order.hpp"
 #include "core/dtype_table.hpp"
 #include "core/fail.hpp"
 
@@ -34,6 +35,12 @@ HWY_INLINE int lanes() { return static_cast<int>(hn::Lanes(FloatTag())); }
 
 /// Inline, unlike `decode_small_float`, because some types have one for every 32 elements.
 HWY_INLINE float half_at(Bytes bytes) {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  const hn::FixedTag<float, 4> floats;
+  const auto bits = hn::Set(hn::FixedTag<std::uint16_t, 4>(), load<std::uint16_t>(bytes));
+  return hn::GetLane(hn::PromoteTo(floats, hn::BitCast(hn::FixedTag<hwy::float16_t, 4>(), bits)));
+#else
+  // Below AVX2, Highway 1.0 turns infinities and NaNs into finite values.
   const std::uint32_t half = load<std::uint16_t>(bytes);
   const std::uint32_t magnitude = half & 0x7fffU;
   const std::uint32_t rebias = magnitude >= 0x7c00U ? 224U << 23U : 112U << 23U;
@@ -41,6 +48,7 @@ HWY_INLINE float half_at(Bytes bytes) {
       std::bit_cast<std::uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
   const std::uint32_t bits = magnitude < 0x400U ? subnormal : (magnitude << 13U) + rebias;
   return std::bit_cast<float>(bits | (half & 0x8000U) << 16U);
+#endif
 }
 
 HWY_INLINE float times(float scale, int code) { return scale * static_cast<float>(code); }
@@ -83,16 +91,28 @@ HWY_INLINE Floats scaled(float scale, Codes codes, int zero = 0) {
   return hn::Mul(hn::Set(FloatTag(), scale), hn::ConvertTo(FloatTag(), centred));
 }
 
-HWY_INLINE Floats looked_up(float scale, const std::array<float, 16>& levels, Codes codes) {
-  return hn::Mul(hn::Set(FloatTag(), scale), hn::GatherIndex(FloatTag(), levels.data(), codes));
+using Levels = std::array<std::int8_t, 16>;
+
+HWY_INLINE Codes looked_up(const Levels& levels, Codes codes) {
+#if HWY_TARGET == HWY_SCALAR
+  return hn::Set(CodeTag(), levels[hn::GetLane(codes)]);
+#else
+  // Each level lands in the top byte of its lane, and the shift back extends its sign.
+  const hn::Repartition<std::int8_t, CodeTag> bytes;
+  const auto indices = hn::BitCast(bytes, hn::ShiftLeft<24>(codes));
+  const auto found = hn::TableLookupBytes(hn::LoadDup128(bytes, levels.data()), indices);
+  return hn::ShiftRight<24>(hn::BitCast(CodeTag(), found));
+#endif
 }
 
 HWY_INLINE Floats plus(Floats values, float shift) {
   return hn::Add(values, hn::Set(FloatTag(), shift));
 }
 
-HWY_INLINE Floats minus(Floats values, float shift) {
-  return hn::Sub(values, hn::Set(FloatTag(), shift));
+/// For a product that is exact, so that it does not matter whether the target fuses the two.
+HWY_INLINE Floats scaled_minus(float scale, Codes codes, float minimum) {
+  return hn::MulSub(hn::Set(FloatTag(), scale), hn::ConvertTo(FloatTag(), codes),
+                    hn::Set(FloatTag(), minimum));
 }
 
 HWY_INLINE void put(Floats values, float* out) { hn::StoreU(values, FloatTag(), out); }
@@ -147,11 +167,12 @@ HWY_INLINE void decode_q8_0(Bytes block, float* out) {
 HWY_INLINE void decode_q2_k(Bytes block, float* out) {
   const float d = half_at(block + 80);
   const float dmin = half_at(block + 82);
+  HWY_UNROLL(16)
   for (unsigned group = 0; group < 16; ++group) {
     const float scale = times(d, block[group] & 15);
     const float minimum = times(dmin, block[group] >> 4);
     for (unsigned i = group * 16; i < group * 16 + 16; i += lanes()) {
-      put(minus(scaled(scale, two_bits(block + 16, i)), minimum), out + i);
+      put(scaled_minus(scale, two_bits(block + 16, i), minimum), out + i);
     }
   }
 }
@@ -160,6 +181,7 @@ HWY_INLINE void decode_q2_k(Bytes block, float* out) {
 HWY_INLINE void decode_q3_k(Bytes block, float* out) {
   const float d = half_at(block + 108);
   const Bytes scales = block + 96;
+  HWY_UNROLL(16)
   for (unsigned group = 0; group < 16; ++group) {
     const int low = scales[group % 8] >> (group / 8 * 4) & 15;
     const int high = scales[8 + group % 4] >> (group / 4 * 2) & 3;
@@ -171,25 +193,44 @@ HWY_INLINE void decode_q3_k(Bytes block, float* out) {
   }
 }
 
+/// The eight scales, then the eight minima, of Q4_K and Q5_K. Four are unpacked in each word.
+HWY_INLINE std::array<std::uint8_t, 16> six_bit_factors(Bytes bytes) {
+  const auto scales = load<std::uint32_t>(bytes);
+  const auto minima = load<std::uint32_t>(bytes + 4);
+  const auto nibbles = load<std::uint32_t>(bytes + 8);
+  return std::bit_cast<std::array<std::uint8_t, 16>>(std::array<std::uint32_t, 4>{
+      scales & 0x3f3f3f3fU, (nibbles & 0x0f0f0f0fU) | (scales >> 2U & 0x30303030U),
+      minima & 0x3f3f3f3fU, (nibbles >> 4U & 0x0f0f0f0fU) | (minima >> 2U & 0x30303030U)});
+}
+
+HWY_INLINE std::array<float, 8> times_eight(float scale, Bytes factors) {
+  const hn::CappedTag<float, 8> floats;
+  const hn::RebindToSigned<decltype(floats)> wide;
+  std::array<float, 8> products;
+  for (std::size_t i = 0; i < products.size(); i += hn::Lanes(floats)) {
+    const auto narrow = hn::LoadU(hn::Rebind<std::uint8_t, decltype(floats)>(), factors + i);
+    hn::StoreU(hn::Mul(hn::Set(floats, scale), hn::ConvertTo(floats, hn::PromoteTo(wide, narrow))),
+               floats, products.data() + i);
+  }
+  return products;
+}
+
 /// Q4_K and Q5_K: d, dmin, 12 bytes of 6-bit scales and minima, 32 bytes of top bits in Q5_K,
 /// 128 bytes of nibbles.
 template <int Bits>
 HWY_INLINE void decode_q4_or_q5_k(Bytes block, float* out) {
-  const float d = half_at(block);
-  const float dmin = half_at(block + 2);
-  const Bytes s = block + 4;
+  const std::array<std::uint8_t, 16> factors = six_bit_factors(block + 4);
+  const std::array<float, 8> scales = times_eight(half_at(block), factors.data());
+  const std::array<float, 8> minima = times_eight(half_at(block + 2), factors.data() + 8);
+  HWY_UNROLL(8)
   for (unsigned group = 0; group < 8; ++group) {
-    const float scale =
-        times(d, group < 4 ? s[group] & 63 : (s[group + 4] & 15) + 16 * (s[group - 4] >> 6));
-    const float minimum =
-        times(dmin, group < 4 ? s[group + 4] & 63 : (s[group + 4] >> 4) + 16 * (s[group] >> 6));
     for (unsigned lane = 0; lane < 32; lane += lanes()) {
       const unsigned i = group * 32 + lane;
       Codes codes = four_bits<32>(block + (Bits == 5 ? 48 : 16), i);
       if constexpr (Bits == 5) {
         codes = hn::Or(codes, hn::ShiftLeft<4>(one_bit(block + 16, i)));
       }
-      put(minus(scaled(scale, codes), minimum), out + i);
+      put(scaled_minus(scales[group], codes, minima[group]), out + i);
     }
   }
 }
@@ -197,6 +238,7 @@ HWY_INLINE void decode_q4_or_q5_k(Bytes block, float* out) {
 /// 128 bytes of nibbles, 64 bytes of top bits, 16 signed scales, d.
 HWY_INLINE void decode_q6_k(Bytes block, float* out) {
   const float d = half_at(block + 208);
+  HWY_UNROLL(16)
   for (unsigned group = 0; group < 16; ++group) {
     const float scale = times(d, static_cast<std::int8_t>(block[192 + group]));
     for (unsigned i = group * 16; i < group * 16 + 16; i += lanes()) {
@@ -206,16 +248,14 @@ HWY_INLINE void decode_q6_k(Bytes block, float* out) {
   }
 }
 
-constexpr std::array<float, 16> kIq4Levels = {-127, -104, -83, -65, -49, -35, -22, -10,
-                                              1,    13,   25,  38,  53,  69,  89,  113};
+alignas(16) constexpr Levels kIq4Levels = {-127, -104, -83, -65, -49, -35, -22, -10,
+                                           1,    13,   25,  38,  53,  69,  89,  113};
 /// Twice the float4 values, with +0 for -0 as in ggml.
-constexpr std::array<float, 16> kMxfp4Levels = {0, 1,  2,  3,  4,  6,  8,  12,
-                                                0, -1, -2, -3, -4, -6, -8, -12};
+alignas(16) constexpr Levels kMxfp4Levels = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
 
-HWY_INLINE void put_32_levels(float scale, const std::array<float, 16>& levels, Bytes nibbles,
-                              float* out) {
+HWY_INLINE void put_32_levels(float scale, const Levels& levels, Bytes nibbles, float* out) {
   for (unsigned i = 0; i < 32; i += lanes()) {
-    put(looked_up(scale, levels, four_bits<16>(nibbles, i)), out + i);
+    put(scaled(scale, looked_up(levels, four_bits<16>(nibbles, i))), out + i);
   }
 }
 
@@ -244,7 +284,8 @@ HWY_INLINE void decode_mxfp4(Bytes block, float* out) {
 }
 
 template <void (*DecodeBlock)(Bytes, float*)>
-void decode_each_block(const DTypeInfo& type, Bytes blocks, std::size_t count, float* out) {
+void decode_each_block(const DTypeInfo& type, Bytes HWY_RESTRICT blocks, std::size_t count,
+                       float* HWY_RESTRICT out) {
   for (std::size_t i = 0; i < count; ++i) {
     DecodeBlock(blocks + i * type.block_bytes, out + i * type.block_elements);
   }
@@ -281,22 +322,24 @@ HWY_AFTER_NAMESPACE();
 namespace tenspect {
 namespace {
 
-/// Where a block's 16-bit fields lie. The top bits of Q5_0 and Q5_1 are bytes, not a uint32.
-struct WideFields {
-  std::size_t offset_bytes;
-  std::size_t count;
+/// A field of a block that is wider than a byte.
+struct WideField {
+  std::size_t offset_bytes = 0;
+  std::size_t size_bytes = 0;
 };
 
-WideFields wide_fields_of(DType dtype) {
+std::array<WideField, 3> wide_fields_of(DType dtype) {
   // clang-format off
   switch (dtype) {
-    case DType::Q4_1: case DType::Q5_1: case DType::Q4_K: case DType::Q5_K: case DType::IQ4_XS:
-      return {0, 2};
-    case DType::Q2_K: return {80, 2};
-    case DType::Q3_K: return {108, 1};
-    case DType::Q6_K: return {208, 1};
-    case DType::MXFP4: return {0, 0};
-    default: return {0, 1};
+    case DType::Q4_1: case DType::Q4_K: case DType::Q5_K: case DType::IQ4_XS:
+      return {{{0, 2}, {2, 2}}};
+    case DType::Q5_0: return {{{0, 2}, {2, 4}}};
+    case DType::Q5_1: return {{{0, 2}, {2, 2}, {4, 4}}};
+    case DType::Q2_K: return {{{80, 2}, {82, 2}}};
+    case DType::Q3_K: return {{{108, 2}}};
+    case DType::Q6_K: return {{{208, 2}}};
+    case DType::MXFP4: return {};
+    default: return {{{0, 2}}};
   }
   // clang-format on
 }
@@ -314,12 +357,11 @@ void dequantise(DType dtype, const std::byte* blocks, std::size_t block_count, f
 }
 
 void swap_block_bytes(DType dtype, std::byte* blocks, std::size_t block_count) {
-  const WideFields wide = wide_fields_of(dtype);
   const std::size_t block_bytes = info_of(dtype).block_bytes;
-  for (std::size_t block = 0; block < block_count; ++block) {
-    std::byte* fields = blocks + block * block_bytes + wide.offset_bytes;
-    for (std::size_t i = 0; i < wide.count; ++i) {
-      std::swap(fields[2 * i], fields[2 * i + 1]);
+  for (const WideField& field : wide_fields_of(dtype)) {
+    for (std::size_t block = 0; block < block_count && field.size_bytes > 0; ++block) {
+      std::byte* const start = blocks + block * block_bytes + field.offset_bytes;
+      std::reverse(start, start + field.size_bytes);
     }
   }
 }

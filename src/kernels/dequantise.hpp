@@ -2,7 +2,6 @@
 
 #include <cstddef>
 
-#include "core/byte_order.hpp"
 #include "tenspect/dtype.hpp"
 
 namespace tenspect {

@@ -40,6 +40,7 @@ class GgufHeaderParser {
     }
     for (std::int64_t i = 0; i < tensor_count; ++i) {
       header.tensors.push_back(read_tensor_info());
+      require_within(kHeaderLimit, reader_.position_bytes());
     }
     header.size_bytes = reader_.position_bytes();
     return header;

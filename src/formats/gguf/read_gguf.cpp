@@ -48,12 +48,13 @@ std::int64_t gguf_alignment(const Metadata& metadata) {
 /// The part of a file after its header.
 class GgufData {
  public:
-  GgufData(SourcePtr source, const GgufHeader& header)
+  GgufData(SourcePtr source, const GgufHeader& header, std::int64_t alignment)
       : source_(std::move(source)), byte_order_(header.byte_order) {
-    const std::int64_t alignment = gguf_alignment(header.metadata);
     start_bytes_ = checked_multiply(divide_rounding_up(header.size_bytes, alignment), alignment);
     for (const GgufTensorInfo& info : header.tensors) {
-      sorted_offsets_.push_back(info.offset_bytes);
+      if (std::count(info.shape.begin(), info.shape.end(), 0) == 0) {
+        sorted_offsets_.push_back(info.offset_bytes);
+      }
     }
     std::sort(sorted_offsets_.begin(), sorted_offsets_.end());
   }
@@ -80,11 +81,18 @@ class GgufData {
            list_text(info.shape), type.block_elements);
     }
     tensor.bytes.size_bytes = packed_bytes(tensor.dtype, tensor.layout.element_count());
+    source_->require_range(tensor.bytes.offset_bytes, tensor.bytes.size_bytes);
+    if (tensor.bytes.size_bytes > room_for(info)) {
+      fail("the file is damaged: {} {} needs {}, but the next tensor starts after {}", type.name,
+           list_text(info.shape), count_text(tensor.bytes.size_bytes, "byte"),
+           count_text(room_for(info)));
+    }
     return tensor;
   }
 
  private:
-  /// Up to the next tensor or the end of the file: all that is known of an unknown type's size.
+  /// Up to the next tensor or the end of the file, which is all that is known of the size of an
+  /// unknown type.
   [[nodiscard]] std::int64_t room_for(const GgufTensorInfo& info) const {
     const auto next =
         std::upper_bound(sorted_offsets_.begin(), sorted_offsets_.end(), info.offset_bytes);
@@ -96,6 +104,7 @@ class GgufData {
   SourcePtr source_;
   ByteOrder byte_order_;
   std::int64_t start_bytes_ = 0;
+  /// Of the tensors that are not empty.
   std::vector<std::int64_t> sorted_offsets_;
 };
 
@@ -112,22 +121,46 @@ void add_gguf_metadata(Metadata metadata, FileIndex& index) {
   }
 }
 
+/// ggml refuses such a file, and its writer may have padded the header wrongly too.
+void note_misaligned_offsets(const GgufHeader& header, std::int64_t alignment, FileIndex& index) {
+  for (const GgufTensorInfo& info : header.tensors) {
+    if (info.offset_bytes % alignment != 0) {
+      index.add_note(fmt::format("{} starts at {}, no multiple of the file's alignment of {}",
+                                 excerpt(info.name), info.offset_bytes, alignment));
+      return;
+    }
+  }
+}
+
+/// "ggml", "ggmf", "ggjt" or "ggla" as a little-endian number, and then a small number.
+bool is_ggml_before_gguf(std::string_view head) {
+  const std::string_view magic = head.substr(0, 4);
+  return head.size() >= 8 && head[7] == '\0' &&
+         (magic == "lmgg" || magic == "fmgg" || magic == "tjgg" || magic == "algg");
+}
+
 }  // namespace
 
 bool is_gguf(const Input& input) {
   // The middle of the version is zero in either byte order, and never in text.
-  return input.head.starts_with("GGUF") && (input.head.size() < 6 || input.head[5] == '\0');
+  return (input.head.starts_with("GGUF") && (input.head.size() < 6 || input.head[5] == '\0')) ||
+         is_ggml_before_gguf(input.head);
 }
 
 void read_gguf(const Input& input, FileIndex& index) {
+  if (is_ggml_before_gguf(input.head)) {
+    fail("is in a GGML format from before GGUF, which is not read (convert it to GGUF)");
+  }
   GgufHeader header = read_gguf_header(input.source);
-  const GgufData data(input.source, header);
+  const std::int64_t alignment = gguf_alignment(header.metadata);
+  const GgufData data(input.source, header, alignment);
   for (const GgufTensorInfo& info : header.tensors) {
-    index.add(info.name, in_context(input.path, info.name, [&] { return data.describe(info); }));
+    index.add(info.name, in_context({}, info.name, [&] { return data.describe(info); }));
   }
   if (!header.tensors.empty()) {
     index.add_note("shapes are outermost axis first; GGUF's own tools print axes in reverse order");
   }
+  note_misaligned_offsets(header, alignment, index);
   add_gguf_metadata(std::move(header.metadata), index);
 }
 
