@@ -33,7 +33,7 @@ def every_type():
         if kind == TensorProto.STRING:
             continue
         dtype = helper.tensor_dtype_to_np_dtype(kind)
-        is_float6 = dtype.name.startswith("float6")
+        is_float6 = dtype.name.startswith("float6_")
         is_signed = not dtype.name.startswith(("uint", "bool", "float8_e8"))
         values = [1, -2, 0, -1, 1] if is_signed else [1, 2, 1, 2, 2]
         array = np.array(values[:4] if is_float6 else values).astype(dtype)

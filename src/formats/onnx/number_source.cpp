@@ -20,7 +20,7 @@ class NumberSource final : public Source {
 
  private:
   /// Varints have no fixed width, so a read starts from the bookmark before it.
-  static constexpr std::int64_t kNumbersPerBookmark = 256;
+  static constexpr std::int64_t kNumbersPerBookmark = 1024;
 
   void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
     ProtoReader reader(message_);

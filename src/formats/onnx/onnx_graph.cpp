@@ -7,7 +7,6 @@
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "formats/onnx/onnx_fields.hpp"
-#include "formats/onnx/onnx_tensor.hpp"
 
 namespace tenspect {
 namespace {
@@ -34,17 +33,21 @@ struct OnnxOperator {
   std::string first_output;
 };
 
-struct ScopedTensor {
+enum class OnnxTensorForm : std::uint8_t { Dense, Sparse, PlainConstant };
+
+/// Kept small, since all are found before any is described, to see which names repeat.
+struct FoundOnnxTensor {
   std::string scope;
-  OnnxTensor tensor;
+  std::string name;
+  ProtoSpan message;
+  OnnxTensorForm form;
 };
 
 class OnnxModelWalker {
  public:
-  OnnxModelWalker(ProtoReader& reader, const std::string& path)
-      : reader_(reader), tensors_(reader, path) {}
+  explicit OnnxModelWalker(ProtoReader& reader) : reader_(reader) {}
 
-  std::deque<ScopedTensor> walk() && {
+  std::deque<FoundOnnxTensor> walk() && {
     for (ProtoSpan rest = reader_.everything(); const auto field = reader_.take_field(rest);) {
       if (field->is_delimited(onnx_model::kGraph)) {
         walk_graph(field->span, {});
@@ -58,22 +61,11 @@ class OnnxModelWalker {
   }
 
  private:
-  void keep(const OnnxScope& scope, OnnxTensor tensor) {
+  void keep(const OnnxScope& scope, const std::string& name, ProtoSpan message,
+            OnnxTensorForm form) {
     require_within(kTensorCountLimit, std::ssize(found_) + 1);
-    if (tensor.name.empty()) {
-      tensor.name = "unnamed";
-    }
-    require_within(kHeaderLimit, name_bytes_ += std::ssize(scope.path) + std::ssize(tensor.name));
-    found_.push_back({scope.path, std::move(tensor)});
-  }
-
-  std::string first_text(ProtoSpan message, std::uint32_t number) {
-    while (const auto field = reader_.take_field(message)) {
-      if (field->is_delimited(number)) {
-        return reader_.text(field->span);
-      }
-    }
-    return {};
+    require_within(kHeaderLimit, name_bytes_ += std::ssize(scope.path) + std::ssize(name));
+    found_.push_back({scope.path, name.empty() ? "unnamed" : name, message, form});
   }
 
   void walk_training_info(ProtoSpan message) {
@@ -87,7 +79,7 @@ class OnnxModelWalker {
   }
 
   void walk_function(ProtoSpan message) {
-    const std::string name = first_text(message, onnx_function::kName);
+    const std::string name = reader_.text_field(message, onnx_function::kName);
     const OnnxScope scope = OnnxScope().inner(name);
     while (const auto field = reader_.take_field(message)) {
       if (field->is_delimited(onnx_function::kNode)) {
@@ -103,9 +95,12 @@ class OnnxModelWalker {
       if (field->is_delimited(onnx_graph::kNode)) {
         walk_node(field->span, scope);
       } else if (field->is_delimited(onnx_graph::kInitializer)) {
-        keep(scope, tensors_.dense(field->span));
+        keep(scope, reader_.text_field(field->span, onnx_tensor::kName), field->span,
+             OnnxTensorForm::Dense);
       } else if (field->is_delimited(onnx_graph::kSparseInitializer)) {
-        keep(scope, tensors_.sparse(field->span));
+        const ProtoSpan values = reader_.find_field(field->span, onnx_sparse::kValues);
+        keep(scope, reader_.text_field(values, onnx_tensor::kName), field->span,
+             OnnxTensorForm::Sparse);
       }
     }
   }
@@ -117,8 +112,8 @@ class OnnxModelWalker {
         continue;
       }
       if (!node) {
-        node = {first_text(message, onnx_node::kName), first_text(message, onnx_node::kOpType),
-                first_text(message, onnx_node::kOutput)};
+        node = {reader_.text_field(message, onnx_node::kName), reader_.text_field(message, onnx_node::kOpType),
+                reader_.text_field(message, onnx_node::kOutput)};
         node->name =
             excerpt(node->name.empty() ? node->first_output : node->name, kOnnxPrefixBytes);
       }
@@ -131,27 +126,28 @@ class OnnxModelWalker {
 
   void walk_attribute(ProtoSpan message, const OnnxOperator& owner, const OnnxScope& scope) {
     const std::string attribute =
-        excerpt(first_text(message, onnx_attribute::kName), kOnnxPrefixBytes);
+        excerpt(reader_.text_field(message, onnx_attribute::kName), kOnnxPrefixBytes);
     const std::string path = join_name(owner.name, attribute);
     const bool is_constant = owner.op_type == "Constant";
-    if (is_constant && first_text(message, onnx_attribute::kReference).empty()) {
-      if (auto descriptor = tensors_.plain_constant(message, attribute)) {
-        keep(scope, {owner.first_output, std::move(*descriptor)});
-      }
+    const std::string& name = is_constant ? owner.first_output : path;
+    // In a function, an attribute may only refer to one of the caller's.
+    if (is_constant && is_plain_onnx_constant(attribute) &&
+        reader_.text_field(message, onnx_attribute::kReference).empty()) {
+      keep(scope, name, message, OnnxTensorForm::PlainConstant);
     }
     std::int64_t position = 0;
     const auto next_in_list = [&] { return join_name(path, std::to_string(position++)); };
     while (const auto field = reader_.take_field(message)) {
       if (field->is_delimited(onnx_attribute::kTensor)) {
-        keep(scope, tensors_.dense(field->span, is_constant ? owner.first_output : path));
+        keep(scope, name, field->span, OnnxTensorForm::Dense);
       } else if (field->is_delimited(onnx_attribute::kSparseTensor)) {
-        keep(scope, tensors_.sparse(field->span, is_constant ? owner.first_output : path));
+        keep(scope, name, field->span, OnnxTensorForm::Sparse);
       } else if (field->is_delimited(onnx_attribute::kGraph)) {
         walk_graph(field->span, scope.inner(path));
       } else if (field->is_delimited(onnx_attribute::kTensors)) {
-        keep(scope, tensors_.dense(field->span, next_in_list()));
+        keep(scope, next_in_list(), field->span, OnnxTensorForm::Dense);
       } else if (field->is_delimited(onnx_attribute::kSparseTensors)) {
-        keep(scope, tensors_.sparse(field->span, next_in_list()));
+        keep(scope, next_in_list(), field->span, OnnxTensorForm::Sparse);
       } else if (field->is_delimited(onnx_attribute::kGraphs)) {
         walk_graph(field->span, scope.inner(next_in_list()));
       }
@@ -159,32 +155,38 @@ class OnnxModelWalker {
   }
 
   ProtoReader& reader_;
-  OnnxTensorReader tensors_;
-  std::deque<ScopedTensor> found_;
+  std::deque<FoundOnnxTensor> found_;
   std::int64_t name_bytes_ = 0;
 };
 
+TensorDescriptor describe_found(const FoundOnnxTensor& found, OnnxTensorReader& tensors) {
+  if (found.form == OnnxTensorForm::PlainConstant) {
+    return tensors.plain_constant(found.message);
+  }
+  return found.form == OnnxTensorForm::Dense ? tensors.dense(found.message)
+                                             : tensors.sparse(found.message);
+}
+
 }  // namespace
 
-void add_onnx_model_tensors(ProtoReader& reader, const std::string& path, FileIndex& index) {
-  std::deque<ScopedTensor> found = OnnxModelWalker(reader, path).walk();
-  std::unordered_map<std::string, std::int64_t> uses;
-  for (const ScopedTensor& entry : found) {
-    ++uses[entry.tensor.name];
+void add_onnx_model_tensors(ProtoReader& reader, OnnxTensorReader& tensors, FileIndex& index) {
+  const std::deque<FoundOnnxTensor> all_found = OnnxModelWalker(reader).walk();
+  std::unordered_map<std::string_view, std::int64_t> uses;
+  for (const FoundOnnxTensor& found : all_found) {
+    ++uses[found.name];
   }
   std::unordered_map<std::string, std::int64_t> last_suffix;
-  for (; !found.empty(); found.pop_front()) {
-    OnnxTensor& tensor = found.front().tensor;
-    std::string name = tensor.name;
-    if (uses.at(tensor.name) > 1) {
+  for (const FoundOnnxTensor& found : all_found) {
+    std::string name = found.name;
+    if (uses.at(found.name) > 1) {
       index.add_note("tensors that share a name are told apart by their subgraph, or by #2, #3");
-      const std::string base = join_name(found.front().scope, tensor.name);
+      const std::string base = join_name(found.scope, found.name);
       name = base;
-      while (index.has(name) || (name != tensor.name && uses.contains(name))) {
+      while (index.has(name) || (name != found.name && uses.contains(name))) {
         name = fmt::format("{}#{}", base, ++last_suffix[base] + 1);
       }
     }
-    index.add(std::move(name), std::move(tensor.descriptor));
+    index.add(name, in_context({}, name, [&] { return describe_found(found, tensors); }));
   }
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <string>
-
 #include "formats/file_index.hpp"
+#include "formats/onnx/onnx_tensor.hpp"
 #include "formats/onnx/proto_reader.hpp"
 
 namespace tenspect {
@@ -10,6 +9,6 @@ namespace tenspect {
 /// Adds the tensors of every graph and function in the `ModelProto` that `reader` holds.
 /// Each keeps its own name, unless it lies outside the main graph and another has that name too:
 /// then the way to it goes first, as in "If_3.then_branch.bias".
-void add_onnx_model_tensors(ProtoReader& reader, const std::string& path, FileIndex& index);
+void add_onnx_model_tensors(ProtoReader& reader, OnnxTensorReader& tensors, FileIndex& index);
 
 }  // namespace tenspect

@@ -93,7 +93,6 @@ struct OnnxTensorReader::Fields {
   };
 
   ProtoSpan message;
-  std::string name;
   Shape shape;
   std::uint64_t data_type = 0;
   bool is_external = false;
@@ -109,8 +108,6 @@ OnnxTensorReader::Fields OnnxTensorReader::read_fields(ProtoSpan message) {
       append_onnx_dims(reader_, *field, fields.shape);
     } else if (field->is(onnx_tensor::kDataType, WireType::Varint)) {
       fields.data_type = field->bits;
-    } else if (field->is_delimited(onnx_tensor::kName)) {
-      fields.name = reader_.text(field->span);
     } else if (field->is(onnx_tensor::kDataLocation, WireType::Varint)) {
       fields.is_external = field->bits == 1;
     } else if (field->number < fields.seen.size()) {
@@ -133,7 +130,9 @@ ByteRange OnnxTensorReader::external_bytes(const Fields& fields, std::int64_t ne
       } else if (entry.key == "offset") {
         bytes.offset_bytes = external_data_number(entry);
       } else if (entry.key == "length") {
-        bytes.size_bytes = external_data_number(entry);
+        // As in the onnx package, a length of zero is no length.
+        const std::int64_t length = external_data_number(entry);
+        bytes.size_bytes = length > 0 ? length : needed_bytes;
       }
     }
   }
@@ -141,15 +140,16 @@ ByteRange OnnxTensorReader::external_bytes(const Fields& fields, std::int64_t ne
     fail("its values are marked as external, but no file is named");
   }
   const std::string path = sibling_path(path_, location);
-  SourcePtr& source = external_files_[path];
-  if (!source) {
-    if (!path_exists(path)) {
+  ExternalFile& file = external_files_[path];
+  if (!file.source) {
+    if (!is_regular_file(path)) {
       fail("its external data file {} is missing (put it beside the model)", excerpt(path, 200));
     }
-    source = open_source(path);
+    file.source = open_source(path);
   }
-  bytes.source = source;
-  in_context(path, {}, [&] { source->require_range(bytes.offset_bytes, bytes.size_bytes); });
+  ++file.tensor_count;
+  bytes.source = file.source;
+  in_context(path, {}, [&] { file.source->require_range(bytes.offset_bytes, bytes.size_bytes); });
   return bytes;
 }
 
@@ -170,7 +170,8 @@ ByteRange OnnxTensorReader::listed_bytes(const Fields& fields, std::int64_t need
   return whole(number_source(reader_.source(), {fields.message, field, count, width}));
 }
 
-TensorDescriptor OnnxTensorReader::describe(const Fields& fields) {
+TensorDescriptor OnnxTensorReader::dense(ProtoSpan message) {
+  const Fields fields = read_fields(message);
   if (fields.data_type == 0) {
     fail("the file is damaged: a tensor at byte {} has no data_type", fields.message.begin_bytes);
   }
@@ -190,8 +191,8 @@ TensorDescriptor OnnxTensorReader::describe(const Fields& fields) {
     tensor.bytes = bytes_at(reader_, raw.last);
   } else if (fields.seen[onnx_tensor::kSegment].count > 0) {
     tensor.unreadable_reason = "the file holds only a segment of it";
-  } else if (is_float6 && (listed.count > 0 || tensor.layout.element_count() % 4 != 0)) {
-    tensor.unreadable_reason = "ONNX float6 is decoded only from raw bytes in whole groups of four";
+  } else if (is_float6) {
+    tensor.unreadable_reason = "packed float6 values are not decoded";
     tensor.bytes = bytes_at(reader_, listed.count > 0 ? listed.last : raw.last);
   } else if (fields.is_external) {
     tensor.bytes = external_bytes(fields, needed_bytes);
@@ -209,16 +210,7 @@ TensorDescriptor OnnxTensorReader::describe(const Fields& fields) {
   return tensor;
 }
 
-OnnxTensor OnnxTensorReader::dense(ProtoSpan message, std::string name) {
-  Fields fields = read_fields(message);
-  if (name.empty()) {
-    name = std::move(fields.name);
-  }
-  TensorDescriptor descriptor = in_context({}, name, [&] { return describe(fields); });
-  return {std::move(name), std::move(descriptor)};
-}
-
-OnnxTensor OnnxTensorReader::sparse(ProtoSpan message, std::string name) {
+TensorDescriptor OnnxTensorReader::sparse(ProtoSpan message) {
   Fields values;
   Shape shape;
   while (const auto field = reader_.take_field(message)) {
@@ -228,21 +220,20 @@ OnnxTensor OnnxTensorReader::sparse(ProtoSpan message, std::string name) {
       append_onnx_dims(reader_, *field, shape);
     }
   }
-  OnnxTensor tensor{name.empty() ? values.name : std::move(name), {}};
-  tensor.descriptor.dtype = onnx_dtype(values.data_type);
-  if (tensor.descriptor.dtype == DType::Opaque) {
-    tensor.descriptor.dtype_name = "sparse";
+  TensorDescriptor tensor;
+  tensor.dtype = onnx_dtype(values.data_type);
+  if (tensor.dtype == DType::Opaque) {
+    tensor.dtype_name = "sparse";
   }
-  tensor.descriptor.layout = in_context({}, tensor.name, [&] { return Layout::contiguous(shape); });
-  tensor.descriptor.unreadable_reason = "sparse tensors are not decoded";
+  tensor.layout = Layout::contiguous(shape);
+  tensor.unreadable_reason = "sparse tensors are not decoded";
   return tensor;
 }
 
-std::optional<TensorDescriptor> OnnxTensorReader::plain_constant(
-    ProtoSpan message, const std::string& attribute_name) {
-  const bool is_list = attribute_name.ends_with('s');
-  const std::string kind = attribute_name.substr(0, attribute_name.size() - (is_list ? 1 : 0));
-  if (kind == "value_string") {
+TensorDescriptor OnnxTensorReader::plain_constant(ProtoSpan message) {
+  const std::string name = reader_.text_field(message, onnx_attribute::kName);
+  const bool is_list = name.ends_with('s');
+  if (name.starts_with("value_string")) {
     std::int64_t count = 0;
     for (ProtoSpan rest = message; const auto field = reader_.take_field(rest);) {
       count += field->is_delimited(onnx_attribute::kStrings) ? 1 : 0;
@@ -251,14 +242,12 @@ std::optional<TensorDescriptor> OnnxTensorReader::plain_constant(
   }
   TensorDescriptor tensor;
   NumberField field;
-  if (kind == "value_float") {
+  if (name.starts_with("value_float")) {
     tensor.dtype = DType::Float32;
     field = {is_list ? onnx_attribute::kFloats : onnx_attribute::kFloat, WireType::Fixed32};
-  } else if (kind == "value_int") {
+  } else {
     tensor.dtype = DType::Int64;
     field = {is_list ? onnx_attribute::kInts : onnx_attribute::kInt, WireType::Varint};
-  } else {
-    return std::nullopt;
   }
   const std::int64_t count = count_numbers(reader_, message, field);
   const std::int64_t width = info_of(tensor.dtype).block_bytes;
@@ -268,6 +257,18 @@ std::optional<TensorDescriptor> OnnxTensorReader::plain_constant(
                            ? memory_source(std::string(width, '\0'))
                            : number_source(reader_.source(), {message, field, count, width}));
   return tensor;
+}
+
+void OnnxTensorReader::add_external_files_to(FileIndex& index) const {
+  for (const auto& [path, file] : external_files_) {
+    index.add_data_file({path, "onnx-data", file.source->size_bytes(), file.tensor_count, {}});
+  }
+}
+
+bool is_plain_onnx_constant(std::string_view attribute_name) {
+  attribute_name.remove_suffix(attribute_name.ends_with('s') ? 1 : 0);
+  return attribute_name == "value_float" || attribute_name == "value_int" ||
+         attribute_name == "value_string";
 }
 
 OnnxEntry read_onnx_entry(ProtoReader& reader, ProtoSpan message) {

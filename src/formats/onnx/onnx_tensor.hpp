@@ -1,19 +1,13 @@
 #pragma once
 
-#include <optional>
+#include <map>
 #include <string>
-#include <unordered_map>
+#include <string_view>
 
 #include "formats/file_index.hpp"
 #include "formats/onnx/proto_reader.hpp"
 
 namespace tenspect {
-
-struct OnnxTensor {
-  /// May be empty.
-  std::string name;
-  TensorDescriptor descriptor;
-};
 
 /// Describes the messages that hold values. Each call throws `Error` on a damaged one.
 class OnnxTensorReader {
@@ -22,27 +16,34 @@ class OnnxTensorReader {
   OnnxTensorReader(ProtoReader& reader, std::string path)
       : reader_(reader), path_(std::move(path)) {}
 
-  /// A `TensorProto`. Errors use `name` where it is not empty, and so does the result.
-  [[nodiscard]] OnnxTensor dense(ProtoSpan message, std::string name = {});
+  /// A `TensorProto`.
+  [[nodiscard]] TensorDescriptor dense(ProtoSpan message);
   /// A `SparseTensorProto`, listed under its full shape as unreadable.
-  [[nodiscard]] OnnxTensor sparse(ProtoSpan message, std::string name = {});
-  /// The `AttributeProto` of a Constant that is called value_float, value_int or value_string,
-  /// or their plurals; empty for any other `attribute_name`.
-  [[nodiscard]] std::optional<TensorDescriptor> plain_constant(ProtoSpan message,
-                                                               const std::string& attribute_name);
+  [[nodiscard]] TensorDescriptor sparse(ProtoSpan message);
+  /// An `AttributeProto` whose name `is_plain_onnx_constant`.
+  [[nodiscard]] TensorDescriptor plain_constant(ProtoSpan message);
+
+  /// Lists in `index` the files of external data that the tensors so far refer to.
+  void add_external_files_to(FileIndex& index) const;
 
  private:
   struct Fields;
+  struct ExternalFile {
+    SourcePtr source;
+    std::size_t tensor_count = 0;
+  };
 
   [[nodiscard]] Fields read_fields(ProtoSpan message);
-  [[nodiscard]] TensorDescriptor describe(const Fields& fields);
   [[nodiscard]] ByteRange external_bytes(const Fields& fields, std::int64_t needed_bytes);
   [[nodiscard]] ByteRange listed_bytes(const Fields& fields, std::int64_t needed_bytes);
 
   ProtoReader& reader_;
   std::string path_;
-  std::unordered_map<std::string, SourcePtr> external_files_;
+  std::map<std::string, ExternalFile> external_files_;
 };
+
+/// Whether a Constant's attribute is value_float, value_int or value_string, or their plurals.
+[[nodiscard]] bool is_plain_onnx_constant(std::string_view attribute_name);
 
 /// A `StringStringEntryProto`.
 struct OnnxEntry {

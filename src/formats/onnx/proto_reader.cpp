@@ -1,9 +1,8 @@
 #include "formats/onnx/proto_reader.hpp"
 
 #include <algorithm>
-#include <array>
-#include <protozero/varint.hpp>
 
+#include "core/byte_order.hpp"
 #include "core/checked.hpp"
 #include "core/fail.hpp"
 #include "core/text.hpp"
@@ -11,7 +10,7 @@
 namespace tenspect {
 
 void ProtoReader::fail_past_end(std::int64_t position_bytes, ProtoSpan span) const {
-  if (span.end_bytes == source()->size_bytes()) {
+  if (span.end_bytes == source_->size_bytes()) {
     fail("the file is cut off: it has {}, and needs at least {} (download or save it again)",
          count_text(span.end_bytes, "byte"), count_text(position_bytes));
   }
@@ -19,30 +18,43 @@ void ProtoReader::fail_past_end(std::int64_t position_bytes, ProtoSpan span) con
        count_text(position_bytes), count_text(span.end_bytes));
 }
 
+std::string_view ProtoReader::start_of(ProtoSpan span, std::int64_t size_bytes) {
+  size_bytes = std::min(size_bytes, span.size_bytes());
+  if (span.begin_bytes < buffered_.begin_bytes ||
+      span.begin_bytes + size_bytes > buffered_.end_bytes) {
+    const std::int64_t ahead = std::min(8 * kKiB, source_->size_bytes() - span.begin_bytes);
+    buffer_ = source_->read_string(span.begin_bytes, std::max(size_bytes, ahead));
+    buffered_ = {span.begin_bytes, span.begin_bytes + std::ssize(buffer_)};
+  }
+  return {buffer_.data() + (span.begin_bytes - buffered_.begin_bytes),
+          static_cast<std::size_t>(size_bytes)};
+}
+
 std::uint64_t ProtoReader::take_number(ProtoSpan& packed, WireType type) {
-  reader_.seek(packed.begin_bytes);
+  constexpr std::int64_t kLongestVarintBytes = 10;
+  const std::string_view bytes = start_of(packed, kLongestVarintBytes);
   if (type != WireType::Varint) {
     packed.begin_bytes += type == WireType::Fixed32 ? 4 : 8;
     if (packed.size_bytes() < 0) {
       fail_past_end(packed.begin_bytes, packed);
     }
-    return type == WireType::Fixed32 ? reader_.read_number<std::uint32_t>()
-                                     : reader_.read_number<std::uint64_t>();
+    return type == WireType::Fixed32 ? load<std::uint32_t>(bytes.data())
+                                     : load<std::uint64_t>(bytes.data());
   }
-  std::array<char, protozero::max_varint_length> window{};
-  const std::int64_t size = std::min<std::int64_t>(window.size(), packed.size_bytes());
-  reader_.read(std::as_writable_bytes(std::span(window).first(size)));
-  try {
-    const char* position = window.data();
-    const std::uint64_t bits = protozero::decode_varint(&position, window.data() + size);
-    packed.begin_bytes += position - window.data();
-    return bits;
-  } catch (const protozero::end_of_buffer_exception&) {
+  std::uint64_t bits = 0;
+  for (std::int64_t i = 0; i < std::ssize(bytes); ++i) {
+    const std::uint64_t byte = static_cast<unsigned char>(bytes[i]);
+    bits |= (byte & 0x7fU) << (7 * i);
+    if (byte < 0x80) {
+      packed.begin_bytes += i + 1;
+      return bits;
+    }
+  }
+  if (std::ssize(bytes) < kLongestVarintBytes) {
     fail_past_end(packed.end_bytes + 1, packed);
-  } catch (const protozero::exception&) {
-    fail("the file is damaged or is not ONNX: the number at byte {} is too long",
-         count_text(packed.begin_bytes));
   }
+  fail("the file is damaged or is not ONNX: the number at byte {} is too long",
+       count_text(packed.begin_bytes));
 }
 
 std::optional<ProtoField> ProtoReader::take_field_head(ProtoSpan& message) {
@@ -81,8 +93,16 @@ std::optional<ProtoField> ProtoReader::take_field(ProtoSpan& message) {
 
 std::string ProtoReader::text(ProtoSpan span, const Limit& limit) {
   require_within(limit, span.size_bytes());
-  reader_.seek(span.begin_bytes);
-  return reader_.read_string(span.size_bytes());
+  return std::string(start_of(span, span.size_bytes()));
+}
+
+ProtoSpan ProtoReader::find_field(ProtoSpan message, std::uint32_t number) {
+  while (const auto field = take_field(message)) {
+    if (field->is_delimited(number)) {
+      return field->span;
+    }
+  }
+  return message;
 }
 
 std::optional<std::uint64_t> RepeatedNumbers::next(ProtoReader& reader) {

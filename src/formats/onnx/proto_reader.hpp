@@ -3,9 +3,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "core/limits.hpp"
-#include "io/source_reader.hpp"
+#include "io/source.hpp"
 
 namespace tenspect {
 
@@ -36,15 +37,14 @@ struct ProtoField {
   }
 };
 
-/// Reads Protocol Buffers from a source of any size. protozero wants a whole message in memory,
-/// so it is given one field's head at a time, and the bodies stay unread until they are asked for.
-/// Throws `Error` on damaged input.
+/// Reads Protocol Buffers from a source of any size, one field's head at a time. The bodies stay
+/// unread until they are asked for. Throws `Error` on damaged input.
 class ProtoReader {
  public:
-  explicit ProtoReader(SourcePtr source) : reader_(std::move(source)) {}
+  explicit ProtoReader(SourcePtr source) : source_(std::move(source)) {}
 
-  [[nodiscard]] const SourcePtr& source() const { return reader_.source(); }
-  [[nodiscard]] ProtoSpan everything() const { return {0, source()->size_bytes()}; }
+  [[nodiscard]] const SourcePtr& source() const { return source_; }
+  [[nodiscard]] ProtoSpan everything() const { return {0, source_->size_bytes()}; }
 
   /// Takes the first field off `message`; empty when there is none left.
   [[nodiscard]] std::optional<ProtoField> take_field(ProtoSpan& message);
@@ -54,11 +54,20 @@ class ProtoReader {
   [[nodiscard]] std::uint64_t take_number(ProtoSpan& packed, WireType type);
 
   [[nodiscard]] std::string text(ProtoSpan span, const Limit& limit = kNameLimit);
+  /// The first string, or the first message, of `message` that has this number; else empty.
+  [[nodiscard]] ProtoSpan find_field(ProtoSpan message, std::uint32_t number);
+  [[nodiscard]] std::string text_field(ProtoSpan message, std::uint32_t number) {
+    return text(find_field(message, number));
+  }
 
  private:
   [[noreturn]] void fail_past_end(std::int64_t position_bytes, ProtoSpan span) const;
+  /// The first `size_bytes` of `span`, or all of a shorter one. Valid until the next call.
+  [[nodiscard]] std::string_view start_of(ProtoSpan span, std::int64_t size_bytes);
 
-  SourceReader reader_;
+  SourcePtr source_;
+  std::string buffer_;
+  ProtoSpan buffered_;
 };
 
 /// The field that holds a list of numbers, and how each is written.

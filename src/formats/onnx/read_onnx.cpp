@@ -13,11 +13,14 @@ constexpr Limit kOnnxMetadataLimit{"ONNX metadata entries", 1'000'000};
 
 enum class OnnxMessage : std::uint8_t { Model, Tensor, Other };
 
-/// Protocol Buffers have no signature, so this goes by the first field that only one of them has.
+/// The fields at the top of a file that are looked at to tell what it is.
+constexpr int kOnnxFieldsToTry = 1000;
+
+/// Protocol Buffers have no signature, but only a tensor has a number in its second field.
 OnnxMessage classify_onnx(ProtoReader& reader) {
-  constexpr int kFieldsToTry = 100;
+  OnnxMessage message = OnnxMessage::Other;
   ProtoSpan rest = reader.everything();
-  for (int i = 0; i < kFieldsToTry; ++i) {
+  for (int i = 0; i < kOnnxFieldsToTry; ++i) {
     const std::optional<ProtoField> field = reader.take_field_head(rest);
     if (!field) {
       break;
@@ -29,19 +32,18 @@ OnnxMessage classify_onnx(ProtoReader& reader) {
                                                            : OnnxMessage::Tensor;
     }
     if (field->is_delimited(onnx_model::kGraph)) {
-      return OnnxMessage::Model;
+      message = OnnxMessage::Model;
     }
   }
-  return OnnxMessage::Other;
+  return message;
 }
 
 /// Stricter than reading, because the file may be anything: fields rise in number, as every
 /// writer puts them, and fill the file exactly.
 bool is_tidy_message(ProtoReader& reader, std::uint32_t last_number) {
-  constexpr int kFieldsToTry = 1000;
   ProtoSpan rest = reader.everything();
   std::uint32_t previous = 0;
-  for (int i = 0; i < kFieldsToTry; ++i) {
+  for (int i = 0; i < kOnnxFieldsToTry; ++i) {
     const std::optional<ProtoField> field = reader.take_field(rest);
     if (!field) {
       return previous > onnx_tensor::kSegment;
@@ -115,16 +117,16 @@ void add_onnx_metadata(ProtoReader& reader, FileIndex& index) {
   }
 }
 
-void add_lone_onnx_tensor(ProtoReader& reader, const std::string& path, FileIndex& index) {
-  OnnxTensor tensor = OnnxTensorReader(reader, path).dense(reader.everything());
-  if (!tensor.descriptor.bytes.source) {
-    fail("the file is cut off, or is no whole ONNX tensor: {}",
-         tensor.descriptor.unreadable_reason);
+void add_lone_onnx_tensor(ProtoReader& reader, OnnxTensorReader& tensors, FileIndex& index) {
+  const std::string name = reader.text_field(reader.everything(), onnx_tensor::kName);
+  TensorDescriptor tensor = in_context({}, name, [&] { return tensors.dense(reader.everything()); });
+  if (!tensor.bytes.source) {
+    fail("the file is cut off, or is no whole ONNX tensor: {}", tensor.unreadable_reason);
   }
-  if (tensor.name.empty()) {
-    index.add_unnamed(std::move(tensor.descriptor));
+  if (name.empty()) {
+    index.add_unnamed(std::move(tensor));
   } else {
-    index.add(std::move(tensor.name), std::move(tensor.descriptor));
+    index.add(name, std::move(tensor));
   }
 }
 
@@ -150,19 +152,20 @@ bool is_onnx(const Input& input) {
 
 void read_onnx(const Input& input, FileIndex& index) {
   ProtoReader reader(input.source);
-  switch (classify_onnx(reader)) {
-    case OnnxMessage::Model:
-      add_onnx_metadata(reader, index);
-      add_onnx_model_tensors(reader, input.path, index);
-      return;
-    case OnnxMessage::Tensor:
-      add_lone_onnx_tensor(reader, input.path, index);
-      return;
-    case OnnxMessage::Other:
-      fail(
-          "has neither an ONNX graph nor an ONNX tensor: it is cut off, or is a TensorFlow "
-          "graph or an ONNX sequence, which are not read");
+  const OnnxMessage message = classify_onnx(reader);
+  if (message == OnnxMessage::Other) {
+    fail(
+        "has neither an ONNX graph nor an ONNX tensor: it is cut off, or is a TensorFlow graph or "
+        "an ONNX sequence, which are not read");
   }
+  OnnxTensorReader tensors(reader, input.path);
+  if (message == OnnxMessage::Model) {
+    add_onnx_metadata(reader, index);
+    add_onnx_model_tensors(reader, tensors, index);
+  } else {
+    add_lone_onnx_tensor(reader, tensors, index);
+  }
+  tensors.add_external_files_to(index);
 }
 
 }  // namespace tenspect
