@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
+#include <memory>
 
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
+#include "io/source_reader.hpp"
 
 namespace tenspect {
 namespace {
@@ -33,14 +34,23 @@ DType burn_dtype_named(std::string_view name) {
   return found == kBurnDTypeNames.end() ? DType::Opaque : found->dtype;
 }
 
-/// Booleans of four bytes, each 0 or 1, are read in place as a view of their low bytes.
-Layout low_bytes_of_words(const Layout& words) {
-  Strides strides = words.strides();
-  for (std::int64_t& stride : strides) {
-    stride *= 4;
+/// Booleans of four bytes each, as one byte each.
+class NarrowedBooleans final : public Source {
+ public:
+  explicit NarrowedBooleans(const ByteRange& words) : words_(window_source(words)) {}
+
+  [[nodiscard]] std::int64_t size_bytes() const override { return words_->size_bytes() / 4; }
+
+ private:
+  void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
+    SourceReader reader(words_, 4 * offset_bytes);
+    for (std::byte& value : out) {
+      value = static_cast<std::byte>(reader.read_number<std::uint32_t>() != 0);
+    }
   }
-  return {words.shape(), std::move(strides), 0};
-}
+
+  SourcePtr words_;
+};
 
 }  // namespace
 
@@ -64,8 +74,8 @@ TensorDescriptor describe_burn_tensor(const BurnDType& dtype, Shape shape, ByteR
          list_text(tensor.layout.shape()), count_text(needed, "byte"),
          count_text(tensor.bytes.size_bytes));
   }
-  if (is_wide_bool && elements > 0) {
-    tensor.layout = low_bytes_of_words(tensor.layout);
+  if (is_wide_bool) {
+    tensor.bytes = whole(std::make_shared<NarrowedBooleans>(tensor.bytes));
   }
   return tensor;
 }

@@ -15,7 +15,8 @@ namespace {
 /// "BURN" as a little-endian number.
 constexpr std::string_view kBurnpackMagic = "NRUB";
 constexpr std::int64_t kBurnpackAlignment = 256;
-constexpr Limit kBurnpackMetadataLimit{"burnpack metadata entries", 1'000'000};
+/// Burn itself stops at 100,000 tensors.
+constexpr Limit kBurnpackEntryLimit{"tensors or metadata entries in a burnpack", 1'000'000};
 
 struct BurnpackEntry {
   std::string name;
@@ -48,11 +49,21 @@ BurnpackEntry read_burnpack_entry(TokenReader& reader, const std::string& name) 
   return {name, std::move(*dtype), std::move(*shape), offsets[0], offsets[1]};
 }
 
+std::vector<BurnpackEntry> read_burnpack_entries(TokenReader& reader) {
+  std::vector<BurnpackEntry> entries;
+  for (PackedToken tensors = reader.next_map(); reader.has_more(tensors);) {
+    require_within(kBurnpackEntryLimit, std::ssize(entries) + 1);
+    const std::string name = reader.next_key();
+    entries.push_back(in_context({}, name, [&] { return read_burnpack_entry(reader, name); }));
+  }
+  return entries;
+}
+
 /// Values are text, or numbers wrapped in their type, as in `{"Int": 3}`.
-void add_burnpack_metadata(TokenReader& reader, std::string_view prefix, FileIndex& index) {
-  std::int64_t count = 0;
+void add_burnpack_metadata(TokenReader& reader, std::string_view prefix, std::int64_t& count,
+                           FileIndex& index) {
   for (PackedToken entries = reader.next_map(); reader.has_more(entries);) {
-    require_within(kBurnpackMetadataLimit, ++count);
+    require_within(kBurnpackEntryLimit, ++count);
     const std::string key = reader.next_key();
     PackedToken wrapper = reader.next();
     PackedToken value = wrapper;
@@ -69,17 +80,13 @@ void add_burnpack_metadata(TokenReader& reader, std::string_view prefix, FileInd
 std::vector<BurnpackEntry> read_burnpack_header(const ByteRange& cbor, FileIndex& index) {
   TokenReader reader(window_source(cbor), TokenSyntax::Cbor);
   std::optional<std::vector<BurnpackEntry>> entries;
+  std::int64_t metadata_count = 0;
   for (PackedToken sections = reader.next_map(); reader.has_more(sections);) {
     const std::string section = reader.next_key();
     if (section == "tensors") {
-      entries.emplace();
-      for (PackedToken tensors = reader.next_map(); reader.has_more(tensors);) {
-        require_within(kTensorCountLimit, std::ssize(*entries) + 1);
-        const std::string name = reader.next_key();
-        entries->push_back(in_context({}, name, [&] { return read_burnpack_entry(reader, name); }));
-      }
+      entries = read_burnpack_entries(reader);
     } else if (section == "metadata" || section == "scalars") {
-      add_burnpack_metadata(reader, section == "scalars" ? "scalars" : "", index);
+      add_burnpack_metadata(reader, section == "scalars" ? "scalars" : "", metadata_count, index);
     } else {
       reader.skip_rest(reader.next());
     }

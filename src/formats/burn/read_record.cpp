@@ -13,7 +13,8 @@
 namespace tenspect {
 namespace {
 
-constexpr Limit kRecordValueLimit{"values besides tensors in a Burn record", 4'000'000};
+constexpr Limit kRecordValueLimit{"fields in a Burn record", 1'000'000};
+constexpr Limit kRecordNamesLimit{"bytes in the names of a Burn record's fields", 64 * kMiB};
 
 /// A map of `bytes`, `shape` and `dtype`, or up to Burn 0.13 of `value` and `shape`.
 struct RecordTensor {
@@ -48,7 +49,8 @@ class RecordWalker {
   void walk(const std::string& name, std::int64_t depth) {
     require_within(kNestingLimit, depth);
     require_within(kRecordValueLimit, ++value_count_);
-    require_within(kHeaderLimit, name_bytes_ += std::ssize(name));
+    require_within(kNameLimit, std::ssize(name));
+    require_within(kRecordNamesLimit, name_bytes_ += std::ssize(name));
     PackedToken token = reader_.next();
     if (token.kind == PackedTokenKind::Array) {
       for (std::int64_t i = 0; reader_.has_more(token); ++i) {
@@ -226,9 +228,8 @@ bool is_burn_bincode(std::string_view head) {
 bool is_burn_mpk(const Input& input) {
   const std::string_view head = input.head;
   if (head.starts_with('\x82') || head.starts_with('\x83')) {
-    return head.substr(1).starts_with("\xa8metadata") || head.starts_with(
-                                                             "\x83\xa5"
-                                                             "bytes");
+    return head.substr(1).starts_with("\xa8metadata") || 
+           head.starts_with(std::string("\x83\xa5") + "bytes");
   }
   return is_burn_bincode(head);
 }

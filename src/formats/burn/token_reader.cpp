@@ -10,6 +10,9 @@
 namespace tenspect {
 namespace {
 
+/// Looking ahead at each level of a deep record would otherwise pass over one value many times.
+constexpr Limit kSkippedLimit{"values and text bytes passed over in a Burn file", 32'000'000};
+
 template <class T>
 PackedToken scalar_token(T value) {
   return {PackedTokenKind::Value, {std::move(value)}};
@@ -142,6 +145,9 @@ bool TokenReader::has_more(PackedToken& container) {
 }
 
 void TokenReader::skip_rest(PackedToken token, std::int64_t depth) {
+  const auto* skipped_text = token.as<std::string>();
+  skipped_count_ += 1 + (skipped_text != nullptr ? std::ssize(*skipped_text) : 0);
+  require_within(kSkippedLimit, skipped_count_);
   if (token.kind != PackedTokenKind::Array && token.kind != PackedTokenKind::Map) {
     return;
   }

@@ -65,6 +65,7 @@ class TokenReader {
 
   SourceReader reader_;
   TokenSyntax syntax_;
+  std::int64_t skipped_count_ = 0;
 };
 
 }  // namespace tenspect
