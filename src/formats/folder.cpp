@@ -39,51 +39,112 @@ FolderEntry classify_entry(const std::string& path, const OpenOptions& options) 
 }
 
 bool has_binary_format(const std::string& path) {
+  if (!is_regular_file(path)) {
+    return false;
+  }
   const Input input = make_input(path, open_source(path));
   return std::any_of(readers().begin(), readers().end(), [&](const Reader& reader) {
     return reader.content == Content::Binary && reader.recognises(input);
   });
 }
 
+/// Whether the text files are only the settings and the tokenizer that come with a model.
+bool is_model_without_weights(const std::vector<std::string>& text_files) {
+  constexpr auto kCompanionWords = std::to_array<std::string_view>(
+      {"config", "model_index", "modules", "token", "vocab", "merges", "normalizer"});
+  bool has_config = false;
+  for (const std::string& path : text_files) {
+    const std::string_view name = file_name_of(path);
+    has_config = has_config || name == "config.json" || name == "model_index.json";
+    if (std::none_of(kCompanionWords.begin(), kCompanionWords.end(),
+                     [&](std::string_view word) { return name.find(word) != name.npos; })) {
+      return false;
+    }
+  }
+  return has_config;
+}
+
+/// The nearest few, such as a snapshot in the Hugging Face cache or the parts of a pipeline.
+std::vector<std::string> folders_with_binary_tensors(std::vector<std::string> queue) {
+  constexpr std::size_t kMostSearched = 100;
+  constexpr std::size_t kMostFound = 4;
+  std::vector<std::string> found;
+  for (std::size_t i = 0; i < std::min(queue.size(), kMostSearched) && found.size() < kMostFound;
+       ++i) {
+    FolderListing inner;
+    try {
+      inner = list_folder(queue[i]);
+    } catch (const Error&) {
+      continue;  // Only a hint is lost.
+    }
+    if (std::any_of(inner.files.begin(), inner.files.end(), has_binary_tensor_extension)) {
+      found.push_back(queue[i]);
+    } else {
+      queue.insert(queue.end(), inner.folders.begin(), inner.folders.end());
+    }
+  }
+  return found;
+}
+
 [[noreturn]] void fail_no_tensor_files(const std::string& folder, const FolderListing& listing) {
   std::string message = "the folder has no tensor files";
   if (!listing.files.empty()) {
-    message += fmt::format(", only {} (name a file, or add --raw DTYPE for headerless ones)",
-                           file_names_text(listing.files));
+    message += ", only " + file_names_text(listing.files);
   }
-  if (!listing.folders.empty()) {
-    message += fmt::format("; try one of its subfolders: {}", file_names_text(listing.folders));
+  if (const auto others = folders_with_binary_tensors(listing.folders); !others.empty()) {
+    message += fmt::format(" (try {})", joined(others, " or "));
+  } else if (!listing.files.empty()) {
+    message += " (name a file, or add --raw DTYPE for headerless ones)";
+  } else if (!listing.folders.empty()) {
+    message += fmt::format(" (try a subfolder: {})", file_names_text(listing.folders));
   }
   throw Error(message, folder);
 }
 
-FolderFiles tensor_files_among(const std::string& folder, const FolderListing& listing,
-                               const OpenOptions& options) {
-  std::vector<FolderEntry> entries;
-  entries.reserve(listing.files.size());
-  for (const std::string& path : listing.files) {
-    entries.push_back(classify_entry(path, options));
-  }
-  const bool has_binary = std::count(entries.begin(), entries.end(), FolderEntry::Binary) > 0;
-  const bool has_bin = std::count(entries.begin(), entries.end(), FolderEntry::Bin) > 0;
-
-  FolderFiles result;
+/// A folder's files by what they hold, each in natural order.
+struct SortedFiles {
+  std::vector<std::string> binary;
   std::vector<std::string> text;
   std::vector<std::string> unknown;
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    const std::string& path = listing.files[i];
-    if (entries[i] == FolderEntry::Text && (has_binary || has_bin)) {
-      text.push_back(path);
-    } else if (entries[i] == FolderEntry::Other ||
-               (entries[i] == FolderEntry::Bin && has_binary && !has_binary_format(path))) {
-      unknown.push_back(path);
+};
+
+/// Goes by extension where that can tell, since opening each of many files twice is slow.
+SortedFiles sort_files(const std::vector<std::string>& files, const OpenOptions& options) {
+  std::vector<FolderEntry> entries;
+  entries.reserve(files.size());
+  for (const std::string& path : files) {
+    entries.push_back(classify_entry(path, options));
+  }
+  const auto count = [&](FolderEntry kind) {
+    return std::count(entries.begin(), entries.end(), kind);
+  };
+  const bool is_bin_doubtful = count(FolderEntry::Binary) > 0;
+  const bool has_only_others = count(FolderEntry::Other) == std::ssize(files);
+
+  SortedFiles sorted;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    FolderEntry entry = entries[i];
+    if (has_only_others || (entry == FolderEntry::Bin && is_bin_doubtful)) {
+      entry = has_binary_format(files[i]) ? FolderEntry::Binary : FolderEntry::Other;
+    }
+    if (entry == FolderEntry::Other) {
+      sorted.unknown.push_back(files[i]);
     } else {
-      result.paths.push_back(path);
+      (entry == FolderEntry::Text ? sorted.text : sorted.binary).push_back(files[i]);
     }
   }
-  if (result.paths.empty()) {
+  return sorted;
+}
+
+}  // namespace
+
+FolderFiles tensor_files_among(const std::string& folder, const FolderListing& listing,
+                               const OpenOptions& options) {
+  SortedFiles sorted = sort_files(listing.files, options);
+  if (sorted.binary.empty() && (sorted.text.empty() || is_model_without_weights(sorted.text))) {
     fail_no_tensor_files(folder, listing);
   }
+  FolderFiles result;
   const auto note_skipped = [&](const std::vector<std::string>& paths, std::string_view noun,
                                 std::string_view reason) {
     if (!paths.empty()) {
@@ -92,13 +153,16 @@ FolderFiles tensor_files_among(const std::string& folder, const FolderListing& l
                                          file_names_text(paths)));
     }
   };
-  note_skipped(text, "text file", " beside the binary tensor files");
-  note_skipped(unknown, "file", " of no known tensor format");
+  if (sorted.binary.empty()) {
+    result.paths = std::move(sorted.text);
+  } else {
+    result.paths = std::move(sorted.binary);
+    note_skipped(sorted.text, "text file", " beside the binary tensor files");
+  }
+  note_skipped(sorted.unknown, "file", " of no known tensor format");
   note_skipped(listing.folders, "subfolder", "");
   return result;
 }
-
-}  // namespace
 
 bool is_checkpoint_folder(const std::string& folder) {
   return has_checkpoint(list_folder(folder).files);

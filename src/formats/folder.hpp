@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "io/paths.hpp"
 #include "tenspect/file.hpp"
 
 namespace tenspect {
@@ -19,9 +20,12 @@ struct FolderFiles {
 /// beside weights.
 [[nodiscard]] bool is_checkpoint_folder(const std::string& folder);
 
-/// The tensor files of a folder that is not a checkpoint, told by extension; only a .bin among
-/// other formats is opened. With `options.raw`, files of unknown extensions count too. Throws
-/// `Error` if there are none.
+/// The tensor files of a folder that is not a checkpoint, told by extension. Content decides for
+/// a .bin among other formats, and where no file has a known extension. With `options.raw`, files
+/// of unknown extensions count too. Throws `Error` if there are none.
+[[nodiscard]] FolderFiles tensor_files_among(const std::string& folder,
+                                             const FolderListing& listing,
+                                             const OpenOptions& options);
 [[nodiscard]] FolderFiles tensor_files_in(const std::string& folder, const OpenOptions& options);
 
 /// The folder's checkpoint, or else its tensor files under the names `STEM` and `STEM.NAME`.

@@ -251,7 +251,8 @@ HWY_INLINE void decode_q6_k(Bytes block, float* out) {
 alignas(16) constexpr Levels kIq4Levels = {-127, -104, -83, -65, -49, -35, -22, -10,
                                            1,    13,   25,  38,  53,  69,  89,  113};
 /// Twice the float4 values, with +0 for -0 as in ggml.
-alignas(16) constexpr Levels kMxfp4Levels = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+alignas(16) constexpr Levels kMxfp4Levels = {0, 1,  2,  3,  4,  6,  8,  12,
+                                             0, -1, -2, -3, -4, -6, -8, -12};
 
 HWY_INLINE void put_32_levels(float scale, const Levels& levels, Bytes nibbles, float* out) {
   for (unsigned i = 0; i < 32; i += lanes()) {

@@ -91,11 +91,11 @@ TEST_CASE("an unknown GGUF type takes the bytes up to the next tensor", "[gguf]"
 }
 
 TEST_CASE("GGUF version 2, scalars, empty tensors and files without tensors are read", "[gguf]") {
-  const TensorFile file = GgufParts{.version = 2,
-                                    .infos = {gguf_info("scalar", {}),
-                                              gguf_info("empty", {0, 1ULL << 50U}, 0, 32)},
-                                    .data_bytes = 4}
-                              .opened();
+  const TensorFile file =
+      GgufParts{.version = 2,
+                .infos = {gguf_info("scalar", {}), gguf_info("empty", {0, 1ULL << 50U}, 0, 32)},
+                .data_bytes = 4}
+          .opened();
   CHECK(named(file.tensors, "scalar").shape().empty());
   CHECK(values_named(file, "empty").empty());
   CHECK(GgufParts{}.opened().tensors.empty());
@@ -146,7 +146,8 @@ TEST_CASE("GGUF: too many metadata values are refused", "[gguf]") {
 
 TEST_CASE("GGUF: arrays nested too deeply are refused", "[gguf]") {
   const std::string arrays = repeated_bytes(gguf_u32(9) + gguf_u64(1), 1000);
-  CHECK(GgufParts{.pairs = {gguf_pair("k", 9, arrays)}}.refusal() == Containing{"limit on nesting"});
+  CHECK(GgufParts{.pairs = {gguf_pair("k", 9, arrays)}}.refusal() ==
+        Containing{"limit on nesting"});
 }
 
 TEST_CASE("GGUF: an unknown metadata type is refused", "[gguf]") {

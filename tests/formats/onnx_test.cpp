@@ -107,9 +107,10 @@ TEST_CASE("ONNX subgraphs and functions prefix only the names that repeat", "[on
 }
 
 TEST_CASE("ONNX tensors of one name in one graph are numbered", "[onnx]") {
-  const TensorFile file = open_bytes("m.onnx", onnx_model_of(onnx_initializer(onnx_one_float("w", 1)) +
-                                                             onnx_initializer(onnx_one_float("w", 2)) +
-                                                             onnx_initializer(onnx_one_float("w#2", 3))));
+  const TensorFile file =
+      open_bytes("m.onnx", onnx_model_of(onnx_initializer(onnx_one_float("w", 1)) +
+                                         onnx_initializer(onnx_one_float("w", 2)) +
+                                         onnx_initializer(onnx_one_float("w#2", 3))));
   CHECK(names_held_by(file) == "w w#3 w#2");
   CHECK(values_named(file, "w#3") == std::vector<double>{2});
   CHECK(notes_on(file) == Containing{"share a name"});
@@ -125,7 +126,8 @@ TEST_CASE("ONNX strings and sparse tensors are listed with the reason", "[onnx]"
   CHECK(named(file.tensors, "sparse").unreadable_reason() == Containing{"sparse"});
 }
 
-TEST_CASE("ONNX tensors of an unknown type or without values are listed with the reason", "[onnx]") {
+TEST_CASE("ONNX tensors of an unknown type or without values are listed with the reason",
+          "[onnx]") {
   const TensorFile file =
       open_bytes("m.onnx", onnx_model_of(onnx_initializer(onnx_vector("new", 99, 2)) +
                                          onnx_initializer(onnx_vector("bare", kOnnxFloat, 2))));
@@ -186,7 +188,8 @@ TEST_CASE("ONNX external data is read from beside the model", "[onnx]") {
 
 TEST_CASE("ONNX external data needs no offset and no length", "[onnx]") {
   OnnxExternalFolder files;
-  CHECK(values_named(open(files.model({{"location", "./w.bin"}})), "w") == std::vector<double>{1, 2});
+  CHECK(values_named(open(files.model({{"location", "./w.bin"}})), "w") ==
+        std::vector<double>{1, 2});
   CHECK(values_named(open(files.model({{"location", "w.bin"}, {"offset", "4"}, {"length", "0"}})),
                      "w") == std::vector<double>{2, 3});
 }

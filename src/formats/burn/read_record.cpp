@@ -228,7 +228,7 @@ bool is_burn_bincode(std::string_view head) {
 bool is_burn_mpk(const Input& input) {
   const std::string_view head = input.head;
   if (head.starts_with('\x82') || head.starts_with('\x83')) {
-    return head.substr(1).starts_with("\xa8metadata") || 
+    return head.substr(1).starts_with("\xa8metadata") ||
            head.starts_with(std::string("\x83\xa5") + "bytes");
   }
   return is_burn_bincode(head);

@@ -112,7 +112,8 @@ class OnnxModelWalker {
         continue;
       }
       if (!node) {
-        node = {reader_.text_field(message, onnx_node::kName), reader_.text_field(message, onnx_node::kOpType),
+        node = {reader_.text_field(message, onnx_node::kName),
+                reader_.text_field(message, onnx_node::kOpType),
                 reader_.text_field(message, onnx_node::kOutput)};
         node->name =
             excerpt(node->name.empty() ? node->first_output : node->name, kOnnxPrefixBytes);

@@ -119,7 +119,8 @@ void add_onnx_metadata(ProtoReader& reader, FileIndex& index) {
 
 void add_lone_onnx_tensor(ProtoReader& reader, OnnxTensorReader& tensors, FileIndex& index) {
   const std::string name = reader.text_field(reader.everything(), onnx_tensor::kName);
-  TensorDescriptor tensor = in_context({}, name, [&] { return tensors.dense(reader.everything()); });
+  TensorDescriptor tensor =
+      in_context({}, name, [&] { return tensors.dense(reader.everything()); });
   if (!tensor.bytes.source) {
     fail("the file is cut off, or is no whole ONNX tensor: {}", tensor.unreadable_reason);
   }

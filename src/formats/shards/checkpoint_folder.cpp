@@ -20,8 +20,8 @@ constexpr auto kUsualWeightNames = std::to_array<std::string_view>(
     {"model.safetensors", "diffusion_pytorch_model.safetensors", "pytorch_model.bin",
      "diffusion_pytorch_model.bin", "model.onnx"});
 constexpr auto kWeightExtensions =
-    std::to_array<std::string_view>({".safetensors", ".gguf", ".pt", ".pth", ".ckpt", ".onnx",
-                                     ".bpk", ".mpk", ".mpk.gz", ".npz", ".bin"});
+    std::to_array<std::string_view>({".safetensors", ".sft", ".gguf", ".pt", ".pth", ".ckpt",
+                                     ".onnx", ".bpk", ".mpk", ".mpk.gz", ".npz", ".bin"});
 
 /// How the files that a trainer saves beside the weights begin.
 constexpr auto kTrainerStatePrefixes = std::to_array<std::string_view>(
@@ -161,10 +161,7 @@ std::vector<std::string> unopened_tensor_files(const std::vector<std::string>& f
   }
   std::vector<std::string> unopened;
   for (const std::string& path : files) {
-    const std::string extension = extension_of(path);
-    const Reader* reader = reader_for_extension(extension);
-    const bool is_binary = reader != nullptr && reader->content == Content::Binary;
-    if ((is_binary || extension == ".bin") && !opened.contains(file_name_of(path))) {
+    if (has_binary_tensor_extension(path) && !opened.contains(file_name_of(path))) {
       unopened.push_back(path);
     }
   }
@@ -172,6 +169,11 @@ std::vector<std::string> unopened_tensor_files(const std::vector<std::string>& f
 }
 
 }  // namespace
+
+bool has_binary_tensor_extension(const std::string& path) {
+  const Reader* const reader = reader_for_extension(extension_of(path));
+  return reader != nullptr && reader->content == Content::Binary;
+}
 
 bool has_checkpoint(const std::vector<std::string>& files) {
   return !WeightsFinder(files, {}).finish().empty();

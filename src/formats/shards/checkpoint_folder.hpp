@@ -8,6 +8,8 @@
 
 namespace tenspect {
 
+[[nodiscard]] bool has_binary_tensor_extension(const std::string& path);
+
 // `files` is the folder's listing.
 
 /// Whether there is a shard index, a split GGUF, or a config.json beside weights.

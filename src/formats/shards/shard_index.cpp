@@ -41,6 +41,7 @@ class WeightMapCollector final : public nlohmann::json_sax<nlohmann::json> {
       return false;
     }
     is_in_map_ = depth_ == 2 && key_ == "weight_map";
+    has_map = has_map || is_in_map_;
     return true;
   }
   bool end_object() override {
@@ -63,6 +64,7 @@ class WeightMapCollector final : public nlohmann::json_sax<nlohmann::json> {
 
   [[nodiscard]] const std::string& last_key() const { return key_; }
 
+  bool has_map = false;
   std::vector<ShardIndex::Entry> entries;
   std::optional<std::size_t> error_position;
 
@@ -88,7 +90,9 @@ std::optional<ShardIndex> parse_shard_index(const Input& input) {
   WeightMapCollector collector;
   const bool is_whole =
       nlohmann::json::sax_parse(input.source->read_string(0, size_bytes), &collector);
-  if (collector.entries.empty()) {
+  // Under another name, a faulty map may well be a tensor that is called weight_map.
+  const bool is_sound = is_whole && !collector.entries.empty();
+  if (!collector.has_map || (!is_sound && !has_shard_index_name(input.path))) {
     return std::nullopt;
   }
   if (collector.error_position > static_cast<std::size_t>(size_bytes)) {
@@ -99,6 +103,9 @@ std::optional<ShardIndex> parse_shard_index(const Input& input) {
   }
   if (!is_whole) {
     fail("the weight_map entry '{}' is not a file name", excerpt(collector.last_key()));
+  }
+  if (collector.entries.empty()) {
+    fail("the shard index has an empty weight_map");
   }
   return ShardIndex{input.path, std::move(collector.entries)};
 }

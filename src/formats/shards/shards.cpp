@@ -17,7 +17,7 @@ constexpr Limit kShardCountLimit{"shards in a checkpoint", 100'000};
 void require_shards_exist(const std::vector<std::string>& paths) {
   std::vector<std::string> missing;
   std::copy_if(paths.begin(), paths.end(), std::back_inserter(missing),
-               [](const std::string& path) { return !path_exists(path); });
+               [](const std::string& path) { return !is_regular_file(path); });
   if (!missing.empty()) {
     fail("{} of {} {} missing: {} (finish the download, or open a single shard)", missing.size(),
          count_text(std::ssize(paths), "shard"), missing.size() == 1 ? "is" : "are",
