@@ -80,6 +80,9 @@ ExitCode run_check(const Arguments& arguments, Console& console) {
   if (new_spec_path && arguments.operands().size() > 1) {
     fail("--write-spec records one file or folder, not {}", arguments.operands().size());
   }
+  if (new_spec_path == "-") {
+    fail("--write-spec takes a file's name, such as model.spec.json, not standard output");
+  }
   const CheckOptions options = check_options(arguments);
   std::vector<Error> errors;
   std::vector<TensorFile> files = open_for_check(arguments, console, errors);

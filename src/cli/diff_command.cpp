@@ -70,7 +70,14 @@ void draw_errors(const Arguments& arguments, const DiffResult& result, Console& 
     write_heat_map_png(*path, map_in(kPngGrid));
     console.note(fmt::format("{} shows the errors of {}", *path, tensor->pair.name));
   }
-  if (arguments.has("--heatmap") && !console.wants_json() && !tensor->comparison->is_equal) {
+  if (!arguments.has("--heatmap")) {
+    return;
+  }
+  if (console.wants_json()) {
+    console.note("--heatmap draws nothing under --json (use --png)");
+  } else if (tensor->comparison->is_equal) {
+    console.note("all compared values are equal, so there is no heat map");
+  } else {
     const TextOutput& out = console.text();
     out.line();
     out.line(out.style.painted(Tone::Strong, printable(tensor->pair.name)));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <span>
 #include <type_traits>
 
@@ -14,8 +15,6 @@
 
 namespace tenspect {
 namespace {
-
-using PieceFigures = DifferenceFigures<double>;
 
 /// The squares of smaller numbers come near to underflow.
 constexpr double kTinyValue = 1e-120;
@@ -40,47 +39,85 @@ bool has_finite_sums(const PieceFigures& figures) {
   return std::isfinite(figures.squared_expected + figures.squared_actual + figures.squared_error);
 }
 
+bool is_identical(const RunPair& piece) {
+  return piece.expected.dtype == piece.actual.dtype &&
+         std::memcmp(piece.expected.elements, piece.actual.elements,
+                     piece.count * unpacked_width(piece.actual.dtype)) == 0;
+}
+
 /// Runs the vector loops on pieces decoded to `T`, and tells when their answer cannot be trusted.
 template <class T>
 class VectorComparer {
  public:
-  VectorComparer(const RunPair& runs, ValueTolerance tolerance)
+  VectorComparer(const RunPair& runs, PieceSettings settings)
       : buffers_(2 * kComparePiece * sizeof(T)),
-        settings_{tolerance},
+        settings_(settings),
         has_long_integers_(is_long_integer(runs.expected.dtype) ||
                            is_long_integer(runs.actual.dtype)) {}
 
   /// Empty if the piece needs `exact_sums`.
   std::optional<PieceFigures> compare(const RunPair& piece) {
-    const std::span<const T> expected = decoded(piece.expected, piece.count, 0);
-    if (settings_.non_finite == NonFinite::Absent && is_identical(piece)) {
-      PieceFigures figures;
-      figures.squared_expected = sum_of_squares(expected.data(), expected.size());
-      figures.squared_actual = figures.dot_product = figures.squared_expected;
-      if (has_finite_sums(figures) && !underflows(figures.squared_expected, expected)) {
-        return figures;
-      }
+    std::optional<PieceFigures> figures;
+    if (!expects_non_finite_) {
+      figures = compare_as_finite(piece);
     }
-    const std::span<const T> actual = decoded(piece.actual, piece.count, kComparePiece);
-    PieceFigures figures = compare_piece(expected.data(), actual.data(), actual.size(), settings_);
-    if (settings_.non_finite == NonFinite::Absent && !has_finite_sums(figures)) {
-      settings_.non_finite = NonFinite::Handled;
-      figures = compare_piece(expected.data(), actual.data(), actual.size(), settings_);
+    if (expects_non_finite_ || (figures && !has_finite_sums(*figures))) {
+      figures = compare_any(piece);
     }
-    // The next piece is probably like this one.
-    settings_.non_finite = figures.non_finite_pairs > 0 ? NonFinite::Handled : NonFinite::Absent;
-    if (!is_exact(figures, expected, actual)) {
+    if (!figures || !has_finite_sums(*figures)) {
       return std::nullopt;
     }
-    settings_.known_max_rel = std::min(figures.max_rel, std::numeric_limits<double>::max());
+    // The next piece is probably like this one.
+    expects_non_finite_ = figures->non_finite_pairs > 0;
+    settings_.known_max_rel =
+        std::clamp(figures->max_rel, settings_.known_max_rel, std::numeric_limits<double>::max());
     return figures;
   }
 
  private:
-  static bool is_identical(const RunPair& piece) {
-    return piece.expected.dtype == piece.actual.dtype &&
-           std::memcmp(piece.expected.elements, piece.actual.elements,
-                       piece.count * unpacked_width(piece.actual.dtype)) == 0;
+  std::optional<PieceFigures> compare_as_finite(const RunPair& piece) {
+    if (is_identical(piece)) {
+      const std::span<const T> values = as_values(piece.expected, piece.count, 0);
+      PieceFigures figures;
+      figures.squared_expected = sum_of_squares(values.data(), values.size());
+      figures.squared_actual = figures.dot_product = figures.squared_expected;
+      return underflows(figures.squared_expected, values) ? std::nullopt : std::optional(figures);
+    }
+    if (piece.expected.dtype == DType::BFloat16 && piece.actual.dtype == DType::BFloat16 &&
+        piece.count % kCompareStep == 0) {
+      return compare_piece(reinterpret_cast<const BFloat16Bits*>(piece.expected.elements),
+                           reinterpret_cast<const BFloat16Bits*>(piece.actual.elements),
+                           piece.count, settings_);
+    }
+    return compare_values(as_values(piece.expected, piece.count, 0),
+                          as_values(piece.actual, piece.count, kComparePiece));
+  }
+
+  std::optional<PieceFigures> compare_any(const RunPair& piece) {
+    const std::span<T> expected = decoded(piece.expected, piece.count, 0);
+    const std::span<T> actual = decoded(piece.actual, piece.count, kComparePiece);
+    const PieceFigures non_finite = take_non_finite(expected.data(), actual.data(), actual.size());
+    std::optional<PieceFigures> figures = compare_values(expected, actual);
+    if (figures) {
+      figures->add(non_finite);
+    }
+    return figures;
+  }
+
+  /// Empty if float64 is too narrow for them.
+  [[nodiscard]] std::optional<PieceFigures> compare_values(std::span<const T> expected,
+                                                           std::span<const T> actual) const {
+    const PieceFigures figures =
+        compare_piece(expected.data(), actual.data(), actual.size(), settings_);
+    // A sum of squares bounds each of its values.
+    const bool integers_rounded =
+        has_long_integers_ && std::max(figures.squared_expected, figures.squared_actual) >=
+                                  kExactIntegerBound * kExactIntegerBound;
+    const bool is_inexact = integers_rounded ||
+                            (figures.max_abs > 0 && figures.max_abs < kTinyValue) ||
+                            underflows(figures.squared_expected, expected) ||
+                            underflows(figures.squared_actual, actual);
+    return is_inexact ? std::nullopt : std::optional(figures);
   }
 
   static bool underflows(double squares, std::span<const T> values) {
@@ -89,43 +126,37 @@ class VectorComparer {
                        [](double value) { return value != 0 && std::abs(value) < kTinyValue; });
   }
 
-  [[nodiscard]] bool is_exact(const PieceFigures& figures, std::span<const T> expected,
-                              std::span<const T> actual) const {
-    // A sum of squares bounds each of its values.
-    const bool integers_rounded =
-        has_long_integers_ && std::max(figures.squared_expected, figures.squared_actual) >=
-                                  kExactIntegerBound * kExactIntegerBound;
-    return has_finite_sums(figures) && !integers_rounded &&
-           (figures.max_abs == 0 || figures.max_abs >= kTinyValue) &&
-           !underflows(figures.squared_expected, expected) &&
-           !underflows(figures.squared_actual, actual);
-  }
-
   /// Padded with zeros to whole steps.
-  std::span<const T> decoded(ElementRun run, std::size_t count, std::size_t buffer_offset) {
-    constexpr DType kOwnDType = std::is_same_v<T, float> ? DType::Float32 : DType::Float64;
+  std::span<T> decoded(ElementRun run, std::size_t count, std::size_t buffer_offset) {
     const std::size_t padded = (count + kCompareStep - 1) / kCompareStep * kCompareStep;
-    if (run.dtype == kOwnDType && padded == count) {
-      return {reinterpret_cast<const T*>(run.elements), count};
-    }
     const std::span<T> values = buffers_.as<T>().subspan(buffer_offset, padded);
     decode(run.dtype, run.elements, values.first(count));
     std::fill(values.data() + count, values.data() + padded, T{0});
     return values;
   }
 
+  /// As `decoded`, but in place where that is possible.
+  std::span<const T> as_values(ElementRun run, std::size_t count, std::size_t buffer_offset) {
+    const bool holds_values = is_real_float(run.dtype) && unpacked_width(run.dtype) == sizeof(T);
+    if (holds_values && count % kCompareStep == 0) {
+      return {reinterpret_cast<const T*>(run.elements), count};
+    }
+    return decoded(run, count, buffer_offset);
+  }
+
   Scratch buffers_;
   PieceSettings settings_;
   bool has_long_integers_;
+  bool expects_non_finite_ = false;
 };
 
 /// `quick_figures` gives a piece's figures, or nothing to leave it to the scalar loop.
 template <class QuickFigures>
-RunDifference compare_by_pieces(const RunPair& runs, ValueTolerance tolerance,
-                                const MismatchVisitor& visit, const QuickFigures& quick_figures) {
+RunDifference compare_by_pieces(const RunPair& runs, const RunQuery& query,
+                                const QuickFigures& quick_figures) {
   RunDifference difference;
   DifferenceSums& sums = difference.sums;
-  bool wants_mismatches = static_cast<bool>(visit);
+  bool wants_mismatches = static_cast<bool>(query.visit);
   std::size_t largest_piece = 0;
   for (std::size_t start = 0; start < runs.count; start += kComparePiece) {
     const RunPair piece = piece_at(runs, start);
@@ -134,41 +165,41 @@ RunDifference compare_by_pieces(const RunPair& runs, ValueTolerance tolerance,
     if (const std::optional<PieceFigures> figures = quick_figures(piece)) {
       sums.add(*figures);
     } else {
-      sums.add(exact_sums(piece, tolerance));
+      sums.add(exact_sums(piece, query.tolerance));
     }
     if (sums.max_abs > earlier_max_abs) {
       largest_piece = start;
     }
     if (wants_mismatches && sums.mismatches > earlier_mismatches) {
-      wants_mismatches = visit_mismatches(piece, tolerance, start, visit);
+      wants_mismatches = visit_mismatches(piece, query.tolerance, start, query.visit);
     }
   }
-  if (sums.max_abs > 0) {
+  if (sums.max_abs > 0 && sums.max_abs >= query.known_max_abs) {
     difference.largest = largest_piece + position_of_largest(piece_at(runs, largest_piece));
   }
   return difference;
 }
 
 template <class T>
-RunDifference compare_as(const RunPair& runs, ValueTolerance tolerance,
-                         const MismatchVisitor& visit) {
-  VectorComparer<T> comparer(runs, tolerance);
-  return compare_by_pieces(runs, tolerance, visit,
+RunDifference compare_as(const RunPair& runs, const RunQuery& query, double known_max_rel) {
+  VectorComparer<T> comparer(runs, {query.tolerance, known_max_rel});
+  return compare_by_pieces(runs, query,
                            [&](const RunPair& piece) { return comparer.compare(piece); });
 }
 
 }  // namespace
 
-RunDifference compare_runs(const RunPair& runs, ValueTolerance tolerance,
-                           const MismatchVisitor& visit) {
+RunDifference compare_runs(const RunPair& runs, const RunQuery& query) {
   if (kind_of(runs.expected.dtype) == DTypeKind::Complex ||
       kind_of(runs.actual.dtype) == DTypeKind::Complex) {
-    return compare_by_pieces(runs, tolerance, visit,
+    return compare_by_pieces(runs, query,
                              [](const RunPair&) { return std::optional<PieceFigures>(); });
   }
+  // Among float64's smallest numbers the test against a known ratio is inexact, and the result
+  // would depend on what was known.
   return fits_float(runs.expected.dtype) && fits_float(runs.actual.dtype)
-             ? compare_as<float>(runs, tolerance, visit)
-             : compare_as<double>(runs, tolerance, visit);
+             ? compare_as<float>(runs, query, query.known_max_rel)
+             : compare_as<double>(runs, query, 0);
 }
 
 }  // namespace tenspect

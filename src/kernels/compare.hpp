@@ -74,18 +74,27 @@ struct DifferenceFigures {
 
 using DifferenceSums = DifferenceFigures<Wide>;
 
-struct RunDifference {
-  DifferenceSums sums;
-  /// The first position of `max_abs`, unless that is 0.
-  std::optional<std::size_t> largest;
-};
-
 /// Gets the positions of mismatches in rising order, until it returns false.
 using MismatchVisitor = std::function<bool(std::size_t)>;
 
+struct RunQuery {
+  ValueTolerance tolerance;
+  /// May be empty.
+  MismatchVisitor visit;
+  // What other parts of the same tensors have reached, which saves work.
+  Wide known_max_abs = 0;
+  double known_max_rel = 0;
+};
+
+struct RunDifference {
+  /// `max_rel` may have been raised to the known one.
+  DifferenceSums sums;
+  /// The first position of `max_abs`, unless that is 0 or below the known one.
+  std::optional<std::size_t> largest;
+};
+
 /// Compares runs of any two dtypes that can be decoded. Verdicts are those of float64 arithmetic,
-/// but exact for integers that a float64 cannot hold. `visit` may be empty.
-[[nodiscard]] RunDifference compare_runs(const RunPair& runs, ValueTolerance tolerance,
-                                         const MismatchVisitor& visit = {});
+/// but exact for integers that a float64 cannot hold.
+[[nodiscard]] RunDifference compare_runs(const RunPair& runs, const RunQuery& query);
 
 }  // namespace tenspect

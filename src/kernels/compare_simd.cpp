@@ -1,5 +1,7 @@
 #include "kernels/compare_simd.hpp"
 
+#include <array>
+#include <cstring>
 #include <limits>
 
 #include "kernels/simd_dispatch.hpp"
@@ -20,12 +22,38 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Doubles = hn::CappedTag<double, kCompareStep / 4>;
 using Counts = hn::RebindToSigned<Doubles>;
 using DoubleVector = hn::Vec<Doubles>;
-using DoubleMask = hn::Mask<Doubles>;
+using Floats = hn::Rebind<float, Doubles>;
 
 HWY_INLINE DoubleVector load_doubles(const double* values) { return hn::LoadU(Doubles(), values); }
 
 HWY_INLINE DoubleVector load_doubles(const float* values) {
-  return hn::PromoteTo(Doubles(), hn::LoadU(hn::Rebind<float, Doubles>(), values));
+  return hn::PromoteTo(Doubles(), hn::LoadU(Floats(), values));
+}
+
+/// One of the two vectors that the next values fill. No figure depends on their order.
+template <int Half, class T>
+HWY_INLINE DoubleVector load_half(const T* values) {
+  return load_doubles(values + Half * hn::Lanes(Doubles()));
+}
+
+template <int Half>
+HWY_INLINE DoubleVector load_half(const BFloat16Bits* values) {
+  const hn::RebindToUnsigned<Floats> words;
+  std::array<std::uint32_t, hn::MaxLanes(Floats())> pairs;
+  std::memcpy(pairs.data(), values, hn::Lanes(words) * sizeof(std::uint32_t));
+  auto bits = hn::LoadU(words, pairs.data());
+  bits = Half == 0 ? hn::ShiftLeft<16>(bits) : hn::And(bits, hn::Set(words, 0xffff0000U));
+  return hn::PromoteTo(Doubles(), hn::BitCast(Floats(), bits));
+}
+
+/// Calls `take(expected, actual)` with each pair of vectors.
+template <class T, class Take>
+HWY_INLINE void for_each_vector(const T* expected, const T* actual, std::size_t count,
+                                const Take& take) {
+  for (std::size_t i = 0; i < count; i += 2 * hn::Lanes(Doubles())) {
+    take(load_half<0>(expected + i), load_half<0>(actual + i));
+    take(load_half<1>(expected + i), load_half<1>(actual + i));
+  }
 }
 
 HWY_INLINE double total(DoubleVector lanes) {
@@ -36,61 +64,33 @@ HWY_INLINE double highest(DoubleVector lanes) {
   return hn::GetLane(hn::MaxOfLanes(Doubles(), lanes));
 }
 
-HWY_INLINE DoubleMask is_finite(DoubleVector values) {
-  return hn::Lt(hn::Abs(values), hn::Set(Doubles(), std::numeric_limits<double>::infinity()));
-}
-
-HWY_INLINE std::int64_t count_true(DoubleMask mask) {
-  return static_cast<std::int64_t>(hn::CountTrue(Doubles(), mask));
-}
-
-/// Counts the pairs that are not finite, and turns them into pairs of zeros.
-HWY_INLINE void take_non_finite(DoubleVector& expected, DoubleVector& actual,
-                                DifferenceFigures<double>& figures) {
-  const DoubleMask expected_finite = is_finite(expected);
-  const DoubleMask actual_finite = is_finite(actual);
-  const DoubleMask both_finite = hn::And(expected_finite, actual_finite);
-  const DoubleMask either_is_number = hn::Or(hn::Eq(expected, expected), hn::Eq(actual, actual));
-  const DoubleMask differ = hn::AndNot(hn::Eq(expected, actual), either_is_number);
-  figures.gained_non_finite += count_true(hn::AndNot(actual_finite, differ));
-  figures.lost_non_finite += count_true(hn::AndNot(expected_finite, actual_finite));
-  figures.non_finite_pairs += count_true(hn::Not(both_finite));
-  expected = hn::IfThenElseZero(both_finite, expected);
-  actual = hn::IfThenElseZero(both_finite, actual);
-}
-
 template <class T>
 double max_relative_error(const T* expected_values, const T* actual_values, std::size_t count,
                           double at_least) {
   const Doubles d;
   DoubleVector max_rel = hn::Set(d, at_least);
-  for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
-    const DoubleVector expected = load_doubles(expected_values + i);
-    const DoubleVector error = hn::Sub(load_doubles(actual_values + i), expected);
-    const DoubleMask counts = hn::AndNot(hn::Eq(expected, hn::Zero(d)), is_finite(error));
-    max_rel = hn::Max(max_rel, hn::IfThenElseZero(counts, hn::Abs(hn::Div(error, expected))));
-  }
+  const auto take = [&](DoubleVector expected, DoubleVector actual) HWY_ATTR {
+    const DoubleVector ratio = hn::Abs(hn::Div(hn::Sub(actual, expected), expected));
+    max_rel = hn::Max(max_rel, hn::IfThenZeroElse(hn::Eq(expected, hn::Zero(d)), ratio));
+  };
+  for_each_vector(expected_values, actual_values, count, take);
   return highest(max_rel);
 }
 
-template <NonFinite kNonFinite, bool kHasRtol, class T>
-DifferenceFigures<double> compare_loop(const T* expected_values, const T* actual_values,
-                                       std::size_t count, const PieceSettings& settings) {
+template <bool HasRtol, class T>
+PieceFigures compare_loop(const T* expected_values, const T* actual_values, std::size_t count,
+                          const PieceSettings& settings) {
   const Doubles d;
   const DoubleVector rtol = hn::Set(d, settings.tolerance.rtol);
   const DoubleVector atol = hn::Set(d, settings.tolerance.atol);
-  const DoubleVector known_max_rel = hn::Set(d, settings.known_max_rel);
+  // Where the product below is rounded, it must not hide a ratio one step above the known one.
+  const DoubleVector known_max_rel =
+      hn::Set(d, settings.known_max_rel * (HWY_NATIVE_FMA ? 1 : 1 - 0x1p-51));
   DoubleVector squared_error = hn::Zero(d), squared_expected = hn::Zero(d);
   DoubleVector squared_actual = hn::Zero(d), dot_product = hn::Zero(d);
   DoubleVector max_abs = hn::Zero(d), max_excess = hn::Zero(d), past_max_rel = hn::Zero(d);
   auto mismatches = hn::Zero(Counts());
-  DifferenceFigures<double> figures;
-  for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
-    DoubleVector expected = load_doubles(expected_values + i);
-    DoubleVector actual = load_doubles(actual_values + i);
-    if constexpr (kNonFinite == NonFinite::Handled) {
-      take_non_finite(expected, actual, figures);
-    }
+  const auto take = [&](DoubleVector expected, DoubleVector actual) HWY_ATTR {
     squared_expected = hn::MulAdd(expected, expected, squared_expected);
     squared_actual = hn::MulAdd(actual, actual, squared_actual);
     dot_product = hn::MulAdd(expected, actual, dot_product);
@@ -100,7 +100,7 @@ DifferenceFigures<double> compare_loop(const T* expected_values, const T* actual
     max_abs = hn::Max(max_abs, error);
     past_max_rel = hn::Max(past_max_rel, hn::NegMulAdd(known_max_rel, magnitude, error));
     DoubleVector allowed = atol;
-    if constexpr (kHasRtol) {
+    if constexpr (HasRtol) {
       // Not fused: NumPy rounds the product, and verdicts at the boundary depend on it.
       const DoubleVector relative = hn::Mul(rtol, magnitude);
       allowed = hn::Add(atol, relative);
@@ -108,15 +108,16 @@ DifferenceFigures<double> compare_loop(const T* expected_values, const T* actual
     }
     mismatches =
         hn::Sub(mismatches, hn::BitCast(Counts(), hn::VecFromMask(d, hn::Gt(error, allowed))));
-  }
-  figures.mismatches =
-      hn::GetLane(hn::SumOfLanes(Counts(), mismatches)) + figures.non_finite_mismatches();
+  };
+  for_each_vector(expected_values, actual_values, count, take);
+  PieceFigures figures;
+  figures.mismatches = hn::GetLane(hn::SumOfLanes(Counts(), mismatches));
   figures.squared_error = total(squared_error);
   figures.squared_expected = total(squared_expected);
   figures.squared_actual = total(squared_actual);
   figures.dot_product = total(dot_product);
   figures.max_abs = highest(max_abs);
-  figures.max_excess = kHasRtol ? highest(max_excess) : figures.max_abs;
+  figures.max_excess = HasRtol ? highest(max_excess) : figures.max_abs;
   figures.max_rel = settings.known_max_rel;
   if (highest(past_max_rel) > 0) {
     figures.max_rel = max_relative_error(expected_values, actual_values, count, figures.max_rel);
@@ -125,14 +126,42 @@ DifferenceFigures<double> compare_loop(const T* expected_values, const T* actual
 }
 
 template <class T>
-DifferenceFigures<double> compare_values(const T* expected, const T* actual, std::size_t count,
-                                         const PieceSettings& settings) {
-  const bool has_rtol = settings.tolerance.rtol != 0;
-  if (settings.non_finite == NonFinite::Handled) {
-    return compare_loop<NonFinite::Handled, true>(expected, actual, count, settings);
+PieceFigures compare_values(const T* expected, const T* actual, std::size_t count,
+                            const PieceSettings& settings) {
+  return settings.tolerance.rtol != 0 ? compare_loop<true>(expected, actual, count, settings)
+                                      : compare_loop<false>(expected, actual, count, settings);
+}
+
+template <class T>
+PieceFigures take_non_finite_values(T* expected_values, T* actual_values, std::size_t count) {
+  const hn::CappedTag<T, kCompareStep> d;
+  const hn::RebindToSigned<decltype(d)> counts;
+  const auto infinity = hn::Set(d, std::numeric_limits<T>::infinity());
+  auto finite_pairs = hn::Zero(counts), gained = hn::Zero(counts), lost = hn::Zero(counts);
+  // A true lane is -1, so subtracting a mask counts it.
+  const auto add = [&](auto& sum, auto mask) HWY_ATTR {
+    sum = hn::Sub(sum, hn::BitCast(counts, hn::VecFromMask(d, mask)));
+  };
+  for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
+    const auto expected = hn::LoadU(d, expected_values + i);
+    const auto actual = hn::LoadU(d, actual_values + i);
+    const auto expected_finite = hn::Lt(hn::Abs(expected), infinity);
+    const auto actual_finite = hn::Lt(hn::Abs(actual), infinity);
+    const auto both_finite = hn::And(expected_finite, actual_finite);
+    const auto either_is_number = hn::Or(hn::Eq(expected, expected), hn::Eq(actual, actual));
+    add(gained, hn::AndNot(actual_finite, hn::AndNot(hn::Eq(expected, actual), either_is_number)));
+    add(lost, hn::AndNot(expected_finite, actual_finite));
+    add(finite_pairs, both_finite);
+    hn::StoreU(hn::IfThenElseZero(both_finite, expected), d, expected_values + i);
+    hn::StoreU(hn::IfThenElseZero(both_finite, actual), d, actual_values + i);
   }
-  return has_rtol ? compare_loop<NonFinite::Absent, true>(expected, actual, count, settings)
-                  : compare_loop<NonFinite::Absent, false>(expected, actual, count, settings);
+  PieceFigures figures;
+  figures.gained_non_finite = hn::GetLane(hn::SumOfLanes(counts, gained));
+  figures.lost_non_finite = hn::GetLane(hn::SumOfLanes(counts, lost));
+  figures.mismatches = figures.non_finite_mismatches();
+  figures.non_finite_pairs =
+      static_cast<std::int64_t>(count) - hn::GetLane(hn::SumOfLanes(counts, finite_pairs));
+  return figures;
 }
 
 template <class T>
@@ -155,14 +184,27 @@ double square_values(const T* values, std::size_t count) {
   return total(hn::Add(hn::Add(sum0, sum1), hn::Add(sum2, sum3)));
 }
 
-DifferenceFigures<double> compare_floats(const float* expected, const float* actual,
-                                         std::size_t count, const PieceSettings& settings) {
+PieceFigures compare_bfloats(const BFloat16Bits* expected, const BFloat16Bits* actual,
+                             std::size_t count, const PieceSettings& settings) {
   return compare_values(expected, actual, count, settings);
 }
 
-DifferenceFigures<double> compare_doubles(const double* expected, const double* actual,
-                                          std::size_t count, const PieceSettings& settings) {
+PieceFigures compare_floats(const float* expected, const float* actual, std::size_t count,
+                            const PieceSettings& settings) {
   return compare_values(expected, actual, count, settings);
+}
+
+PieceFigures compare_doubles(const double* expected, const double* actual, std::size_t count,
+                             const PieceSettings& settings) {
+  return compare_values(expected, actual, count, settings);
+}
+
+PieceFigures take_non_finite_floats(float* expected, float* actual, std::size_t count) {
+  return take_non_finite_values(expected, actual, count);
+}
+
+PieceFigures take_non_finite_doubles(double* expected, double* actual, std::size_t count) {
+  return take_non_finite_values(expected, actual, count);
 }
 
 double square_floats(const float* values, std::size_t count) {
@@ -180,14 +222,27 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tenspect {
 
-DifferenceFigures<double> compare_piece(const float* expected, const float* actual,
-                                        std::size_t count, const PieceSettings& settings) {
+PieceFigures compare_piece(const BFloat16Bits* expected, const BFloat16Bits* actual,
+                           std::size_t count, const PieceSettings& settings) {
+  return TENSPECT_DISPATCH(compare_bfloats)(expected, actual, count, settings);
+}
+
+PieceFigures compare_piece(const float* expected, const float* actual, std::size_t count,
+                           const PieceSettings& settings) {
   return TENSPECT_DISPATCH(compare_floats)(expected, actual, count, settings);
 }
 
-DifferenceFigures<double> compare_piece(const double* expected, const double* actual,
-                                        std::size_t count, const PieceSettings& settings) {
+PieceFigures compare_piece(const double* expected, const double* actual, std::size_t count,
+                           const PieceSettings& settings) {
   return TENSPECT_DISPATCH(compare_doubles)(expected, actual, count, settings);
+}
+
+PieceFigures take_non_finite(float* expected, float* actual, std::size_t count) {
+  return TENSPECT_DISPATCH(take_non_finite_floats)(expected, actual, count);
+}
+
+PieceFigures take_non_finite(double* expected, double* actual, std::size_t count) {
+  return TENSPECT_DISPATCH(take_non_finite_doubles)(expected, actual, count);
 }
 
 double sum_of_squares(const float* values, std::size_t count) {

@@ -13,25 +13,32 @@ namespace tenspect {
 /// Every count is a multiple of this. Pairs of zeros change no figure, so they serve as padding.
 inline constexpr std::size_t kCompareStep = 32;
 
-enum class NonFinite : std::uint8_t {
-  /// Faster. If there is one after all, a sum is not finite and no figure means anything.
-  Absent,
-  Handled,
+/// Most checkpoints hold these, so the loop widens them itself and saves a pass.
+struct BFloat16Bits {
+  std::uint16_t bits;
 };
 
 struct PieceSettings {
   ValueTolerance tolerance;
-  NonFinite non_finite = NonFinite::Absent;
   /// `max_rel` is at least this, which spares most pieces their divisions.
   double known_max_rel = 0;
 };
 
-[[nodiscard]] DifferenceFigures<double> compare_piece(const float* expected, const float* actual,
-                                                      std::size_t count,
-                                                      const PieceSettings& settings);
-[[nodiscard]] DifferenceFigures<double> compare_piece(const double* expected, const double* actual,
-                                                      std::size_t count,
-                                                      const PieceSettings& settings);
+using PieceFigures = DifferenceFigures<double>;
+
+// If a value is not finite, so is a sum, and no figure means anything.
+
+[[nodiscard]] PieceFigures compare_piece(const BFloat16Bits* expected, const BFloat16Bits* actual,
+                                         std::size_t count, const PieceSettings& settings);
+[[nodiscard]] PieceFigures compare_piece(const float* expected, const float* actual,
+                                         std::size_t count, const PieceSettings& settings);
+[[nodiscard]] PieceFigures compare_piece(const double* expected, const double* actual,
+                                         std::size_t count, const PieceSettings& settings);
+
+// Each turns the pairs with a NaN or an infinity into pairs of zeros, and returns their counts.
+
+[[nodiscard]] PieceFigures take_non_finite(float* expected, float* actual, std::size_t count);
+[[nodiscard]] PieceFigures take_non_finite(double* expected, double* actual, std::size_t count);
 
 [[nodiscard]] double sum_of_squares(const float* values, std::size_t count);
 [[nodiscard]] double sum_of_squares(const double* values, std::size_t count);

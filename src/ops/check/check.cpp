@@ -23,6 +23,9 @@ struct CheckItem {
   std::vector<Violation> violations;
   std::optional<Error> error;
 
+  /// The first rules are always those of the flags.
+  [[nodiscard]] bool is_in_spec() const { return rules.size() > 1; }
+
   [[nodiscard]] bool needs_values() const {
     return std::any_of(rules.begin(), rules.end(),
                        [](const CheckRules* set) { return set->needs_values(); });
@@ -73,8 +76,6 @@ class SpecKeyMatcher {
     return found;
   }
 
-  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-
  private:
   std::vector<std::string> names_;
   std::unordered_map<std::string, std::size_t> by_key_;
@@ -107,32 +108,51 @@ void check_structure(CheckItem& item, const CheckRules& rules, ExtentBindings& b
   }
 }
 
-/// Gives each tensor its rules from the spec, and returns the entries that match none.
-std::vector<CheckItem> assign_spec_rules(std::vector<CheckItem>& items, const std::string& path,
-                                         const CheckOptions& options) {
-  // Looking for near names takes a pass over all of them.
-  constexpr std::size_t kMissingWithSuggestions = 10;
-  std::vector<CheckItem> missing;
-  if (options.spec.entries.empty()) {
-    return missing;
+/// Gives each tensor its rules from the spec, and returns the globs that match none.
+std::vector<std::string> assign_spec_rules(std::vector<CheckItem>& items, const Spec& spec) {
+  std::vector<std::string> unmatched;
+  if (spec.entries.empty()) {
+    return unmatched;
   }
   const SpecKeyMatcher matcher(items);
-  for (const SpecEntry& entry : options.spec.entries) {
+  for (const SpecEntry& entry : spec.entries) {
     const std::vector<std::size_t> matches = matcher.matches(entry.glob);
     for (const std::size_t i : matches) {
       items[i].rules.push_back(&entry.rules);
     }
-    const std::optional<std::string> name = literal_of(entry.glob);
-    if (!matches.empty() || (name && !options.selection.keeps(*name))) {
+    if (matches.empty()) {
+      unmatched.push_back(entry.glob);
+    }
+  }
+  return unmatched;
+}
+
+/// A tensor that the spec does not list may be a missing one under a new name.
+std::vector<CheckItem> missing_items(const std::vector<std::string>& globs,
+                                     const std::vector<CheckItem>& items, const std::string& path,
+                                     const Selection& selection) {
+  // Looking for near names takes a pass over all of them.
+  constexpr std::size_t kMissingWithSuggestions = 10;
+  std::vector<std::string> unlisted;
+  for (const CheckItem& item : items) {
+    if (!globs.empty() && !item.is_in_spec()) {
+      unlisted.push_back(item.name);
+    }
+  }
+  std::vector<CheckItem> missing;
+  for (const std::string& glob : globs) {
+    const std::optional<std::string> name = literal_of(glob);
+    const auto& excluded = selection.exclude;
+    if (name ? !selection.keeps(*name)
+             : std::find(excluded.begin(), excluded.end(), glob) != excluded.end()) {
       continue;
     }
     std::string message = name ? "the spec lists it, but there is no such tensor"
                                : "the spec lists it, but no tensor matches";
-    if (missing.size() < kMissingWithSuggestions) {
-      const std::vector<std::string> nearest = nearest_names(entry.glob, matcher.names());
-      message += nearest.empty() ? "" : " (nearest: " + nearest.front() + ")";
+    if (missing.size() < kMissingWithSuggestions && !unlisted.empty()) {
+      message += " (nearest: " + nearest_names(glob, unlisted).front() + ")";
     }
-    missing.push_back({path, name.value_or(entry.glob)});
+    missing.push_back({path, name.value_or(glob)});
     missing.back().violations.push_back({Rule::Missing, std::move(message), std::nullopt});
   }
   return missing;
@@ -145,11 +165,12 @@ std::vector<CheckItem> check_headers(const TensorFile& file, const CheckOptions&
     const std::string& path = entry->tensor.provenance().file;
     items.push_back({path.empty() ? file.path : path, entry->id, &entry->tensor, {&options.flags}});
   }
-  std::vector<CheckItem> missing = assign_spec_rules(items, file.path, options);
+  std::vector<CheckItem> missing =
+      missing_items(assign_spec_rules(items, options.spec), items, file.path, options.selection);
   std::erase_if(items, [&](const CheckItem& item) { return !options.selection.keeps(item.name); });
   ExtentBindings bindings;
   for (CheckItem& item : items) {
-    if (item.rules.size() == 1 && !options.spec.allows_extra) {
+    if (!item.is_in_spec() && !options.spec.allows_extra) {
       item.violations.push_back({Rule::Extra, "the spec does not list it", std::nullopt});
     }
     for (const CheckRules* rules : item.rules) {

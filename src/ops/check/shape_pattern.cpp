@@ -1,6 +1,7 @@
 #include "ops/check/shape_pattern.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "core/fail.hpp"
@@ -19,6 +20,12 @@ bool is_extent_name(std::string_view text) {
          std::all_of(text.begin(), text.end(), is_name_byte);
 }
 
+/// As NumPy, Keras, ONNX and a Python unpacking spell it.
+bool is_any_extent(std::string_view text) {
+  constexpr std::array<std::string_view, 6> kSpellings{"*", "-1", ":", "None", "?", "_"};
+  return std::find(kSpellings.begin(), kSpellings.end(), text) != kSpellings.end();
+}
+
 }  // namespace
 
 ShapePattern::ShapePattern(std::span<const std::string> entries) {
@@ -29,7 +36,7 @@ ShapePattern::ShapePattern(std::span<const std::string> entries) {
         fail("a shape can hold only one '...'");
       }
       ellipsis_ = entries_.size();
-    } else if (entry == "*" || entry == "?" || entry == "None" || extent == -1) {
+    } else if (is_any_extent(entry)) {
       entries_.emplace_back(AnyExtent{});
     } else if (extent && *extent >= 0) {
       entries_.emplace_back(*extent);

@@ -22,7 +22,7 @@ using ExtentBindings = std::map<std::string, BoundExtent, std::less<>>;
 /// Such as "B, 3, *, ...": numbers, names, `*` for any extent and `...` for any number of axes.
 class ShapePattern {
  public:
-  /// Takes the entries as `split_shape` gives them. "-1", "?" and "None" are also any extent.
+  /// Takes the entries as `split_shape` gives them. Other spellings of `*` are read too.
   /// Throws `Error` on any other entry, or on a second `...`.
   explicit ShapePattern(std::span<const std::string> entries);
 

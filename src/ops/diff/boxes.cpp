@@ -6,10 +6,16 @@
 
 #include "core/dtype_table.hpp"
 #include "core/fail.hpp"
+#include "core/scalar_text.hpp"
 #include "kernels/decode.hpp"
 #include "tensor/reading.hpp"
 
 namespace tenspect {
+
+double blend_of(const Scalar& value) {
+  const auto* const complex = std::get_if<Complex>(&value);
+  return complex != nullptr ? complex->real + complex->imag / std::numbers::phi : to_double(value);
+}
 
 LoadedBox::LoadedBox(const Tensor& tensor, const Box& box)
     : dtype_(tensor.dtype()),
@@ -26,9 +32,19 @@ Scalar LoadedBox::at(std::size_t position) const {
   return decode_scalar(dtype_, element(position));
 }
 
-std::vector<double> LoadedBox::doubles() const {
+void LoadedBox::blend(std::size_t first, std::span<double> out) const {
+  if (kind_of(dtype_) != DTypeKind::Complex) {
+    decode(dtype_, element(first), out);
+    return;
+  }
+  for (double& value : out) {
+    value = blend_of(at(first++));
+  }
+}
+
+std::vector<double> LoadedBox::blends() const {
   std::vector<double> values(size_);
-  decode(dtype_, elements_.data(), std::span(values));
+  blend(0, values);
   return values;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/scratch.hpp"
@@ -9,6 +10,10 @@
 #include "tenspect/tensor.hpp"
 
 namespace tenspect {
+
+/// The nearest float64. A complex number gives a weighted sum of its parts, which unlike its
+/// magnitude tells phases apart and follows a negative scale.
+[[nodiscard]] double blend_of(const Scalar& value);
 
 /// The elements of one box of a tensor, in memory. An `Error` from reading names the file.
 class LoadedBox {
@@ -19,8 +24,9 @@ class LoadedBox {
   [[nodiscard]] ElementRun run() const noexcept { return {dtype_, elements_.data()}; }
   [[nodiscard]] const std::byte* element(std::size_t position) const;
   [[nodiscard]] Scalar at(std::size_t position) const;
-  /// A complex number gives its magnitude.
-  [[nodiscard]] std::vector<double> doubles() const;
+  /// The `blend_of` each value from `first` on, as many as `out` holds.
+  void blend(std::size_t first, std::span<double> out) const;
+  [[nodiscard]] std::vector<double> blends() const;
 
  private:
   DType dtype_;

@@ -36,13 +36,4 @@ std::optional<Cause> cause_of_values(const Tensor& expected, const Tensor& actua
   return std::nullopt;
 }
 
-std::optional<Cause> cause_of_shape(const Tensor& expected, const Tensor& actual,
-                                    const Tolerance& tolerance) {
-  if (expected.element_count() != actual.element_count() || expected.element_count() == 0) {
-    return std::nullopt;
-  }
-  const std::optional<Cause> reshaped = find_reshaped(expected, actual, tolerance);
-  return reshaped ? reshaped : find_axes_permuted(expected, actual, tolerance);
-}
-
 }  // namespace tenspect

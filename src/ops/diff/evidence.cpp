@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
-#include "core/scalar_text.hpp"
 #include "ops/diff/boxes.hpp"
 
 namespace tenspect {
@@ -30,17 +30,17 @@ const PairSample& Evidence::sample() const {
   };
   std::int64_t unsampled = expected().element_count();
   for (const Box& box : sample_boxes(expected().shape())) {
-    const std::vector<double> expected_values = LoadedBox(expected(), box).doubles();
-    const std::vector<double> actual_values = LoadedBox(actual(), box).doubles();
+    const std::vector<double> expected_values = LoadedBox(expected(), box).blends();
+    const std::vector<double> actual_values = LoadedBox(actual(), box).blends();
     for (std::size_t i = 0; i < expected_values.size(); ++i) {
       add(expected_values[i], actual_values[i]);
     }
     unsampled -= box.element_count();
   }
   if (unsampled > 0) {
-    add(to_double(focus().expected), to_double(focus().actual));
+    add(blend_of(focus().expected), blend_of(focus().actual));
     for (const DifferingValue& value : measurement_->first_mismatches) {
-      add(to_double(value.expected), to_double(value.actual));
+      add(blend_of(value.expected), blend_of(value.actual));
     }
   }
   return sample_.emplace(std::move(sample));
@@ -86,9 +86,13 @@ std::optional<DifferenceSums> Evidence::residual(const Tensor& predicted,
   }
   const std::optional<DifferenceSums> left =
       sums_if_passing(predicted, actual(), tolerance, norm_bound);
+  // The fewer the values, the more easily noise lands near a prediction by chance.
+  constexpr Wide kChance = 1e-4L;
+  const Wide share =
+      std::min(0.5L, std::pow(kChance, 1 / static_cast<Wide>(actual().element_count())));
   const bool is_explained =
-      left && (mends_non_finite || left->squared_error <= sums().squared_error / 4 ||
-               left->max_abs <= sums().max_abs / 4);
+      left && (mends_non_finite || left->squared_error <= sums().squared_error * share * share ||
+               left->max_abs <= sums().max_abs * share / 2);
   return is_explained ? left : std::nullopt;
 }
 

@@ -8,7 +8,7 @@
 
 namespace tenspect {
 
-/// Finite values from the same few positions of both tensors.
+/// Finite values, as `blend_of` gives them, from the same few positions of both tensors.
 struct PairSample {
   std::vector<double> expected;
   std::vector<double> actual;

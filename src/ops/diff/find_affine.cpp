@@ -1,7 +1,4 @@
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 
@@ -9,6 +6,7 @@
 #include "core/small_float.hpp"
 #include "kernels/decode.hpp"
 #include "ops/diff/finders.hpp"
+#include "ops/diff/line_fit.hpp"
 #include "ops/diff/predictions.hpp"
 
 namespace tenspect {
@@ -21,7 +19,7 @@ struct RoundingError {
 };
 
 RoundingError rounding_error_of(const Tensor& tensor, std::span<const double> sample) {
-  const DType dtype = tensor.dtype();
+  const DType dtype = part_dtype(tensor.dtype());
   if (is_small_float(dtype)) {
     const auto above_one = static_cast<std::uint16_t>(encode_small_float(dtype, 1).value_or(0) + 1);
     return {decode_small_float(dtype, above_one) - 1.0, decode_small_float(dtype, 1)};
@@ -49,31 +47,41 @@ RoundingError rounding_error_of(const Evidence& evidence) {
   return error;
 }
 
-/// The number within `margin` of `value` that people would write: 0.5, 1000, 1 / 255.
-double roundest_near(Wide value, Wide margin) {
-  const auto with_digits = [](Wide number, int digits) {
-    const std::string text = fmt::format("{:.{}g}", static_cast<double>(number), digits);
-    double shortened = 0;
-    std::from_chars(text.data(), text.data() + text.size(), shortened);
-    return shortened;
-  };
-  if (std::abs(value) <= margin) {
-    return 0;
+/// Under `rtol` a line must come closest to the smallest values, so they weigh the most.
+std::vector<double> fit_weights(const Evidence& evidence) {
+  const Tolerance& tolerance = evidence.tolerance();
+  const std::vector<double>& actual = evidence.sample().actual;
+  const Wide rms = evidence.rms(evidence.sums().squared_actual);
+  std::vector<double> weights(actual.size(), 1);
+  if (tolerance.rtol > 0 && !tolerance.max_rel_rmse && rms > 0) {
+    const auto allowance = [&](Wide size) { return tolerance.atol + tolerance.rtol * size; };
+    std::transform(actual.begin(), actual.end(), weights.begin(), [&](double value) {
+      const Wide ratio = allowance(rms) / allowance(std::abs(value) + rms / 1000);
+      return static_cast<double>(ratio * ratio);
+    });
   }
-  for (int digits = 1; digits < std::numeric_limits<double>::max_digits10; ++digits) {
-    for (const double candidate :
-         {with_digits(value, digits), 1 / with_digits(1 / value, digits)}) {
-      if (std::abs(candidate - value) <= margin) {
-        return candidate;
-      }
-    }
-  }
-  return static_cast<double>(value);
+  return weights;
 }
 
-enum class AffineForm : std::uint8_t { Shift, Scale, ScaleAndShift };
+bool is_complex_valued(const Tensor& tensor) {
+  return kind_of(tensor.dtype()) == DTypeKind::Complex;
+}
 
-/// Fits lines to the sample by least squares, and tries them on the whole tensors.
+/// Only a real `line.scale` applies to a complex tensor.
+Tensor transformed(const Tensor& source, Affine line) {
+  const DType part = part_dtype(source.dtype());
+  const std::size_t parts = is_complex_valued(source) ? 2 : 1;
+  return mapped(source, parts == 2 ? DType::Complex128 : DType::Float64,
+                [part, parts, line](const std::byte* in, std::size_t count, std::byte* out) {
+                  const std::span values(reinterpret_cast<double*>(out), parts * count);
+                  decode(part, in, values);
+                  for (double& value : values) {
+                    value = line.scale * value + line.shift;
+                  }
+                });
+}
+
+/// Fits lines to the sample, and tries them on the whole tensors.
 class AffineSearch {
  public:
   explicit AffineSearch(const Evidence& evidence)
@@ -82,73 +90,69 @@ class AffineSearch {
         rounding_(rounding_error_of(evidence)),
         count_(static_cast<Wide>(sample_->expected.size())) {}
 
-  /// A difference that rounding alone could make says nothing about a scale or a shift.
-  [[nodiscard]] bool exceeds_rounding() const {
+  [[nodiscard]] std::optional<Cause> find() const {
+    // A difference that rounding alone could make says nothing about a scale or a shift.
     const DifferenceSums& sums = evidence_->sums();
-    return evidence_->rms(sums.squared_error) >
-           2 * (rounding_.relative * evidence_->rms(sums.squared_expected) + rounding_.absolute);
-  }
-
-  [[nodiscard]] std::optional<Cause> find(AffineForm form) const {
-    const Wide freedom = count_ - (form == AffineForm::ScaleAndShift ? 2 : 1);
-    const Wide origin = form == AffineForm::Scale ? 0 : mean_of(sample_->expected);
-    const Wide leverage = sum([&](Wide e, Wide) { return (e - origin) * (e - origin); });
-    if (freedom < 1 || (form != AffineForm::Shift && leverage == 0)) {
+    if (evidence_->rms(sums.squared_error) <=
+        2 * rounding_at(evidence_->rms(sums.squared_expected))) {
       return std::nullopt;
     }
-    const Wide actual_origin = form == AffineForm::Scale ? 0 : mean_of(sample_->actual);
-    const Wide scale = form == AffineForm::Shift ? 1 : sum([&](Wide e, Wide a) {
-                                                         return (e - origin) * (a - actual_origin);
-                                                       }) / leverage;
-    const Wide shift = actual_origin - scale * origin;
-    const Wide squared_residual = squared_error(scale, shift);
-    if (!is_significant(squared_residual, freedom)) {
-      return std::nullopt;
-    }
-    // Four standard errors, or a share of the rounding, which does not average out.
-    const Wide noise = 4 * std::sqrt(squared_residual / freedom);
-    const Wide least = rounding_.relative / 8;
-    Affine round{1, 0};
-    Wide shift_margin = noise / std::sqrt(count_);
-    if (form != AffineForm::Shift) {
-      round.scale =
-          roundest_near(scale, std::max(noise / std::sqrt(leverage), least * std::abs(scale)));
-    }
-    if (form != AffineForm::Scale) {
-      shift_margin = std::max(shift_margin, least * std::abs(shift));
-      round.shift = roundest_near(actual_origin - round.scale * origin, shift_margin);
-    }
-    for (const Affine line : {round, {static_cast<double>(scale), static_cast<double>(shift)}}) {
-      if (holds(line)) {
-        return line;
+    for (const LineFit& fit : fits_by_merit()) {
+      if (!is_significant(squared_error(fit.best), fit.freedom)) {
+        continue;
+      }
+      for (const Affine line : {fit.roundest, fit.best}) {
+        if (holds(line)) {
+          return line;
+        }
       }
     }
     return std::nullopt;
   }
 
  private:
-  template <class Term>
-  [[nodiscard]] Wide sum(const Term& term) const {
-    Wide total = 0;
-    for (std::size_t i = 0; i < sample_->expected.size(); ++i) {
-      total += term(sample_->expected[i], sample_->actual[i]);
-    }
-    return total;
+  [[nodiscard]] Wide rounding_at(Wide size) const {
+    return rounding_.relative * size + rounding_.absolute;
   }
 
-  [[nodiscard]] Wide squared_error(Wide scale, Wide shift) const {
-    return sum([&](Wide e, Wide a) { return (a - scale * e - shift) * (a - scale * e - shift); });
+  [[nodiscard]] Wide squared_error(Affine line) const { return squared_misses(*sample_, line); }
+
+  /// A line with one number comes before that with two, unless it plainly fits worse: a loose
+  /// tolerance would otherwise pass a scale that is bent to make up for a missing shift.
+  [[nodiscard]] std::vector<LineFit> fits_by_merit() const {
+    const std::vector<double> weights = fit_weights(*evidence_);
+    std::vector<LineFit> fits;
+    for (const LineForm form : {LineForm::Shift, LineForm::Scale, LineForm::ScaleAndShift}) {
+      if (form != LineForm::Scale && is_complex_valued(evidence_->expected())) {
+        continue;
+      }
+      // Rounding errors do not average out as noise does.
+      if (const std::optional<LineFit> fit =
+              fit_line(*sample_, weights, form, rounding_.relative / 8)) {
+        fits.push_back(*fit);
+      }
+    }
+    if (fits.size() > 1 && fits.back().form == LineForm::ScaleAndShift) {
+      constexpr Wide kPlainGain = 100;
+      const LineFit full = fits.back();
+      const Wide rounding = rounding_at(std::sqrt(squared_error({0, 0}) / count_));
+      std::stable_partition(fits.begin(), fits.end(), [&](const LineFit& fit) {
+        return fit.weighted_misses <= full.weighted_misses * (1 + kPlainGain / full.freedom) ||
+               std::sqrt(squared_error(fit.best) / count_) <= rounding;
+      });
+    }
+    return fits;
   }
 
   /// A line must fit better than chance would let it, and follow ACTUAL's ups and downs.
   [[nodiscard]] bool is_significant(Wide squared_residual, Wide freedom) const {
     const Wide greatest_share = std::min(0.25L, std::pow(1e-8L, 1 / freedom));
-    if (squared_residual > greatest_share * squared_error(1, 0)) {
+    if (squared_residual > greatest_share * squared_error({1, 0})) {
       return false;
     }
     const Wide rounding = rounding_.relative * std::abs(mean_of(sample_->actual));
     return spread_of(sample_->expected) == 0 ||
-           std::sqrt(squared_residual / count_) <= spread_of(sample_->actual) / 4 + rounding;
+           std::sqrt(squared_residual / count_) <= spread_of(sample_->actual) / 2 + rounding;
   }
 
   /// The tolerance, widened by the rounding of the product and of the sum.
@@ -169,11 +173,12 @@ class AffineSearch {
   [[nodiscard]] bool holds_on_sample(Affine line, const Tolerance& tolerance) const {
     if (tolerance.max_rel_rmse) {
       const Wide rms = std::max(evidence_->rms(evidence_->sums().squared_actual),
-                                std::sqrt(squared_error(0, 0) / count_));
-      return std::sqrt(squared_error(line.scale, line.shift) / count_) <=
-             2 * *tolerance.max_rel_rmse * rms;
+                                std::sqrt(squared_error({0, 0}) / count_));
+      return std::sqrt(squared_error(line) / count_) <= 2 * *tolerance.max_rel_rmse * rms;
     }
-    return std::equal(sample_->expected.begin(), sample_->expected.end(), sample_->actual.begin(),
+    // The blend of a complex number's parts may be small where its error is not.
+    return is_complex_valued(evidence_->expected()) ||
+           std::equal(sample_->expected.begin(), sample_->expected.end(), sample_->actual.begin(),
                       [&](double expected, double actual) {
                         const double predicted = line.scale * expected + line.shift;
                         return std::abs(actual - predicted) <=
@@ -183,16 +188,8 @@ class AffineSearch {
 
   [[nodiscard]] bool holds(Affine line) const {
     const Tolerance tolerance = tolerance_for(line);
-    const DType from = evidence_->expected().dtype();
-    const auto apply = [from, line](const std::byte* in, std::size_t count, std::byte* out) {
-      const std::span values(reinterpret_cast<double*>(out), count);
-      decode(from, in, values);
-      for (double& value : values) {
-        value = line.scale * value + line.shift;
-      }
-    };
     return holds_on_sample(line, tolerance) &&
-           evidence_->residual(mapped(evidence_->expected(), DType::Float64, apply), tolerance);
+           evidence_->residual(transformed(evidence_->expected(), line), tolerance);
   }
 
   const Evidence* evidence_;
@@ -201,25 +198,23 @@ class AffineSearch {
   Wide count_;
 };
 
+/// Lines are computed in float64, whose rounding would hide a difference between these.
+bool has_huge_integers(const Evidence& evidence) {
+  constexpr Wide kBound = 0x1p48L;
+  return is_integer(evidence.expected().dtype()) && is_integer(evidence.actual().dtype()) &&
+         std::max(evidence.sums().squared_expected, evidence.sums().squared_actual) >
+             kBound * kBound;
+}
+
 }  // namespace
 
 std::optional<Cause> find_affine(const Evidence& evidence) {
-  if (kind_of(evidence.expected().dtype()) == DTypeKind::Complex ||
-      kind_of(evidence.actual().dtype()) == DTypeKind::Complex ||
-      evidence.sums().lost_non_finite > 0 ||
-      (evidence.sums().mismatches < 2 && !evidence.tolerance().max_rel_rmse)) {
+  if (is_complex_valued(evidence.expected()) != is_complex_valued(evidence.actual()) ||
+      has_huge_integers(evidence) || evidence.sums().lost_non_finite > 0 ||
+      evidence.sums().mismatches == 1) {
     return std::nullopt;
   }
-  const AffineSearch search(evidence);
-  if (!search.exceeds_rounding()) {
-    return std::nullopt;
-  }
-  for (const AffineForm form : {AffineForm::Shift, AffineForm::Scale, AffineForm::ScaleAndShift}) {
-    if (std::optional<Cause> cause = search.find(form)) {
-      return cause;
-    }
-  }
-  return std::nullopt;
+  return AffineSearch(evidence).find();
 }
 
 }  // namespace tenspect

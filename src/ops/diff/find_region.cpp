@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
+#include <utility>
 
 #include "core/parallel.hpp"
 #include "ops/diff/boxes.hpp"
@@ -30,16 +31,31 @@ class MismatchHull {
     const auto add_position = [&](std::optional<std::size_t> position) {
       return !position || add(box.index_of(static_cast<std::int64_t>(*position)));
     };
-    static_cast<void>(compare_runs(
-        {expected.run(), actual.run(), actual.size()}, threshold_, [&](std::size_t position) {
-          const std::optional<std::size_t> last_of_row = std::exchange(previous, position);
-          if (position < row_end) {
-            return true;
-          }
-          row_end = (position / row_length + 1) * row_length;
-          return add_position(last_of_row) && add_position(position);
-        }));
+    const auto visit = [&](std::size_t position) {
+      const std::optional<std::size_t> last_of_row = std::exchange(previous, position);
+      if (position < row_end) {
+        return true;
+      }
+      row_end = (position / row_length + 1) * row_length;
+      return add_position(last_of_row) && add_position(position);
+    };
+    static_cast<void>(
+        compare_runs({expected.run(), actual.run(), actual.size()}, {threshold_, visit}));
     add_position(previous);
+  }
+
+  /// Scattered mismatches show in these few values already.
+  void add_sampled_mismatches() {
+    const Shape& shape = evidence_->expected().shape();
+    add_mismatches_in(window_around(evidence_->focus().index, shape, 1));
+    for (const Box& box : sample_boxes(shape)) {
+      add_mismatches_in(box);
+    }
+  }
+
+  [[nodiscard]] bool is_too_large() const {
+    const std::lock_guard lock(mutex_);
+    return is_too_large_;
   }
 
   [[nodiscard]] std::optional<Box> box() const { return is_too_large() ? std::nullopt : hull_; }
@@ -60,11 +76,6 @@ class MismatchHull {
     return !is_too_large_;
   }
 
-  [[nodiscard]] bool is_too_large() const {
-    const std::lock_guard lock(mutex_);
-    return is_too_large_;
-  }
-
   const Evidence* evidence_;
   ValueTolerance threshold_;
   mutable std::mutex mutex_;
@@ -74,12 +85,10 @@ class MismatchHull {
 
 /// The box around the values that fail `threshold`, if it holds at most a quarter of all.
 std::optional<Box> small_hull(const Evidence& evidence, ValueTolerance threshold) {
-  const Shape& shape = evidence.expected().shape();
   MismatchHull hull(evidence, threshold);
-  // Scattered mismatches show in these, and then the pass reads nothing.
-  hull.add_mismatches_in(window_around(evidence.focus().index, shape, 1));
-  for (const Box& box : sample_boxes(shape)) {
-    hull.add_mismatches_in(box);
+  hull.add_sampled_mismatches();
+  if (hull.is_too_large()) {
+    return std::nullopt;
   }
   const Pass pass = plan_pass(evidence.expected(), evidence.actual());
   parallel_for(
@@ -109,15 +118,37 @@ DifferenceSums sums_outside(const Evidence& evidence, const Box& box) {
   return sums;
 }
 
-/// The errors inside must stand out, or the box merely holds the peak of some noise.
-bool is_confined_to(const Evidence& evidence, const Box& box) {
+// The errors inside a region must stand out, or it merely holds the peak of some noise.
+
+/// The most that an error outside may be: an absolute bound, or else a relative one.
+ValueTolerance background_bounds(const Evidence& evidence) {
   const DifferenceSums& all = evidence.sums();
+  // Under any noise, a few values near zero have huge relative errors.
+  constexpr std::int64_t kTooManyForChance = 8;
+  const bool is_relative = evidence.tolerance().rtol > 0 && all.mismatches >= kTooManyForChance;
+  return {is_relative ? static_cast<double>(all.max_rel / 1000) : 0,
+          static_cast<double>(all.max_abs / 4)};
+}
+
+bool could_stand_out(const Evidence& evidence) {
+  const auto is_scattered = [&](ValueTolerance threshold) {
+    MismatchHull hull(evidence, threshold);
+    hull.add_sampled_mismatches();
+    return hull.is_too_large();
+  };
+  const ValueTolerance bounds = background_bounds(evidence);
+  return evidence.sums().non_finite_mismatches() > 0 || !is_scattered({0, bounds.atol}) ||
+         !is_scattered({bounds.rtol, 0});
+}
+
+bool is_confined_to(const Evidence& evidence, const Box& box) {
   DifferenceSums outside = sums_outside(evidence, box);
   // As if the box had been mended.
-  outside.squared_expected = all.squared_expected;
+  outside.squared_expected = evidence.sums().squared_expected;
+  const ValueTolerance bounds = background_bounds(evidence);
   return passes(outside, evidence.tolerance()) &&
-         (all.non_finite_mismatches() > 0 || outside.max_abs <= all.max_abs / 4 ||
-          (evidence.tolerance().rtol > 0 && outside.max_rel <= all.max_rel / 1000));
+         (evidence.sums().non_finite_mismatches() > 0 || outside.max_abs <= bounds.atol ||
+          (bounds.rtol > 0 && outside.max_rel <= bounds.rtol));
 }
 
 /// A limit on the norm says of no single value that it is wrong, so several levels are tried.
@@ -140,10 +171,11 @@ std::vector<ValueTolerance> region_thresholds(const Evidence& evidence) {
 }  // namespace
 
 std::optional<Cause> find_region(const Evidence& evidence) {
-  if (evidence.expected().element_count() < 4) {
+  const std::vector<ValueTolerance> thresholds = region_thresholds(evidence);
+  if (evidence.expected().element_count() < 4 || thresholds.empty() || !could_stand_out(evidence)) {
     return std::nullopt;
   }
-  for (const ValueTolerance threshold : region_thresholds(evidence)) {
+  for (const ValueTolerance threshold : thresholds) {
     const std::optional<Box> box = small_hull(evidence, threshold);
     const bool is_equal_outside = threshold.atol == 0 && threshold.rtol == 0;
     if (box && (is_equal_outside || is_confined_to(evidence, *box))) {

@@ -32,10 +32,9 @@ Sketches sketch_samples(const std::vector<TensorDiff*>& tensors, const std::vect
     std::int64_t position = 0;
     for (const Box& box : boxes) {
       const std::vector<double> values =
-          in_context({}, entry.id, [&] { return LoadedBox(entry.tensor, box).doubles(); });
-      for (const double value : values) {
-        sketches.add(i, position++, value);
-      }
+          in_context({}, entry.id, [&] { return LoadedBox(entry.tensor, box).blends(); });
+      sketches.add(i, position, values);
+      position += std::ssize(values);
     }
   });
   return sketches;

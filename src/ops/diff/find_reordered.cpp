@@ -2,8 +2,8 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
-#include "core/limits.hpp"
 #include "core/parallel.hpp"
 #include "ops/diff/boxes.hpp"
 #include "ops/diff/finders.hpp"
@@ -14,37 +14,43 @@
 namespace tenspect {
 namespace {
 
-/// Each slice takes about 200 bytes. A longer axis is not searched.
-constexpr Limit kReorderedSlicesLimit{"slices searched for another order", 1 << 20};
+/// Each slice takes up to 200 bytes. A longer axis is not searched.
+constexpr std::int64_t kMostSlicesSearched = 1 << 20;
+/// Among very many similar slices, finding each one's nearest would take quadratic time.
+constexpr std::int64_t kSliceComparisonsGranted = 1 << 24;
 constexpr std::size_t kSliceSourcesKept = 8;
 /// Shorter slices can resemble one another by chance.
 constexpr std::int64_t kDistinctiveSliceLength = 8;
 
+/// Brings the values near 1.
+double sketch_scale(const Evidence& evidence) {
+  const Wide rms = evidence.rms(evidence.sums().squared_expected);
+  return rms == 0 ? 1 : std::ldexp(1.0, std::clamp(-std::ilogb(rms), -1000, 1000));
+}
+
+/// How far the sketch of `length` values may lie from that of the values that they pass against.
+/// A sketch may stretch a distance, and a slice may have more than its share of the error.
+double sketch_radius(const Tolerance& tolerance, std::span<const double> sketch,
+                     std::int64_t length, double scale) {
+  const double typical_norm = 2 * std::sqrt(static_cast<double>(length));
+  const Wide norm = std::max(sketch_norm(sketch), typical_norm) / Wide{scale};
+  return static_cast<double>(4 * allowed_norm(tolerance, norm, length) * scale);
+}
+
 /// Sketches of the slices along one axis, on both sides.
 class SlicePairing {
  public:
-  SlicePairing(const Evidence& evidence, const Box& box, std::size_t axis)
-      : length_(box.element_count() / box.extent[axis]),
-        scale_(scale_for(evidence)),
+  SlicePairing(const Evidence& evidence, std::size_t axis)
+      : length_(evidence.expected().element_count() / evidence.expected().shape()[axis]),
+        scale_(sketch_scale(evidence)),
         tolerance_(evidence.tolerance()),
-        expected_(box.extent[axis], length_, scale_),
-        actual_(box.extent[axis], length_, scale_) {
-    const std::array parts{part_of(evidence.expected(), box), part_of(evidence.actual(), box)};
-    const Tiling tiling = plan_pass(parts[0], parts[1]).tiling;
+        expected_(evidence.expected().shape()[axis], length_, scale_),
+        actual_(expected_.size(), length_, scale_) {
+    const Tiling tiling = plan_pass(evidence.expected(), evidence.actual()).tiling;
     parallel_for(2, [&](std::int64_t side) {
-      (side == 0 ? expected_ : actual_).add_slices(parts[side], axis, tiling);
+      side == 0 ? expected_.add_slices(evidence.expected(), axis, tiling)
+                : actual_.add_slices(evidence.actual(), axis, tiling);
     });
-  }
-
-  /// Whether ACTUAL's `slice` is near one of EXPECTED's in another place.
-  [[nodiscard]] bool could_have_moved(std::size_t slice) const {
-    const double radius = radius_for(slice);
-    for (std::size_t source = 0; source < expected_.size(); ++source) {
-      if (source != slice && sketch_distance(actual_[slice], expected_[source]) <= radius) {
-        return true;
-      }
-    }
-    return false;
   }
 
   /// For each of ACTUAL's slices, the one of EXPECTED's that it seems to be.
@@ -53,18 +59,6 @@ class SlicePairing {
   }
 
  private:
-  static double scale_for(const Evidence& evidence) {
-    const Wide rms = evidence.rms(evidence.sums().squared_expected);
-    return rms == 0 ? 1 : std::ldexp(1.0, std::clamp(-std::ilogb(rms), -1000, 1000));
-  }
-
-  /// A sketch may stretch a distance, and a slice may have more than its share of the error.
-  [[nodiscard]] double radius_for(std::size_t slice) const {
-    const double typical_norm = 2 * std::sqrt(static_cast<double>(length_));
-    const Wide norm = std::max(sketch_norm(actual_[slice]), typical_norm) / Wide{scale_};
-    return static_cast<double>(4 * allowed_norm(tolerance_, norm, length_) * scale_);
-  }
-
   [[nodiscard]] Index order_by_rank() const {
     const auto ranked = [](const Sketches& values) {
       Index slices(values.size());
@@ -87,8 +81,10 @@ class SlicePairing {
     SketchIndex unused(expected_);
     Index order(actual_.size());
     for (std::size_t slice = 0; slice < actual_.size(); ++slice) {
-      const std::vector<std::size_t> nearest = unused.nearest(actual_[slice], radius_for(slice), 1);
-      if (nearest.empty()) {
+      const double radius = sketch_radius(tolerance_, actual_[slice], length_, scale_);
+      const std::vector<std::size_t> nearest = unused.nearest(actual_[slice], radius, 1);
+      if (nearest.empty() ||
+          unused.visits() > kSliceComparisonsGranted + std::ssize(order) * length_) {
         return std::nullopt;
       }
       order[slice] = static_cast<std::int64_t>(nearest.front());
@@ -107,29 +103,44 @@ class SlicePairing {
 /// A few elements around the focus, all in its slice.
 Box window_in_slice(const Evidence& evidence, std::size_t axis) {
   Shape slice_shape = evidence.expected().shape();
-  const std::int64_t slices = std::exchange(slice_shape[axis], 1);
-  const std::int64_t elements =
-      std::clamp<std::int64_t>(kReorderedSlicesLimit.maximum / slices, 1, kProbeElements);
-  Box window = window_around(evidence.focus().index, slice_shape, elements);
+  slice_shape[axis] = 1;
+  Box window = window_around(evidence.focus().index, slice_shape, kSketchWidth);
   window.start[axis] = evidence.focus().index[axis];
   return window;
 }
 
-/// A slice that is out of place differs about as much as values differ from one another.
-/// This spares large tensors with a little noise the reading of every slice.
-bool looks_like_noise(const Evidence& evidence, const Box& window) {
+/// A short slice always has a near neighbour, so the size of the error must decide: one that is
+/// out of place differs about as much as values differ from one another.
+bool looks_like_noise(const Evidence& evidence, std::size_t axis) {
   constexpr std::int64_t kQuickToSearch = 1 << 16;
-  if (is_exact(evidence.tolerance()) || evidence.sums().non_finite_mismatches() > 0 ||
-      evidence.expected().element_count() <= kQuickToSearch) {
-    return false;
+  const std::int64_t count = evidence.expected().element_count();
+  return count > kQuickToSearch &&
+         count / evidence.expected().shape()[axis] < kDistinctiveSliceLength &&
+         !is_exact(evidence.tolerance()) && evidence.sums().non_finite_mismatches() == 0 &&
+         evidence.sums().max_abs < spread_of(evidence.sample().expected) / 2;
+}
+
+/// Whether ACTUAL's values around the focus are much nearer to another slice's than to their own.
+bool focus_could_have_moved(const Evidence& evidence, std::size_t axis) {
+  const double scale = sketch_scale(evidence);
+  Box window = window_in_slice(evidence, axis);
+  const std::int64_t length = window.element_count();
+  Sketches actual(1, length, scale);
+  actual.add(0, 0, LoadedBox(evidence.actual(), window).blends());
+  const std::int64_t own = std::exchange(window.start[axis], 0);
+  window.extent[axis] = evidence.expected().shape()[axis];
+  Sketches expected(window.extent[axis], length, scale);
+  constexpr std::int64_t kElementsAtOnce = 1 << 15;
+  expected.add_slices(part_of(evidence.expected(), window), axis,
+                      row_major_tiling(window.extent, kElementsAtOnce));
+  const double radius = std::min(sketch_radius(evidence.tolerance(), actual[0], length, scale),
+                                 sketch_distance(actual[0], expected[own]) / 2);
+  for (std::int64_t source = 0; source < std::ssize(expected); ++source) {
+    if (source != own && sketch_distance(actual[0], expected[source]) <= radius) {
+      return true;
+    }
   }
-  Wide spread = spread_of(evidence.sample().expected);
-  if (window.element_count() >= kDistinctiveSliceLength) {
-    spread = std::fmin(spread, spread_of(LoadedBox(evidence.expected(), window).doubles()));
-  }
-  const DifferenceSums sums =
-      measure(part_of(evidence.expected(), window), part_of(evidence.actual(), window), {}).sums;
-  return std::sqrt(sums.squared_error / static_cast<Wide>(window.element_count())) < spread / 5;
+  return false;
 }
 
 /// Among many short slices, any slice has a near neighbour: two random vectors, sorted, are close.
@@ -143,17 +154,10 @@ bool is_closer_than_chance(const Evidence& evidence, std::size_t axis, const Dif
 }
 
 std::optional<Cause> find_order_along(const Evidence& evidence, std::size_t axis) {
-  const Shape& shape = evidence.expected().shape();
-  Box probe = window_in_slice(evidence, axis);
-  if (looks_like_noise(evidence, probe)) {
+  if (looks_like_noise(evidence, axis) || !focus_could_have_moved(evidence, axis)) {
     return std::nullopt;
   }
-  probe.start[axis] = 0;
-  probe.extent[axis] = shape[axis];
-  if (!SlicePairing(evidence, probe, axis).could_have_moved(evidence.focus().index[axis])) {
-    return std::nullopt;
-  }
-  std::optional<Index> order = SlicePairing(evidence, whole_box(shape), axis).order();
+  std::optional<Index> order = SlicePairing(evidence, axis).order();
   if (!order) {
     return std::nullopt;
   }
@@ -179,7 +183,7 @@ std::optional<Cause> find_reordered(const Evidence& evidence) {
   std::stable_sort(axes.begin(), axes.end(),
                    [&](std::size_t left, std::size_t right) { return shape[left] < shape[right]; });
   for (const std::size_t axis : axes) {
-    if (shape[axis] > 1 && shape[axis] <= kReorderedSlicesLimit.maximum) {
+    if (shape[axis] > 1 && shape[axis] <= kMostSlicesSearched) {
       if (std::optional<Cause> cause = find_order_along(evidence, axis)) {
         return cause;
       }

@@ -6,7 +6,6 @@
 #include "core/scalar_text.hpp"
 #include "core/small_float.hpp"
 #include "kernels/decode.hpp"
-#include "kernels/encode.hpp"
 #include "ops/diff/finders.hpp"
 #include "ops/diff/predictions.hpp"
 
@@ -49,16 +48,25 @@ bool rounding_fits(DType dtype, const DifferingValue& value) {
          (std::isnan(predicted) && std::isnan(actual));
 }
 
-bool rounding_explains(const Evidence& evidence, DType dtype) {
+bool one_rounding_explains(const Evidence& evidence, const Tensor& source, DType dtype) {
   if (evidence.sums().gained_non_finite > 0) {
-    return evidence.is_explained_by(rounded_tensor(evidence.expected(), dtype));
+    return evidence.is_explained_by(rounded_tensor(source, dtype));
   }
   try {
-    return evidence.is_explained_by(evidence.expected().cast(dtype));
+    return evidence.is_explained_by(source.cast(dtype));
   } catch (const Error&) {
     // A value overflows, and ACTUAL has no new infinity to show for it.
     return false;
   }
+}
+
+bool rounding_explains(const Evidence& evidence, DType dtype) {
+  const Tensor& expected = evidence.expected();
+  // PyTorch and ml_dtypes narrow a float64 by way of float32, which moves a few near-ties.
+  const bool may_round_twice = expected.dtype() == DType::Float64 && is_small_float(dtype);
+  return one_rounding_explains(evidence, expected, dtype) ||
+         (may_round_twice &&
+          one_rounding_explains(evidence, rounded_tensor(expected, DType::Float32), dtype));
 }
 
 }  // namespace

@@ -15,11 +15,4 @@ namespace tenspect {
 [[nodiscard]] std::optional<Cause> find_affine(const Evidence& evidence);
 [[nodiscard]] std::optional<Cause> find_region(const Evidence& evidence);
 
-// For different shapes with the same number of elements.
-
-[[nodiscard]] std::optional<Cause> find_reshaped(const Tensor& expected, const Tensor& actual,
-                                                 const Tolerance& tolerance);
-[[nodiscard]] std::optional<Cause> find_axes_permuted(const Tensor& expected, const Tensor& actual,
-                                                      const Tolerance& tolerance);
-
 }  // namespace tenspect

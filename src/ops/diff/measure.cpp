@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <limits>
+#include <mutex>
 
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
@@ -17,38 +19,9 @@ namespace {
 
 constexpr std::size_t kMismatchesKept = 5;
 
-Measurement measure_box(const Tensor& expected, const Tensor& actual, const Box& box,
-                        const Tolerance& tolerance) {
-  const LoadedBox expected_box(expected, box);
-  const LoadedBox actual_box(actual, box);
-  const auto value_at = [&](std::size_t position) {
-    return DifferingValue{box.index_of(static_cast<std::int64_t>(position)),
-                          expected_box.at(position), actual_box.at(position)};
-  };
-  Measurement found;
-  const RunDifference difference =
-      compare_runs({expected_box.run(), actual_box.run(), actual_box.size()},
-                   {tolerance.rtol, tolerance.atol}, [&](std::size_t position) {
-                     found.first_mismatches.push_back(value_at(position));
-                     return found.first_mismatches.size() < kMismatchesKept;
-                   });
-  found.sums = difference.sums;
-  if (difference.largest) {
-    found.largest = value_at(*difference.largest);
-  }
-  return found;
-}
-
 /// Boxes need not follow one another in row-major order, so indices decide what comes first.
-void add_measurement(Measurement& total, Measurement part) {
-  if (part.largest &&
-      (part.sums.max_abs > total.sums.max_abs ||
-       (part.sums.max_abs == total.sums.max_abs && part.largest->index < total.largest->index))) {
-    total.largest = std::move(part.largest);
-  }
-  total.sums.add(part.sums);
-  std::vector<DifferingValue>& first = total.first_mismatches;
-  for (DifferingValue& value : part.first_mismatches) {
+void keep_first(std::vector<DifferingValue>& first, std::vector<DifferingValue> more) {
+  for (DifferingValue& value : more) {
     const auto later = std::find_if(first.begin(), first.end(), [&](const DifferingValue& kept) {
       return value.index < kept.index;
     });
@@ -56,6 +29,63 @@ void add_measurement(Measurement& total, Measurement part) {
     first.resize(std::min(first.size(), kMismatchesKept));
   }
 }
+
+/// Keeps the first and the largest differences of the boxes that it measures, on any thread and
+/// in any order. A box is searched only for what could displace them.
+class BoxMeasurer {
+ public:
+  BoxMeasurer(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance)
+      : expected_(&expected), actual_(&actual), tolerance_{tolerance.rtol, tolerance.atol} {}
+
+  DifferenceSums measure(const Box& box) {
+    const LoadedBox expected(*expected_, box);
+    const LoadedBox actual(*actual_, box);
+    const auto value_at = [&](std::size_t position) {
+      return DifferingValue{box.index_of(static_cast<std::int64_t>(position)),
+                            expected.at(position), actual.at(position)};
+    };
+    std::vector<DifferingValue> first;
+    std::unique_lock lock(mutex_);
+    RunQuery query{tolerance_, {}, max_abs_, max_rel_};
+    if (first_.size() < kMismatchesKept || box.start < first_.back().index) {
+      query.visit = [&](std::size_t position) {
+        first.push_back(value_at(position));
+        return first.size() < kMismatchesKept;
+      };
+    }
+    lock.unlock();
+    const RunDifference difference =
+        compare_runs({expected.run(), actual.run(), actual.size()}, query);
+    lock.lock();
+    keep_first(first_, std::move(first));
+    if (difference.largest) {
+      keep_largest(value_at(*difference.largest), difference.sums.max_abs);
+    }
+    max_rel_ = std::max(max_rel_, static_cast<double>(difference.sums.max_rel));
+    return difference.sums;
+  }
+
+  [[nodiscard]] Measurement finish(const DifferenceSums& sums) {
+    return {sums, std::move(first_), std::move(largest_)};
+  }
+
+ private:
+  void keep_largest(DifferingValue value, Wide error) {
+    if (!largest_ || error > max_abs_ || (error == max_abs_ && value.index < largest_->index)) {
+      largest_ = std::move(value);
+      max_abs_ = error;
+    }
+  }
+
+  const Tensor* expected_;
+  const Tensor* actual_;
+  ValueTolerance tolerance_;
+  std::mutex mutex_;
+  std::vector<DifferingValue> first_;
+  std::optional<DifferingValue> largest_;
+  Wide max_abs_ = 0;
+  double max_rel_ = 0;
+};
 
 std::optional<double> min_atol_of(const DifferenceSums& sums, const Tolerance& tolerance) {
   auto atol = static_cast<double>(sums.max_excess);
@@ -108,19 +138,20 @@ Wide allowed_norm(const Tolerance& tolerance, Wide expected_norm, std::int64_t c
 Measurement measure(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance,
                     ProgressShare progress) {
   const Pass pass = plan_pass(expected, actual);
-  Measurement total;
+  BoxMeasurer measurer(expected, actual, tolerance);
+  DifferenceSums total;
   map_then_fold(
       pass.tiling.size(),
       [&](std::int64_t i) {
         const Box box = pass.tiling[i];
-        Measurement part = measure_box(expected, actual, box, tolerance);
+        const DifferenceSums part = measurer.measure(box);
         if (progress == ProgressShare::Counted) {
           finish_work(packed_bytes(expected.dtype(), box.element_count()));
         }
         return part;
       },
-      [&](Measurement part) { add_measurement(total, std::move(part)); }, pass.max_workers);
-  return total;
+      [&](const DifferenceSums& part) { total.add(part); }, pass.max_workers);
+  return measurer.finish(total);
 }
 
 std::optional<DifferenceSums> sums_if_passing(const Tensor& expected, const Tensor& actual,
@@ -135,17 +166,9 @@ std::optional<DifferenceSums> sums_if_passing(const Tensor& expected, const Tens
   };
   const Pass pass = plan_pass(expected, actual);
   std::atomic<bool> is_ruled_out = false;
+  BoxMeasurer measurer(expected, actual, tolerance);
   const auto sums_of_box = [&](std::int64_t i) {
-    if (is_ruled_out) {
-      return DifferenceSums{};
-    }
-    const Box box = pass.tiling[i];
-    const LoadedBox expected_box(expected, box);
-    const LoadedBox actual_box(actual, box);
-    const DifferenceSums sums =
-        compare_runs({expected_box.run(), actual_box.run(), actual_box.size()},
-                     {tolerance.rtol, tolerance.atol})
-            .sums;
+    const DifferenceSums sums = is_ruled_out ? DifferenceSums{} : measurer.measure(pass.tiling[i]);
     if (rules_out(sums)) {
       is_ruled_out = true;
     }

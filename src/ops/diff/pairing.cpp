@@ -111,29 +111,55 @@ void lend_shapes(std::vector<TensorPair>& pairs, const TensorFile& expected,
   }
 }
 
+/// What a line of `--order` may call a pair: by a name, or by a file, as `ls -tr` lists dumps.
+std::vector<std::string_view> order_keys(const TensorPair& pair) {
+  std::vector<std::string_view> keys{pair.name};
+  for (const auto* side : {&pair.actual, &pair.expected}) {
+    if (*side) {
+      const std::string_view path = (*side)->tensor.provenance().file;
+      keys.insert(keys.end(), {(*side)->id, path, path.substr(path.rfind('/') + 1)});
+    }
+  }
+  return keys;
+}
+
 void put_in_order(Pairing& pairing, const std::vector<std::string>& order) {
   std::unordered_map<std::string_view, std::size_t> lines;
   for (const std::string& name : order) {
     lines.emplace(name, lines.size());
   }
   const auto line_of = [&](const TensorPair& pair) {
-    auto found = lines.find(pair.name);
-    if (found == lines.end() && pair.actual) {
-      found = lines.find(pair.actual->id);
+    for (const std::string_view key : order_keys(pair)) {
+      if (const auto found = lines.find(key); found != lines.end()) {
+        return found->second;
+      }
     }
-    return found == lines.end() ? lines.size() : found->second;
+    return lines.size();
   };
-  std::vector<TensorPair>& pairs = pairing.pairs;
-  std::sort(pairs.begin(), pairs.end(), [&](const TensorPair& left, const TensorPair& right) {
-    const std::size_t left_line = line_of(left);
-    const std::size_t right_line = line_of(right);
-    return left_line != right_line ? left_line < right_line : natural_less(left.name, right.name);
+  struct Place {
+    std::size_t line;
+    TensorPair* pair;
+  };
+  std::vector<Place> places;
+  places.reserve(pairing.pairs.size());
+  for (TensorPair& pair : pairing.pairs) {
+    places.push_back({order.empty() ? 0 : line_of(pair), &pair});
+  }
+  std::sort(places.begin(), places.end(), [](const Place& left, const Place& right) {
+    return left.line != right.line ? left.line < right.line
+                                   : natural_less(left.pair->name, right.pair->name);
   });
-  if (!order.empty() && line_of(pairs.front()) == lines.size()) {
+  if (!order.empty() && places.front().line == lines.size()) {
     pairing.notes.push_back(fmt::format(
         "--order names none of the tensors (it starts with '{}'), so they are in natural order",
         excerpt(order.front())));
   }
+  std::vector<TensorPair> ordered;
+  ordered.reserve(places.size());
+  for (const Place& place : places) {
+    ordered.push_back(std::move(*place.pair));
+  }
+  pairing.pairs = std::move(ordered);
 }
 
 std::optional<std::string> rename_for(const std::vector<TensorPair>& pairs) {

@@ -15,6 +15,8 @@ namespace tenspect {
 namespace {
 
 constexpr std::string_view kNameSeparators = "./";
+/// As in "module.", and in the stems "ref_0" and "out_0".
+constexpr std::string_view kPrefixEndings = "./_-:";
 
 struct PrefixChange {
   std::string_view from;
@@ -27,10 +29,13 @@ std::optional<PrefixChange> change_between(std::string_view extra, std::string_v
   const auto shared = static_cast<std::size_t>(
       std::mismatch(extra.rbegin(), extra.rend(), missing.rbegin(), missing.rend()).first -
       extra.rbegin());
+  const auto starts_a_part = [](std::string_view name, std::size_t length) {
+    return length == name.size() ||
+           kPrefixEndings.find(name[name.size() - length - 1]) != std::string_view::npos;
+  };
   std::size_t kept = shared;
-  if (shared < std::min(extra.size(), missing.size())) {
-    const std::size_t separator = extra.find_first_of(kNameSeparators, extra.size() - shared);
-    kept = separator == std::string_view::npos ? 0 : extra.size() - separator - 1;
+  while (kept > 0 && !(starts_a_part(extra, kept) && starts_a_part(missing, kept))) {
+    --kept;
   }
   if (kept == 0) {
     return std::nullopt;

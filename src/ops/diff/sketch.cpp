@@ -7,13 +7,11 @@
 #include <numeric>
 
 #include "core/scratch.hpp"
-#include "kernels/decode.hpp"
 #include "ops/diff/boxes.hpp"
 
 namespace tenspect {
 namespace {
 
-constexpr std::size_t kSketchWidth = 8;
 constexpr std::size_t kSketchesVisited = 16'384;
 
 /// Of unit length, with no simple ratios, so that different sketches rarely project alike.
@@ -33,26 +31,64 @@ double tamed(double value, double scale) {
   return std::isnan(value) ? 2.7183 : std::copysign(3.1416, value);
 }
 
-/// Where a value goes, and with which sign. A short vector is its own sketch.
-struct SketchSlot {
-  std::size_t sum;
-  double sign;
-};
+std::uint64_t scrambled(std::uint64_t bits) {
+  bits = (bits + 1) * 0x9e3779b97f4a7c15;
+  return (bits ^ (bits >> 32)) * 0xbf58476d1ce4e5b9;
+}
 
-SketchSlot slot_of(std::int64_t position, std::size_t width) {
-  auto bits = static_cast<std::uint64_t>(position);
-  if (bits < width) {
-    return {bits, 1};
+/// From 0 up to 1.
+double fraction_of(std::uint64_t bits) { return static_cast<double>(bits >> 11) * 0x1p-53; }
+
+using SketchSums = std::array<double, kSketchWidth>;
+
+/// A prime, so that positions a row or a head apart get different directions.
+constexpr std::size_t kSketchDirections = 251;
+
+/// Random, and of about unit length.
+const std::array<SketchSums, kSketchDirections>& sketch_directions() {
+  static const auto directions = [] {
+    std::array<SketchSums, kSketchDirections> table{};
+    std::uint64_t number = 0;
+    for (SketchSums& direction : table) {
+      for (double& weight : direction) {
+        weight = (fraction_of(scrambled(number++)) - 0.5) * std::sqrt(12.0 / kSketchWidth);
+      }
+    }
+    return table;
+  }();
+  return directions;
+}
+
+/// Calls `take(slice, values)` with the runs of `loaded` that lie in one slice, in order.
+template <class Take>
+void for_each_run(const LoadedBox& loaded, const Box& box, std::size_t axis, const Take& take) {
+  constexpr std::size_t kDecodedElements = 2048;
+  const Scratch buffer(kDecodedElements * sizeof(double));
+  const auto run_length = static_cast<std::size_t>(split_at(box.extent, axis).inner);
+  std::int64_t slice = 0;
+  std::size_t left_in_run = run_length;
+  for (std::size_t start = 0; start < loaded.size(); start += kDecodedElements) {
+    std::span<double> values =
+        buffer.as<double>().first(std::min(kDecodedElements, loaded.size() - start));
+    loaded.blend(start, values);
+    while (!values.empty()) {
+      const std::size_t count = std::min(left_in_run, values.size());
+      take(static_cast<std::size_t>(box.start[axis] + slice), values.first(count));
+      values = values.subspan(count);
+      left_in_run -= count;
+      if (left_in_run == 0) {
+        left_in_run = run_length;
+        slice = slice + 1 == box.extent[axis] ? 0 : slice + 1;
+      }
+    }
   }
-  bits *= 0x9e3779b97f4a7c15;
-  bits = (bits ^ (bits >> 32)) * 0xbf58476d1ce4e5b9;
-  return {bits >> 61, 1 - static_cast<double>((bits >> 59) & 2)};
 }
 
 }  // namespace
 
 Sketches::Sketches(std::size_t count, std::int64_t vector_length, double scale)
     : width_(std::clamp<std::size_t>(vector_length, 1, kSketchWidth)),
+      is_verbatim_(static_cast<std::size_t>(vector_length) <= kSketchWidth),
       scale_(scale),
       sums_(count * width_) {}
 
@@ -60,36 +96,45 @@ std::span<const double> Sketches::operator[](std::size_t vector) const {
   return std::span(sums_).subspan(vector * width_, width_);
 }
 
-void Sketches::add(std::size_t vector, std::int64_t position, double value) {
-  const SketchSlot slot = slot_of(position, width_);
-  sums_[vector * width_ + slot.sum] += slot.sign * tamed(value, scale_);
+void Sketches::add(std::size_t vector, std::int64_t position, std::span<const double> values) {
+  double* const stored = &sums_[vector * width_];
+  if (is_verbatim_) {
+    std::transform(values.begin(), values.end(), stored + position,
+                   [&](double value) { return tamed(value, scale_); });
+    return;
+  }
+  const auto& directions = sketch_directions();
+  SketchSums sums{};
+  std::copy_n(stored, kSketchWidth, sums.begin());
+  // Each round through the directions has a factor of its own.
+  auto round = static_cast<std::size_t>(position) / kSketchDirections;
+  auto first = static_cast<std::size_t>(position) % kSketchDirections;
+  for (; !values.empty(); ++round, first = 0) {
+    const std::uint64_t bits = scrambled(round);
+    const double factor = (0.5 + fraction_of(bits << 1)) * (bits >> 63 == 0 ? 1 : -1);
+    const std::size_t count = std::min(values.size(), kSketchDirections - first);
+    for (std::size_t i = 0; i < count; ++i) {
+      const double value = factor * tamed(values[i], scale_);
+      for (std::size_t sum = 0; sum < kSketchWidth; ++sum) {
+        sums[sum] += value * directions[first + i][sum];
+      }
+    }
+    values = values.subspan(count);
+  }
+  std::copy(sums.begin(), sums.end(), stored);
 }
 
 void Sketches::add_slices(const Tensor& tensor, std::size_t axis, const Tiling& tiling) {
-  constexpr std::int64_t kDecodedElements = 4096;
-  const Scratch buffer(kDecodedElements * sizeof(double));
   // Positions number a slice's elements in the order in which the tiling meets them, which is the
   // same for every slice.
   Index filled(size());
   for (std::int64_t number = 0; number < tiling.size(); ++number) {
     const Box box = tiling[number];
-    const LoadedBox loaded(tensor, box);
-    const std::int64_t run = split_at(box.extent, axis).inner;
-    std::int64_t slice = 0;
-    std::int64_t left_in_run = run;
-    for (std::size_t start = 0; start < loaded.size(); start += kDecodedElements) {
-      const std::span<double> values =
-          buffer.as<double>().first(std::min<std::size_t>(kDecodedElements, loaded.size() - start));
-      decode(tensor.dtype(), loaded.element(start), values);
-      for (const double value : values) {
-        const auto vector = static_cast<std::size_t>(box.start[axis] + slice);
-        add(vector, filled[vector]++, value);
-        if (--left_in_run == 0) {
-          left_in_run = run;
-          slice = slice + 1 == box.extent[axis] ? 0 : slice + 1;
-        }
-      }
-    }
+    for_each_run(LoadedBox(tensor, box), box, axis,
+                 [&](std::size_t slice, std::span<const double> values) {
+                   add(slice, filled[slice], values);
+                   filled[slice] += std::ssize(values);
+                 });
   }
 }
 
@@ -112,7 +157,7 @@ SketchIndex::SketchIndex(const Sketches& sketches) : sketches_(&sketches) {
 }
 
 std::vector<std::size_t> SketchIndex::nearest(std::span<const double> sketch, double radius,
-                                              std::size_t count) const {
+                                              std::size_t count) {
   const double centre = projection_of(sketch);
   std::vector<std::pair<double, std::size_t>> found;
   auto above = vectors_.lower_bound({centre, 0});
@@ -127,6 +172,7 @@ std::vector<std::size_t> SketchIndex::nearest(std::span<const double> sketch, do
     if (found.size() == count ? least_distance >= found.back().first : least_distance > radius) {
       break;
     }
+    ++visits_;
     const std::pair candidate{sketch_distance(sketch, (*sketches_)[vector]), vector};
     if (candidate.first <= radius) {
       found.insert(std::upper_bound(found.begin(), found.end(), candidate), candidate);

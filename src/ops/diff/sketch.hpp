@@ -12,8 +12,11 @@
 
 namespace tenspect {
 
+/// A vector of up to this many values is its own sketch.
+inline constexpr std::size_t kSketchWidth = 8;
+
 /// A few numbers for each of several long vectors, such that the distance between two sketches
-/// is near that between their vectors: each value goes, with a random sign, into one of the sums.
+/// is near that between their vectors: each is a sum of the values with random weights.
 class Sketches {
  public:
   /// Values are multiplied by `scale`, which should bring them near 1.
@@ -22,14 +25,15 @@ class Sketches {
   [[nodiscard]] std::size_t size() const noexcept { return sums_.size() / width_; }
   [[nodiscard]] std::span<const double> operator[](std::size_t vector) const;
 
-  /// Adds `value`, which lies at `position` of `vector`.
-  void add(std::size_t vector, std::int64_t position, double value);
+  /// Adds `values`, which lie from `position` on in `vector`.
+  void add(std::size_t vector, std::int64_t position, std::span<const double> values);
   /// Adds each slice of `tensor` along `axis` to the vector of its number, on this thread.
   /// Under one `tiling`, equal slices get equal sums to the last bit.
   void add_slices(const Tensor& tensor, std::size_t axis, const Tiling& tiling);
 
  private:
   std::size_t width_;
+  bool is_verbatim_;
   double scale_;
   std::vector<double> sums_;
 };
@@ -46,13 +50,16 @@ class SketchIndex {
   /// Up to `count` vectors within `radius` of `sketch`, the nearest first.
   /// The work is bounded, so in a dense crowd they may not be the nearest of all.
   [[nodiscard]] std::vector<std::size_t> nearest(std::span<const double> sketch, double radius,
-                                                 std::size_t count) const;
+                                                 std::size_t count);
   void remove(std::size_t vector);
+  /// How many sketches all searches have looked at.
+  [[nodiscard]] std::int64_t visits() const noexcept { return visits_; }
 
  private:
   const Sketches* sketches_;
   /// Ordered by their projection on one line.
   std::set<std::pair<double, std::size_t>> vectors_;
+  std::int64_t visits_ = 0;
 };
 
 }  // namespace tenspect

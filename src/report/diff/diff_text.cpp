@@ -77,26 +77,15 @@ void write_differing_values(const TextOutput& out, const TensorDiff& tensor) {
   table.write(out);
 }
 
-void write_error_figures(const TextOutput& out, const Comparison& figures,
-                         const Tolerance& tolerance) {
+void write_error_figures(const TextOutput& out, const Comparison& figures) {
   if (figures.max_abs > 0) {
     out.line(fmt::format("  max abs {:.4g}, max rel {:.4g}, rmse {:.4g}, rel rmse {:.4g}{}",
                          figures.max_abs, figures.max_rel, figures.rmse, figures.rel_rmse,
                          figures.cosine ? fmt::format(", cosine {:.6g}", *figures.cosine) : ""));
   }
   if (figures.non_finite_mismatches > 0) {
-    out.line(fmt::format("  no tolerance would pass: a NaN or an infinity differs in {}",
+    out.line(fmt::format("  a NaN or an infinity differs in {}",
                          count_text(figures.non_finite_mismatches, "place")));
-  } else if (figures.min_atol) {
-    std::string flags = "--atol " + tolerance_text(*figures.min_atol);
-    if (tolerance.rtol > 0) {
-      flags += fmt::format(" --rtol {}", tolerance.rtol);
-    }
-    if (tolerance.max_rel_rmse && std::isfinite(figures.rel_rmse)) {
-      flags =
-          fmt::format("--max-rel-rmse {}, or instead {}", tolerance_text(figures.rel_rmse), flags);
-    }
-    out.line("  the values would pass with " + flags);
   }
 }
 
@@ -112,7 +101,7 @@ void write_leading_tensor(const TextOutput& out, const TensorDiff& tensor,
     const std::string_view dtype = pair.actual->tensor.dtype_name();
     finding += fmt::format(
         " in {}{}", type_and_shape(*pair.expected),
-        dtype == pair.expected->tensor.dtype_name() ? "" : fmt::format(" against {}", dtype));
+        dtype == pair.expected->tensor.dtype_name() ? "" : " against " + printable(dtype));
   }
   out.line(fmt::format("{}: {}", title, out.style.painted(Tone::Bad, finding)));
   if (tensor.cause) {
@@ -121,7 +110,7 @@ void write_leading_tensor(const TextOutput& out, const TensorDiff& tensor,
   }
   if (tensor.status == DiffStatus::Values) {
     write_differing_values(out, tensor);
-    write_error_figures(out, *tensor.comparison, tolerance);
+    write_error_figures(out, *tensor.comparison);
   } else if (tensor.comparison) {
     out.line(tensor.comparison->is_equal ? "  the values are equal"
                                          : "  the values are within the tolerance");
@@ -132,7 +121,7 @@ std::vector<std::string> row_for(const Style& style, const TensorDiff& tensor,
                                  const Tolerance& tolerance) {
   std::string detail = finding_text(tensor, tolerance);
   if (tensor.status == DiffStatus::Values && tensor.comparison->max_abs > 0) {
-    detail += fmt::format(", max abs {}", tolerance_text(tensor.comparison->max_abs));
+    detail += fmt::format(", max abs {:.4g}", tensor.comparison->max_abs);
   }
   if (tensor.cause) {
     detail += ": " + style.painted(Tone::Warning,
@@ -168,23 +157,63 @@ std::string passing_text(const DiffResult& result, const DiffOptions& options) {
   return joined(parts, ", ");
 }
 
+std::int64_t count_with_status(const DiffResult& result, DiffStatus status) {
+  return std::count_if(result.tensors.begin(), result.tensors.end(),
+                       [&](const TensorDiff& tensor) { return tensor.status == status; });
+}
+
 void write_diff_summary(const TextOutput& out, const DiffResult& result, const DiffOptions& options,
                         std::int64_t failing) {
   std::vector<std::string> parts;
-  if (failing > 0) {
-    parts.push_back(out.style.painted(
-        Tone::Bad, count_text(failing) + (failing == 1 ? " differs" : " differ")));
-  }
-  if (!result.errors.empty()) {
-    parts.push_back(
-        out.style.painted(Tone::Bad, count_text(std::ssize(result.errors)) + " not read"));
-  }
+  const auto add_count = [&](std::int64_t count, std::string_view what) {
+    if (count > 0) {
+      parts.push_back(out.style.painted(Tone::Bad, fmt::format("{} {}", count_text(count), what)));
+    }
+  };
+  const std::int64_t missing = count_with_status(result, DiffStatus::Missing);
+  const std::int64_t extra = count_with_status(result, DiffStatus::Extra);
+  const std::int64_t differing = failing - missing - extra;
+  add_count(differing, differing == 1 ? "differs" : "differ");
+  add_count(missing, "missing");
+  add_count(extra, "extra");
+  add_count(std::ssize(result.errors), "not read");
   if (const std::string passing = passing_text(result, options); !passing.empty()) {
     parts.push_back(out.style.painted(Tone::Good, passing));
   }
   out.line(fmt::format("{}: {}",
                        count_text(std::ssize(result.tensors) + std::ssize(result.errors), "tensor"),
                        joined(parts, ", ")));
+}
+
+/// The smallest tolerance that all compared values pass, as far as any tolerance can help.
+void write_passing_tolerance(const TextOutput& out, const DiffResult& result,
+                             const Tolerance& tolerance) {
+  std::int64_t hopeless = 0;
+  double atol = 0;
+  double rel_rmse = 0;
+  for (const TensorDiff& tensor : result.tensors) {
+    if (tensor.comparison && tensor.comparison->min_atol) {
+      atol = std::max(atol, *tensor.comparison->min_atol);
+      rel_rmse = std::max(rel_rmse, tensor.comparison->rel_rmse);
+    } else if (tensor.status == DiffStatus::Values) {
+      ++hopeless;
+    }
+  }
+  if (hopeless > 0) {
+    out.line(fmt::format("No tolerance would pass {}, in which a difference is not finite",
+                         count_text(hopeless, "tensor")));
+  }
+  if (hopeless == count_with_status(result, DiffStatus::Values)) {
+    return;
+  }
+  std::string flags = "--atol " + tolerance_text(atol);
+  if (tolerance.rtol > 0) {
+    flags += fmt::format(" --rtol {}", tolerance.rtol);
+  }
+  if (tolerance.max_rel_rmse && std::isfinite(rel_rmse)) {
+    flags = fmt::format("--max-rel-rmse {}, or instead {}", tolerance_text(rel_rmse), flags);
+  }
+  out.line(fmt::format("The {}values would pass with {}", hopeless > 0 ? "other " : "", flags));
 }
 
 }  // namespace
@@ -197,7 +226,9 @@ void write_diff_text(const TextOutput& out, const DiffResult& result, const Diff
     if (tensor.passes) {
       continue;
     }
-    fails_by_dtype |= tensor.status == DiffStatus::DTypeDiffers;
+    fails_by_dtype |=
+        tensor.status >= DiffStatus::Values && options.dtypes == DTypeRule::MustMatch &&
+        tensor.pair.expected->tensor.dtype_name() != tensor.pair.actual->tensor.dtype_name();
     if (failing++ == 0) {
       write_leading_tensor(out, tensor, options.tolerance);
       out.line();
@@ -210,6 +241,7 @@ void write_diff_text(const TextOutput& out, const DiffResult& result, const Diff
     out.line();
   }
   write_diff_summary(out, result, options, failing);
+  write_passing_tolerance(out, result, options.tolerance);
   if (result.suggested_rename) {
     out.line(fmt::format("Names differ by a prefix: add --rename '{}'", *result.suggested_rename));
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <map>
 
@@ -12,16 +13,37 @@ namespace {
 constexpr int kPermutationSearchSteps = 10'000;
 constexpr int kPermutationsVerified = 120;
 
-/// Whether a few values leave it possible that all of them pass.
-bool part_could_pass(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance) {
-  const DifferenceSums sums = measure(expected, actual, tolerance).sums;
-  if (!tolerance.max_rel_rmse || is_exact(tolerance) || sums.non_finite_mismatches() > 0) {
-    return passes(sums, tolerance);
+/// Judges rearrangements of EXPECTED, all of which have its norm.
+class RearrangementJudge {
+ public:
+  RearrangementJudge(const Tolerance& tolerance, Wide norm, std::int64_t count)
+      : tolerance_(tolerance), norm_(norm), rms_(norm / std::sqrt(static_cast<Wide>(count))) {}
+
+  /// Whether a few values leave it possible that all of them pass.
+  [[nodiscard]] bool part_could_pass(const Tensor& predicted, const Tensor& actual) const {
+    const DifferenceSums sums = measure(predicted, actual, tolerance_).sums;
+    if (!tolerance_.max_rel_rmse || is_exact(tolerance_) || sums.non_finite_mismatches() > 0) {
+      return passes(sums, tolerance_);
+    }
+    // A part may have far more than its share of the error.
+    const Wide typical_norm = rms_ * std::sqrt(static_cast<Wide>(actual.element_count()));
+    return std::sqrt(sums.squared_error) <=
+           std::max(0.5, 4 * *tolerance_.max_rel_rmse) *
+               std::max(std::sqrt(sums.squared_expected), typical_norm);
   }
-  // A part may have more than its share of the error, and a very small part any amount.
-  const double limit = std::max(0.5, 4 * *tolerance.max_rel_rmse);
-  return actual.element_count() < 8 || passes(sums, {0, 0, limit});
-}
+
+  [[nodiscard]] bool whole_passes(const Tensor& predicted, const Tensor& actual) const {
+    const Box window = window_around(centre_of(actual.shape()), actual.shape(), kProbeElements);
+    // Twice the norm leaves room for the rounding of sums in another order.
+    return part_could_pass(part_of(predicted, window), part_of(actual, window)) &&
+           sums_if_passing(predicted, actual, tolerance_, 2 * norm_);
+  }
+
+ private:
+  Tolerance tolerance_;
+  Wide norm_;
+  Wide rms_;
+};
 
 /// The values along `axis` near the centre. No permutation of axes moves the centre.
 Tensor central_line(const Tensor& tensor, std::size_t axis) {
@@ -32,20 +54,14 @@ Tensor central_line(const Tensor& tensor, std::size_t axis) {
   return tensor.with_layout(Layout({line.extent[axis]}, {layout.strides()[axis]}, layout.offset()));
 }
 
-bool passes_as_a_whole(const Tensor& predicted, const Tensor& actual, const Tolerance& tolerance) {
-  const Box window = window_around(centre_of(actual.shape()), actual.shape(), kProbeElements);
-  return part_could_pass(part_of(predicted, window), part_of(actual, window), tolerance) &&
-         sums_if_passing(predicted, actual, tolerance, std::nullopt);
-}
-
 /// Gives each of ACTUAL's axes in turn an axis of EXPECTED with a matching central line.
 class PermutationSearch {
  public:
   using Verifier = std::function<bool(const Tensor& predicted)>;
 
-  PermutationSearch(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance,
+  PermutationSearch(const Tensor& expected, const Tensor& actual, const RearrangementJudge& judge,
                     Verifier verify)
-      : expected_(&expected), actual_(&actual), tolerance_(tolerance), verify_(std::move(verify)) {}
+      : expected_(&expected), actual_(&actual), judge_(judge), verify_(std::move(verify)) {}
 
   std::optional<Cause> run() {
     const Shape& shape = expected_->shape();
@@ -89,15 +105,15 @@ class PermutationSearch {
     }
     const auto [known, is_new] = lines_match_.try_emplace({axis, source});
     if (is_new) {
-      known->second = part_could_pass(central_line(*expected_, source),
-                                      central_line(*actual_, axis), tolerance_);
+      known->second =
+          judge_.part_could_pass(central_line(*expected_, source), central_line(*actual_, axis));
     }
     return known->second;
   }
 
   const Tensor* expected_;
   const Tensor* actual_;
-  Tolerance tolerance_;
+  RearrangementJudge judge_;
   Verifier verify_;
   std::vector<std::size_t> axes_;
   std::map<std::pair<std::size_t, std::size_t>, bool> lines_match_;
@@ -111,28 +127,33 @@ std::optional<Cause> find_axes_permuted(const Evidence& evidence) {
   if (!evidence.could_be_rearranged()) {
     return std::nullopt;
   }
+  const RearrangementJudge judge(evidence.tolerance(), std::sqrt(evidence.sums().squared_expected),
+                                 evidence.expected().element_count());
   return PermutationSearch(
-             evidence.expected(), evidence.actual(), evidence.tolerance(),
+             evidence.expected(), evidence.actual(), judge,
              [&](const Tensor& predicted) { return evidence.is_explained_by(predicted); })
       .run();
 }
 
-std::optional<Cause> find_axes_permuted(const Tensor& expected, const Tensor& actual,
-                                        const Tolerance& tolerance) {
-  return PermutationSearch(expected, actual, tolerance,
-                           [&](const Tensor& predicted) {
-                             return passes_as_a_whole(predicted, actual, tolerance);
-                           })
-      .run();
-}
-
-std::optional<Cause> find_reshaped(const Tensor& expected, const Tensor& actual,
-                                   const Tolerance& tolerance) {
+std::optional<Cause> cause_of_shape(const Tensor& expected, const Tensor& actual,
+                                    const Tolerance& tolerance) {
+  if (expected.element_count() != actual.element_count() || expected.element_count() == 0) {
+    return std::nullopt;
+  }
+  // Only this gate needs the norm, which takes a pass.
+  const Wide norm =
+      tolerance.max_rel_rmse ? std::sqrt(measure(expected, expected, {}).sums.squared_expected) : 0;
+  const RearrangementJudge judge(tolerance, norm, expected.element_count());
   // Where one side is a view under the other's shape, nothing needs copying.
-  const bool holds = actual.layout().is_contiguous()
-                         ? passes_as_a_whole(expected, actual.reshaped(expected.shape()), tolerance)
-                         : passes_as_a_whole(expected.reshaped(actual.shape()), actual, tolerance);
-  return holds ? std::optional<Cause>(Reshaped{}) : std::nullopt;
+  if (actual.layout().is_contiguous()
+          ? judge.whole_passes(expected, actual.reshaped(expected.shape()))
+          : judge.whole_passes(expected.reshaped(actual.shape()), actual)) {
+    return Reshaped{};
+  }
+  return PermutationSearch(
+             expected, actual, judge,
+             [&](const Tensor& predicted) { return judge.whole_passes(predicted, actual); })
+      .run();
 }
 
 }  // namespace tenspect
