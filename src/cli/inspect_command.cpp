@@ -45,7 +45,7 @@ void write_inspection_png(const std::string& path, const Inspection& inspection)
     expect_work(inspected.view().size_bytes());
     return heat_map(inspected.view(), kPngGrid);
   });
-  write_heat_map_png(path, map);
+  write_heat_map_png(path, map, inspected.name);
 }
 
 ExitCode run_inspect(const Arguments& arguments, Console& console) {
@@ -62,7 +62,9 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
   console.notes(inspection.notes);
   const Examination examination = examination_of(arguments, console, inspection, display);
   if (display.values || examination.histogram || examination.heat_map) {
-    require_values(inspection);
+    require_values(inspection, ValuesNeeded::All);
+  } else if (display.statistics) {
+    require_values(inspection, ValuesNeeded::Decodable);
   }
   {
     const ProgressBar progress;
@@ -108,7 +110,7 @@ Command inspect_command() {
        {"--all", "", "Do not fold repeated layers, or elide values and metadata"},
        {"--sort", "KEY",
         "Order by name, position, size, elements, min, max, absmax, mean, std, nan, inf or zeros"},
-       {"--depth", "N", "Total by the first N dotted parts of the names"},
+       {"--depth", "N", "Total by the first N parts of the names"},
        {"--histogram", "", "Draw the distribution of the values"},
        {"--heatmap", "", "Draw the values as a heat map"},
        {"--png", "FILE", "Write one tensor's heat map as a picture"},

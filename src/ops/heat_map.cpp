@@ -14,6 +14,7 @@
 #include "core/scratch.hpp"
 #include "core/shape.hpp"
 #include "kernels/decode.hpp"
+#include "ops/inspect/repeats.hpp"
 #include "tensor/reading.hpp"
 #include "tensor/storage.hpp"
 
@@ -70,6 +71,11 @@ void lay_out_as_matrix(HeatMap& map, std::int64_t count, std::int64_t most_colum
   }
 }
 
+/// A block that cut through a short innermost axis, such as RGB, would beat against it in stripes.
+std::int64_t whole_periods(std::int64_t block, std::int64_t period) {
+  return block > 1 && period <= 2 * block ? divide_rounding_up(block, period) * period : block;
+}
+
 /// A map that lacks only its cells.
 HeatMap plan_heat_map(const Tensor& tensor, GridSize largest_grid) {
   static_cast<void>(readable_storage(tensor));
@@ -80,6 +86,12 @@ HeatMap plan_heat_map(const Tensor& tensor, GridSize largest_grid) {
   lay_out_as_matrix(map, tensor.element_count(), largest_grid.columns);
   map.block = {divide_rounding_up(map.matrix.rows, largest_grid.rows),
                divide_rounding_up(map.matrix.columns, largest_grid.columns)};
+  if (map.row_axes > 1) {
+    map.block.rows = whole_periods(map.block.rows, map.shape[map.row_axes - 1]);
+  }
+  if (map.row_axes > 0 && map.row_axes + 1 < map.shape.size()) {
+    map.block.columns = whole_periods(map.block.columns, map.shape.back());
+  }
   map.grid = {divide_rounding_up(map.matrix.rows, map.block.rows),
               divide_rounding_up(map.matrix.columns, map.block.columns)};
   return map;
@@ -246,6 +258,7 @@ long double heat_integer(DType dtype, std::int64_t bits) {
 
 HeatMap heat_map(const Tensor& tensor, GridSize largest_grid) {
   HeatMap map = plan_heat_map(tensor, largest_grid);
+  require_few_repeats(tensor.layout());
   HeatPool pool(map);
   const Pass pass = plan_pass(tensor);
   const auto add_box = [&](std::int64_t number) {

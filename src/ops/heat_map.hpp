@@ -43,6 +43,7 @@ struct HeatMap {
 // Each takes one pass, on all cores, in flat memory, and calls `finish_work` for the (expected)
 // tensor. They throw `Error` if a tensor is empty or its values cannot be read.
 
+/// Also throws past `kRepeatLimit`.
 [[nodiscard]] HeatMap heat_map(const Tensor& tensor, GridSize largest_grid);
 
 /// For tensors of one shape and any dtypes. NaN equals NaN, and an infinity only itself.

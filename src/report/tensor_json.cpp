@@ -1,6 +1,7 @@
 #include "report/tensor_json.hpp"
 
 #include "core/fail.hpp"
+#include "ops/inspect/repeats.hpp"
 #include "ops/inspect/storage_use.hpp"
 #include "tensor/json_values.hpp"
 
@@ -27,8 +28,7 @@ void write_tensor_objects(JsonWriter& json, const NamedTensors& tensors, JsonVal
     if (const std::string reason = tensor.unreadable_reason(); !reason.empty()) {
       json.key("unreadable").string(reason);
     } else if (values == JsonValues::Included) {
-      in_context(tensor.provenance().file, entry.id,
-                 [&] { write_nested_values(json.key("values"), tensor); });
+      write_values_key(json, entry.id, tensor);
     }
     json.end_object();
   }
@@ -57,6 +57,13 @@ void write_tensor_keys(JsonWriter& json, const std::string& name, const Tensor& 
   json.key("location").string(name_of(tensor.location()));
   write_text_or_null(json.key("device"), tensor.provenance().device);
   json.key("state").string(tensor.handle().is_existing() ? "existing" : "not_init");
+}
+
+void write_values_key(JsonWriter& json, const std::string& name, const Tensor& tensor) {
+  in_context(tensor.provenance().file, name, [&] {
+    require_few_repeats(tensor.layout());
+    write_nested_values(json.key("values"), tensor);
+  });
 }
 
 }  // namespace tenspect

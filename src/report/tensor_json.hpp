@@ -21,4 +21,8 @@ void write_tensor_objects(JsonWriter& json, const NamedTensors& tensors, JsonVal
 void write_tensor_keys(JsonWriter& json, const std::string& name, const Tensor& tensor,
                        const StorageUse* storage);
 
+/// Writes "values". Throws an `Error` that names the tensor if they cannot be read, or are past
+/// `kRepeatLimit`.
+void write_values_key(JsonWriter& json, const std::string& name, const Tensor& tensor);
+
 }  // namespace tenspect

@@ -9,6 +9,7 @@
 #include "core/dtype_table.hpp"
 #include "core/scalar_text.hpp"
 #include "kernels/decode.hpp"
+#include "ops/inspect/repeats.hpp"
 #include "tensor/reading.hpp"
 #include "tensor/storage.hpp"
 
@@ -26,8 +27,10 @@ struct ElisionRule {
   std::int64_t most_matrices;
 };
 
-constexpr ElisionRule kCornersRule{100, 3, 1, 4};
+constexpr ElisionRule kCornersRule{100, 3, 1, 2};
 constexpr ElisionRule kNumPyRule{1000, 3, 3, 216};
+/// What sets the alignment where all is printed, so that the first line comes at once.
+constexpr ElisionRule kAlignmentSampleRule{100'000, 100, 1, 2};
 
 /// The indices shown on one axis: the first `head`, then "..." if some are left out, then the rest.
 struct ShownAxis {
@@ -93,30 +96,73 @@ void for_each_value(const Tensor& tensor, const std::function<void(const Scalar&
   });
 }
 
-/// Lines numbers up on their decimal points, and those without one on their last digits.
+/// Lines numbers up on their decimal points or last digits, and words such as "nan" on the right.
 class PointAlignment {
  public:
   void measure(const std::string& text) {
-    before_ = std::max(before_, point_of(text));
-    after_ = std::max(after_, text.size() - point_of(text));
+    if (is_word(text)) {
+      widest_word_ = std::max(widest_word_, text.size());
+    } else {
+      before_ = std::max(before_, point_of(text));
+      after_ = std::max(after_, text.size() - point_of(text));
+    }
   }
 
-  [[nodiscard]] std::size_t width() const { return before_ + after_; }
+  [[nodiscard]] std::size_t width() const { return std::max(before_ + after_, widest_word_); }
 
-  [[nodiscard]] std::string padded(const std::string& text) const {
-    std::string cell = std::string(before_ - std::min(before_, point_of(text)), ' ') + text;
-    cell.resize(std::max(cell.size(), width()), ' ');
-    return cell;
+  [[nodiscard]] std::string padded(std::string text) const {
+    if (!is_word(text)) {
+      text.resize(std::max(text.size(), point_of(text) + after_), ' ');
+    }
+    return text.insert(0, width() - std::min(width(), text.size()), ' ');
   }
 
  private:
+  static bool is_word(const std::string& text) {
+    return text.find_first_of("0123456789") == std::string::npos;
+  }
   static std::size_t point_of(const std::string& text) {
-    const bool is_word = text.ends_with('e');
-    return is_word ? text.size() : std::min(text.find_first_of(".e"), text.size());
+    return std::min(text.find_first_of(".e"), text.size());
   }
 
   std::size_t before_ = 0;
   std::size_t after_ = 0;
+  std::size_t widest_word_ = 0;
+};
+
+/// Writes values in cells of one width. The halves of complex numbers line up separately.
+class CellFormat {
+ public:
+  explicit CellFormat(const Tensor& sample) : dtype_(sample.dtype()) {
+    for_each_value(sample, [&](const Scalar& value) {
+      if (const auto* number = std::get_if<Complex>(&value)) {
+        real_.measure(scalar_text(dtype_, number->real));
+        imaginary_.measure(imaginary_text(number->imag));
+      } else {
+        real_.measure(scalar_text(dtype_, value));
+      }
+    });
+  }
+
+  [[nodiscard]] std::size_t width() const { return real_.width() + imaginary_.width(); }
+
+  [[nodiscard]] std::string cell(const Scalar& value) const {
+    if (const auto* number = std::get_if<Complex>(&value)) {
+      return real_.padded(scalar_text(dtype_, number->real)) +
+             imaginary_.padded(imaginary_text(number->imag));
+    }
+    return real_.padded(scalar_text(dtype_, value));
+  }
+
+ private:
+  [[nodiscard]] std::string imaginary_text(double part) const {
+    const std::string text = scalar_text(dtype_, part);
+    return (text.starts_with('-') ? "" : "+") + text + "j";
+  }
+
+  DType dtype_;
+  PointAlignment real_;
+  PointAlignment imaginary_;
 };
 
 /// Takes cells in row-major order, and puts brackets, ellipses and line breaks between them.
@@ -201,11 +247,21 @@ class BracketPrinter {
   std::size_t line_width_ = 0;
 };
 
-PointAlignment alignment_of(const Tensor& view) {
-  PointAlignment alignment;
-  for_each_value(view,
-                 [&](const Scalar& value) { alignment.measure(scalar_text(view.dtype(), value)); });
-  return alignment;
+/// A corner is easier to read narrower than wrapped.
+std::vector<ShownAxis> corner_axes(const Tensor& tensor, std::size_t columns) {
+  std::vector<ShownAxis> axes = shown_axes(tensor.layout(), kCornersRule);
+  const auto row_width = [&] {
+    const std::size_t cell_width = CellFormat(shown_view(tensor, axes)).width() + 1;
+    return 2 * tensor.rank() + (axes.back().is_elided() ? 3 : 0) +
+           static_cast<std::size_t>(axes.back().count) * cell_width;
+  };
+  if (tensor.element_count() > kCornersRule.threshold) {
+    for (std::int64_t edge = kCornersRule.matrix_edge - 1;
+         edge > 0 && tensor.rank() > 1 && row_width() > columns; --edge) {
+      axes.back() = shown_axis(axes.back().extent, edge);
+    }
+  }
+  return axes;
 }
 
 }  // namespace
@@ -216,22 +272,19 @@ void write_values_text(const TextOutput& out, const Tensor& tensor, Elision elis
     out.line("[]");
     return;
   }
-  ElisionRule rule = elision == Elision::Corners ? kCornersRule : kNumPyRule;
+  ElisionRule rule = kNumPyRule;
   if (elision == Elision::None) {
+    require_few_repeats(tensor.layout());
     rule.threshold = tensor.element_count();
   }
-  std::vector<ShownAxis> axes = shown_axes(tensor.layout(), rule);
-  PointAlignment alignment = alignment_of(shown_view(tensor, axes));
-  // A corner is easier to read narrower than wrapped.
-  const std::size_t row_width = 2 * tensor.rank() + 3 + 6 * (alignment.width() + 1);
-  if (elision == Elision::Corners && tensor.rank() > 1 && row_width > out.style.columns &&
-      tensor.element_count() > rule.threshold) {
-    axes.back() = shown_axis(axes.back().extent, 2);
-    alignment = alignment_of(shown_view(tensor, axes));
-  }
+  const std::vector<ShownAxis> axes = elision == Elision::Corners
+                                          ? corner_axes(tensor, out.style.columns)
+                                          : shown_axes(tensor.layout(), rule);
+  const CellFormat format(shown_view(
+      tensor, elision == Elision::None ? shown_axes(tensor.layout(), kAlignmentSampleRule) : axes));
   BracketPrinter printer(out, axes);
   for_each_value(shown_view(tensor, axes), [&](const Scalar& value) {
-    printer.add(alignment.padded(scalar_text(tensor.dtype(), value)),
+    printer.add(format.cell(value),
                 std::isfinite(to_double(value)) ? Tone::Plain : Tone::Bad);
   });
 }

@@ -18,7 +18,7 @@ enum class Elision : std::uint8_t {
 
 /// Prints the values in nested brackets, aligned as NumPy aligns them and wrapped to the output's
 /// width, each in the fewest digits that read back the same. Reads only what it shows.
-/// Throws `Error` if the values cannot be read.
+/// Throws `Error` if the values cannot be read, or if all are wanted and past `kRepeatLimit`.
 void write_values_text(const TextOutput& out, const Tensor& tensor,
                        Elision elision = Elision::AsNumPy);
 

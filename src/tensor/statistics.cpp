@@ -11,6 +11,7 @@
 #include "kernels/decode.hpp"
 #include "kernels/moments.hpp"
 #include "tensor/reading.hpp"
+#include "tensor/statistics_pass.hpp"
 #include "tensor/storage.hpp"
 
 namespace tenspect {
@@ -96,7 +97,7 @@ Scalar extreme_as(DType dtype, long double value) {
 
 }  // namespace
 
-Statistics statistics(const Tensor& tensor) {
+StatisticsPass statistics_pass(const Tensor& tensor) {
   const bool is_sequential = readable_storage(tensor).access() == Access::Sequential;
   const Tensor ordered = in_storage_order(tensor);
   const DType dtype = tensor.dtype();
@@ -104,7 +105,20 @@ Statistics statistics(const Tensor& tensor) {
   const Tiling tiling = row_major_tiling(ordered.shape(), kStatisticsTileBytes / width);
   const Layout dense = Layout::contiguous(ordered.shape());
   SketchSample sample(dtype, ordered.element_count());
+  const bool is_in_order = tensor.layout().is_contiguous() && saved_bytes_of(tensor) != nullptr;
+  StatisticsPass pass;
   Moments moments;
+  std::int64_t merged_count = 0;
+  const auto merge = [&](const Moments& part) {
+    if (is_in_order && part.nan_count > 0 && moments.nan_count == 0) {
+      pass.first_nan_tile = tiling[merged_count];
+    }
+    if (is_in_order && part.infinity_count > 0 && moments.infinity_count == 0) {
+      pass.first_infinity_tile = tiling[merged_count];
+    }
+    moments.merge(part);
+    ++merged_count;
+  };
   map_then_fold(
       tiling.size(),
       [&](std::int64_t number) {
@@ -116,16 +130,19 @@ Statistics statistics(const Tensor& tensor) {
         finish_work(packed_bytes(dtype, count));
         return moments_of(dtype, elements.data(), static_cast<std::size_t>(count));
       },
-      [&](const Moments& part) { moments.merge(part); }, is_sequential ? 1 : kAllWorkers);
+      merge, is_sequential ? 1 : kAllWorkers);
 
-  Statistics result{std::nullopt, moments.nan_count, moments.infinity_count, moments.zero_count};
+  Statistics& result = pass.statistics;
+  result = {std::nullopt, moments.nan_count, moments.infinity_count, moments.zero_count};
   if (moments.finite_count > 0) {
     result.finite = {extreme_as(dtype, moments.min), extreme_as(dtype, moments.max),
                      static_cast<double>(std::clamp(moments.mean, moments.min, moments.max)),
                      static_cast<double>(std::sqrt(moments.spread / moments.finite_count))};
     sample.count_into(*result.finite, moments);
   }
-  return result;
+  return pass;
 }
+
+Statistics statistics(const Tensor& tensor) { return statistics_pass(tensor).statistics; }
 
 }  // namespace tenspect

@@ -2,17 +2,32 @@
 
 #include "core/parallel.hpp"
 #include "core/progress.hpp"
+#include "ops/inspect/repeats.hpp"
 #include "tensor/reading.hpp"
 #include "tensor/storage.hpp"
 
 namespace tenspect {
 namespace {
 
+/// Reads each value of a broadcast view once.
+StatisticsPass statistics_of_view(const Tensor& view) {
+  if (view.layout().is_contiguous()) {
+    return statistics_pass(view);
+  }
+  const Tensor distinct = view.with_layout(without_broadcast(view.layout()));
+  const std::int64_t copies = view.element_count() / distinct.element_count();
+  StatisticsPass pass = statistics_pass(distinct);
+  pass.statistics.nan_count *= copies;
+  pass.statistics.infinity_count *= copies;
+  pass.statistics.zero_count *= copies;
+  return pass;
+}
+
 void examine_tensor(InspectedTensor& inspected, const Examination& examination) {
   const Tensor view = inspected.view();
   if (examination.statistics || examination.histogram) {
-    Findings findings{statistics(view)};
-    findings.suspicions = suspicions_of(view, findings.statistics);
+    const StatisticsPass pass = statistics_of_view(view);
+    Findings findings{pass.statistics, suspicions_of(view, pass)};
     if (examination.histogram && findings.statistics.finite) {
       findings.histogram = histogram_of(view, *findings.statistics.finite);
     }
@@ -61,10 +76,14 @@ void examine(Inspection& inspection, const Examination& examination) {
   }
 }
 
-void require_values(Inspection& inspection) {
+void require_values(Inspection& inspection, ValuesNeeded needed) {
   for (const InspectedTensor& inspected : inspection.tensors) {
+    const bool is_past_a_limit =
+        inspected.tensor.handle().is_existing() && has_many_repeats(inspected.tensor.layout());
     try {
-      static_cast<void>(readable_storage(inspected.tensor));
+      if (needed == ValuesNeeded::All || is_past_a_limit) {
+        static_cast<void>(readable_storage(inspected.tensor));
+      }
     } catch (const Error& error) {
       inspection.errors.push_back(inspected.blamed(error));
     }

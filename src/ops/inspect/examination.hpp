@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "ops/inspect/inspection.hpp"
@@ -19,7 +20,13 @@ struct Examination {
 /// to read gets an `unreadable_reason` and an entry in `errors`; the rest carry on.
 void examine(Inspection& inspection, const Examination& examination);
 
-/// Adds to `errors` each tensor whose values are known to be unreadable.
-void require_values(Inspection& inspection);
+enum class ValuesNeeded : std::uint8_t {
+  /// A tensor may be of a kind that has no numbers to read, but not too repetitive to read.
+  Decodable,
+  All,
+};
+
+/// Adds to `errors` each tensor whose values are needed and known to be unreadable.
+void require_values(Inspection& inspection, ValuesNeeded needed);
 
 }  // namespace tenspect

@@ -10,6 +10,7 @@
 #include "core/scalar_text.hpp"
 #include "core/scratch.hpp"
 #include "kernels/decode.hpp"
+#include "ops/inspect/repeats.hpp"
 #include "tensor/reading.hpp"
 
 namespace tenspect {
@@ -22,7 +23,8 @@ using BinCounts = std::array<std::int64_t, kHistogramBins + 1>;
 
 template <class Number, class BinOf>
 void count_into_bins(const Tensor& tensor, const BinOf& bin_of, Histogram& histogram) {
-  const Tensor ordered = in_storage_order(tensor);
+  const Tensor ordered = in_storage_order(tensor.with_layout(without_broadcast(tensor.layout())));
+  const std::int64_t copies = tensor.element_count() / ordered.element_count();
   const Pass pass = plan_pass(ordered);
   const std::size_t width = unpacked_width(ordered.dtype());
   const auto count_box = [&](std::int64_t number) {
@@ -44,7 +46,7 @@ void count_into_bins(const Tensor& tensor, const BinOf& bin_of, Histogram& histo
   };
   const auto add = [&](const BinCounts& counts) {
     for (std::size_t bin = 0; bin < histogram.size(); ++bin) {
-      histogram[bin].count += counts[bin];
+      histogram[bin].count += counts[bin] * copies;
     }
   };
   map_then_fold(pass.tiling.size(), count_box, add, pass.max_workers);

@@ -1,5 +1,7 @@
 #include "ops/inspect/inspection.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <unordered_map>
 
@@ -20,6 +22,9 @@ InspectedInput describe_input(TensorFile& file, const StorageMap& storages) {
     places.emplace(each.info.path, places.size());
   }
   for (const auto& use : storages.all()) {
+    if (use->unused_bytes == 0 && use->is_unused_exact) {
+      continue;
+    }
     const auto place = places.find(use->file);
     InspectedFile& owner = input.files.at(place == places.end() ? 0 : place->second);
     owner.unused_bytes += use->unused_bytes;
@@ -108,8 +113,11 @@ class TensorLister {
       listed.push_back({input, entry.id, entry.tensor, std::move(slice),
                         storages_[input].of(entry.tensor), entry.tensor.unreadable_reason()});
     }
-    inspection_.tensors.insert(inspection_.tensors.end(), std::make_move_iterator(listed.begin()),
-                               std::make_move_iterator(listed.end()));
+    if (inspection_.tensors.empty()) {
+      inspection_.tensors = std::move(listed);
+    } else {
+      std::move(listed.begin(), listed.end(), std::back_inserter(inspection_.tensors));
+    }
   }
 
   const InspectRequest& request_;

@@ -57,7 +57,7 @@ SortNumber sort_number_of(const Statistics& statistics, SortKey key) {
   const std::optional<FiniteSummary>& finite = statistics.finite;
   switch (key) {
     case SortKey::Min:
-      return finite ? sort_number_of(finite->min) : kLacksSortNumber;
+      return finite ? -sort_number_of(finite->min) : kLacksSortNumber;
     case SortKey::Max:
       return finite ? sort_number_of(finite->max) : kLacksSortNumber;
     case SortKey::AbsMax:

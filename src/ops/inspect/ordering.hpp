@@ -21,8 +21,9 @@ enum class SortKey : std::uint8_t {
 /// Whether each input's tensors stay together.
 [[nodiscard]] constexpr bool keeps_inputs_apart(SortKey key) { return key <= SortKey::Position; }
 
-/// Names and positions rise within each input. Numbers fall across all inputs, with ties in name
-/// order and tensors that lack the number last. Takes the tensors as `list_tensors` orders them.
+/// Names and positions rise within each input. Across all inputs, minima rise and other numbers
+/// fall, with ties in name order and tensors that lack the number last.
+/// Takes the tensors as `list_tensors` orders them.
 void sort_tensors(Inspection& inspection, SortKey key);
 
 }  // namespace tenspect

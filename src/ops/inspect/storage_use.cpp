@@ -24,8 +24,8 @@ StorageClaim claim_of(const NamedTensors::Entry& entry, std::size_t listed_at) {
   const Storage& storage = *tensor.handle().get();
   const ByteRange* saved = storage.saved_bytes();
   if (saved == nullptr) {
-    return {
-        &storage, {0, packed_bytes(tensor.dtype(), storage.element_count())}, listed_at, &entry};
+    const std::int64_t elements = storage.unreadable_reason().empty() ? storage.element_count() : 0;
+    return {&storage, {0, packed_bytes(tensor.dtype(), elements)}, listed_at, &entry};
   }
   const bool can_overlap = saved->source != nullptr && saved->size_bytes > 0;
   return {can_overlap ? static_cast<const void*>(saved->source.get()) : &storage,
@@ -73,8 +73,17 @@ bool has_traceable_reads(const StorageClaim& claim) {
   return spare_bytes >= 0 && spare_bytes < packed_bytes(tensor.dtype(), 1);
 }
 
+bool reads_all_in_order(const StorageClaim& claim) {
+  const Tensor& tensor = claim.entry->tensor;
+  return tensor.layout().is_contiguous() && tensor.size_bytes() == claim.bytes.size();
+}
+
 StorageUse use_of(ClaimGroup group, CoverageCounter& counter) {
   StorageUse use;
+  if (group.size() == 1 && reads_all_in_order(group.front())) {
+    use.size_bytes = group.front().bytes.size();
+    return use;
+  }
   use.file = group.front().entry->tensor.provenance().file;
   ByteSpan whole_span = group.front().bytes;
   std::vector<SavedView> views;

@@ -19,6 +19,7 @@ struct StorageUse {
   std::int64_t unused_bytes = 0;
   /// False where the views are too intricate to trace; `unused_bytes` is then a lower bound.
   bool is_unused_exact = true;
+  /// These two are empty where a single tensor reads all of it, which needs no explaining.
   std::string file;
   std::vector<std::string> names;
 

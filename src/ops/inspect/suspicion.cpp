@@ -8,6 +8,8 @@
 #include "core/scratch.hpp"
 #include "core/small_float.hpp"
 #include "kernels/decode.hpp"
+#include "kernels/moments.hpp"
+#include "ops/inspect/repeats.hpp"
 #include "tensor/reading.hpp"
 
 namespace tenspect {
@@ -19,8 +21,12 @@ constexpr std::size_t kSuspectSearchChunk = 2048;
 std::optional<Index> find_first_of_class(const Tensor& tensor, int wanted) {
   const std::size_t width = unpacked_width(tensor.dtype());
   return find_first(tensor, [&](std::span<const std::byte> run) -> std::optional<std::size_t> {
-    const Scratch decoded(kSuspectSearchChunk * sizeof(double));
     const std::size_t size = run.size() / width;
+    const Moments moments = moments_of(tensor.dtype(), run.data(), size);
+    if ((wanted == FP_NAN ? moments.nan_count : moments.infinity_count) == 0) {
+      return std::nullopt;
+    }
+    const Scratch decoded(kSuspectSearchChunk * sizeof(double));
     for (std::size_t first = 0; first < size; first += kSuspectSearchChunk) {
       const auto chunk = decoded.as<double>().first(std::min(kSuspectSearchChunk, size - first));
       decode(tensor.dtype(), run.data() + first * width, chunk);
@@ -34,15 +40,26 @@ std::optional<Index> find_first_of_class(const Tensor& tensor, int wanted) {
   });
 }
 
+std::optional<Index> locate_first(const Tensor& tensor, int wanted, const std::optional<Box>& tile) {
+  const Layout& layout = tensor.layout();
+  std::optional<Index> index = find_first_of_class(
+      tensor.with_layout(tile ? restricted(layout, *tile) : without_broadcast(layout)), wanted);
+  for (std::size_t axis = 0; index && tile && axis < layout.rank(); ++axis) {
+    (*index)[axis] += tile->start[axis];
+  }
+  return index;
+}
+
 }  // namespace
 
-std::vector<Suspicion> suspicions_of(const Tensor& tensor, const Statistics& statistics) {
+std::vector<Suspicion> suspicions_of(const Tensor& tensor, const StatisticsPass& pass) {
+  const Statistics& statistics = pass.statistics;
   std::vector<Suspicion> suspicions;
   if (statistics.nan_count > 0) {
-    suspicions.push_back({SuspicionKind::NaN, find_first_of_class(tensor, FP_NAN)});
+    suspicions.push_back({SuspicionKind::NaN, locate_first(tensor, FP_NAN, pass.first_nan_tile)});
   }
   if (statistics.infinity_count > 0) {
-    suspicions.push_back({SuspicionKind::Infinity, find_first_of_class(tensor, FP_INFINITE)});
+    suspicions.push_back({SuspicionKind::Infinity, locate_first(tensor, FP_INFINITE, pass.first_infinity_tile)});
   }
   if (!statistics.finite) {
     return suspicions;

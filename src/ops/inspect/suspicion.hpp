@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "tenspect/statistics.hpp"
+#include "tensor/statistics_pass.hpp"
 
 namespace tenspect {
 
@@ -17,9 +17,9 @@ struct Suspicion {
   std::optional<Index> first_index;
 };
 
-/// `statistics` is the tensor's own. Reads it again only to locate a NaN or an infinity.
-[[nodiscard]] std::vector<Suspicion> suspicions_of(const Tensor& tensor,
-                                                   const Statistics& statistics);
+/// `pass` is the tensor's own. To locate a NaN or an infinity, it reads the tile that the pass
+/// names again, or else the tensor up to there.
+[[nodiscard]] std::vector<Suspicion> suspicions_of(const Tensor& tensor, const StatisticsPass& pass);
 
 /// Of the finite values.
 [[nodiscard]] double largest_magnitude(const FiniteSummary& summary);

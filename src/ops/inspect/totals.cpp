@@ -20,6 +20,29 @@ auto view_identity(const InspectedTensor& inspected) {
                     inspected.tensor.dtype(), layout.offset(), layout.shape(), layout.strides());
 }
 
+struct StorageReader {
+  std::int64_t storage_id;
+  std::int64_t storage_bytes;
+  std::int64_t size_bytes;
+  const InspectedTensor* inspected;
+};
+
+/// `readers` are all that read one storage.
+void add_storage(std::span<const StorageReader> readers, Totals& totals) {
+  const std::int64_t storage_bytes = readers.front().storage_bytes;
+  std::int64_t size_bytes = 0;
+  std::set<decltype(view_identity(*readers.front().inspected))> views;
+  for (const StorageReader& reader : readers) {
+    if (readers.size() == 1 || views.insert(view_identity(*reader.inspected)).second) {
+      size_bytes += std::min(reader.size_bytes, storage_bytes - size_bytes);
+    } else {
+      totals.repeated_element_count += reader.inspected->tensor.element_count();
+    }
+  }
+  totals.size_bytes = checked_add(totals.size_bytes, size_bytes);
+  totals.storage_bytes = checked_add(totals.storage_bytes, storage_bytes);
+}
+
 template <class LabelOf>
 std::vector<Totals> totals_by_label(TensorList tensors, const LabelOf& label_of) {
   std::unordered_map<std::string_view, std::size_t> places;
@@ -37,10 +60,11 @@ std::vector<Totals> totals_by_label(TensorList tensors, const LabelOf& label_of)
   return totals;
 }
 
-std::string_view dotted_prefix(std::string_view name, std::int64_t depth) {
-  std::size_t end = name.find('.');
-  for (std::int64_t part = 1; part < depth && end != std::string_view::npos; ++part) {
-    end = name.find('.', end + 1);
+/// The slash that starts many ONNX names ends no part.
+std::string_view name_prefix(std::string_view name, std::int64_t depth) {
+  std::size_t end = 0;
+  for (std::int64_t part = 0; part < depth && end != std::string_view::npos; ++part) {
+    end = name.find_first_of("./", end + 1);
   }
   return name.substr(0, end);
 }
@@ -63,24 +87,26 @@ double Totals::bits_per_element() const {
 
 Totals totals_of(TensorList tensors) {
   Totals totals{.tensor_count = std::ssize(tensors)};
-  std::unordered_map<std::int64_t, std::int64_t> uncounted_bytes;
-  std::set<decltype(view_identity(*tensors.front()))> shared_views;
+  std::vector<StorageReader> readers;
+  readers.reserve(tensors.size());
   for (const InspectedTensor* inspected : tensors) {
     const Tensor& tensor = inspected->tensor;
     totals.element_count = checked_add(totals.element_count, tensor.element_count());
     totals.is_quantised = totals.is_quantised || is_packed(tensor.dtype());
-    std::int64_t size_bytes = tensor.size_bytes();
     if (const StorageUse* storage = inspected->storage.get()) {
-      const auto [uncounted, is_new] = uncounted_bytes.emplace(storage->id, storage->size_bytes);
-      totals.storage_bytes = checked_add(totals.storage_bytes, is_new ? storage->size_bytes : 0);
-      if (storage->is_shared() && !shared_views.insert(view_identity(*inspected)).second) {
-        totals.repeated_element_count += tensor.element_count();
-        continue;
-      }
-      size_bytes = std::min(size_bytes, uncounted->second);
-      uncounted->second -= size_bytes;
+      readers.push_back({storage->id, storage->size_bytes, tensor.size_bytes(), inspected});
+    } else {
+      totals.size_bytes = checked_add(totals.size_bytes, tensor.size_bytes());
     }
-    totals.size_bytes = checked_add(totals.size_bytes, size_bytes);
+  }
+  std::sort(readers.begin(), readers.end(),
+            [](const auto& left, const auto& right) { return left.storage_id < right.storage_id; });
+  for (auto first = readers.begin(); first != readers.end();) {
+    const auto last = std::find_if(first, readers.end(), [&](const StorageReader& reader) {
+      return reader.storage_id != first->storage_id;
+    });
+    add_storage({first, last}, totals);
+    first = last;
   }
   return totals;
 }
@@ -94,10 +120,16 @@ std::vector<Totals> totals_by_dtype(TensorList tensors) {
   return totals;
 }
 
-std::vector<Totals> totals_by_prefix(TensorList tensors, std::int64_t depth) {
-  return totals_by_label(tensors, [&](const InspectedTensor& inspected) {
-    return dotted_prefix(inspected.name, depth);
-  });
+std::vector<Totals> totals_by_prefix(TensorList tensors, std::int64_t depth, SortKey order) {
+  std::vector<Totals> totals = totals_by_label(
+      tensors, [&](const InspectedTensor& inspected) { return name_prefix(inspected.name, depth); });
+  if (order == SortKey::Size || order == SortKey::Elements) {
+    const auto amount = order == SortKey::Size ? &Totals::size_bytes : &Totals::element_count;
+    std::stable_sort(totals.begin(), totals.end(), [&](const Totals& left, const Totals& right) {
+      return left.*amount > right.*amount;
+    });
+  }
+  return totals;
 }
 
 }  // namespace tenspect

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ops/inspect/inspection.hpp"
+#include "ops/inspect/ordering.hpp"
 
 namespace tenspect {
 
@@ -36,8 +37,9 @@ struct Totals {
 [[nodiscard]] Totals totals_of(TensorList tensors);
 /// The largest first.
 [[nodiscard]] std::vector<Totals> totals_by_dtype(TensorList tensors);
-/// By the first `depth` dotted parts of the names, in order of first appearance.
-[[nodiscard]] std::vector<Totals> totals_by_prefix(TensorList tensors, std::int64_t depth);
+/// By the first `depth` parts of the names, which end at dots and slashes. They come in order of
+/// first appearance, or the largest first if `order` is by size or by elements.
+[[nodiscard]] std::vector<Totals> totals_by_prefix(TensorList tensors, std::int64_t depth, SortKey order);
 
 /// The statistics of the tensors' values taken together. They have findings, and one dtype.
 [[nodiscard]] Statistics combined_statistics(TensorList tensors);

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <cstdint>
 #include <span>
 #include <unordered_map>
@@ -14,6 +16,7 @@ namespace {
 
 constexpr std::size_t kFoldedNumbers = 8;
 constexpr std::size_t kRangesInAFold = 4;
+constexpr std::size_t kWordsInAFold = 4;
 constexpr std::size_t kRowsOnAScreen = 40;
 
 struct FoldingRow {
@@ -47,6 +50,10 @@ bool is_list_index(const FoldingRow& row, std::size_t part) {
   const std::string& after = row.parts[part + 1];
   return (before.empty() || before.ends_with('.') || before.ends_with('/')) &&
          (after.empty() || after.starts_with('.') || after.starts_with('/'));
+}
+
+std::string brace_list(const std::vector<std::string>& choices) {
+  return choices.size() == 1 ? choices.front() : "{" + joined(choices, ",") + "}";
 }
 
 struct NumberedRow {
@@ -143,8 +150,7 @@ class NameFolder {
         ranges.push_back(range_text(group.subspan(taken, length), part));
         taken += length;
       }
-      merge(group.first(taken)).parts[part] =
-          ranges.size() == 1 ? ranges.front() : "{" + joined(ranges, ",") + "}";
+      merge(group.first(taken)).parts[part] = brace_list(ranges);
       group = group.subspan(taken);
     }
   }
@@ -165,13 +171,50 @@ class NameFolder {
   std::vector<FoldingRow> rows_;
 };
 
+/// Where the last dotted part starts, if it is a plain word; else 0.
+std::size_t start_of_last_word(const std::string& name) {
+  const auto before = std::find_if_not(name.rbegin(), name.rend(), [](unsigned char letter) {
+    return std::isalpha(letter) != 0 || letter == '_';
+  });
+  const bool is_word = before != name.rbegin() && before != name.rend() && *before == '.';
+  return is_word ? name.rend() - before : 0;
+}
+
+std::vector<Fold> with_last_words_folded(const std::vector<Fold>& folds,
+                                         const std::vector<FoldCandidate>& candidates) {
+  std::vector<Fold> stems;
+  std::vector<std::vector<std::string>> words;
+  std::unordered_map<std::string, std::size_t> places;
+  for (const Fold& fold : folds) {
+    const std::string& kind = candidates[fold.members.front()].kind;
+    const std::size_t start = kind.empty() ? 0 : start_of_last_word(fold.name);
+    const std::string stem = fold.name.substr(0, start);
+    std::size_t& place = places.emplace(joined(std::array{kind, stem}, "\n"), stems.size()).first->second;
+    if (start == 0 || place == stems.size() || words[place].size() == kWordsInAFold) {
+      place = stems.size();
+      stems.push_back({stem});
+      words.emplace_back();
+    }
+    words[place].push_back(fold.name.substr(start));
+    stems[place].members.insert(stems[place].members.end(), fold.members.begin(),
+                                fold.members.end());
+  }
+  for (std::size_t place = 0; place < stems.size(); ++place) {
+    stems[place].name += brace_list(words[place]);
+  }
+  return stems;
+}
+
 }  // namespace
 
-std::vector<Fold> fold_names(const std::vector<FoldCandidate>& candidates) {
+std::vector<Fold> fold_names(const std::vector<FoldCandidate>& candidates, FoldReach reach) {
   NameFolder folder(candidates);
   folder.fold_all(4);
   if (folder.size() > kRowsOnAScreen) {
     folder.fold_all(2);
+  }
+  if (folder.size() > kRowsOnAScreen && reach == FoldReach::NumbersAndWords) {
+    return with_last_words_folded(folder.folds(), candidates);
   }
   return folder.folds();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,16 @@ struct Fold {
   std::vector<std::size_t> members;
 };
 
+enum class FoldReach : std::uint8_t {
+  Numbers,
+  /// Last parts too, as in "bn.{bias,weight}".
+  NumbersAndWords,
+};
+
 /// Folds names that differ only in numbers. Each fold stands where its first member stood.
-/// Two or three numbers inside words, as in "norm1" and "norm2", fold only if the list is long.
-[[nodiscard]] std::vector<Fold> fold_names(const std::vector<FoldCandidate>& candidates);
+/// Only in a long list do two or three numbers inside words fold, as in "norm1" and "norm2", and
+/// only if it is still long, words.
+[[nodiscard]] std::vector<Fold> fold_names(const std::vector<FoldCandidate>& candidates,
+                                           FoldReach reach);
 
 }  // namespace tenspect

@@ -1,10 +1,8 @@
 #include <array>
 
-#include "core/fail.hpp"
 #include "ops/inspect/totals.hpp"
 #include "report/inspect/inspect_report.hpp"
 #include "report/tensor_json.hpp"
-#include "tensor/json_values.hpp"
 
 namespace tenspect {
 namespace {
@@ -105,8 +103,7 @@ void write_inspected_object(JsonWriter& json, const InspectedTensor& inspected,
     write_heat_map_object(json.key("heatmap"), *inspected.heat_map);
   }
   if (display.values && inspected.unreadable_reason.empty()) {
-    in_context(inspected.tensor.provenance().file, inspected.name,
-               [&] { write_nested_values(json.key("values"), inspected.view()); });
+    write_values_key(json, inspected.name, inspected.view());
   }
   json.end_object();
 }
@@ -150,7 +147,7 @@ void write_inspection_keys(JsonWriter& json, const Inspection& inspection,
   json.end_object();
   write_group_objects(json.key("dtypes"), "dtype", totals_by_dtype(tensors));
   if (display.depth) {
-    write_group_objects(json.key("prefixes"), "prefix", totals_by_prefix(tensors, *display.depth));
+    write_group_objects(json.key("prefixes"), "prefix", totals_by_prefix(tensors, *display.depth, display.order));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/shape.hpp"
 #include "core/text.hpp"
 #include "ops/inspect/totals.hpp"
 #include "report/inspect/inspect_report.hpp"
@@ -38,7 +39,6 @@ class InspectionPrinter {
   void print_one_tensor() const {
     const InspectedTensor& inspected = *tensors_.front();
     print_headings(out_);
-    print_metadata(out_);
     out_.line();
     out_.line(tensor_title(out_.style, tensor_label(inspection_, inspected), inspected));
     write_tensor_facts(out_, inspected);
@@ -46,6 +46,7 @@ class InspectionPrinter {
       print_values(inspected, display_.everything ? Elision::None : Elision::Corners);
     }
     print_contents(inspected);
+    print_metadata(out_);
   }
 
   void print_several() const {
@@ -53,16 +54,17 @@ class InspectionPrinter {
       print_sections();
     } else {
       print_headings(commentary_);
-      print_metadata(commentary_);
       print_listing(tensors_, [&](const auto& each) { return tensor_label(inspection_, each); });
     }
     for (const InspectedTensor* inspected : tensors_) {
       if (has_pictures(*inspected) || (display_.values && inspected->unreadable_reason.empty())) {
         out_.line();
-        out_.line(tensor_title(out_.style, tensor_label(inspection_, *inspected), *inspected));
+        out_.line(tensor_title(out_.style, tensor_label(inspection_, *inspected), *inspected) +
+                  (inspected->slice ? ", sliced to " + list_text(inspected->slice->shape()) : ""));
         print_contents(*inspected);
       }
     }
+    print_metadata(commentary_);
   }
 
  private:
@@ -80,7 +82,7 @@ class InspectionPrinter {
     for (std::size_t input = 0; input < shown_counts_.size(); ++input) {
       write_input_heading(commentary_, inspection_.inputs[input], shown_counts_[input]);
       print_listing(rest.first(shown_counts_[input]),
-                    [](const auto& each) { return printable(each.name); });
+                    [](const auto& each) { return leading_name(each.name); });
       rest = rest.subspan(shown_counts_[input]);
       commentary_.line();
     }
@@ -88,7 +90,6 @@ class InspectionPrinter {
     commentary_.line(fmt::format("In all: {}, {}, {}", count_text(totals.tensor_count, "tensor"),
                                  count_text(totals.element_count, "parameter"),
                                  bytes_text(totals.size_bytes)));
-    print_metadata(commentary_);
   }
 
   void print_headings(const TextOutput& out) const {
@@ -126,14 +127,14 @@ class InspectionPrinter {
     }
     if (display_.depth) {
       commentary_.line();
-      write_prefix_totals(out_, tensors, *display_.depth);
+      write_prefix_totals(out_, tensors, display_);
     }
     commentary_.line();
     write_dtype_totals(commentary_, tensors);
     print_flag_count(tensors);
     write_storage_summary(commentary_, tensors, display_);
     if (row_count < tensors.size()) {
-      out_.line(out_.style.painted(Tone::Faint, "Like tensors are folded; --all lists each one."));
+      out_.line(out_.style.painted(Tone::Faint, "Repeats are folded; --all lists every tensor."));
     }
   }
 

@@ -8,6 +8,7 @@
 #include "core/overlap.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
+#include "ops/inspect/repeats.hpp"
 
 namespace tenspect {
 namespace {
@@ -56,16 +57,13 @@ std::string layout_words(const Layout& layout) {
   AxisList order;
   AxisList broadcast;
   AxisList reversed;
-  Layout without_broadcast = layout;
   for (const std::size_t axis : axes_by_stride(layout.strides())) {
     const std::int64_t stride = layout.strides()[axis];
     if (layout.shape()[axis] == 1) {
       continue;
     }
     (stride == 0 ? broadcast : order).push_back(static_cast<std::int64_t>(axis));
-    if (stride == 0) {
-      without_broadcast = without_broadcast.sliced(axis, 0, 1);
-    } else if (stride < 0) {
+    if (stride < 0) {
       reversed.push_back(static_cast<std::int64_t>(axis));
     }
   }
@@ -85,7 +83,7 @@ std::string layout_words(const Layout& layout) {
   if (leaves_gaps(layout, order)) {
     words.emplace_back("with gaps");
   }
-  if (const Overlap overlap = overlap_of(without_broadcast); overlap != Overlap::None) {
+  if (const Overlap overlap = overlap_of(without_broadcast(layout)); overlap != Overlap::None) {
     words.emplace_back(overlap == Overlap::Some ? "with overlap" : "perhaps with overlap");
   }
   return joined(words, ", ");

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "core/scalar_text.hpp"
 #include "core/text.hpp"
+#include "report/inspect/phrases.hpp"
 
 namespace tenspect {
 namespace {
@@ -26,6 +28,12 @@ constexpr MetadataRoom kUnlimitedRoom{std::numeric_limits<std::size_t>::max(),
                                       std::numeric_limits<std::size_t>::max()};
 
 std::string metadata_value_text(const MetadataValue& value, MetadataRoom room);
+
+/// Files hand over a float32, such as an epsilon of 1e-05, widened to 9.999999747378752e-06.
+std::string metadata_number_text(double number) {
+  const bool is_float32 = std::abs(number) < 1e7 && static_cast<float>(number) == number;
+  return scalar_text(is_float32 ? DType::Float32 : DType::Float64, number);
+}
 
 std::string metadata_list_text(const MetadataValue::List& list, MetadataRoom room) {
   const bool is_elided = list.size() > room.list_items;
@@ -53,7 +61,7 @@ std::string metadata_value_text(const MetadataValue& value, MetadataRoom room) {
         } else if constexpr (std::is_same_v<Held, bool>) {
           return held ? "true" : "false";
         } else if constexpr (std::is_same_v<Held, double>) {
-          return scalar_text(DType::Float64, held);
+          return metadata_number_text(held);
         } else if constexpr (std::is_same_v<Held, std::string>) {
           return printable(excerpt(held, room.string_bytes));
         } else if constexpr (std::is_same_v<Held, MetadataValue::List>) {
@@ -82,8 +90,9 @@ void write_metadata_entries(const TextOutput& out, const Metadata& metadata,
     const std::string padding(key_width - std::min(key_width, display_width(key)) + 2, ' ');
     const std::string value =
         metadata_value_text(entry.value, display.everything ? kUnlimitedRoom : room);
-    out.line("  " + out.style.painted(Tone::Faint, key) + padding +
-             (value.empty() ? "\"\"" : value));
+    write_wrapped(out,
+                  "  " + out.style.painted(Tone::Faint, key) + padding + (value.empty() ? "\"\"" : value),
+                  key_width + 4);
   }
 }
 

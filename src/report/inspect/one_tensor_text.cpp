@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/dtype_table.hpp"
 #include "core/scalar_text.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
@@ -14,6 +15,7 @@ namespace {
 
 constexpr std::size_t kFactLabelColumns = 11;
 constexpr int kFactDigits = 6;
+constexpr int kSketchEndDigits = 3;
 constexpr std::size_t kFactSharersNamed = 6;
 
 void write_fact(const TextOutput& out, std::string_view label, const std::string& text) {
@@ -44,16 +46,17 @@ void write_statistics_facts(const TextOutput& out, const InspectedTensor& inspec
   const DType dtype = inspected.tensor.dtype();
   if (const std::optional<FiniteSummary>& finite = statistics.finite) {
     const bool is_complex = kind_of(dtype) == DTypeKind::Complex;
-    const auto extreme_text = [&](const Scalar& value) {
-      return is_complex || dtype == DType::Bool ? figure_text(value, kFactDigits)
-                                                : scalar_text(dtype, value);
-    };
+    SummaryFigures figures = summary_figures(*finite, kFactDigits);
+    if (is_real_float(dtype)) {
+      figures.min = scalar_text(dtype, finite->min);
+      figures.max = scalar_text(dtype, finite->max);
+    }
     write_fact(out, is_complex ? "magnitude" : "values",
-               fmt::format("min {}, max {}, mean {}, std {}", extreme_text(finite->min),
-                           extreme_text(finite->max), figure_text(finite->mean, kFactDigits),
-                           figure_text(finite->standard_deviation, kFactDigits)));
+               fmt::format("min {}, max {}, mean {}, std {}", figures.min, figures.max,
+                           figures.mean, figures.standard_deviation));
     if (finite->min != finite->max && inspected.findings->histogram.empty()) {
-      write_fact(out, "histogram", sketch_text(*finite));
+      const SummaryFigures ends = summary_figures(*finite, kSketchEndDigits);
+      write_fact(out, "histogram", fmt::format("{} {} {}", ends.min, sketch_text(*finite), ends.max));
     }
   }
   write_fact(out, "counts",
@@ -69,9 +72,8 @@ void write_statistics_facts(const TextOutput& out, const InspectedTensor& inspec
 
 std::string tensor_title(const Style& style, const std::string& label,
                          const InspectedTensor& inspected) {
-  return fmt::format("{}  {} {}{}", style.painted(Tone::Strong, label),
-                     printable(inspected.tensor.dtype_name()), list_text(inspected.tensor.shape()),
-                     inspected.slice ? ", sliced to " + list_text(inspected.slice->shape()) : "");
+  return fmt::format("{}  {} {}", style.painted(Tone::Strong, label),
+                     printable(inspected.tensor.dtype_name()), list_text(inspected.tensor.shape()));
 }
 
 void write_tensor_facts(const TextOutput& out, const InspectedTensor& inspected) {
@@ -88,6 +90,11 @@ void write_tensor_facts(const TextOutput& out, const InspectedTensor& inspected)
   write_fact(out, "location",
              std::string(name_of(tensor.location())) +
                  (device.empty() ? "" : " (" + printable(device) + ")"));
+  if (inspected.slice) {
+    write_fact(out, "slice",
+               fmt::format("{}, {}; all that follows is of the slice", list_text(inspected.slice->shape()),
+                           count_text(inspected.slice->element_count(), "element")));
+  }
   if (inspected.findings) {
     write_statistics_facts(out, inspected);
   } else {

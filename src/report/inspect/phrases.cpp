@@ -8,6 +8,7 @@
 #include "core/scalar_text.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
+#include "report/picture/scale_labels.hpp"
 
 namespace tenspect {
 namespace {
@@ -32,15 +33,35 @@ std::string suspicion_text(const Suspicion& suspicion, const Statistics& statist
   return "would overflow float16";
 }
 
+/// Of the word at `start`, together with the numbers after it.
+std::size_t end_of_phrase(const std::string& text, std::size_t start) {
+  std::size_t end = text.find(' ', start + 1);
+  while (end != std::string::npos && text[end - 1] != ',' &&
+         std::string_view("-0123456789").find(text[end + 1]) != std::string_view::npos) {
+    end = text.find(' ', end + 1);
+  }
+  return std::min(end, text.size());
+}
+
 }  // namespace
 
 bool is_abridged(const Style& style, const InspectDisplay& display) {
   return style.is_terminal && !display.everything;
 }
 
-std::string figure_text(const Scalar& value, int digits) {
-  const auto* real = std::get_if<double>(&value);
-  return real != nullptr ? fmt::format("{:.{}g}", *real, digits) : scalar_text(DType::Int64, value);
+SummaryFigures summary_figures(const FiniteSummary& summary, int digits) {
+  const int placing = digits_to_tell_apart(to_double(summary.min), to_double(summary.max), digits);
+  const auto extreme_text = [&](const Scalar& value) {
+    const auto* real = std::get_if<double>(&value);
+    return real != nullptr ? rounded_text(*real, placing) : scalar_text(DType::Int64, value);
+  };
+  return {extreme_text(summary.min), extreme_text(summary.max), rounded_text(summary.mean, placing),
+          rounded_text(summary.standard_deviation, digits)};
+}
+
+std::string leading_name(std::string_view name) {
+  const bool needs_quotes = name.empty() || name.starts_with('#') || name.starts_with(' ');
+  return needs_quotes ? '"' + printable(name) + '"' : printable(name);
 }
 
 std::vector<std::string> suspicion_phrases(const Style& style, const InspectedTensor& inspected) {
@@ -75,10 +96,10 @@ std::string name_list_text(const std::vector<std::string>& names, std::size_t mo
 
 std::string tensor_label(const Inspection& inspection, const InspectedTensor& inspected) {
   if (inspection.inputs.size() == 1) {
-    return printable(inspected.name);
+    return leading_name(inspected.name);
   }
   const InspectedInput& input = inspection.inputs[inspected.input];
-  return printable(input.naming == Naming::FromStem ? input.path
+  return leading_name(input.naming == Naming::FromStem ? input.path
                                                     : input.path + "::" + inspected.name);
 }
 
@@ -86,7 +107,7 @@ void write_wrapped(const TextOutput& out, const std::string& text, std::size_t i
   std::string line;
   std::size_t width = 0;
   for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find(' ', start + 1), text.size());
+    const std::size_t end = end_of_phrase(text, start);
     std::string_view word = std::string_view(text).substr(start, end - start);
     if (out.style.is_terminal && width > indent &&
         width + display_width(word) > out.style.columns) {

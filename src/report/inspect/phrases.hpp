@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ops/inspect/inspection.hpp"
@@ -16,8 +17,19 @@ namespace tenspect {
 /// Whether to spare the reader: only on a terminal, and unless everything was asked for.
 [[nodiscard]] bool is_abridged(const Style& style, const InspectDisplay& display);
 
-/// Integers in full, and other numbers to `digits` significant digits.
-[[nodiscard]] std::string figure_text(const Scalar& value, int digits);
+struct SummaryFigures {
+  std::string min;
+  std::string max;
+  std::string mean;
+  std::string standard_deviation;
+};
+
+/// Integers in full, and other numbers to `digits` significant digits, or as many more as it takes
+/// to place the mean between the extremes.
+[[nodiscard]] SummaryFigures summary_figures(const FiniteSummary& summary, int digits);
+
+/// A name for the start of a row: in quotes if it would look like a comment or like no name.
+[[nodiscard]] std::string leading_name(std::string_view name);
 
 /// "2 NaN, first at [0, 3]", "all zeros", ..., painted by how bad each is.
 [[nodiscard]] std::vector<std::string> suspicion_phrases(const Style& style,
@@ -33,7 +45,7 @@ namespace tenspect {
 [[nodiscard]] std::string tensor_label(const Inspection& inspection,
                                        const InspectedTensor& inspected);
 
-/// On a terminal, breaks `text` at spaces and indents the later lines by `indent`.
+/// On a terminal, breaks `text` at spaces, but not before a number, and indents the later lines.
 void write_wrapped(const TextOutput& out, const std::string& text, std::size_t indent);
 
 /// Off a terminal, starts each line with "# " and drops blank ones, so that scripts can tell the

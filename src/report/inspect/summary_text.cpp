@@ -18,10 +18,15 @@ constexpr std::size_t kShareBarColumns = 20;
 constexpr std::size_t kStoragesExplained = 4;
 constexpr std::size_t kSharersNamed = 4;
 
+/// A space stands in for the plural's "s", so that the numbers of a column line up.
+std::string aligned_count_text(std::int64_t count, std::string_view noun) {
+  return count_text(count, noun) + (count == 1 ? " " : "");
+}
+
 std::vector<std::string> dtype_total_cells(const Totals& totals, std::string label,
                                            bool shows_bits) {
-  std::vector<std::string> cells{std::move(label), count_text(totals.tensor_count, "tensor"),
-                                 count_text(totals.element_count, "parameter"),
+  std::vector<std::string> cells{std::move(label), aligned_count_text(totals.tensor_count, "tensor"),
+                                 aligned_count_text(totals.element_count, "parameter"),
                                  bytes_text(totals.size_bytes)};
   const bool has_bits = shows_bits && totals.element_count > 0;
   cells.push_back(has_bits ? fmt::format("{:.2f} bits per weight", totals.bits_per_element()) : "");
@@ -99,15 +104,15 @@ void write_dtype_totals(const TextOutput& out, TensorList tensors) {
   table.write(out);
   if (all.repeated_element_count > 0) {
     out.line(count_text(all.element_count - all.repeated_element_count, "parameter") +
-             " with tied tensors counted once, as their bytes are.");
+             " if tied tensors count once, as they do in the bytes.");
   }
   if (const std::string device = common_device(tensors); !device.empty()) {
     out.line(fmt::format("All were saved from {}.", device));
   }
 }
 
-void write_prefix_totals(const TextOutput& out, TensorList tensors, std::int64_t depth) {
-  const std::vector<Totals> prefixes = totals_by_prefix(tensors, depth);
+void write_prefix_totals(const TextOutput& out, TensorList tensors, const InspectDisplay& display) {
+  const std::vector<Totals> prefixes = totals_by_prefix(tensors, *display.depth, display.order);
   const auto all_bytes =
       static_cast<double>(std::max<std::int64_t>(1, totals_of(tensors).size_bytes));
   const bool is_terminal = out.style.is_terminal;
@@ -123,7 +128,7 @@ void write_prefix_totals(const TextOutput& out, TensorList tensors, std::int64_t
                  {""}});
     for (const Totals& prefix : prefixes) {
       const double share = std::min(1.0, static_cast<double>(prefix.size_bytes) / all_bytes);
-      table.add_row({printable(excerpt(prefix.label, 128)), number_text(prefix.tensor_count),
+      table.add_row({leading_name(excerpt(prefix.label, 128)), number_text(prefix.tensor_count),
                      number_text(prefix.element_count),
                      is_terminal ? bytes_text(prefix.size_bytes) : number_text(prefix.size_bytes),
                      percent_text(share), bar_text(share, bar_columns)});

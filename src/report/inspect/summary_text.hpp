@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 
 #include "ops/inspect/totals.hpp"
 #include "report/inspect/inspect_report.hpp"
@@ -15,7 +15,8 @@ void write_input_heading(const TextOutput& out, const InspectedInput& input, std
 /// Parameters and bytes, by dtype and in all.
 void write_dtype_totals(const TextOutput& out, TensorList tensors);
 
-void write_prefix_totals(const TextOutput& out, TensorList tensors, std::int64_t depth);
+/// For a display that has a depth.
+void write_prefix_totals(const TextOutput& out, TensorList tensors, const InspectDisplay& display);
 
 /// Which of the tensors share storage, and what no tensor reads. Writes nothing if all is plain.
 void write_storage_summary(const TextOutput& out, TensorList tensors,

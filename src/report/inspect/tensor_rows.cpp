@@ -50,17 +50,31 @@ class TensorRowMaker {
     if (!display_.statistics) {
       return;
     }
-    const std::optional<FiniteSummary> finite =
-        members.front()->findings ? combined_statistics(members).finite : std::nullopt;
+    const Statistics statistics =
+        members.front()->findings ? combined_statistics(members) : Statistics{};
+    if (!statistics.finite) {
+      std::fill(&row[TensorColumn::Min], &row[TensorColumn::Sketch] + 1, "-");
+      return;
+    }
     const int digits = style_.is_terminal && style_.columns < 120 ? 3 : 4;
-    row[TensorColumn::Min] = finite ? figure_text(finite->min, digits) : "-";
-    row[TensorColumn::Max] = finite ? figure_text(finite->max, digits) : "-";
-    row[TensorColumn::Mean] = finite ? figure_text(finite->mean, digits) : "-";
-    row[TensorColumn::Std] = finite ? figure_text(finite->standard_deviation, digits) : "-";
-    row[TensorColumn::Sketch] = finite ? sketch_text(*finite) : "-";
+    SummaryFigures figures = summary_figures(*statistics.finite, digits);
+    row[TensorColumn::Min] = std::move(figures.min);
+    row[TensorColumn::Max] = std::move(figures.max);
+    row[TensorColumn::Mean] = std::move(figures.mean);
+    row[TensorColumn::Std] = std::move(figures.standard_deviation);
+    row[TensorColumn::Zeros] = zeros_text(statistics.zero_count, members);
+    row[TensorColumn::Sketch] = sketch_text(*statistics.finite);
   }
 
  private:
+  [[nodiscard]] std::string zeros_text(std::int64_t count, TensorList members) const {
+    if (!style_.is_terminal || count == 0) {
+      return std::to_string(count);
+    }
+    const auto elements = static_cast<double>(members.front()->view_element_count());
+    return percent_text(static_cast<double>(count) / elements / static_cast<double>(members.size()));
+  }
+
   [[nodiscard]] std::string one_field(std::string text) const {
     if (!style_.is_terminal) {
       std::erase(text, ' ');
@@ -120,6 +134,9 @@ std::vector<TensorRow> tensor_rows(TensorList tensors, std::vector<std::string> 
   const auto add_row = [&](std::string name, TensorList members) {
     rows.push_back(maker.described(*members.front()));
     rows.back()[TensorColumn::Name] = std::move(name);
+    if (members.size() > 1) {
+      rows.back()[TensorColumn::Count] = "×" + count_text(std::ssize(members));
+    }
     maker.add_statistics(rows.back(), members);
   };
   // In the other orders, like tensors stand apart for a reason.
@@ -136,7 +153,9 @@ std::vector<TensorRow> tensor_rows(TensorList tensors, std::vector<std::string> 
     candidates.push_back(
         {std::move(labels[i]), fold_kind_of(*tensors[i], maker.described(*tensors[i]))});
   }
-  for (Fold& fold : fold_names(candidates)) {
+  // A mean over biases and weights together would tell nothing.
+  const FoldReach reach = display.statistics ? FoldReach::Numbers : FoldReach::NumbersAndWords;
+  for (Fold& fold : fold_names(candidates, reach)) {
     std::vector<const InspectedTensor*> members;
     for (const std::size_t member : fold.members) {
       members.push_back(tensors[member]);

@@ -13,7 +13,7 @@ namespace tenspect {
 
 // clang-format off
 enum class TensorColumn : std::uint8_t {
-  Name, DType, Extents, Elements, Size, Slice, Min, Max, Mean, Std, Sketch,
+  Name, DType, Extents, Elements, Size, Count, Slice, Min, Max, Mean, Std, Zeros, Sketch,
 };
 // clang-format on
 inline constexpr std::size_t kTensorColumnCount =
@@ -21,10 +21,13 @@ inline constexpr std::size_t kTensorColumnCount =
 
 /// One tensor, or on a terminal a fold of like ones.
 struct TensorRow {
-  /// Empty in a column that does not apply to the table.
+  /// A column that is empty in every row does not apply to the table.
   std::array<std::string, kTensorColumnCount> cells;
   std::string notes;
 
+  [[nodiscard]] const std::string& operator[](TensorColumn column) const {
+    return cells[static_cast<std::size_t>(column)];
+  }
   [[nodiscard]] std::string& operator[](TensorColumn column) {
     return cells[static_cast<std::size_t>(column)];
   }

@@ -3,35 +3,14 @@
 #include <png.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/fail.hpp"
+#include "report/picture/dot_font.hpp"
 
 namespace tenspect {
 namespace {
 
-/// Five dots wide, one row a number, with the leftmost dot in the highest bit.
-struct DotGlyph {
-  char character;
-  std::array<std::uint8_t, 7> rows;
-};
-
-constexpr std::int64_t kGlyphDots = 5;
 constexpr std::int64_t kDotPixels = 2;
-
-constexpr auto kDotGlyphs = std::to_array<DotGlyph>({
-    {'0', {14, 17, 17, 17, 17, 17, 14}}, {'1', {4, 12, 4, 4, 4, 4, 14}},
-    {'2', {14, 17, 1, 2, 4, 8, 31}},     {'3', {14, 17, 1, 6, 1, 17, 14}},
-    {'4', {2, 6, 10, 18, 31, 2, 2}},     {'5', {31, 16, 30, 1, 1, 17, 14}},
-    {'6', {6, 8, 16, 30, 17, 17, 14}},   {'7', {31, 1, 2, 4, 4, 8, 8}},
-    {'8', {14, 17, 17, 14, 17, 17, 14}}, {'9', {14, 17, 17, 15, 1, 2, 12}},
-    {'.', {0, 0, 0, 0, 0, 0, 4}},        {'-', {0, 0, 0, 14, 0, 0, 0}},
-    {'+', {0, 4, 4, 31, 4, 4, 0}},       {'e', {0, 0, 14, 17, 31, 16, 14}},
-    {'N', {17, 25, 25, 21, 19, 19, 17}}, {'a', {0, 0, 14, 1, 15, 17, 15}},
-    {'i', {4, 0, 12, 4, 4, 4, 14}},      {'n', {0, 0, 30, 17, 17, 17, 17}},
-    {'f', {6, 8, 28, 8, 8, 8, 8}},       {'l', {12, 4, 4, 4, 4, 4, 14}},
-    {'o', {0, 0, 14, 17, 17, 17, 14}},   {'g', {0, 0, 15, 17, 15, 1, 14}},
-});
 
 }  // namespace
 
@@ -46,14 +25,18 @@ void Canvas::fill(Pixel corner, Pixel size, Rgb colour) {
   }
 }
 
+void Canvas::outline(Pixel corner, Pixel size, Rgb colour) {
+  fill({corner.x - 1, corner.y - 1}, {size.x + 2, 1}, colour);
+  fill({corner.x - 1, corner.y + size.y}, {size.x + 2, 1}, colour);
+  fill({corner.x - 1, corner.y}, {1, size.y}, colour);
+  fill({corner.x + size.x, corner.y}, {1, size.y}, colour);
+}
+
 void Canvas::print(Pixel corner, std::string_view text, Rgb colour) {
   for (const char character : text) {
-    const auto* glyph =
-        std::find_if(kDotGlyphs.begin(), kDotGlyphs.end(),
-                     [&](const DotGlyph& each) { return each.character == character; });
-    for (std::int64_t y = 0; glyph != kDotGlyphs.end() && y < std::ssize(glyph->rows); ++y) {
-      for (std::int64_t x = 0; x < kGlyphDots; ++x) {
-        if ((glyph->rows[y] >> (kGlyphDots - 1 - x) & 1) != 0) {
+    for (std::int64_t y = 0; y < kGlyphHeightDots; ++y) {
+      for (std::int64_t x = 0; x < kGlyphWidthDots; ++x) {
+        if (has_dot(character, x, y)) {
           fill({corner.x + x * kDotPixels, corner.y + y * kDotPixels}, {kDotPixels, kDotPixels},
                colour);
         }

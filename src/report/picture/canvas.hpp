@@ -18,12 +18,15 @@ struct Pixel {
 class Canvas {
  public:
   static constexpr std::int64_t kCharacterWidth = 12;
+  /// Of a digit or a capital.
   static constexpr std::int64_t kCharacterHeight = 14;
 
   Canvas(Pixel size, Rgb background);
 
   void fill(Pixel corner, Pixel size, Rgb colour);
-  /// Knows the characters of numbers, and of "NaN", "inf" and "log".
+  /// A line of one pixel just outside the rectangle.
+  void outline(Pixel corner, Pixel size, Rgb colour);
+  /// Knows printable ASCII.
   void print(Pixel corner, std::string_view text, Rgb colour);
 
   /// The bytes of a PNG file.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "ops/heat_map.hpp"
 
@@ -13,7 +14,8 @@ inline constexpr GridSize kPngGrid{512, 512};
 /// `write_heat_map_png` checks it too; call this before a long pass.
 void require_png_path(const std::string& path);
 
-/// Writes the cells with their indices and the scale. The file appears whole or not at all.
-void write_heat_map_png(const std::string& path, const HeatMap& map);
+/// Writes the cells with a caption, their indices and the scale, under `title`: the tensor's name
+/// as its file has it. The file appears whole or not at all.
+void write_heat_map_png(const std::string& path, const HeatMap& map, std::string_view title = {});
 
 }  // namespace tenspect

@@ -7,17 +7,20 @@
 #include <cmath>
 #include <optional>
 
-#include "core/shape.hpp"
 #include "core/text.hpp"
+#include "report/picture/heat_labels.hpp"
 #include "report/picture/heat_scale.hpp"
 
 namespace tenspect {
 namespace {
 
 constexpr std::int64_t kHeatLines = 24;
-constexpr std::int64_t kHeatIndexColumns = 12;
+/// The row labels and the frame.
+constexpr auto kHeatMarginColumns = static_cast<std::int64_t>(kWidestSpelledIndex) + 3;
+/// Piped pictures are often read in a pager.
+constexpr std::int64_t kPipedHeatColumns = 80;
 constexpr std::int64_t kWidestHeatCell = 4;
-constexpr std::size_t kHeatLegendColumns = 30;
+constexpr std::int64_t kHeatLegendColumns = 48;
 
 constexpr auto kRisingShades = std::to_array<std::string_view>({" ", "·", "░", "▒", "▓", "█"});
 /// Bars are negative and crosses positive, with more ink for more magnitude.
@@ -32,65 +35,47 @@ std::string repeated_glyph(std::string_view glyph, std::int64_t count) {
   return text;
 }
 
+// From the 256 colours that every colour terminal has. The nearest of them to a picture's colours
+// would not rise evenly.
+constexpr auto kRisingInks =
+    std::to_array({232, 17, 18, 54, 55, 91, 126, 162, 197, 203, 208, 214, 220, 221, 228, 230});
+constexpr auto kDivergingInks =
+    std::to_array({18, 20, 26, 33, 75, 117, 153, 255, 224, 217, 210, 203, 160, 124, 88});
+constexpr int kNanInk = 40;
+constexpr int kInfinityInk = 51;
+constexpr int kBlackInk = 16;
+
+/// The one of `steps` that holds `place`, which is from 0 to 1.
+template <class Steps>
+auto step_at(const Steps& steps, double place) {
+  const auto step = static_cast<std::size_t>(place * static_cast<double>(steps.size()));
+  return steps[std::min(step, steps.size() - 1)];
+}
+
 std::string_view shade_at(const HeatScale& scale, double place) {
-  const auto shades = scale.spacing() == Spacing::Diverging
-                          ? std::span<const std::string_view>(kDivergingShades)
-                          : std::span<const std::string_view>(kRisingShades);
-  const auto level = static_cast<std::size_t>(place * static_cast<double>(shades.size()));
-  return shades[std::min(level, shades.size() - 1)];
+  return scale.is_diverging() ? step_at(kDivergingShades, place) : step_at(kRisingShades, place);
 }
 
-/// The nearest of the 256 colours that every colour terminal has.
-int terminal_colour(Rgb colour) {
-  static constexpr std::array kCube{0, 95, 135, 175, 215, 255};
-  const auto level_of = [](int channel) {
-    return channel < 48 ? 0 : std::max(1, (channel - 35) / 40);
-  };
-  const auto distance = [&](int red, int green, int blue) {
-    return std::abs(red - colour.red) + std::abs(green - colour.green) +
-           std::abs(blue - colour.blue);
-  };
-  const int red = level_of(colour.red);
-  const int green = level_of(colour.green);
-  const int blue = level_of(colour.blue);
-  const int grey_step = std::clamp(((colour.red + colour.green + colour.blue) / 3 - 3) / 10, 0, 23);
-  const int grey = 8 + 10 * grey_step;
-  // Of the greys only the darkest and lightest are used: others would break the run of hues.
-  const bool is_grey = (grey < 30 || grey > 220) &&
-                       distance(grey, grey, grey) < distance(kCube[red], kCube[green], kCube[blue]);
-  return is_grey ? 232 + grey_step : 16 + 36 * red + 6 * green + blue;
+int ink_at(const HeatScale& scale, double place) {
+  return scale.is_diverging() ? step_at(kDivergingInks, place) : step_at(kRisingInks, place);
 }
 
-std::string coloured_glyphs(std::string_view glyphs, Rgb ink, std::optional<Rgb> paper = {}) {
-  const std::string background = paper ? fmt::format(";48;5;{}", terminal_colour(*paper)) : "";
-  return fmt::format("\x1b[38;5;{}{}m{}\x1b[0m", terminal_colour(ink), background, glyphs);
-}
-
-std::string axis_range_text(std::size_t first, std::size_t end) {
-  return end - first == 1 ? fmt::format("axis {}", first)
-                          : fmt::format("axes {}-{}", first, end - 1);
-}
-
-std::string arrangement_text(const HeatMap& map) {
-  if (map.row_axes > 0) {
-    return fmt::format("{} down, {} across", axis_range_text(0, map.row_axes),
-                       axis_range_text(map.row_axes, map.shape.size()));
+int ink_of(const HeatScale& scale, double cell) {
+  if (std::isfinite(cell)) {
+    return ink_at(scale, scale.place_of(cell));
   }
-  return map.matrix.rows > 1 ? fmt::format("in rows of {}", count_text(map.matrix.columns))
-                             : "in one row";
+  return std::isnan(cell) ? kNanInk : kInfinityInk;
 }
 
-std::string cell_meaning_text(const HeatMap& map) {
-  const bool is_value = map.quantity == HeatQuantity::Value;
-  const std::string_view noun = is_value                              ? "value"
-                                : map.quantity == HeatQuantity::Error ? "absolute error"
-                                                                      : "magnitude";
-  if (map.block == GridSize{}) {
-    return fmt::format("each cell is one {}", noun);
-  }
-  return fmt::format("each cell is the {} {} in a block of {} × {}",
-                     is_value ? "most extreme" : "largest", noun, count_text(map.block.rows),
-                     count_text(map.block.columns));
+std::string coloured_glyphs(std::string_view glyphs, int ink, std::optional<int> paper = {}) {
+  const std::string background = paper ? fmt::format(";48;5;{}", *paper) : "";
+  return fmt::format("\x1b[38;5;{}{}m{}\x1b[0m", ink, background, glyphs);
+}
+
+/// Few columns get wide cells, unless that would stretch pooled rows out of shape.
+std::int64_t heat_cell_columns(const HeatMap& map, const Style& style) {
+  const std::int64_t widest = map.block.rows > 1 && map.grid.columns > kHeatLines ? 1 : kWidestHeatCell;
+  return std::clamp<std::int64_t>(terminal_grid(style).columns / map.grid.columns, 1, widest);
 }
 
 class HeatMapDrawing {
@@ -99,23 +84,22 @@ class HeatMapDrawing {
       : out_(out),
         map_(map),
         scale_(map),
-        cell_columns_(std::clamp<std::int64_t>(terminal_grid(out.style).columns / map.grid.columns,
-                                               1, kWidestHeatCell)),
+        cell_columns_(heat_cell_columns(map, out.style)),
         rows_per_line_(out.style.has_colour && (map.grid.rows > kHeatLines || cell_columns_ == 1) &&
                                map.grid.rows > 1
                            ? 2
                            : 1),
-        index_width_(row_index_text(map.grid.rows - 1).size()) {}
+        index_width_(widest_row_label(map)) {}
 
   void draw() const {
-    out_.line(fmt::format("{}: {}", list_text(map_.shape), arrangement_text(map_)));
+    out_.line(arrangement_text(map_));
     out_.line(faint(cell_meaning_text(map_)));
     const std::string margin(index_width_ + 1, ' ');
     const std::string rule = repeated_glyph("─", map_.grid.columns * cell_columns_);
     out_.line(margin + " " + faint(column_indices()));
     out_.line(margin + faint("┌" + rule + "┐"));
     for (std::int64_t row = 0; row < map_.grid.rows; row += rows_per_line_) {
-      std::string line = faint(fmt::format("{:>{}} │", row_index_text(row), index_width_));
+      std::string line = faint(fmt::format("{:>{}} │", row_label(map_, row), index_width_));
       for (std::int64_t column = 0; column < map_.grid.columns; ++column) {
         line += cell_glyphs(row, column);
       }
@@ -130,19 +114,11 @@ class HeatMapDrawing {
     return out_.style.painted(Tone::Faint, text);
   }
 
-  [[nodiscard]] std::string row_index_text(std::int64_t row) const {
-    return std::to_string(first_index_of_row(map_, row));
-  }
-
   [[nodiscard]] std::string column_indices() const {
-    const auto label_width = std::ssize(std::to_string(map_.matrix.columns - 1));
-    std::int64_t step = 1;
-    while (step * cell_columns_ < label_width + 2) {
-      step *= 2;
-    }
+    const std::int64_t step = label_step(cell_columns_, widest_column_label(map_) + 2);
     std::string line;
     for (std::int64_t column = 0; column < map_.grid.columns; column += step) {
-      const std::string label = std::to_string(column * map_.block.columns);
+      const std::string label = column_label(map_, column);
       if (column * cell_columns_ + std::ssize(label) <= map_.grid.columns * cell_columns_ + 1) {
         line.resize(column * cell_columns_, ' ');
         line += label;
@@ -158,7 +134,7 @@ class HeatMapDrawing {
 
   [[nodiscard]] std::string non_finite_glyphs(double cell, std::int64_t count) const {
     const std::string letters = repeated_glyph(std::isnan(cell) ? "N" : "I", count);
-    return out_.style.has_colour ? coloured_glyphs(letters, {}, scale_.colour_of(cell)) : letters;
+    return out_.style.has_colour ? coloured_glyphs(letters, kBlackInk, ink_of(scale_, cell)) : letters;
   }
 
   [[nodiscard]] std::string cell_glyphs(std::int64_t row, std::int64_t column) const {
@@ -173,32 +149,31 @@ class HeatMapDrawing {
     if (!out_.style.has_colour) {
       return repeated_glyph(shade_at(scale_, scale_.place_of(*upper)), cell_columns_);
     }
-    return coloured_glyphs(repeated_glyph("▀", cell_columns_), scale_.colour_of(*upper),
-                           lower ? std::optional(scale_.colour_of(*lower)) : std::nullopt);
+    return coloured_glyphs(repeated_glyph("▀", cell_columns_), ink_of(scale_, *upper),
+                           lower ? std::optional(ink_of(scale_, *lower)) : std::nullopt);
   }
 
   [[nodiscard]] std::string scale_glyph(double place) const {
-    return out_.style.has_colour ? coloured_glyphs("█", scale_.colour_at(place))
+    return out_.style.has_colour ? coloured_glyphs("█", ink_at(scale_, place))
                                  : std::string(shade_at(scale_, place));
   }
 
   void draw_legend(const std::string& margin) const {
-    const std::vector<std::string> labels = scale_.labels();
+    const std::int64_t columns = std::min(kHeatLegendColumns, terminal_grid(out_.style).columns);
+    const ScaleTicks ticks = scale_.ticks(columns);
     std::vector<std::string> keys;
-    std::string ticks;
-    if (labels.size() == 1) {
-      keys.push_back(fmt::format("[{}] {}", scale_glyph(scale_.flat_place()), labels.front()));
-    } else if (!labels.empty()) {
+    if (ticks.count == 1) {
+      keys.push_back(fmt::format("[{}] {}", scale_glyph(scale_.flat_place()), ticks.line));
+    } else if (ticks.count > 1) {
       std::string bar;
-      for (std::size_t i = 0; i < kHeatLegendColumns; ++i) {
-        bar += scale_glyph((static_cast<double>(i) + 0.5) / kHeatLegendColumns);
+      for (std::int64_t i = 0; i < columns; ++i) {
+        bar += scale_glyph((static_cast<double>(i) + 0.5) / static_cast<double>(columns));
       }
-      keys.push_back(bar + (scale_.spacing() == Spacing::Logarithmic ? "  log scale" : ""));
-      ticks = labels[0] + ' ';
-      ticks.resize(std::max(ticks.size(), (kHeatLegendColumns - labels[1].size()) / 2), ' ');
-      ticks += labels[1] + ' ';
-      ticks.resize(std::max(ticks.size(), kHeatLegendColumns - labels[2].size()), ' ');
-      ticks += labels[2];
+      out_.line(margin + bar);
+      out_.line(margin + ticks.line);
+    }
+    if (scale_.is_logarithmic()) {
+      keys.emplace_back("log scale");
     }
     if (scale_.has_nan()) {
       keys.push_back(non_finite_glyphs(NAN, 1) + " NaN");
@@ -206,9 +181,8 @@ class HeatMapDrawing {
     if (scale_.has_infinity()) {
       keys.push_back(non_finite_glyphs(INFINITY, 1) + " infinity");
     }
-    out_.line(margin + joined(keys, "  "));
-    if (!ticks.empty()) {
-      out_.line(margin + ticks);
+    if (!keys.empty()) {
+      out_.line(margin + joined(keys, "   "));
     }
   }
 
@@ -218,13 +192,13 @@ class HeatMapDrawing {
   std::int64_t cell_columns_;
   /// Colour fits two cells in one character.
   std::int64_t rows_per_line_;
-  std::size_t index_width_;
+  std::int64_t index_width_;
 };
 
 }  // namespace
 
 GridSize terminal_grid(const Style& style) {
-  const std::int64_t columns = static_cast<std::int64_t>(style.columns) - kHeatIndexColumns;
+  const std::int64_t columns = (style.is_terminal ? static_cast<std::int64_t>(style.columns) : kPipedHeatColumns) - kHeatMarginColumns;
   return {style.has_colour ? 2 * kHeatLines : kHeatLines,
           std::clamp<std::int64_t>(columns, 8, 256)};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -16,8 +17,8 @@ struct Rgb {
 };
 
 // Neither occurs in a scale.
-inline constexpr Rgb kNanColour{255, 0, 255};
-inline constexpr Rgb kInfinityColour{0, 255, 0};
+inline constexpr Rgb kNanColour{0, 215, 0};
+inline constexpr Rgb kInfinityColour{0, 255, 255};
 
 enum class Spacing : std::uint8_t {
   Linear,
@@ -25,24 +26,34 @@ enum class Spacing : std::uint8_t {
   Logarithmic,
   /// Linear, with zero in the middle, for values of both signs.
   Diverging,
+  /// With zero in the middle, and logarithmic away from it.
+  DivergingLogarithmic,
 };
 
-/// What labels a row of cells: its first matrix row, or for a wrapped vector its first element.
-[[nodiscard]] inline std::int64_t first_index_of_row(const HeatMap& map, std::int64_t row) {
-  return row * map.block.rows * (map.row_axes == 0 ? map.matrix.columns : 1);
-}
+/// The labels under a scale's bar.
+struct ScaleTicks {
+  /// They stand at evenly spaced places from 0 to 1.
+  std::size_t count = 0;
+  /// Each is centred on its place, but for those at the ends.
+  std::string line;
+};
 
 /// Places a heat map's finite cells between 0 and 1, and colours them.
 class HeatScale {
  public:
   explicit HeatScale(const HeatMap& map);
 
-  [[nodiscard]] Spacing spacing() const { return spacing_; }
+  [[nodiscard]] bool is_diverging() const {
+    return spacing_ == Spacing::Diverging || spacing_ == Spacing::DivergingLogarithmic;
+  }
+  [[nodiscard]] bool is_logarithmic() const {
+    return spacing_ == Spacing::Logarithmic || spacing_ == Spacing::DivergingLogarithmic;
+  }
   [[nodiscard]] bool has_nan() const { return has_nan_; }
   [[nodiscard]] bool has_infinity() const { return has_infinity_; }
-  /// The labels of evenly spaced places from 0 to 1: one if all finite cells are equal, and none
-  /// if no cell is finite.
-  [[nodiscard]] std::vector<std::string> labels() const;
+  /// For a bar as wide as `columns` characters. There is one tick if all finite cells are equal,
+  /// and none if no cell is finite.
+  [[nodiscard]] ScaleTicks ticks(std::size_t columns) const;
 
   /// For a finite cell. For errors only zero itself is near 0, so that the smallest still shows.
   [[nodiscard]] double place_of(double cell) const;
@@ -52,11 +63,18 @@ class HeatScale {
   [[nodiscard]] Rgb colour_of(double cell) const;
 
  private:
+  /// Each takes the finite cells, in rising order.
+  void fit_both_signs(const std::vector<double>& finite);
+  void fit_positive(const std::vector<double>& finite, HeatQuantity quantity);
+  /// Makes the spacing even.
+  [[nodiscard]] double warped(double value) const;
   [[nodiscard]] double value_at(double place) const;
 
   Spacing spacing_ = Spacing::Linear;
   double low_ = 0;
   double high_ = 0;
+  /// The magnitude at which `DivergingLogarithmic` turns from linear to logarithmic.
+  double knee_ = 0;
   /// Where `low_` lies: above 0 if the places below it are kept for zero.
   double low_place_ = 0;
   bool has_finite_ = false;

@@ -19,28 +19,40 @@ constexpr auto kUprightEighths =
 constexpr auto kSidewaysEighths =
     std::to_array<std::string_view>({"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"});
 constexpr std::size_t kShortestBars = 10;
-constexpr std::size_t kLongestBars = 60;
+constexpr std::size_t kLongestBars = 44;
 
-/// For each bin, its low end and then its high end.
-std::vector<std::string> bin_end_labels(const Histogram& histogram) {
-  std::vector<double> ends;
-  std::vector<std::string> integers;
+/// The ends of each bin, or just the value where each bin is one integer.
+std::vector<std::vector<std::string>> bin_range_cells(const Histogram& histogram) {
+  std::vector<std::vector<std::string>> cells;
+  if (std::holds_alternative<double>(histogram.front().low)) {
+    std::vector<double> edges{to_double(histogram.front().low)};
+    for (const HistogramBin& bin : histogram) {
+      edges.push_back(to_double(bin.high));
+    }
+    const std::vector<std::string> labels = even_scale_labels(edges);
+    for (std::size_t bin = 0; bin < histogram.size(); ++bin) {
+      cells.push_back({labels[bin], labels[bin + 1]});
+    }
+    return cells;
+  }
   for (const HistogramBin& bin : histogram) {
-    for (const Scalar& end : {bin.low, bin.high}) {
-      if (const auto* real = std::get_if<double>(&end)) {
-        ends.push_back(*real);
-      } else {
-        integers.push_back(scalar_text(DType::Int64, end));
-      }
+    cells.push_back({scalar_text(DType::Int64, bin.low)});
+    if (histogram.front().low != histogram.front().high) {
+      cells.back().push_back(scalar_text(DType::Int64, bin.high));
     }
   }
-  return ends.empty() ? integers : scale_labels(ends);
+  return cells;
 }
 
 }  // namespace
 
 void draw_histogram(const TextOutput& out, const Histogram& histogram) {
-  const std::vector<std::string> ends = bin_end_labels(histogram);
+  const std::vector<std::vector<std::string>> ranges = bin_range_cells(histogram);
+  std::vector<Column> columns{{"value", Align::Right}};
+  if (ranges.front().size() == 2) {
+    columns = {{"from", Align::Right}, {"to", Align::Right}};
+  }
+  columns.insert(columns.end(), {{"count", Align::Right}, {"share", Align::Right}, {""}});
   std::int64_t total = 0;
   std::int64_t fullest = 1;
   for (const HistogramBin& bin : histogram) {
@@ -48,16 +60,14 @@ void draw_histogram(const TextOutput& out, const Histogram& histogram) {
     fullest = std::max(fullest, bin.count);
   }
   const auto table_with_bars = [&](std::size_t bar_columns) {
-    Table table({{"from", Align::Right},
-                 {"to", Align::Right},
-                 {"count", Align::Right},
-                 {"share", Align::Right},
-                 {""}});
+    Table table(columns);
     for (std::size_t bin = 0; bin < histogram.size(); ++bin) {
       const auto count = static_cast<double>(histogram[bin].count);
-      table.add_row({ends[2 * bin], ends[2 * bin + 1], count_text(histogram[bin].count),
-                     percent_text(count / static_cast<double>(total)),
-                     bar_text(count / static_cast<double>(fullest), bar_columns)});
+      std::vector<std::string> cells = ranges[bin];
+      cells.insert(cells.end(), {count_text(histogram[bin].count),
+                                 percent_text(count / static_cast<double>(total)),
+                                 bar_text(count / static_cast<double>(fullest), bar_columns)});
+      table.add_row(std::move(cells));
     }
     return table;
   };
@@ -66,6 +76,9 @@ void draw_histogram(const TextOutput& out, const Histogram& histogram) {
 }
 
 std::string sketch_text(const FiniteSummary& summary) {
+  if (summary.min == summary.max) {
+    return std::string(kUprightEighths.back());
+  }
   const int fullest =
       std::max<int>(1, *std::max_element(summary.sketch.begin(), summary.sketch.end()));
   std::string text;

@@ -12,6 +12,7 @@ namespace tenspect {
 void draw_histogram(const TextOutput& out, const Histogram& histogram);
 
 /// The summary's sketch on one line, one character a bin, with a dot for an empty one.
+/// Equal values make one bin.
 [[nodiscard]] std::string sketch_text(const FiniteSummary& summary);
 
 /// A bar of `share` (0 to 1) of `columns`, to an eighth of a column; never empty above 0.
