@@ -284,8 +284,7 @@ void write_values_text(const TextOutput& out, const Tensor& tensor, Elision elis
       tensor, elision == Elision::None ? shown_axes(tensor.layout(), kAlignmentSampleRule) : axes));
   BracketPrinter printer(out, axes);
   for_each_value(shown_view(tensor, axes), [&](const Scalar& value) {
-    printer.add(format.cell(value),
-                std::isfinite(to_double(value)) ? Tone::Plain : Tone::Bad);
+    printer.add(format.cell(value), std::isfinite(to_double(value)) ? Tone::Plain : Tone::Bad);
   });
 }
 

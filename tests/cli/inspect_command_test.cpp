@@ -1,3 +1,6 @@
+#include <filesystem>
+#include <fstream>
+
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/tensors.hpp"
@@ -28,10 +31,10 @@ TEST_CASE("inspect --json describes a tensor, with statistics and values on requ
   CHECK(json_at(plain, "/ok") == "true");
   CHECK(json_at(plain, "/tensors/0/strides") == "[1,2]");
   CHECK(json_at(plain, "/tensors/0/contiguous") == "false");
-  CHECK(json_at(plain, "/tensors/0/storage") == R"({"bytes":24,"id":0})");
+  CHECK(json_at(plain, "/tensors/0/storage") == R"({"id":0,"bytes":24})");
   CHECK(json_at(plain, "/tensors/0/stats") == "absent");
   CHECK(json_at(plain, "/tensors/0/values") == "absent");
-  CHECK(json_at(plain, "/totals") == R"({"elements":6,"storage_bytes":24,"tensors":1})");
+  CHECK(json_at(plain, "/totals") == R"({"tensors":1,"elements":6,"storage_bytes":24})");
 
   const std::string sliced =
       run_shell("tenspect inspect t.json --json --stats --values --slice '1, ::-1'", folder.root())
@@ -62,6 +65,7 @@ TEST_CASE("inspect sorts by name, position, size and statistics", "[inspect]") {
   CHECK(first_by("name") == "embed.weight");
   CHECK(first_by("position") == "step");
   CHECK(first_by("SIZE") == "embed.weight");
+  CHECK(first_by("min") == "h.1.fc.weight");
   CHECK(first_by("max") == "h.5.fc.weight");
   CHECK(first_by("nan") == "h.3.fc.weight");
   CHECK(first_by("zeros") == "h.1.fc.bias");
@@ -123,6 +127,65 @@ TEST_CASE("inspect --png takes one tensor, and never replaces a tensor file", "[
         Containing{"FILE::NAME"});
   CHECK(run_shell("tenspect inspect a.npy --png x.png", folder.root()).exit_code == 0);
   CHECK(read_text(folder.path("x.png")).starts_with("\x89PNG"));
+}
+
+TEST_CASE("inspect --depth totals by prefix, at dots and slashes", "[inspect]") {
+  TemporaryFolder folder;
+  folder.write("t.json", R"({"a.x": [1, 2, 3], "/b/x": [1, 2], "/b/y": [1, 2]})");
+  const std::string json =
+      run_shell("tenspect inspect t.json --depth 1 --sort size --json", folder.root()).out;
+  CHECK(json_at(json, "/prefixes/0") == R"({"prefix":"/b","tensors":2,"elements":4,"bytes":32})");
+  CHECK(json_string_at(json, "/prefixes/1/prefix") == "a");
+}
+
+TEST_CASE("odd names stay plain text, one to a line, in every view of inspect", "[inspect]") {
+  TemporaryFolder folder;
+  const Tensor tensor = arange(DType::Float32, {2});
+  folder.save("t.safetensors",
+              {{"a\nb", tensor}, {"\x1b[31m", tensor}, {"#x", tensor}, {"a\u202e\"", tensor}});
+  const std::string flags = GENERATE("", "--stats", "--depth 1");
+  const std::string command = "tenspect inspect t.safetensors " + flags;
+  CHECK(run_shell(command + " | grep -vc '^#'", folder.root()).out == "4\n");
+  const std::string text = run_shell(command + " --values --heatmap", folder.root()).out;
+  CHECK(text == Containing{R"(a\nb)"});
+  CHECK(text == Containing{R"(a\u202e")"});
+  CHECK(text.find('\x1b') == std::string::npos);
+}
+
+TEST_CASE("inspect refuses to spell out a huge broadcast view, and names the limit", "[inspect]") {
+  TemporaryFolder folder;
+  folder.write("t.json", R"({"shape": [10000, 10000], "strides": [0, 0], "data": [1.5]})");
+  folder.write("u.json", R"({"shape": [10000000, 10000000], "strides": [0, 0], "data": [1.5]})");
+  for (const std::string arguments :
+       {"t.json --values", "t.json --values --json", "t.json --heatmap", "u.json --stats"}) {
+    const Outcome outcome = run_shell("tenspect inspect " + arguments, folder.root());
+    CAPTURE(arguments);
+    CHECK(outcome.exit_code == 2);
+    CHECK(outcome.err == Containing{"limit"});
+  }
+  CHECK(run_shell("tenspect inspect t.json --histogram", folder.root()).out ==
+        Containing{"100,000,000  100.0%"});
+  CHECK(run_shell("tenspect inspect u.json", folder.root()).exit_code == 0);
+}
+
+TEST_CASE("inspect shows an empty tensor with huge other axes", "[inspect]") {
+  TemporaryFolder folder;
+  folder.write("t.json", R"({"shape": [1000000000000, 0, 1000], "dtype": "f32", "data": []})");
+  const Outcome outcome =
+      run_shell("tenspect inspect t.json --stats --values --histogram --heatmap", folder.root());
+  CHECK(outcome.exit_code == 0);
+  CHECK(outcome.out.ends_with("\n[]\n"));
+}
+
+TEST_CASE("inspect --slice reads a column of a huge file", "[inspect]") {
+  TemporaryFolder folder;
+  constexpr std::int64_t kRowBytes = std::int64_t{1} << 36;
+  const std::string path = folder.write("t.bin", "");
+  std::filesystem::resize_file(path, 4 * kRowBytes);
+  std::fstream(path).seekp(3 * kRowBytes - 1).put(7);
+  const Outcome outcome =
+      run_shell("tenspect inspect t.bin --raw uint8:4,-1 --slice ':, -1'", folder.root());
+  CHECK(outcome.out.ends_with("\n[0 0 7 0]\n"));
 }
 
 }  // namespace tenspect::test

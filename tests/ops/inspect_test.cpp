@@ -4,14 +4,14 @@
 #include <set>
 
 #include "core/scalar_text.hpp"
-#include "core/shape.hpp"
-#include "ops/heat_map.hpp"
 #include "ops/inspect/coverage.hpp"
+#include "ops/inspect/examination.hpp"
 #include "ops/inspect/histogram.hpp"
 #include "ops/inspect/suspicion.hpp"
 #include "ops/inspect/totals.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
+#include "tensor/saved_storage.hpp"
 
 namespace tenspect::test {
 namespace {
@@ -25,7 +25,7 @@ Tensor float64_vector(const std::vector<double>& values) {
 
 std::vector<SuspicionKind> suspicion_kinds(const Tensor& tensor) {
   std::vector<SuspicionKind> kinds;
-  for (const Suspicion& suspicion : suspicions_of(tensor, statistics(tensor))) {
+  for (const Suspicion& suspicion : suspicions_of(tensor, statistics_pass(tensor))) {
     kinds.push_back(suspicion.kind);
   }
   return kinds;
@@ -33,11 +33,6 @@ std::vector<SuspicionKind> suspicion_kinds(const Tensor& tensor) {
 
 Histogram whole_histogram(const Tensor& tensor) {
   return histogram_of(tensor, *statistics(tensor).finite);
-}
-
-std::size_t heat_cell_holding(const HeatMap& map, std::int64_t flat) {
-  return flat / map.matrix.columns / map.block.rows * map.grid.columns +
-         flat % map.matrix.columns / map.block.columns;
 }
 
 }  // namespace
@@ -97,10 +92,44 @@ TEST_CASE("the first NaN and infinity are the first in row-major order", "[inspe
   const Tensor tensor =
       float64_vector({0, kInspectNan, kInspectInfinity, -kInspectInfinity, kInspectNan, 5})
           .with_layout(Layout::column_major({2, 3}));
-  const std::vector<Suspicion> found = suspicions_of(tensor, statistics(tensor));
+  const std::vector<Suspicion> found = suspicions_of(tensor, statistics_pass(tensor));
   REQUIRE(found.size() == 2);
   CHECK(*found[0].first_index == Index{0, 2});
   CHECK(*found[1].first_index == Index{0, 1});
+}
+
+TEST_CASE("a late NaN is located from one tile of the statistics pass", "[inspect]") {
+  std::vector<double> values(200'000, 1);
+  values[70'003] = kInspectInfinity;
+  values[150'007] = values[199'999] = kInspectNan;
+  const Tensor tensor = Tensor::from_values(DType::Float64, {2, 100, 1000}, values);
+  const StatisticsPass pass = statistics_pass(tensor);
+  REQUIRE(pass.first_nan_tile);
+  CHECK(pass.first_nan_tile->element_count() < tensor.element_count());
+  const std::vector<Suspicion> found = suspicions_of(tensor, pass);
+  CHECK(*found.at(0).first_index == Index{1, 50, 7});
+  CHECK(*found.at(1).first_index == Index{0, 70, 3});
+}
+
+TEST_CASE("a broadcast view is examined once, and counted in full", "[inspect]") {
+  constexpr std::int64_t kCopies = 1'000'000'000'000;
+  Inspection inspection;
+  inspection.tensors.push_back(
+      {.tensor = float64_vector({0, 4, kInspectNan}).with_layout({{kCopies, 3}, {0, 1}, 0})});
+  examine(inspection, {.histogram = true});
+  const Findings& findings = *inspection.tensors[0].findings;
+  CHECK(findings.statistics.finite->standard_deviation == 2);
+  CHECK(findings.statistics.nan_count == kCopies);
+  CHECK(findings.statistics.zero_count == kCopies);
+  CHECK(findings.histogram.back().count == kCopies);
+  CHECK(*findings.suspicions.at(0).first_index == Index{0, 2});
+}
+
+TEST_CASE("an unreadable tensor with no saved bytes has an empty storage", "[inspect]") {
+  NamedTensors tensors;
+  tensors.register_tensor("sparse", Tensor(DType::Float32, Layout::contiguous({3}),
+                                           Existing{unreadable_storage("it is sparse", {})}));
+  CHECK(StorageMap(tensors).all().at(0)->size_bytes == 0);
 }
 
 TEST_CASE("a histogram's counts agree with its edges at every scale", "[inspect]") {
@@ -154,59 +183,6 @@ TEST_CASE("combined statistics are those of all the values together", "[inspect]
   CHECK(combined.finite->standard_deviation == Approx(whole.finite->standard_deviation));
   CHECK(combined.nan_count == 1);
   CHECK(combined.zero_count == 1);
-}
-
-TEST_CASE("pooling keeps a lone outlier or NaN in its cell, in any layout", "[heat_map]") {
-  Random random(3);
-  for (int trial = 0; trial < 150; ++trial) {
-    Shape shape;
-    for (std::int64_t axis = random.between(1, 4); axis > 0; --axis) {
-      shape.push_back(random.between(1, 5));
-    }
-    shape.back() += trial % 50 == 0 ? 3000 : 40;
-    const Layout layout = random_layout(random, shape);
-    // The outlier that is nearest to zero would be lost to pooling by magnitude.
-    const double outlier = std::vector{kInspectNan, -kInspectInfinity, 1.0, 900.0}[trial % 4];
-    const std::int64_t flat = random.between(0, layout.element_count() - 1);
-    std::vector<double> storage(layout.storage_end(), 100);
-    storage[layout.position_of(unravel(flat, shape))] = outlier;
-    const GridSize largest{random.between(3, 6), random.between(3, 6)};
-    const HeatMap map = heat_map(float64_vector(storage).with_layout(layout), largest);
-    CAPTURE(trial, shape);
-    REQUIRE(map.grid.rows <= largest.rows);
-    REQUIRE(map.grid.columns <= largest.columns);
-    const double cell = map.cells.at(heat_cell_holding(map, flat));
-    REQUIRE((std::isnan(outlier) ? std::isnan(cell) : cell == outlier));
-    REQUIRE(std::count(map.cells.begin(), map.cells.end(), 100.0) == std::ssize(map.cells) - 1);
-  }
-}
-
-TEST_CASE("a heat map lays any rank out as the squarest matrix", "[heat_map]") {
-  const auto matrix_of = [](const Shape& shape) {
-    const HeatMap map = heat_map(arange(DType::Float32, shape), {64, 64});
-    return Shape{map.matrix.rows, map.matrix.columns};
-  };
-  CHECK(matrix_of({}) == Shape{1, 1});
-  CHECK(matrix_of({100}) == Shape{4, 32});
-  CHECK(matrix_of({100, 1}) == Shape{100, 1});
-  CHECK(matrix_of({3, 20, 20}) == Shape{60, 20});
-  CHECK(matrix_of({20, 20, 3}) == Shape{20, 60});
-  CHECK(error_of([&] { matrix_of({0, 3}); }) == Containing{"no elements"});
-}
-
-TEST_CASE("an error map is exact, and takes equal non-finite values as equal", "[heat_map]") {
-  const HeatMap floats = error_heat_map(
-      float64_vector({kInspectNan, kInspectInfinity, 1, 1, 1}),
-      float64_vector({kInspectNan, kInspectInfinity, -2, kInspectInfinity, kInspectNan}), {8, 8});
-  CHECK(std::vector(floats.cells.begin(), floats.cells.end() - 1) ==
-        std::vector<double>{0, 0, 3, kInspectInfinity});
-  CHECK(std::isnan(floats.cells.back()));
-
-  constexpr std::int64_t kLarge = std::int64_t{1} << 62;
-  const HeatMap integers = error_heat_map(
-      Tensor::from_values(DType::Int64, {2}, std::vector{kLarge, kLarge}),
-      Tensor::from_values(DType::UInt64, {2}, std::vector{kLarge, kLarge + 1}), {8, 8});
-  CHECK(integers.cells == std::vector<double>{0, 1});
 }
 
 }  // namespace tenspect::test

@@ -40,7 +40,8 @@ std::optional<Index> find_first_of_class(const Tensor& tensor, int wanted) {
   });
 }
 
-std::optional<Index> locate_first(const Tensor& tensor, int wanted, const std::optional<Box>& tile) {
+std::optional<Index> locate_first(const Tensor& tensor, int wanted,
+                                  const std::optional<Box>& tile) {
   const Layout& layout = tensor.layout();
   std::optional<Index> index = find_first_of_class(
       tensor.with_layout(tile ? restricted(layout, *tile) : without_broadcast(layout)), wanted);
@@ -59,7 +60,8 @@ std::vector<Suspicion> suspicions_of(const Tensor& tensor, const StatisticsPass&
     suspicions.push_back({SuspicionKind::NaN, locate_first(tensor, FP_NAN, pass.first_nan_tile)});
   }
   if (statistics.infinity_count > 0) {
-    suspicions.push_back({SuspicionKind::Infinity, locate_first(tensor, FP_INFINITE, pass.first_infinity_tile)});
+    suspicions.push_back(
+        {SuspicionKind::Infinity, locate_first(tensor, FP_INFINITE, pass.first_infinity_tile)});
   }
   if (!statistics.finite) {
     return suspicions;

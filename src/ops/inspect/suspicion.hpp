@@ -19,7 +19,8 @@ struct Suspicion {
 
 /// `pass` is the tensor's own. To locate a NaN or an infinity, it reads the tile that the pass
 /// names again, or else the tensor up to there.
-[[nodiscard]] std::vector<Suspicion> suspicions_of(const Tensor& tensor, const StatisticsPass& pass);
+[[nodiscard]] std::vector<Suspicion> suspicions_of(const Tensor& tensor,
+                                                   const StatisticsPass& pass);
 
 /// Of the finite values.
 [[nodiscard]] double largest_magnitude(const FiniteSummary& summary);

@@ -121,8 +121,9 @@ std::vector<Totals> totals_by_dtype(TensorList tensors) {
 }
 
 std::vector<Totals> totals_by_prefix(TensorList tensors, std::int64_t depth, SortKey order) {
-  std::vector<Totals> totals = totals_by_label(
-      tensors, [&](const InspectedTensor& inspected) { return name_prefix(inspected.name, depth); });
+  std::vector<Totals> totals = totals_by_label(tensors, [&](const InspectedTensor& inspected) {
+    return name_prefix(inspected.name, depth);
+  });
   if (order == SortKey::Size || order == SortKey::Elements) {
     const auto amount = order == SortKey::Size ? &Totals::size_bytes : &Totals::element_count;
     std::stable_sort(totals.begin(), totals.end(), [&](const Totals& left, const Totals& right) {

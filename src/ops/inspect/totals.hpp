@@ -39,7 +39,8 @@ struct Totals {
 [[nodiscard]] std::vector<Totals> totals_by_dtype(TensorList tensors);
 /// By the first `depth` parts of the names, which end at dots and slashes. They come in order of
 /// first appearance, or the largest first if `order` is by size or by elements.
-[[nodiscard]] std::vector<Totals> totals_by_prefix(TensorList tensors, std::int64_t depth, SortKey order);
+[[nodiscard]] std::vector<Totals> totals_by_prefix(TensorList tensors, std::int64_t depth,
+                                                   SortKey order);
 
 /// The statistics of the tensors' values taken together. They have findings, and one dtype.
 [[nodiscard]] Statistics combined_statistics(TensorList tensors);

@@ -189,7 +189,8 @@ std::vector<Fold> with_last_words_folded(const std::vector<Fold>& folds,
     const std::string& kind = candidates[fold.members.front()].kind;
     const std::size_t start = kind.empty() ? 0 : start_of_last_word(fold.name);
     const std::string stem = fold.name.substr(0, start);
-    std::size_t& place = places.emplace(joined(std::array{kind, stem}, "\n"), stems.size()).first->second;
+    std::size_t& place =
+        places.emplace(joined(std::array{kind, stem}, "\n"), stems.size()).first->second;
     if (start == 0 || place == stems.size() || words[place].size() == kWordsInAFold) {
       place = stems.size();
       stems.push_back({stem});

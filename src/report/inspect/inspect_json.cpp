@@ -147,7 +147,8 @@ void write_inspection_keys(JsonWriter& json, const Inspection& inspection,
   json.end_object();
   write_group_objects(json.key("dtypes"), "dtype", totals_by_dtype(tensors));
   if (display.depth) {
-    write_group_objects(json.key("prefixes"), "prefix", totals_by_prefix(tensors, *display.depth, display.order));
+    write_group_objects(json.key("prefixes"), "prefix",
+                        totals_by_prefix(tensors, *display.depth, display.order));
   }
 }
 

@@ -90,9 +90,10 @@ void write_metadata_entries(const TextOutput& out, const Metadata& metadata,
     const std::string padding(key_width - std::min(key_width, display_width(key)) + 2, ' ');
     const std::string value =
         metadata_value_text(entry.value, display.everything ? kUnlimitedRoom : room);
-    write_wrapped(out,
-                  "  " + out.style.painted(Tone::Faint, key) + padding + (value.empty() ? "\"\"" : value),
-                  key_width + 4);
+    write_wrapped(
+        out,
+        "  " + out.style.painted(Tone::Faint, key) + padding + (value.empty() ? "\"\"" : value),
+        key_width + 4);
   }
 }
 

@@ -56,7 +56,8 @@ void write_statistics_facts(const TextOutput& out, const InspectedTensor& inspec
                            figures.mean, figures.standard_deviation));
     if (finite->min != finite->max && inspected.findings->histogram.empty()) {
       const SummaryFigures ends = summary_figures(*finite, kSketchEndDigits);
-      write_fact(out, "histogram", fmt::format("{} {} {}", ends.min, sketch_text(*finite), ends.max));
+      write_fact(out, "histogram",
+                 fmt::format("{} {} {}", ends.min, sketch_text(*finite), ends.max));
     }
   }
   write_fact(out, "counts",
@@ -91,9 +92,10 @@ void write_tensor_facts(const TextOutput& out, const InspectedTensor& inspected)
              std::string(name_of(tensor.location())) +
                  (device.empty() ? "" : " (" + printable(device) + ")"));
   if (inspected.slice) {
-    write_fact(out, "slice",
-               fmt::format("{}, {}; all that follows is of the slice", list_text(inspected.slice->shape()),
-                           count_text(inspected.slice->element_count(), "element")));
+    write_fact(
+        out, "slice",
+        fmt::format("{}, {}; all that follows is of the slice", list_text(inspected.slice->shape()),
+                    count_text(inspected.slice->element_count(), "element")));
   }
   if (inspected.findings) {
     write_statistics_facts(out, inspected);

@@ -100,7 +100,7 @@ std::string tensor_label(const Inspection& inspection, const InspectedTensor& in
   }
   const InspectedInput& input = inspection.inputs[inspected.input];
   return leading_name(input.naming == Naming::FromStem ? input.path
-                                                    : input.path + "::" + inspected.name);
+                                                       : input.path + "::" + inspected.name);
 }
 
 void write_wrapped(const TextOutput& out, const std::string& text, std::size_t indent) {

@@ -25,9 +25,9 @@ std::string aligned_count_text(std::int64_t count, std::string_view noun) {
 
 std::vector<std::string> dtype_total_cells(const Totals& totals, std::string label,
                                            bool shows_bits) {
-  std::vector<std::string> cells{std::move(label), aligned_count_text(totals.tensor_count, "tensor"),
-                                 aligned_count_text(totals.element_count, "parameter"),
-                                 bytes_text(totals.size_bytes)};
+  std::vector<std::string> cells{
+      std::move(label), aligned_count_text(totals.tensor_count, "tensor"),
+      aligned_count_text(totals.element_count, "parameter"), bytes_text(totals.size_bytes)};
   const bool has_bits = shows_bits && totals.element_count > 0;
   cells.push_back(has_bits ? fmt::format("{:.2f} bits per weight", totals.bits_per_element()) : "");
   return cells;

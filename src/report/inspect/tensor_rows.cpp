@@ -72,7 +72,8 @@ class TensorRowMaker {
       return std::to_string(count);
     }
     const auto elements = static_cast<double>(members.front()->view_element_count());
-    return percent_text(static_cast<double>(count) / elements / static_cast<double>(members.size()));
+    return percent_text(static_cast<double>(count) / elements /
+                        static_cast<double>(members.size()));
   }
 
   [[nodiscard]] std::string one_field(std::string text) const {

@@ -28,15 +28,16 @@ TablePlan columns_in_use(const std::vector<TensorRow>& rows, const Style& style)
                  {TensorColumn::Elements, {"elements", Align::Right}},
                  {TensorColumn::Size, {style.is_terminal ? "size" : "bytes", Align::Right}},
                  {TensorColumn::Count, {"count", Align::Right}},
-{TensorColumn::Slice, {"slice"}},
+                 {TensorColumn::Slice, {"slice"}},
                  {TensorColumn::Min, {"min", Align::Right}},
                  {TensorColumn::Max, {"max", Align::Right}},
                  {TensorColumn::Mean, {"mean", Align::Right}},
                  {TensorColumn::Std, {"std", Align::Right}},
                  {TensorColumn::Zeros, {"zeros", Align::Right}},
-{TensorColumn::Sketch, {"histogram"}}};
+                 {TensorColumn::Sketch, {"histogram"}}};
   std::erase_if(plan, [&](const TensorColumnPlan& each) {
-    return std::all_of(rows.begin(), rows.end(), [&](const TensorRow& row) { return row[each.id].empty(); });
+    return std::all_of(rows.begin(), rows.end(),
+                       [&](const TensorRow& row) { return row[each.id].empty(); });
   });
   for (TensorColumnPlan& each : plan) {
     each.width = each.column.heading.size();
@@ -152,8 +153,8 @@ void add_table_row(Table& table, TensorRow& row, const TablePlan& plan, const St
   if (style.is_terminal && name_width > plan.front().width) {
     table.add_row({std::exchange(cells.front(), {})});
   }
-  const bool notes_fit =
-      !style.is_terminal || do_notes_fit(display_width(row.notes), planned_width(plan), style.columns);
+  const bool notes_fit = !style.is_terminal ||
+                         do_notes_fit(display_width(row.notes), planned_width(plan), style.columns);
   cells.push_back(notes_fit ? row.notes : "");
   if (!style.is_terminal && name_width > kWidestPaddedName) {
     cells = {joined(cells, "  ")};

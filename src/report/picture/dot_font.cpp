@@ -69,7 +69,8 @@ static_assert(kDotGlyphs.back().character == '~' && kDotGlyphs.size() == '~' - '
 }  // namespace
 
 bool has_dot(char character, std::int64_t x, std::int64_t y) {
-  const DotGlyph& glyph = kDotGlyphs[(character >= ' ' && character <= '~' ? character : '?') - ' '];
+  const DotGlyph& glyph =
+      kDotGlyphs[(character >= ' ' && character <= '~' ? character : '?') - ' '];
   return (glyph.rows[y] >> (kGlyphWidthDots - 1 - x) & 1) != 0;
 }
 

@@ -74,7 +74,8 @@ std::string coloured_glyphs(std::string_view glyphs, int ink, std::optional<int>
 
 /// Few columns get wide cells, unless that would stretch pooled rows out of shape.
 std::int64_t heat_cell_columns(const HeatMap& map, const Style& style) {
-  const std::int64_t widest = map.block.rows > 1 && map.grid.columns > kHeatLines ? 1 : kWidestHeatCell;
+  const std::int64_t widest =
+      map.block.rows > 1 && map.grid.columns > kHeatLines ? 1 : kWidestHeatCell;
   return std::clamp<std::int64_t>(terminal_grid(style).columns / map.grid.columns, 1, widest);
 }
 
@@ -134,7 +135,8 @@ class HeatMapDrawing {
 
   [[nodiscard]] std::string non_finite_glyphs(double cell, std::int64_t count) const {
     const std::string letters = repeated_glyph(std::isnan(cell) ? "N" : "I", count);
-    return out_.style.has_colour ? coloured_glyphs(letters, kBlackInk, ink_of(scale_, cell)) : letters;
+    return out_.style.has_colour ? coloured_glyphs(letters, kBlackInk, ink_of(scale_, cell))
+                                 : letters;
   }
 
   [[nodiscard]] std::string cell_glyphs(std::int64_t row, std::int64_t column) const {
@@ -198,7 +200,9 @@ class HeatMapDrawing {
 }  // namespace
 
 GridSize terminal_grid(const Style& style) {
-  const std::int64_t columns = (style.is_terminal ? static_cast<std::int64_t>(style.columns) : kPipedHeatColumns) - kHeatMarginColumns;
+  const std::int64_t columns =
+      (style.is_terminal ? static_cast<std::int64_t>(style.columns) : kPipedHeatColumns) -
+      kHeatMarginColumns;
   return {style.has_colour ? 2 * kHeatLines : kHeatLines,
           std::clamp<std::int64_t>(columns, 8, 256)};
 }

@@ -145,7 +145,8 @@ double HeatScale::value_at(double place) const {
   if (place < low_place_) {
     return 0;
   }
-  const double even = std::lerp(warped(low_), warped(high_), (place - low_place_) / (1 - low_place_));
+  const double even =
+      std::lerp(warped(low_), warped(high_), (place - low_place_) / (1 - low_place_));
   if (spacing_ == Spacing::DivergingLogarithmic) {
     return std::clamp(knee_ * std::sinh(even), low_, high_);
   }
