@@ -24,15 +24,16 @@ void CellCensus::add(std::int64_t line, const Cell& cell) {
     has_decimal_comma_ = has_decimal_comma_ || !could_be_thousands(cell.text);
   } else if (cell.kind != CellKind::Float) {
     missing_.add(line, cell.text);
-  } else if (cell.text.find('.') != std::string_view::npos) {
+  } else if (!has_decimal_point_ && cell.text.find('.') != std::string_view::npos) {
     points_.add(line, cell.text);
-    has_decimal_point_ = has_decimal_point_ || !could_be_thousands(cell.text);
+    has_decimal_point_ = !could_be_thousands(cell.text);
   }
   widest_ = std::max(widest_, needed);
 }
 
 void CellCensus::add_integer(std::int64_t line, const Cell& cell) {
   constexpr std::size_t kDigitsThatAreExact = 15;
+  ++integer_count_;
   if (cell.text.starts_with('-')) {
     negative_.add(line, cell.text);
   }

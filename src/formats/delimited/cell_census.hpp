@@ -31,6 +31,9 @@ class CellCensus {
   /// `cell` is not text.
   void add(std::int64_t line, const Cell& cell);
 
+  /// How many cells are written as integers.
+  [[nodiscard]] std::int64_t integer_count() const noexcept { return integer_count_; }
+
   /// Throws `Error` if there are only integers, and no 64-bit type holds them all.
   [[nodiscard]] DType dtype() const;
 
@@ -43,12 +46,14 @@ class CellCensus {
   void explain_marks(char separator, std::vector<std::string>& notes) const;
 
   DType widest_ = DType::Bool;
+  std::int64_t integer_count_ = 0;
   Sighting missing_;
   Sighting negative_;
   Sighting above_int64_;
   Sighting above_64_bits_;
   /// Integers that a float64 would round.
   Sighting inexact_;
+  /// Counted only until one is known to be a decimal mark.
   Sighting points_;
   Sighting commas_;
   /// Whether some point, or some comma, can only be a decimal mark.

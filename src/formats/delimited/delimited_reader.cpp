@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/byte_order.hpp"
 #include "core/checked.hpp"
 #include "core/dtype_table.hpp"
@@ -16,6 +18,11 @@ constexpr std::int64_t kDelimitedSampleBytes = 64 * kKiB;
 
 /// Returns false if the value is too large for float64.
 bool store_cell(const Cell& cell, DType dtype, std::byte* element) {
+  if (cell.value && (dtype == DType::Float64 || dtype == DType::Int64)) {
+    dtype == DType::Float64 ? store(element, *cell.value)
+                            : store(element, static_cast<std::int64_t>(*cell.value));
+    return true;
+  }
   if (dtype == DType::Float64 || dtype == DType::Complex128) {
     const std::optional<Complex> value = value_in_cell(cell.text, cell.kind);
     if (value) {
@@ -54,12 +61,19 @@ std::string_view without_end_mark(std::string_view text) {
   return text.substr(0, text.size() - (text.ends_with('\x1a') ? 1 : 0));
 }
 
+/// Tells a JSON list from a table whose header starts with a bracket.
+bool ends_with_bracket(const Source& source) {
+  const std::int64_t size_bytes = std::min(source.size_bytes(), kKiB);
+  const std::string tail = source.read_string(source.size_bytes() - size_bytes, size_bytes);
+  return trimmed(tail).ends_with(']') || trimmed(tail).ends_with('}');
+}
+
 }  // namespace
 
 bool is_delimited(const Input& input) {
   const std::string bytes = text_sample(*input.source, kDelimitedSampleBytes);
   const std::string_view sample = without_end_mark(bytes);
-  if (has_binary_bytes(sample)) {
+  if (has_binary_bytes(sample) || (is_json(input) && ends_with_bracket(*input.source))) {
     return false;
   }
   // From the first row that is mostly numbers on, most cells must be.
@@ -78,11 +92,7 @@ bool is_delimited(const Input& input) {
 void read_delimited(const Input& input, FileIndex& index) {
   const TextFile file(*input.source);
   const std::string_view text = without_end_mark(file.text());
-  if (has_binary_bytes(text.substr(0, kDelimitedSampleBytes))) {
-    fail(
-        "is not UTF-8 text: it is binary, or UTF-16 with no byte-order mark (save it as UTF-8, or "
-        "use --raw DTYPE)");
-  }
+  require_text(text.substr(0, kDelimitedSampleBytes));
   const TableStart start = find_table_start(text);
   TableSurvey survey = survey_table(start);
   const auto columns = static_cast<std::int64_t>(survey.end_column - survey.first_column);

@@ -4,10 +4,13 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "formats/text/plain_number.hpp"
 
 namespace tenspect {
 namespace {
 
+/// The earlier wins a tie. The last is `kBlanks`.
+constexpr std::string_view kSeparators = ",;\t| ";
 constexpr std::size_t kSeparatorSampleBytes = 64 * 1024;
 
 /// A spreadsheet's error value starts with "#" too, and its row must not be dropped.
@@ -61,7 +64,7 @@ bool RowReader::next(Row& row) {
     rest_.remove_prefix(1);
   }
   for (bool has_more = !is_at_line_end(); has_more;) {
-    row.cells.push_back(next_cell());
+    read_cell(row.cells.emplace_back());
     has_more = !is_at_line_end();
     rest_.remove_prefix(has_more && separator_ != kBlanks ? 1 : 0);
   }
@@ -71,9 +74,12 @@ bool RowReader::next(Row& row) {
   return true;
 }
 
-Cell RowReader::next_cell() {
+void RowReader::read_cell(Cell& cell) {
   skip_padding();
-  Cell cell;
+  if (skip_plain_number(cell)) {
+    skip_padding();
+    return;
+  }
   if (!rest_.starts_with('"') || !skip_quoted_cell(cell)) {
     const auto end = std::find_if(rest_.begin(), rest_.end(),
                                   [&](char character) { return ends_cell(character); });
@@ -83,7 +89,19 @@ Cell RowReader::next_cell() {
   skip_padding();
   cell.text = trimmed(cell.text);
   cell.kind = kind_of_cell(cell.text);
-  return cell;
+}
+
+bool RowReader::skip_plain_number(Cell& cell) {
+  const char* text_end = rest_.data() + rest_.size();
+  const PlainNumber number = read_plain_number(rest_.data(), text_end);
+  if (number.end == nullptr || number.end >= text_end || !ends_cell(*number.end)) {
+    return false;
+  }
+  cell.text = {rest_.data(), number.end};
+  cell.kind = number.is_integer ? CellKind::Integer : CellKind::Float;
+  cell.value = number.value;
+  rest_.remove_prefix(cell.text.size());
+  return true;
 }
 
 bool RowReader::skip_quoted_cell(Cell& cell) {
@@ -115,7 +133,7 @@ bool RowReader::ends_cell(char character) const {
 }
 
 void RowReader::skip_padding() {
-  while (rest_.starts_with(' ') || (rest_.starts_with('\t') && separator_ != '\t')) {
+  while (!rest_.empty() && (rest_.front() == ' ' || (rest_.front() == '\t' && separator_ != '\t'))) {
     rest_.remove_prefix(1);
   }
 }
@@ -124,7 +142,7 @@ char declared_separator(std::string_view text) {
   text.remove_prefix(text.starts_with('"') ? 1 : 0);
   const bool is_declared = text.size() > 5 && lower_case(text.substr(0, 4)) == "sep=" &&
                            (text[5] == '\n' || text[5] == '\r' || text[5] == '"') &&
-                           text[4] != '\n' && text[4] != '\r';
+                           kSeparators.find(text[4]) != std::string_view::npos;
   return is_declared ? text[4] : '\0';
 }
 
@@ -138,7 +156,7 @@ char separator_of(std::string_view text) {
   const std::string_view last = text.substr(std::max(half, text.size() - half));
   char best = ',';
   std::int64_t best_score = 0;
-  for (const char separator : {',', ';', '\t', '|', kBlanks}) {
+  for (const char separator : kSeparators) {
     const std::int64_t score = table_score(first, separator) + table_score(last, separator);
     if (score > best_score) {
       best = separator;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct Cell {
   std::string_view text;
   CellKind kind = CellKind::Empty;
   bool is_quoted = false;
+  /// For a plain number, which is cheaper to read than to tell apart from other text.
+  std::optional<double> value;
 };
 
 struct Row {
@@ -38,6 +41,7 @@ struct Row {
 /// It never throws: a cell with a stray quote is text. Copies go on independently.
 class RowReader {
  public:
+  /// `text` lies in a buffer that ends in a zero byte.
   RowReader(std::string_view text, char separator) : rest_(text), separator_(separator) {}
 
   /// Returns false at the end. `row` keeps its memory between calls.
@@ -46,7 +50,8 @@ class RowReader {
   [[nodiscard]] char separator() const noexcept { return separator_; }
 
  private:
-  [[nodiscard]] Cell next_cell();
+  void read_cell(Cell& cell);
+  [[nodiscard]] bool skip_plain_number(Cell& cell);
   [[nodiscard]] bool skip_quoted_cell(Cell& cell);
   [[nodiscard]] bool is_at_line_end() const;
   [[nodiscard]] bool ends_cell(char character) const;

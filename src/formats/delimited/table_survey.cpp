@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "formats/delimited/cell_census.hpp"
+#include "formats/delimited/split_numbers.hpp"
 
 namespace tenspect {
 namespace {
@@ -55,7 +56,7 @@ TableOutline outline_table(RowReader reader) {
 class TableSurveyor {
  public:
   explicit TableSurveyor(const TableStart& start)
-      : start_(start), outline_(outline_table(start.data)) {}
+      : start_(start), outline_(outline_table(start.data)), split_numbers_(start) {}
 
   TableSurvey run() && {
     choose_columns();
@@ -66,11 +67,12 @@ class TableSurveyor {
       }
     }
     check_header_width();
-    check_split_numbers();
+    split_numbers_.explain(outline_.first_row, survey_.notes);
+    check_numbered_header();
     survey_.rows = outline_.rows;
     survey_.dtype = census_.dtype();
     note_skipped_parts();
-    note_doubtful_data();
+    note_counting_column();
     census_.explain(start_.data.separator(), survey_.notes);
     return std::move(survey_);
   }
@@ -116,9 +118,7 @@ class TableSurveyor {
                ? "if the commas are decimal marks, add a first line \"sep=;\""
                : "give every row the same number, with nan for a missing value");
     }
-    if (start_.data.separator() == ',') {
-      watch_for_split_numbers(row);
-    }
+    split_numbers_.add(row);
   }
 
   [[noreturn]] void fail_text(const Row& row, std::size_t column) const {
@@ -133,47 +133,6 @@ class TableSurveyor {
     fail("line {}, column {}{}: \"{}\" is not a number ({})", row.line, column + 1,
          is_named ? fmt::format(" ({})", excerpt(start_.header->cells[column].text)) : "",
          excerpt(cell.text), fix);
-  }
-
-  /// Unquoted, "1,050" and "2,5" look like two cells each.
-  void watch_for_split_numbers(const Row& row) {
-    const auto is_bare_integer = [](const Cell& cell) {
-      return cell.kind == CellKind::Integer && !cell.is_quoted;
-    };
-    std::size_t joints = 0;
-    for (std::size_t i = 1; i < row.cells.size(); ++i) {
-      const std::string_view left = row.cells[i - 1].text;
-      const std::string_view right = row.cells[i].text;
-      if (!is_bare_integer(row.cells[i - 1]) || !is_number(row.cells[i].kind) ||
-          left.data() + left.size() + 1 != right.data() || right.front() == '-') {
-        continue;
-      }
-      joints += is_bare_integer(row.cells[i]) ? 1 : 0;
-      if (right.size() > 1 && right[0] == '0' && right[1] >= '0' && right[1] <= '9') {
-        zero_led_.add(row.line, {left.data(), right.data() + right.size()});
-      }
-    }
-    is_all_pairs_ = is_all_pairs_ && row.cells.size() <= 2 && joints + 1 == row.cells.size();
-  }
-
-  void check_split_numbers() {
-    const Row& first = outline_.first_row;
-    if (start_.data.separator() == ',' && !start_.is_separator_declared && is_all_pairs_ &&
-        survey_.end_column == 2 && start_.header && start_.header->cells.size() == 1 &&
-        start_.header->line + 1 == first.line) {
-      fail(
-          "line {}: \"{}\" could be one number under the header \"{}\", or two under a title (add "
-          "a "
-          "first line \"sep=;\" for decimal commas or \"sep=,\" for two columns)",
-          first.line, excerpt(first.text), excerpt(start_.header->text));
-    }
-    if (zero_led_.count > 0 && !start_.is_separator_declared &&
-        header_width() != survey_.end_column) {
-      survey_.notes.push_back(fmt::format(
-          "read \"{}\" on line {} as two numbers; if it is one, save the file with decimal points "
-          "and no thousands separator",
-          excerpt(zero_led_.text), zero_led_.line));
-    }
   }
 
   /// Names may hold blanks, and one cell is a title; otherwise the header shows the true width.
@@ -206,6 +165,10 @@ class TableSurveyor {
           fmt::format("skipped {} on the left",
                       count_text(static_cast<std::int64_t>(survey_.first_column), "empty column")));
     }
+    if (outline_.fewest_cells > survey_.end_column && header_width() != survey_.end_column) {
+      const auto count = static_cast<std::int64_t>(outline_.fewest_cells - survey_.end_column);
+      notes.push_back(fmt::format("skipped {} on the right", count_text(count, "empty column")));
+    }
     if (outline_.gaps.count > 0) {
       notes.push_back(fmt::format("skipped {}, the first on line {}",
                                   count_text(outline_.gaps.count, "empty or comment row"),
@@ -213,19 +176,33 @@ class TableSurveyor {
     }
   }
 
-  void note_doubtful_data() {
-    std::vector<std::string>& notes = survey_.notes;
-    const Row& first = outline_.first_row;
+  void note_counting_column() {
     if (outline_.counts_rows && outline_.rows > 2 && survey_.first_column == 0 &&
         survey_.end_column > 1) {
-      notes.emplace_back("kept column 1 as data, though it counts the rows as an index would");
+      survey_.notes.emplace_back(
+          "kept column 1 as data, though it counts the rows as an index would");
     }
-    if (!start_.header && outline_.rows > 1 && first.used_cells() > 1 &&
-        counts_from_zero(first, 0)) {
-      notes.push_back(fmt::format(
-          "read line {} as data, though 0, 1, ... is also the header that pandas gives unnamed "
+  }
+
+  /// pandas names unnamed columns 0, 1, 2, ..., and writes every float with a point.
+  void check_numbered_header() {
+    const Row& first = outline_.first_row;
+    if (start_.header || outline_.rows < 2 || !counts_from_zero(first, 0)) {
+      return;
+    }
+    const auto width = static_cast<std::int64_t>(first.used_cells());
+    const bool is_unlike_the_rest = census_.integer_count() == width;
+    if (is_unlike_the_rest && width > 1) {
+      fail(
+          "line {}: \"{}\" could be the header that pandas gives unnamed columns, or values (start "
+          "the line with # to skip it, or write 0.0 for 0 to keep it)",
+          first.line, excerpt(first.text));
+    }
+    if (is_unlike_the_rest || width > 1) {
+      survey_.notes.push_back(fmt::format(
+          "read line {} as data, though \"{}\" is also the header that pandas gives unnamed "
           "columns; start it with # to skip it",
-          first.line));
+          first.line, excerpt(first.text)));
     }
   }
 
@@ -233,11 +210,8 @@ class TableSurveyor {
   TableOutline outline_;
   TableSurvey survey_;
   CellCensus census_;
+  SplitNumberWatch split_numbers_;
   bool has_labels_ = false;
-  /// Whether every row is one integer, or two with only a comma between them.
-  bool is_all_pairs_ = true;
-  /// Cells such as "050" right after a comma and an integer.
-  Sighting zero_led_;
 };
 
 }  // namespace

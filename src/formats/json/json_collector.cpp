@@ -53,8 +53,8 @@ std::string JsonCollector::name_under(std::string_view parent, std::string_view 
 NumberArray JsonCollector::parse(const JsonText& text, std::string_view numbers,
                                  std::optional<DType> dtype, BarePoint bare_point) {
   NumberArray array = parse_numbers(text, numbers, dtype, arena_, bare_point);
-  if (!array.rounded_integer.empty() && !std::exchange(has_noted_rounding_, true)) {
-    index_.add_note(fmt::format("integers among floats, such as {}, were rounded to float64",
+  if (!array.rounded_integer.empty()) {
+    note_once(JsonNote::RoundedInteger, fmt::format("integers among floats, such as {}, were rounded to float64",
                                 excerpt(array.rounded_integer)));
   }
   return array;
@@ -62,7 +62,7 @@ NumberArray JsonCollector::parse(const JsonText& text, std::string_view numbers,
 
 std::vector<std::int64_t> JsonCollector::integers(const JsonNode& node) {
   if (node.kind != JsonKind::Numbers) {
-    fail("\"{}\" must hold integers", node.key);
+    fail("\"{}\" must hold integers, with no quotes around them", node.key);
   }
   const bool is_list = node.numbers.starts_with('[');
   std::vector<std::int64_t> values;
@@ -104,12 +104,9 @@ void JsonCollector::add_metadata(const std::string& name, const JsonNode& node) 
   }
 }
 
-void JsonCollector::note_stray_key(std::string_view key) {
-  if (!std::exchange(has_noted_stray_key_, true)) {
-    index_.add_note(fmt::format(
-        "an object with \"shape\" was read as named tensors and not as one, because it also has "
-        "the key \"{}\"",
-        excerpt(key)));
+void JsonCollector::note_once(JsonNote kind, std::string note) {
+  if (noted_.insert(kind).second) {
+    index_.add_note(std::move(note));
   }
 }
 

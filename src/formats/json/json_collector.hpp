@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "formats/file_index.hpp"
 #include "formats/json/json_node.hpp"
@@ -16,6 +18,9 @@ namespace tenspect {
 
 /// The key under which a file's own object keeps metadata, numbers included.
 inline constexpr std::string_view kJsonMetadataKey = "__metadata__";
+
+/// What is worth saying once a file, however often it happens.
+enum class JsonNote : std::uint8_t { RoundedInteger, StrayKey, QuotedNumbers };
 
 /// What every dialect needs to turn the nodes of one file into tensors and metadata.
 class JsonCollector {
@@ -43,8 +48,7 @@ class JsonCollector {
   void add_tensor(const std::string& name, TensorDescriptor descriptor);
   /// Everything in `node`, numbers included.
   void add_metadata(const std::string& name, const JsonNode& node);
-  /// Says, once a file, that `key` kept an object from being one tensor.
-  void note_stray_key(std::string_view key);
+  void note_once(JsonNote kind, std::string note);
 
  private:
   [[nodiscard]] MetadataValue metadata_of(const JsonNode& node) const;
@@ -55,8 +59,7 @@ class JsonCollector {
   FileIndex& index_;
   ValueArena arena_;
   std::int64_t name_bytes_ = 0;
-  bool has_noted_rounding_ = false;
-  bool has_noted_stray_key_ = false;
+  std::set<JsonNote> noted_;
 };
 
 /// A row-major tensor with the shape in which the lists nest. The dtype has whole bytes.

@@ -33,8 +33,8 @@ bool read_polygraphy_array(JsonCollector& collector, const std::string& name,
 bool read_polygraphy_results(JsonCollector& collector, const std::string& name,
                              const JsonNode& object);
 
-/// TF Serving's rows: `list` is the member "instances" or "predictions". Each field that has
-/// numbers in every row is stacked along a new first axis; the rest is metadata.
+/// TF Serving's rows: `list` is the member "instances" or "predictions". Each field with numbers
+/// is stacked along a new first axis, and the rest is metadata; false if some field does not stack.
 bool read_serving_rows(JsonCollector& collector, const std::string& name, const JsonNode& list);
 
 }  // namespace tenspect

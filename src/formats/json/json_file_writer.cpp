@@ -1,10 +1,7 @@
-#include <unordered_set>
-
 #include "core/byte_order.hpp"
 #include "core/fail.hpp"
 #include "core/json_writer.hpp"
 #include "core/progress.hpp"
-#include "core/text.hpp"
 #include "formats/json/json_collector.hpp"
 #include "formats/writers.hpp"
 #include "io/paths.hpp"
@@ -32,30 +29,12 @@ void write_tensor_members(JsonWriter& json, const NamedTensors::Entry& entry) {
   finish_work(tensor.size_bytes());
 }
 
-/// JSON holds only UTF-8, and a repeated key would not read back.
 void require_json_keys(const NamedTensors& tensors) {
-  std::unordered_set<std::string> keys{std::string(kJsonMetadataKey)};
-  for (const NamedTensors::Entry& entry : tensors) {
-    if (entry.id.empty() || !keys.insert(valid_utf8(entry.id)).second) {
-      fail(
-          "the name \"{}\" cannot be a JSON key: it is empty, reserved, or the same as another "
-          "once "
-          "it is made valid UTF-8 (use --rename)",
-          excerpt(entry.id));
+  for (const std::string_view key : {kJsonMetadataKey, std::string_view()}) {
+    if (tensors.get(std::string(key)) != nullptr) {
+      fail("a tensor cannot have the name \"{}\" in JSON (add --rename)", key);
     }
   }
-}
-
-/// A repeated key keeps its first value.
-void write_json_metadata(JsonWriter& json, const Metadata& metadata) {
-  std::unordered_set<std::string> keys;
-  json.key(kJsonMetadataKey).begin_object();
-  for (const MetadataEntry& entry : metadata) {
-    if (keys.insert(valid_utf8(entry.key)).second) {
-      json.key(entry.key).metadata(entry.value);
-    }
-  }
-  json.end_object();
 }
 
 }  // namespace
@@ -76,7 +55,7 @@ void write_json(OutputFile& file, const NamedTensors& tensors, const Metadata& m
   } else {
     require_json_keys(tensors);
     if (!metadata.empty()) {
-      write_json_metadata(json, metadata);
+      json.key(kJsonMetadataKey).metadata(metadata);
     }
     for (const NamedTensors::Entry& entry : tensors) {
       write_tensor_members(json.key(entry.id).begin_object(), entry);
@@ -84,7 +63,6 @@ void write_json(OutputFile& file, const NamedTensors& tensors, const Metadata& m
     }
   }
   json.end_object();
-  file.append(bytes_of("\n"));
 }
 
 }  // namespace tenspect

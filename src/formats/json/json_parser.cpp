@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/limits.hpp"
@@ -13,7 +14,7 @@ namespace tenspect {
 namespace {
 
 constexpr Limit kJsonNodeLimit{"JSON values outside lists of numbers, in a document or item",
-                               16'000'000};
+                               8'000'000};
 
 /// Past the closing quote, or `end` if there is none.
 const char* end_of_json_string(const char* quote, const char* end) {
@@ -24,6 +25,11 @@ const char* end_of_json_string(const char* quote, const char* end) {
     cursor += *cursor == '\\' ? 1 : 0;
   }
   return end;
+}
+
+bool starts_json_value(char character) {
+  return character != ',' && character != ']' && character != '}' && character != '/' &&
+         !is_json_space(character);
 }
 
 /// What is wrong, without the place in the skeleton and the text last read, which would mislead.
@@ -93,16 +99,12 @@ class JsonParser::TreeBuilder {
 
   bool parse_error(std::size_t bytes_read, const std::string& /*token*/,
                    const nlohmann::json::exception& error) const {
-    const char* position = position_in_text(std::max<std::size_t>(bytes_read, 1) - 1);
-    const JsonText& text = parser_.text_;
-    fail("invalid JSON at {}: {}{}", text.place_of(std::min(position, text.end())),
-         cause_in_parse_error(error.what()),
-         position >= text.end() ? " (is the file cut off?)" : "");
+    parser_.text_.fail_at(position_in_text(std::max<std::size_t>(bytes_read, 1) - 1),
+                          cause_in_parse_error(error.what()));
   }
 
  private:
   JsonNode& add(JsonKind kind) {
-    require_within(kJsonNodeLimit, ++node_count_);
     JsonNode& node = open_.empty() ? root : open_.back()->children.emplace_back();
     node.kind = kind;
     node.key = std::exchange(key_, {});
@@ -144,7 +146,6 @@ class JsonParser::TreeBuilder {
   std::string key_;
   std::vector<std::string_view> keys_;
   std::size_t lifted_count_ = 0;
-  std::int64_t node_count_ = 0;
 };
 
 JsonNode JsonParser::next_value() {
@@ -168,8 +169,12 @@ void JsonParser::scan_skeleton() {
     text_.fail_expecting(cursor_, "a value");
   }
   std::int64_t depth = 0;
+  std::int64_t value_count = 0;
   do {
     const char character = *cursor_;
+    // Counted here, before the tree takes its memory. A key is a string but not a value.
+    value_count += character == ':' ? -1 : starts_json_value(character) ? 1 : 0;
+    require_within(kJsonNodeLimit, std::max(value_count, std::ssize(lifted_)));
     if (character == '"') {
       copy_to(end_of_json_string(cursor_, text_.end()));
     } else if (character == '[' && lift_list()) {
@@ -182,7 +187,7 @@ void JsonParser::scan_skeleton() {
       copy_to(cursor_ + 1);
     } else if (character == ',' || character == ':' || is_json_space(character)) {
       copy_to(skip_json_space(cursor_ + 1));
-    } else if (character == '/' && cursor_[1] == '/') {  // OpenCV writes comments.
+    } else if (character == '/' && cursor_[1] == '/' && depth > 0) {  // OpenCV writes comments.
       copy_to(std::find(cursor_, text_.end(), '\n'));
     } else {
       scan_word();
@@ -207,7 +212,7 @@ void JsonParser::scan_word() {
   const std::string_view word = json_token_at(cursor_);
   const JsonToken kind = kind_of_token(word);
   if (kind == JsonToken::Invalid) {
-    text_.fail_expecting(cursor_, "a number or text in double quotes");
+    text_.fail_expecting(cursor_, "a JSON value");
   }
   if (word == "null") {
     copy_to(cursor_ + word.size());
@@ -217,7 +222,6 @@ void JsonParser::scan_word() {
 }
 
 void JsonParser::lift(std::string_view numbers) {
-  require_within(kJsonNodeLimit, std::ssize(lifted_));
   lifted_.push_back({skeleton_.size(), numbers});
   skeleton_ += kPlaceholder;
   cursor_ += numbers.size();

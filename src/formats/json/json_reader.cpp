@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -62,15 +64,22 @@ void read_json_lines(JsonCollector& collector, const JsonNode& first, JsonLists 
   items.finish();
 }
 
-void read_json_pairs(JsonCollector& collector, const JsonNode& list) {
-  JsonItems items(collector, JsonLists::Pairs);
+bool is_list_of_objects(const JsonNode& node) {
+  return node.kind == JsonKind::List &&
+         std::all_of(node.children.begin(), node.children.end(),
+                     [](const JsonNode& child) { return child.kind == JsonKind::Object; });
+}
+
+/// Each entry of `list` is an item.
+void read_json_entries(JsonCollector& collector, const JsonNode& list, JsonLists lists) {
+  JsonItems items(collector, lists);
   if (list.kind == JsonKind::Numbers) {
-    for (const std::string_view pair : collector.text().entries_of(list.numbers)) {
-      items.add({.kind = JsonKind::Numbers, .numbers = pair});
+    for (const std::string_view entry : collector.text().entries_of(list.numbers)) {
+      items.add({.kind = JsonKind::Numbers, .numbers = entry});
     }
   }
-  for (const JsonNode& pair : list.children) {
-    items.add(pair);
+  for (const JsonNode& entry : list.children) {
+    items.add(entry);
   }
   items.finish();
 }
@@ -114,10 +123,12 @@ void read_json(const Input& input, FileIndex& index) {
     return;
   }
   const JsonNode first = parser.next_value();
-  if (is_named_lines || (!parser.is_at_end() && !has_binary_tail(first))) {
+  if (parser.is_at_end() && is_list_of_objects(first)) {
+    read_json_entries(collector, first, lists);  // Plain JSON under the name of JSON Lines.
+  } else if (is_named_lines || (!parser.is_at_end() && !has_binary_tail(first))) {
     read_json_lines(collector, first, lists);
   } else if (is_list && lists == JsonLists::Pairs) {
-    read_json_pairs(collector, first);
+    read_json_entries(collector, first, lists);
   } else {
     add_json_value(collector, {}, first);
     require_end_of_json(collector);

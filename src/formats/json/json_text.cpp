@@ -1,10 +1,14 @@
 #include "formats/json/json_text.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
 
 #include "core/fail.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
+#include "formats/json/json_mistakes.hpp"
 #include "formats/json/json_token.hpp"
 
 namespace tenspect {
@@ -14,23 +18,31 @@ constexpr std::ptrdiff_t kJsonBlockBytes = 32 * 1024;
 constexpr std::ptrdiff_t kJsonStripBytes = 64;
 
 struct JsonStrip {
-  std::uint8_t commas = 0;
+  int commas = 0;
   /// Brackets, braces and quotes.
-  std::uint8_t marks = 0;
+  int marks = 0;
 };
 
-/// Has no branch, so that the compiler vectorises it.
+/// The vector that every CPU has. A comparison gives -1 in each lane where it holds.
+using ByteLanes = signed char __attribute__((vector_size(16)));
+
+/// The sum must be below 256.
+int sum_of_lanes(ByteLanes lanes) {
+  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(lanes);
+  return static_cast<int>((halves[0] + halves[1]) * 0x0101010101010101 >> 56);
+}
+
 JsonStrip count_in_strip(const char* start) {
-  std::uint8_t commas = 0;
-  std::uint8_t marks = 0;
-  for (std::ptrdiff_t i = 0; i < kJsonStripBytes; ++i) {
-    const auto as_brace =
-        static_cast<char>(start[i] | 0x20);  // A bracket is a brace less this bit.
-    const bool is_mark = as_brace == '{' || as_brace == '}' || start[i] == '"';
-    commas = static_cast<std::uint8_t>(commas + (start[i] == ',' ? 1 : 0));
-    marks = static_cast<std::uint8_t>(marks + (is_mark ? 1 : 0));
+  ByteLanes commas{};
+  ByteLanes marks{};
+  for (const char* part = start; part < start + kJsonStripBytes; part += sizeof(ByteLanes)) {
+    ByteLanes bytes;
+    std::memcpy(&bytes, part, sizeof(bytes));
+    const ByteLanes as_braces = bytes | 0x20;  // A bracket is a brace less this bit.
+    commas -= bytes == ',';
+    marks -= (as_braces == '{') | (as_braces == '}') | (bytes == '"');
   }
-  return {commas, marks};
+  return {sum_of_lanes(commas), sum_of_lanes(marks)};
 }
 
 /// Follows the text up to `limit`, or until `depth` is 0. False at anything but numbers.
@@ -151,14 +163,19 @@ std::string JsonText::place_of(const char* position) const {
                      std::count_if(line.begin(), line.end(), starts_character) + 1);
 }
 
+void JsonText::fail_at(const char* position, std::string_view cause) const {
+  position = std::min(position, end());
+  fail("invalid JSON at {}: {}{}", place_of(position), cause,
+       advice_on_json_mistake(text_, position));
+}
+
 void JsonText::fail_expecting(const char* position, std::string_view expected) const {
   if (position >= end()) {
-    fail("invalid JSON at {}: expected {}, but the text ends (is the file cut off?)",
-         place_of(end()), expected);
+    fail_at(position, fmt::format("expected {}, but the text ends", expected));
   }
   const std::string_view token = json_token_at(position);
-  fail("invalid JSON at {}: expected {}, not '{}'", place_of(position), expected,
-       excerpt(token.empty() ? std::string_view(position, 1) : token));
+  fail_at(position, fmt::format("expected {}, not '{}'", expected,
+                                excerpt(token.empty() ? std::string_view(position, 1) : token)));
 }
 
 }  // namespace tenspect

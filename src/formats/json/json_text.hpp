@@ -48,7 +48,9 @@ class JsonText {
 
   /// "line 3, column 14".
   [[nodiscard]] std::string place_of(const char* position) const;
-  /// Throws an `Error` that gives the place, what `expected` names, and what is there instead.
+  /// Throws an `Error` that gives the place of a syntax error, its cause, and any advice.
+  [[noreturn]] void fail_at(const char* position, std::string_view cause) const;
+  /// `fail_at`, with what `expected` names and what is there instead.
   [[noreturn]] void fail_expecting(const char* position, std::string_view expected) const;
 
  private:

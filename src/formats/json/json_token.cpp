@@ -54,18 +54,6 @@ bool round_alike_in(DType dtype, double first, double second) {
              : encode_small_float(dtype, first) == encode_small_float(dtype, second);
 }
 
-/// A float64 that rounds to the same value of a narrower `dtype` as `decimal` does. That is
-/// `nearest` itself, unless it landed on a tie that the text is not on.
-double safe_to_round_again(std::string_view decimal, double nearest, DType dtype) {
-  constexpr std::uint64_t kZeroInEveryTie = (std::uint64_t{1} << 28) - 1;
-  const auto bits = std::bit_cast<std::uint64_t>(nearest);
-  if (nearest == 0 || (bits & kZeroInEveryTie) != 0 ||
-      round_alike_in(dtype, std::bit_cast<double>(bits - 1), std::bit_cast<double>(bits + 1))) {
-    return nearest;
-  }
-  return std::bit_cast<double>(bits + compare_magnitudes(decimal, nearest));
-}
-
 std::optional<Scalar> token_value_for(std::string_view token, DType dtype) {
   if (token == "true" || token == "false") {
     return token == "true";
@@ -116,6 +104,16 @@ JsonToken kind_of_token(std::string_view token) {
     return JsonToken::Bool;
   }
   return non_finite_token_value(token) ? JsonToken::NonFinite : kind_of_decimal_token(token);
+}
+
+double safe_to_round_again(std::string_view decimal, double nearest, DType dtype) {
+  constexpr std::uint64_t kZeroInEveryTie = (std::uint64_t{1} << 28) - 1;
+  const auto bits = std::bit_cast<std::uint64_t>(nearest);
+  if (nearest == 0 || (bits & kZeroInEveryTie) != 0 ||
+      round_alike_in(dtype, std::bit_cast<double>(bits - 1), std::bit_cast<double>(bits + 1))) {
+    return nearest;
+  }
+  return std::bit_cast<double>(bits + compare_magnitudes(decimal, nearest));
 }
 
 bool store_token(std::string_view token, DType dtype, std::byte* element) {

@@ -9,7 +9,7 @@
 namespace tenspect {
 
 // One value in a list of numbers, the careful way. The common spellings have a fast path in
-// json_number_runs.cpp.
+// json_value_readers.hpp.
 
 enum class JsonToken : std::uint8_t {
   Invalid,
@@ -31,6 +31,10 @@ enum class JsonToken : std::uint8_t {
 [[nodiscard]] std::string_view json_token_at(const char* position);
 
 [[nodiscard]] JsonToken kind_of_token(std::string_view token);
+
+/// A float64 that rounds to the same value of a narrower `dtype` as `decimal` does. That is
+/// `nearest` itself, unless it landed on a tie that the text is not on.
+[[nodiscard]] double safe_to_round_again(std::string_view decimal, double nearest, DType dtype);
 
 /// Writes a valid token as an unpacked element of a bool, integer or float dtype, rounding once.
 /// Returns false if the dtype cannot hold it.

@@ -4,9 +4,11 @@
 #include <array>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "formats/json/json_dialects.hpp"
 #include "formats/json/json_token.hpp"
 #include "formats/json/stated_tensor.hpp"
+#include "formats/text/decimal.hpp"
 
 namespace tenspect {
 namespace {
@@ -34,6 +36,12 @@ void add_json_group(JsonCollector& collector, const std::string& name, const Jso
   }
 }
 
+bool holds_only_quoted_numbers(const JsonNode& node) {
+  return node.kind == JsonKind::List
+             ? std::all_of(node.children.begin(), node.children.end(), holds_only_quoted_numbers)
+             : is_decimal(node.string);
+}
+
 void add_json_list(JsonCollector& collector, const std::string& name, const JsonNode& list) {
   if (list.contains(JsonKind::Object)) {
     for (std::size_t i = 0; i < list.children.size(); ++i) {
@@ -46,6 +54,12 @@ void add_json_list(JsonCollector& collector, const std::string& name, const Json
         name, describe_unreadable("object", {std::ssize(list.children)}, why_not_numbers(list)));
   } else {
     collector.add_metadata(name, list);
+    if (holds_only_quoted_numbers(list)) {
+      collector.note_once(JsonNote::QuotedNumbers,
+                          fmt::format("numbers in quotes, as in \"{}\", are text and were read as "
+                                      "metadata; remove the quotes to read them as tensors",
+                                      excerpt(name)));
+    }
   }
 }
 

@@ -14,20 +14,10 @@ namespace {
 
 /// The dtype of each number in the text.
 DType dtype_of_written_numbers(DType dtype) {
-  switch (dtype) {
-    case DType::Complex32:
-      return DType::Float16;
-    case DType::Complex64:
-      return DType::Float32;
-    case DType::Complex128:
-      return DType::Float64;
-    default:
-      break;
-  }
   if (kind_of(dtype) == DTypeKind::Quantised || kind_of(dtype) == DTypeKind::Opaque) {
     fail("{} values cannot be given as numbers (state float32)", name_of(dtype));
   }
-  return dtype;
+  return part_dtype(dtype);
 }
 
 /// Packs sub-byte codes, the first into the lowest bits.

@@ -6,6 +6,7 @@
 #include "core/shape.hpp"
 #include "core/text.hpp"
 #include "formats/json/json_dialects.hpp"
+#include "formats/json/json_token.hpp"
 #include "formats/json/stated_tensor.hpp"
 
 namespace tenspect {
@@ -45,7 +46,7 @@ bool is_tensor_object(const JsonNode& object) {
   const bool states_layout = object.find("shape", JsonKind::Numbers) != nullptr ||
                              object.find("dtype", JsonKind::String) != nullptr;
   return states_layout || (std::none_of(object.children.begin(), object.children.end(), is_group) &&
-                           data != nullptr && data->contains(JsonKind::Numbers));
+                           data != nullptr && (data->contains(JsonKind::Numbers) || is_non_finite_word(data->string)));
 }
 
 /// OpenCV's "dt", such as "f" or "3u": an optional count of channels, and a letter.
@@ -119,7 +120,8 @@ void note_near_tensor_object(JsonCollector& collector, const JsonNode& object) {
       object.find("shape", JsonKind::Numbers) != nullptr &&
       (object.find("data", JsonKind::Numbers) != nullptr || object.find("dtype") != nullptr);
   if (const JsonNode* stray = is_near ? stray_tensor_key(object) : nullptr) {
-    collector.note_stray_key(stray->key);
+    collector.note_once(JsonNote::StrayKey,
+        fmt::format("an object with \"shape\" was read as named tensors and not as one, because it also has the key \"{}\"", excerpt(stray->key)));
   }
 }
 

@@ -1,12 +1,10 @@
 #include <algorithm>
-#include <map>
 
 #include "core/byte_order.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
 #include "formats/json/json_dialects.hpp"
-#include "formats/json/json_token.hpp"
 #include "formats/json/stated_tensor.hpp"
 
 namespace tenspect {
@@ -93,22 +91,6 @@ void add_kserve_list(JsonCollector& collector, const std::string& name, const Js
   }
 }
 
-/// The text of a member that can be a row of a tensor; else empty.
-std::string_view row_text_of(const JsonNode& member) {
-  if (member.kind == JsonKind::Null) {
-    return "null";
-  }
-  return is_non_finite_word(member.string) ? std::string_view(member.string) : member.numbers;
-}
-
-/// One field of TF Serving's rows.
-struct ServingColumn {
-  /// A list with one entry for each row so far, not yet closed.
-  std::string text;
-  std::size_t rows = 0;
-  bool has_numbers = false;
-};
-
 }  // namespace
 
 bool read_kserve_tensor(JsonCollector& collector, const std::string& name, const JsonNode& object) {
@@ -141,43 +123,6 @@ bool has_binary_tail(const JsonNode& object) {
     return is_kserve_list(member) &&
            std::any_of(member.children.begin(), member.children.end(), binary_data_size_of);
   });
-}
-
-bool read_serving_rows(JsonCollector& collector, const std::string& name, const JsonNode& list) {
-  std::map<std::string_view, ServingColumn> columns;
-  for (const JsonNode& row : list.children) {
-    if (row.kind != JsonKind::Object) {
-      return false;
-    }
-    for (const JsonNode& member : row.children) {
-      ServingColumn& column = columns[member.key];
-      column.has_numbers |= member.contains(JsonKind::Numbers);
-      if (const std::string_view text = row_text_of(member); !text.empty()) {
-        column.text.append(column.rows++ == 0 ? "[" : ",").append(text);
-      }
-    }
-  }
-  for (const auto& entry : columns) {
-    if (entry.second.has_numbers && entry.second.rows != list.children.size()) {
-      return false;
-    }
-  }
-  for (std::size_t i = 0; i < list.children.size(); ++i) {
-    for (const JsonNode& member : list.children[i].children) {
-      ServingColumn& column = columns[member.key];
-      if (!column.has_numbers) {
-        collector.add_metadata(collector.name_under(name, fmt::format("{}.{}", i, member.key)),
-                               member);
-      } else if (i == 0) {
-        const std::string text = std::move(column.text) + ']';
-        const std::string field = collector.name_under(name, member.key);
-        collector.add_tensor(field, in_context({}, field, [&] {
-                               return describe_numbers(collector.parse(JsonText(text), text));
-                             }));
-      }
-    }
-  }
-  return true;
 }
 
 }  // namespace tenspect
