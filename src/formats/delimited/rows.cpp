@@ -1,7 +1,6 @@
 #include "formats/delimited/rows.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "core/text.hpp"
 #include "formats/text/plain_number.hpp"
@@ -13,13 +12,18 @@ namespace {
 constexpr std::string_view kSeparators = ",;\t| ";
 constexpr std::size_t kSeparatorSampleBytes = 64 * 1024;
 
-/// A spreadsheet's error value starts with "#" too, and its row must not be dropped.
+/// A spreadsheet's error value, such as "#DIV/0!" or "#WERT!", starts with "#" too, and its row
+/// must not be dropped.
 bool is_comment_line(std::string_view line) {
-  constexpr std::array<std::string_view, 9> kErrorValues{
-      "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#ERROR!"};
-  return line.starts_with('#') &&
-         std::none_of(kErrorValues.begin(), kErrorValues.end(),
-                      [&](std::string_view value) { return line.starts_with(value); });
+  if (!line.starts_with('#')) {
+    return false;
+  }
+  const std::string_view word = line.substr(0, line.find_first_of(",;\t| \r\n"));
+  const bool is_shouted = word.size() > 2 && (word.ends_with('!') || word.ends_with('?')) &&
+                          std::none_of(word.begin(), word.end(), [](char letter) {
+                            return letter >= 'a' && letter <= 'z';
+                          });
+  return !is_shouted && word != "#N/A" && word != "#N/D" && word != "#NV";
 }
 
 /// Numbers count for a separator and text against it, but no row counts less than nothing, so

@@ -18,14 +18,39 @@ bool has_leading_zero(std::string_view text) {
   return text.size() > 1 && text[0] == '0' && is_decimal_digit(text[1]);
 }
 
+void require_no_spaced_thousands(const Row& row) {
+  if (trimmed(row.text).find('\t') == std::string_view::npos) {
+    return;
+  }
+  for (std::size_t i = 1; i < row.cells.size(); ++i) {
+    const std::string_view left = row.cells[i - 1].text;
+    const std::string_view right = row.cells[i].text;
+    if (could_be_one_number(row.cells[i - 1], row.cells[i]) && *(right.data() - 1) == ' ' &&
+        right.substr(0, right.find_first_of(".,")).size() == 3) {
+      fail(
+          "line {}: between tabs, \"{} {}\" could be one number or two (separate cells with tabs "
+          "alone, and save the numbers with no thousands separator)",
+          row.line, excerpt(left), excerpt(right));
+    }
+  }
+}
+
 }  // namespace
 
 SplitNumberWatch::SplitNumberWatch(const TableStart& start)
-    : start_(start), is_watching_(start.data.separator() == ',' && !start.is_separator_declared) {}
+    : start_(start), separator_(start.is_separator_declared ? '\0' : start.data.separator()) {}
 
 void SplitNumberWatch::add(const Row& row) {
+  if (separator_ == ',') {
+    add_comma_row(row);
+  } else if (separator_ == kBlanks) {
+    require_no_spaced_thousands(row);
+  }
+}
+
+void SplitNumberWatch::add_comma_row(const Row& row) {
   std::size_t joints = 0;
-  for (std::size_t i = 1; is_watching_ && i < row.cells.size(); ++i) {
+  for (std::size_t i = 1; i < row.cells.size(); ++i) {
     if (!could_be_one_number(row.cells[i - 1], row.cells[i])) {
       continue;
     }
@@ -44,7 +69,7 @@ void SplitNumberWatch::explain(const Row& first, std::vector<std::string>& notes
   constexpr std::string_view kAdvice =
       R"(add a first line "sep=;" for decimal commas or "sep=," for two columns)";
   const std::optional<Row>& header = start_.header;
-  if (!is_watching_ || (header && header->used_cells() == first.used_cells())) {
+  if (separator_ != ',' || (header && header->used_cells() == first.used_cells())) {
     return;
   }
   if (is_all_pairs_ && odd_pairs_.count > 0) {

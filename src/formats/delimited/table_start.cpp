@@ -72,7 +72,7 @@ TableStart find_table_start(std::string_view text) {
   }
   const std::size_t data_width = first_numeric_width(reader);
   TableStart start{.data = reader, .is_separator_declared = is_declared};
-  for (; reader.next(row); start.data = reader) {
+  while (reader.next(row)) {
     if (!row.is_comment && !row.has_content()) {
       continue;
     }
@@ -86,6 +86,7 @@ TableStart find_table_start(std::string_view text) {
         return start;
       }
     }
+    start.data = reader;
     if (start.skipped_lines++ == 0) {
       start.first_skipped = row;
     }

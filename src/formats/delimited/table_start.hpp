@@ -11,7 +11,7 @@ namespace tenspect {
 
 /// What stands above a table's numbers.
 struct TableStart {
-  /// Its next row is the first row of data.
+  /// Its next row with content is the first row of data.
   RowReader data;
   /// By a first line such as "sep=;".
   bool is_separator_declared = false;

@@ -30,9 +30,12 @@ TableOutline outline_table(RowReader reader) {
   Sighting gaps;
   for (Row row; reader.next(row);) {
     if (!row.has_content()) {
-      gaps.add(row.line, row.text);
-      // Blank lines at the end need no note, but ",," may have been a row of missing values.
-      outline.gaps = row.cells.empty() && !row.is_comment ? outline.gaps : gaps;
+      // Blank lines at either end need no note, but ",," may have been a row of missing values.
+      const bool is_blank = row.cells.empty() && !row.is_comment;
+      if (!is_blank || outline.rows > 0) {
+        gaps.add(row.line, row.text);
+      }
+      outline.gaps = is_blank ? outline.gaps : gaps;
       continue;
     }
     if (outline.rows++ == 0) {

@@ -30,9 +30,7 @@ class BurnJsonTree {
  private:
   /// Burn writes null for what it does not save.
   void add_constant(const std::string& name, const JsonNode& node) {
-    const bool is_only_nulls = node.kind == JsonKind::Numbers &&
-                               node.numbers.find_first_not_of("[nul,] \t\r\n") == std::string::npos;
-    if (node.kind != JsonKind::Null && !is_only_nulls) {
+    if (!node.holds_only_nulls()) {
       collector_.add_metadata(name.empty() ? "item" : name, node);
     }
   }

@@ -35,14 +35,16 @@ void JsonItems::add_pair(const JsonNode& item) {
 }
 
 void JsonItems::add_field(const std::string& field, const JsonNode& node) {
-  if (node.kind == JsonKind::Null || is_non_finite_word(node.string)) {
-    open_fields_.push_back({count_, field, node.string});
+  if (node.holds_only_nulls() || is_non_finite_word(node.string)) {
+    open_fields_.push_back({count_, field, node});
     return;
   }
   const std::string name = join_name(std::to_string(count_), field);
   if (node.kind != JsonKind::Object) {
     if (node.kind == JsonKind::Numbers && !node.numbers.starts_with('[')) {
       scalar_fields_.insert(field);
+    } else if (node.kind == JsonKind::List) {
+      text_list_fields_.insert(field);
     }
     add_json_value(collector_, name, node);
   } else if (!add_known_object(collector_, name, node)) {
@@ -55,13 +57,14 @@ void JsonItems::add_field(const std::string& field, const JsonNode& node) {
 void JsonItems::finish() {
   for (const OpenField& open : open_fields_) {
     const std::string name = join_name(std::to_string(open.item), open.field);
-    if (!scalar_fields_.contains(open.field)) {
-      collector_.index().add_metadata(
-          name, open.word.empty() ? MetadataValue{} : MetadataValue{open.word});
-      continue;
+    const bool is_list = open.node.numbers.starts_with('[');
+    if (is_list ? text_list_fields_.contains(open.field) : !scalar_fields_.contains(open.field)) {
+      collector_.add_metadata(name, open.node);
+    } else if (open.node.kind == JsonKind::Null) {
+      add_json_value(collector_, name, {.kind = JsonKind::String, .string = "NaN"});
+    } else {
+      add_json_value(collector_, name, open.node);
     }
-    add_json_value(collector_, name,
-                   {.kind = JsonKind::String, .string = open.word.empty() ? "NaN" : open.word});
   }
   collector_.index().set_item_count(count_);
 }

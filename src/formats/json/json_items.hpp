@@ -21,12 +21,11 @@ class JsonItems {
   void finish();
 
  private:
-  /// A null or a word such as "NaN": a value if other items have a number there, else metadata.
+  /// Null, a word such as "NaN", or an empty list: other items show if it is numbers or metadata.
   struct OpenField {
     std::size_t item;
     std::string field;
-    /// Empty for null.
-    std::string word;
+    JsonNode node;
   };
 
   void add_pair(const JsonNode& item);
@@ -36,7 +35,9 @@ class JsonItems {
   JsonLists lists_;
   std::size_t count_ = 0;
   std::vector<OpenField> open_fields_;
+  /// The fields that are one number in some item, and those that are a list with text in it.
   std::unordered_set<std::string> scalar_fields_;
+  std::unordered_set<std::string> text_list_fields_;
 };
 
 }  // namespace tenspect

@@ -25,6 +25,12 @@ const JsonNode* JsonNode::find_other(std::initializer_list<std::string_view> kno
   return found == children.end() ? nullptr : &*found;
 }
 
+bool JsonNode::holds_only_nulls() const {
+  return kind == JsonKind::Null ||
+         (kind == JsonKind::Numbers &&
+          numbers.find_first_not_of("[nul,] \t\r\n") == std::string_view::npos);
+}
+
 bool JsonNode::contains(JsonKind wanted) const {
   return kind == wanted ||
          std::any_of(children.begin(), children.end(),

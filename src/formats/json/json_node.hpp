@@ -34,6 +34,8 @@ struct JsonNode {
   [[nodiscard]] const JsonNode* find(std::string_view name, JsonKind wanted) const;
   /// The first member whose key is not one of `known`, or null.
   [[nodiscard]] const JsonNode* find_other(std::initializer_list<std::string_view> known) const;
+  /// Whether this is null, or lists that hold nothing else, such as `[]`.
+  [[nodiscard]] bool holds_only_nulls() const;
   /// Whether this is of the kind, or holds such a value at any depth.
   [[nodiscard]] bool contains(JsonKind wanted) const;
 };

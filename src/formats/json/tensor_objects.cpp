@@ -104,8 +104,8 @@ bool read_tensor_object(JsonCollector& collector, const std::string& name, const
     descriptor.location = parse_location(required_string(*location));
   }
   const JsonNode* own_name = given_member(object, "name");
-  if (own_name != nullptr && name.empty()) {
-    collector.index().add(required_string(*own_name), std::move(descriptor));
+  if (own_name != nullptr && own_name->kind == JsonKind::String && name.empty()) {
+    collector.index().add(own_name->string, std::move(descriptor));
     return true;
   }
   if (own_name != nullptr) {
@@ -116,12 +116,13 @@ bool read_tensor_object(JsonCollector& collector, const std::string& name, const
 }
 
 void note_near_tensor_object(JsonCollector& collector, const JsonNode& object) {
-  const bool is_near =
-      object.find("shape", JsonKind::Numbers) != nullptr &&
-      (object.find("data", JsonKind::Numbers) != nullptr || object.find("dtype") != nullptr);
+  const std::array members{object.find("shape", JsonKind::Numbers),
+                           object.find("data", JsonKind::Numbers),
+                           object.find("dtype", JsonKind::String)};
+  const bool is_near = std::count(members.begin(), members.end(), nullptr) <= 1;
   if (const JsonNode* stray = is_near ? stray_tensor_key(object) : nullptr) {
     collector.note_once(JsonNote::StrayKey,
-        fmt::format("an object with \"shape\" was read as named tensors and not as one, because it also has the key \"{}\"", excerpt(stray->key)));
+        fmt::format("an object that looks like one tensor was read as named tensors, because it also has the key \"{}\"", excerpt(stray->key)));
   }
 }
 
