@@ -1,0 +1,156 @@
+#include <string>
+
+#include "formats/json/json_reading.hpp"
+#include "support/files.hpp"
+#include "support/tensors.hpp"
+#include "support/test.hpp"
+
+namespace tenspect::test {
+
+TEST_CASE("nested lists are one tensor", "[json]") {
+  CHECK(json_reading("[[1, 2], [3, 4]]") == "t int64 [2, 2] 1 2 3 4");
+  CHECK(json_reading("-2.5") == "t float64 [] -2.5");
+  CHECK(json_reading("[]") == "t float64 [0]");
+  CHECK(json_reading("[[], []]") == "t float64 [2, 0]");
+  CHECK(json_reading("\xef\xbb\xbf\r\n[\r\n\t[1 ,2]\r\n]\r\n\r\n") == "t int64 [1, 2] 1 2");
+  CHECK(reading_of("t", "[1, 2]") == "t int64 [2] 1 2");
+}
+
+TEST_CASE("a tensor object states its dtype and shape over flat or nested data", "[json]") {
+  for (const char* text : {R"({"dtype": "f32", "shape": [2, 2], "data": [1, 2, 3, 4]})",
+                           R"({"data": [[1, 2], [3, 4]], "dtype": "torch.float32"})",
+                           R"({"data": [1, 2, 3, 4], "shape": [-1, 2], "dtype": "F32"})",
+                           R"({"dtype": "f32", "shape": "2x2", "data": [[1, 2], [3, 4]]})"}) {
+    CHECK(json_reading(text) == "t float32 [2, 2] 1.0 2.0 3.0 4.0");
+  }
+  CHECK(json_reading(R"({"name": "w", "data": 5})") == "w int64 [] 5");
+  CHECK(json_reading(R"({"data": "NaN"})") == "t float64 [] nan");
+}
+
+TEST_CASE("a tensor object can be a view of its data", "[json]") {
+  CHECK(json_reading(R"({"shape": [3, 2], "strides": [1, 3], "data": [1, 2, 3, 4, 5, 6]})") ==
+        "t int64 [3, 2] 1 4 2 5 3 6");
+  CHECK(json_reading(R"({"shape": [3], "strides": [-1], "data": [1, 2, 3]})") ==
+        "t int64 [3] 3 2 1");
+  CHECK(json_reading(R"({"shape": [2], "strides": [0], "offset": 1, "data": [1, 2]})") ==
+        "t int64 [2] 2 2");
+}
+
+TEST_CASE("a tensor object that contradicts itself gives the numbers", "[json]") {
+  CHECK(json_reading(R"({"w": {"shape": [2, 2], "data": [1, 2, 3]}})") ==
+        "error: t.json: w: shape [2, 2] needs 4 values, but the data has 3");
+  CHECK(json_reading(R"({"shape": [2, 3], "data": [[1, 2], [3, 4], [5, 6]]})") ==
+        Containing{"shape is [2, 3], but the data nests as [3, 2]"});
+  CHECK(json_reading(R"({"shape": [2], "strides": [2], "data": [1, 2]})") ==
+        Containing{"needs 3 values, but the data has 2"});
+  CHECK(json_reading(R"({"shape": [2], "strides": [1, 1], "data": [1, 2]})") ==
+        Containing{"has rank 1, but strides [1, 1] has 2"});
+  CHECK(json_reading(R"({"shape": [1.5], "data": [1]})") == Containing{"integers, not 1.5"});
+  CHECK(json_reading(R"({"data": [1, "x"]})") == Containing{"the text \"x\" at [1]"});
+}
+
+TEST_CASE("named JSON tensors nest freely, beside metadata", "[json]") {
+  const TensorFile file = open(data_path("json/named.json"));
+  CHECK(described(file) ==
+        "encoder.weight float64 [2, 2] 0.5 nan -1e-07 inf; encoder.mask bool [2] True False; "
+        "view int64 [3, 2] 1 4 2 5 3 6; cache bfloat16 [8, 128] unreadable; "
+        "phase complex64 [2] 1.0+0.0j 0.0-1.0j; seed uint64 [] 18446744073709551615");
+  CHECK(named(file.tensors, "cache").handle().is_not_init());
+  CHECK(named(file.tensors, "cache").location() == TensorLocation::Device);
+  CHECK(metadata_json_of(file) == R"({"title": "a small model"})");
+  CHECK(json_reading(R"({"h": [{"w": 1}, {"w": 2}]})") == "h.0.w int64 [] 1; h.1.w int64 [] 2");
+  CHECK(json_reading(R"({"data": {"w": 1}})") == "data.w int64 [] 1");
+}
+
+TEST_CASE("JSON that may not be read as it was meant gets a note", "[json]") {
+  const TensorFile stray = open_bytes("t.json", R"({"dtype": "f32", "data": [1], "label": 2})");
+  CHECK(described(stray) == "data int64 [1] 1; label int64 [] 2");
+  CHECK(notes_of(stray) == Containing{"it also has the key \"label\""});
+  CHECK(notes_of(open_bytes("t.json", R"({"w": ["1.5", "2"]})")) ==
+        Containing{"numbers in quotes, as in \"w\""});
+  CHECK(notes_of(open_bytes("t.json", R"({"words": ["a", "2"], "id": "7"})")).empty());
+}
+
+TEST_CASE("a list that mixes numbers and text is listed with its reason", "[json]") {
+  const TensorFile file = open_bytes("t.json", R"({"a": [[1], ["n/a"]], "b": 2})");
+  CHECK(described(file) == "a object [2] unreadable; b int64 [] 2");
+  CHECK(named(file.tensors, "a").unreadable_reason() == Containing{"\"n/a\" at [1][0]"});
+}
+
+TEST_CASE("two JSON tensors never share a name", "[json]") {
+  CHECK(json_reading(R"({"m": {"a": 1, "a": 2}})") == Containing{"the key \"m.a\" is repeated"});
+  CHECK(json_reading(R"({"a.b": 1, "a": {"b": 2}})") == Containing{"a.b: two tensors have"});
+}
+
+TEST_CASE("a list of objects and JSON Lines are the same items", "[json]") {
+  const std::string list = R"([{"x": [1, 2], "y": 0}, {"x": [3], "y": 1}])";
+  const std::string lines = "{\"x\": [1, 2], \"y\": 0}\r\n\r\n  \r\n{\"x\": [3], \"y\": 1}\r\n";
+  for (const char* path : {"t.json", "t.jsonl", "t.NDJSON", "t"}) {
+    for (const std::string& text : {list, lines}) {
+      const TensorFile file = open_bytes(path, text);
+      CHECK(described(file) ==
+            "0.x int64 [2] 1 2; 0.y int64 [] 0; 1.x int64 [1] 3; 1.y int64 [] 1");
+      CHECK(file.item_count == std::size_t{2});
+    }
+  }
+  CHECK(reading_of("t.jsonl", "[1, 2]\n") == "0 int64 [2] 1 2");
+}
+
+TEST_CASE("other items decide whether null and [] are numbers", "[json]") {
+  CHECK(described(open(data_path("json/items.jsonl"))) == Containing{"1.score float64 [] nan"});
+  const TensorFile file = open_bytes(
+      "t.json", R"([{"tags": [], "by": null, "ids": []}, {"tags": ["a"], "by": "b", "ids": [1]}])");
+  CHECK(described(file) == "1.ids int64 [1] 1; 0.ids float64 [0]");
+  CHECK(metadata_json_of(file) == R"({"1.tags": ["a"], "1.by": "b", "0.tags": [], "0.by": null})");
+}
+
+TEST_CASE("JSON pairs are items with an input and a target", "[json]") {
+  const OpenOptions pairs{.json_lists = JsonLists::Pairs};
+  const std::string items =
+      "0.input int64 [2] 1 2; 0.target int64 [] 0; 1.input int64 [1] 3; 1.target int64 [] 1";
+  CHECK(reading_of("t.json", "[[[1, 2], 0], [[3], 1]]", pairs) == items);
+  CHECK(reading_of("t.jsonl", "[[1, 2], 0]\n[[3], 1]\n", pairs) == items);
+  CHECK(reading_of("t.json", R"([[{"ids": [1]}, 0]])", pairs) ==
+        "0.input.ids int64 [1] 1; 0.target int64 [] 0");
+  CHECK(reading_of("t.json", "[[1, 2], [1, 2, 3]]", pairs) == Containing{"item 1 has length 3"});
+}
+
+TEST_CASE("bad JSON gives its place and its cause", "[json]") {
+  CHECK(json_reading("{\"a\": [1, 2],\n \"b\" [3]}") == Containing{"line 2, column 6"});
+  CHECK(json_reading("[[1, 2],\n [3 4]]") == Containing{"line 2, column 5: expected ',' or ']'"});
+  CHECK(json_reading("[1] [2]") == Containing{"nothing after the value on its line"});
+  CHECK(json_reading("[1, 2,]") == Containing{"trailing comma"});
+  CHECK(json_reading(R"({"a": 1, })") == Containing{"trailing comma"});
+  CHECK(json_reading("// run 3\n[1]") == Containing{"remove the comment"});
+  CHECK(json_reading("Run 3\n[1]") == Containing{"a title or a header"});
+  CHECK(json_reading("```json\n[1]\n```") == Containing{"code fence"});
+  CHECK(json_reading("{'a': [1]}") == Containing{"how Python prints"});
+  CHECK(json_reading("[1, ..., 9]") == Containing{"leaves values out"});
+  for (const char* text : {"[01]", "[+1]", "[.5]", "[1.]", "[1e]", "[1x]", "[truex]", "[NaNs]",
+                           "[,1]", "[1,,2]", "[[1][2]]", "[1]]", "[1}", "{\"a\":}", "{1: 2}"}) {
+    INFO(text);
+    CHECK(json_reading(text) == Containing{"invalid JSON at line 1"});
+  }
+}
+
+TEST_CASE("JSON that is cut off at any length is refused", "[json]") {
+  const std::string text = R"([{"a": [[1.5, -2e3], [NaN, "NaN"]], "b": {"c": "x\"y"}}])";
+  for (std::size_t size = 1; size < text.size(); ++size) {
+    INFO(size);
+    CHECK(json_reading(text.substr(0, size)) == Containing{"invalid JSON"});
+  }
+}
+
+TEST_CASE("a small JSON file cannot ask for deep recursion or much work", "[json]") {
+  CHECK(json_reading(std::string(50'000, '[') + std::string(50'000, ']')) ==
+        Containing{"limit on rank"});
+  CHECK(json_reading(repeated_text("{\"a\":", 50'000)) == Containing{"limit on nesting"});
+  CHECK(json_reading(R"({"__metadata__": {"a": )" + std::string(200, '[') + std::string(200, ']') +
+                     "}}") == Containing{"limit on nesting"});
+  CHECK(json_reading(R"({"shape": [1000000000000], "strides": [0], "data": [1]})") ==
+        "t int64 [1000000000000] unreadable");
+  CHECK(json_reading("{\"" + std::string(60'000, 'k') + "\": [" + repeated_text("{},", 2000) +
+                     "{}]}") == Containing{"limit on bytes of joined JSON names"});
+}
+
+}  // namespace tenspect::test

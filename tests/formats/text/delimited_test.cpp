@@ -1,0 +1,132 @@
+#include <string>
+
+#include "formats/text/reading.hpp"
+#include "support/files.hpp"
+#include "support/test.hpp"
+
+namespace tenspect::test {
+namespace {
+
+constexpr const char* kSampleTable = "float64 [2, 3] 1.5 -2.25 3000.125 4.0 0.001 6.75";
+
+std::string table_of(const std::string& text) { return reading_of("t.csv", text); }
+std::string table_notes(const std::string& text) { return notes_of(open_bytes("t.csv", text)); }
+
+}  // namespace
+
+TEST_CASE("tables that NumPy, pandas and a spreadsheet wrote read the same", "[text]") {
+  for (const std::string name : {"savetxt.txt", "savetxt_header.csv", "pandas.csv",
+                                 "pandas_named.tsv", "spreadsheet.csv"}) {
+    INFO(name);
+    const TensorFile file = open(data_path("text/" + name));
+    CHECK(described(file) == name.substr(0, name.find('.')) + " " + kSampleTable);
+    CHECK(file.files[0].format == "text");
+  }
+  CHECK(described(open(data_path("text/pandas_missing.csv"))) ==
+        "pandas_missing float64 [2, 3] 1.5 nan 3000.125 4.0 0.001 6.75");
+  CHECK(described(open(data_path("text/savetxt_complex.txt"))) ==
+        "savetxt_complex complex128 [2] 1.0+2.0j -0.5-1.0j");
+}
+
+TEST_CASE("a table reads the same however it was saved", "[text]") {
+  for (const char* text : {
+           "1.5,-2.25,3000.125\n4,0.001,6.75",
+           "\xef\xbb\xbf"
+           "1.5,-2.25,3000.125\r\n4,0.001,6.75\r\n",
+           "1.5,-2.25,3000.125\r4,0.001,6.75\r\x1a",
+           "\n\n1.5, -2.25, 3000.125\n  \n,,\n4 , 1E-3 , +6.75\n\n",
+           "1.5,-2.25,3000.125,\n4,.001,6.75,\n,,,\n",
+           ",1.5,-2.25,3000.125\n,4.,0.001,6.75\n",
+           "\"1.5\",\"-2.25\",\"3000.125\"\n\"4\",\"0.001\",\"6.75\"\n",
+           "\"1,5\",\"-2,25\",\"3000,125\"\n4,\"0,001\",\"6,75\"\n",
+           "1,5;-2,25;3000,125\n4;0,001;6,75\n",
+           "1,5\t-2,25\t3000,125\n4\t0,001\t6,75\n",
+           "sep=|\n1.5|-2.25|3000.125\n4|0.001|6.75\n",
+           "  1.5   -2.25\t3000.125\n  4     0.001\t6.75\n",
+           "Results of run 3\nExported,2024-01-05\n\na,b,c\n(m),(m),(kg)\n"
+           "1.5,-2.25,3000.125\n4,0.001,6.75\n",
+           "gr\xf6\xdf"
+           "e,\"two\nlines\",\"a \"\"b\"\"\"\n1.5,-2.25,3000.125\n4,0.001,6.75\n",
+           ",a,b,c\nann,1.5,-2.25,3000.125\nbob,4,0.001,6.75\n",
+           "\"a\" \"b\" \"c\"\n\"1\" 1.5 -2.25 3000.125\n\"2\" 4 0.001 6.75\n",
+       }) {
+    INFO(text);
+    CHECK(table_of(text) == std::string("t ") + kSampleTable);
+    CHECK(reading_of("t", text) == std::string("t ") + kSampleTable);
+  }
+}
+
+TEST_CASE("one row or one column of text is a vector", "[text]") {
+  CHECK(table_of("1,2,3\n") == "t int64 [3] 1 2 3");
+  CHECK(table_of("1\n2\n3\n") == "t int64 [3] 1 2 3");
+  CHECK(table_of("loss\n0.5\n\"\"\n") == "t float64 [2] 0.5 nan");
+}
+
+TEST_CASE("a table takes the narrowest dtype that holds it exactly", "[text]") {
+  CHECK(table_of("True,FALSE\n") == "t bool [2] True False");
+  CHECK(table_of("true,2\n") == "t int64 [2] 1 2");
+  CHECK(table_of("9223372036854775807,-9223372036854775808\n") ==
+        "t int64 [2] 9223372036854775807 -9223372036854775808");
+  CHECK(table_of("18446744073709551615,1\n") == "t uint64 [2] 18446744073709551615 1");
+  CHECK(table_of("nan,Inf,-inf,#N/A,1\n") == "t float64 [5] nan inf -inf nan 1.0");
+  CHECK(table_of("18446744073709551615,-1\n") == Containing{"fit neither int64 nor uint64"});
+  CHECK(table_of("1,1e400\n") == Containing{"line 1, column 2: 1e400 is too large"});
+  CHECK(table_notes("9007199254740993,0.5\n") == Containing{"9007199254740993 on line 1"});
+}
+
+TEST_CASE("whatever is skipped or filled in gets a note", "[text]") {
+  CHECK(table_notes("\n1,2\n3,4\n\n").empty());
+  CHECK(table_notes("a,b\n1,2\n") == Containing{"skipped 1 line of header or title"});
+  CHECK(table_notes("a,b\n,\n1,2\n") == Containing{"1 empty or comment row, the first on line 2"});
+  CHECK(table_notes("1,2,\n3,4,\n") == Containing{"skipped 1 empty column on the right"});
+  CHECK(table_notes(",a\n0,7\n") == Containing{"skipped column 1 as row labels"});
+  CHECK(table_notes("1,2\n3,\n") == Containing{"1 empty or missing cell as NaN"});
+  CHECK(table_notes("1,5;2\n") == Containing{"read commas as decimal marks"});
+  CHECK(table_notes("0,1\n5,6\n") == Containing{"also the header that pandas gives"});
+}
+
+TEST_CASE("a cell that is not a number is named", "[text]") {
+  CHECK(table_of("a,b\n1,2\n3,x\n") == Containing{"line 3, column 2 (b): \"x\" is not a number"});
+  CHECK(table_of("x,2\n3,4\n") == Containing{"line 1, column 1: \"x\" is not a number"});
+  CHECK(table_of("1,2\nTotal,3\n") == Containing{"\"Total\" is not a number"});
+  CHECK(table_of("12%\n13\n") == Containing{"\"12%\" is not a number"});
+  CHECK(table_of("1;2\n#WERT!;3\n") == Containing{"\"#WERT!\" is not a number"});
+  CHECK(table_of("1,2\n#DIV/0!,3\n") == Containing{"\"#DIV/0!\" is not a number"});
+  CHECK(table_of("1.234,5;2\n") == Containing{"no thousands separator"});
+  CHECK(table_of("a,b\n") == Containing{"holds no row of numbers"});
+}
+
+TEST_CASE("rows of different lengths are refused", "[text]") {
+  CHECK(table_of("1 2 3\n4 5\n") == Containing{"line 2 has 2 cells, but line 1 has 3"});
+  CHECK(table_of("1 2\n4 5 6\n") == Containing{"line 2 has 3 cells, but line 1 has 2"});
+  CHECK(table_of("a,b\n1,5,2,5\n") == Containing{"has 2 names, but line 2 has 4 cells"});
+}
+
+TEST_CASE("a table with two readings is refused, and the advice settles it", "[text]") {
+  CHECK(table_of("\"1,234\"\n\"2,345\"\n") == Containing{"decimal mark or separate thousands"});
+  CHECK(table_of("1.000;2,5\n") == Containing{"a comma or a point separates thousands"});
+  CHECK(table_of("1 234\t2 345\n") == Containing{"\"1 234\" could be one number or two"});
+  CHECK(table_of("loss\n1,5\n2,25\n") == Containing{"could be one number under the header"});
+
+  CHECK(table_of("1,5\n2,05\n") == Containing{"line 2: \"2,05\" could be one number or two"});
+  CHECK(table_of("sep=;\n1,5\n2,05\n") == "t float64 [2] 1.5 2.05");
+  CHECK(table_of("sep=,\n1,5\n2,05\n") == "t int64 [2, 2] 1 5 2 5");
+  CHECK(table_of("001,050\n002,060\n") == "t int64 [2, 2] 1 50 2 60");
+
+  CHECK(table_of("0,1\n2.5,3.0\n") == Containing{"could be the header that pandas gives"});
+  CHECK(table_of("#0,1\n2.5,3.0\n") == "t float64 [2] 2.5 3.0");
+  CHECK(table_of("0.0,1\n2.5,3.0\n") == "t float64 [2, 2] 0.0 1.0 2.5 3.0");
+}
+
+TEST_CASE("content decides between JSON and a table", "[text]") {
+  CHECK(reading_of("t.txt", "[1,2,3,4,5,6]\n") == "t int64 [6] 1 2 3 4 5 6");
+  CHECK(table_of("[0],[1]\n5,6\n7,8\n") == "t int64 [2, 2] 5 6 7 8");
+}
+
+TEST_CASE("UTF-16 is named as the cause", "[text]") {
+  const std::string bytes{'\xff', '\xfe', '1', '\0', '\n', '\0'};
+  CHECK(reading_of("t.csv", bytes) == Containing{"UTF-16 (save it as UTF-8"});
+  CHECK(reading_of("t.json", bytes) == Containing{"UTF-16 (save it as UTF-8"});
+}
+
+}  // namespace tenspect::test

@@ -1,0 +1,47 @@
+#include "formats/text/reading.hpp"
+
+#include "core/json_writer.hpp"
+#include "core/scalar_text.hpp"
+#include "core/shape.hpp"
+#include "core/text.hpp"
+#include "support/files.hpp"
+
+namespace tenspect::test {
+
+std::string described(const Tensor& tensor) {
+  std::string text = std::string(tensor.dtype_name()) + " " + list_text(tensor.shape());
+  if (!tensor.unreadable_reason().empty()) {
+    return text + " unreadable";
+  }
+  for (const Scalar& value : tensor.values()) {
+    text += " " + scalar_text(tensor.dtype(), value);
+  }
+  return text;
+}
+
+std::string described(const TensorFile& file) {
+  std::vector<std::string> parts;
+  for (const auto& entry : file.tensors) {
+    parts.push_back(entry.id + " " + described(entry.tensor));
+  }
+  return joined(parts, "; ");
+}
+
+std::string reading_of(const std::string& path, const std::string& bytes,
+                       const OpenOptions& options) {
+  try {
+    return described(open_bytes(path, bytes, options));
+  } catch (const Error& error) {
+    return "error: " + error.line();
+  }
+}
+
+std::string notes_of(const TensorFile& file) { return joined(file.notes, "\n"); }
+
+std::string metadata_json_of(const TensorFile& file) {
+  std::string text;
+  JsonWriter([&](std::string_view piece) { text += piece; }).metadata(file.files.at(0).metadata);
+  return std::string(trimmed(text));
+}
+
+}  // namespace tenspect::test
