@@ -32,8 +32,14 @@ std::int64_t table_score(std::string_view text, char separator) {
   RowReader reader(text, separator);
   std::int64_t score = 0;
   for (Row row; reader.next(row);) {
-    const auto numbers = static_cast<std::int64_t>(row.count_of(is_number));
-    const auto texts = static_cast<std::int64_t>(row.count_of(is_text));
+    // Between semicolons "1.234,5" is one number, to be refused as such.
+    const auto is_grouped = [&](const Cell& cell) {
+      return separator == ';' && row.cells.size() > 1 && cell.kind == CellKind::NearNumber &&
+             has_digit_groups(cell.text);
+    };
+    const std::int64_t grouped = std::count_if(row.cells.begin(), row.cells.end(), is_grouped);
+    const auto numbers = static_cast<std::int64_t>(row.count_of(is_number)) + grouped;
+    const auto texts = static_cast<std::int64_t>(row.count_of(is_text)) - grouped;
     score += texts == 0 ? 8 * numbers : std::max<std::int64_t>(0, 2 * numbers - texts);
   }
   return score;

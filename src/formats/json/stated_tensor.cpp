@@ -1,6 +1,8 @@
 #include "formats/json/stated_tensor.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <utility>
 
 #include "core/dtype_table.hpp"
 #include "core/fail.hpp"
@@ -8,6 +10,7 @@
 #include "core/shape.hpp"
 #include "core/text.hpp"
 #include "formats/json/json_token.hpp"
+#include "tensor/saved_storage.hpp"
 
 namespace tenspect {
 namespace {
@@ -20,18 +23,17 @@ DType dtype_of_written_numbers(DType dtype) {
   return part_dtype(dtype);
 }
 
-/// Packs sub-byte codes, the first into the lowest bits.
-void pack_parsed_codes(NumberArray& array) {
-  const DTypeInfo& info = info_of(array.dtype);
-  const std::int64_t code_bits = 8 * info.block_bytes / info.block_elements;
-  const std::int64_t count = array.values.bytes.size_bytes;
-  std::string packed(packed_bytes(array.dtype, count), '\0');
-  for (std::int64_t bit = 0; bit < count * code_bits; ++bit) {
-    const auto code = std::to_integer<unsigned>(array.values.data[bit / code_bits]);
-    packed[bit / 8] = static_cast<char>(packed[bit / 8] | (code >> bit % code_bits & 1) << bit % 8);
-  }
-  array.values = {.bytes = whole(memory_source(std::move(packed)))};
-}
+/// Sub-byte elements stay as they were parsed, one to a byte, since 6-bit ones have no packed form.
+class ParsedCodes final : public Storage {
+ public:
+  explicit ParsedCodes(ByteRange codes) : codes_(saved_storage(DType::UInt8, std::move(codes))) {}
+
+  [[nodiscard]] std::int64_t element_count() const override { return codes_->element_count(); }
+  void gather(const Layout& view, std::byte* out) const override { codes_->gather(view, out); }
+
+ private:
+  std::shared_ptr<const Storage> codes_;
+};
 
 NumberArray parse_stated_data(JsonCollector& collector, const StatedTensor& tensor) {
   const JsonNode& data = *tensor.data;
@@ -52,9 +54,6 @@ NumberArray parse_stated_data(JsonCollector& collector, const StatedTensor& tens
       fail("{} values must be [real, imag] pairs, but the data has shape {}", name_of(array.dtype),
            list_text(array.shape));
     }
-  }
-  if (is_packed(array.dtype)) {
-    pack_parsed_codes(array);
   }
   return array;
 }
@@ -134,6 +133,9 @@ TensorDescriptor describe_stated(JsonCollector& collector, const StatedTensor& t
   }
   TensorDescriptor descriptor = describe_numbers(parse_stated_data(collector, tensor));
   descriptor.layout = layout_over_data(tensor, descriptor.layout.shape());
+  if (is_packed(descriptor.dtype)) {
+    descriptor.storage = std::make_shared<const ParsedCodes>(std::exchange(descriptor.bytes, {}));
+  }
   return descriptor;
 }
 

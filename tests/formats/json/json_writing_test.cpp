@@ -14,6 +14,9 @@ namespace {
 
 /// Random bits, so with NaNs, subnormals and values of every size.
 Tensor tensor_of_random_bits(Random& random, DType dtype, const Shape& shape) {
+  if (dtype == DType::Float6E2M3FN || dtype == DType::Float6E3M2FN) {
+    return tensor_of_random_bits(random, DType::Float4E2M1FN, shape).cast(dtype);  // Never packed.
+  }
   std::vector<std::byte> bytes(packed_bytes(dtype, Layout::contiguous(shape).element_count()));
   for (std::byte& byte : bytes) {
     byte = static_cast<std::byte>(random.between(0, dtype == DType::Bool ? 1 : 255));
