@@ -20,9 +20,8 @@ bool is_comment_line(std::string_view line) {
   }
   const std::string_view word = line.substr(0, line.find_first_of(",;\t| \r\n"));
   const bool is_shouted = word.size() > 2 && (word.ends_with('!') || word.ends_with('?')) &&
-                          std::none_of(word.begin(), word.end(), [](char letter) {
-                            return letter >= 'a' && letter <= 'z';
-                          });
+                          std::none_of(word.begin(), word.end(),
+                                       [](char letter) { return letter >= 'a' && letter <= 'z'; });
   return !is_shouted && word != "#N/A" && word != "#N/D" && word != "#NV";
 }
 
@@ -143,7 +142,8 @@ bool RowReader::ends_cell(char character) const {
 }
 
 void RowReader::skip_padding() {
-  while (!rest_.empty() && (rest_.front() == ' ' || (rest_.front() == '\t' && separator_ != '\t'))) {
+  while (!rest_.empty() &&
+         (rest_.front() == ' ' || (rest_.front() == '\t' && separator_ != '\t'))) {
     rest_.remove_prefix(1);
   }
 }

@@ -54,8 +54,9 @@ NumberArray JsonCollector::parse(const JsonText& text, std::string_view numbers,
                                  std::optional<DType> dtype, BarePoint bare_point) {
   NumberArray array = parse_numbers(text, numbers, dtype, arena_, bare_point);
   if (!array.rounded_integer.empty()) {
-    note_once(JsonNote::RoundedInteger, fmt::format("integers among floats, such as {}, were rounded to float64",
-                                excerpt(array.rounded_integer)));
+    note_once(JsonNote::RoundedInteger,
+              fmt::format("integers among floats, such as {}, were rounded to float64",
+                          excerpt(array.rounded_integer)));
   }
   return array;
 }
@@ -85,6 +86,7 @@ std::int64_t JsonCollector::integer(const JsonNode& node) {
 }
 
 void JsonCollector::add_tensor(const std::string& name, TensorDescriptor descriptor) {
+  ++tensor_count_;
   if (name.empty()) {
     index_.add_unnamed(std::move(descriptor));
   } else {

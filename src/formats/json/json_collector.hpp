@@ -46,6 +46,8 @@ class JsonCollector {
 
   /// An empty name stands for the file's only tensor.
   void add_tensor(const std::string& name, TensorDescriptor descriptor);
+  /// How often `add_tensor` was called.
+  [[nodiscard]] std::int64_t tensor_count() const noexcept { return tensor_count_; }
   /// Everything in `node`, numbers included.
   void add_metadata(const std::string& name, const JsonNode& node);
   void note_once(JsonNote kind, std::string note);
@@ -59,6 +61,7 @@ class JsonCollector {
   FileIndex& index_;
   ValueArena arena_;
   std::int64_t name_bytes_ = 0;
+  std::int64_t tensor_count_ = 0;
   std::set<JsonNote> noted_;
 };
 

@@ -29,8 +29,8 @@ std::string_view advice_on_json_mistake(std::string_view text, const char* posit
   if (starts_with_any({"..."})) {
     return " (this printout leaves values out; write the tensor with json.dump)";
   }
-  if (starts_with_any({"'", "(", "True", "False", "None", "nan", "inf", "-inf", "tensor(", "array(",
-                       "np."})) {
+  if (starts_with_any(
+          {"'", "(", "True", "False", "None", "nan", "inf", "-inf", "tensor(", "array(", "np."})) {
     return " (this is how Python prints a value; write it with json.dump)";
   }
   if (starts_with_any({"\u201c", "\u201d"})) {

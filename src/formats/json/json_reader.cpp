@@ -50,11 +50,28 @@ void read_json_item_list(JsonCollector& collector, JsonLists lists) {
   items.finish();
 }
 
+/// Refuses at once what would fill the memory before it reached the limit on tensors.
+void require_few_enough_lines(const JsonCollector& collector) {
+  // An indented line or a closing bracket continues an item.
+  constexpr std::string_view kStartsNoItem = " \t\r\n]}";
+  const std::string_view text(collector.text().begin(), collector.text().end());
+  std::int64_t lines = 1;
+  for (std::size_t at = text.find('\n'); at < text.size() - 1; at = text.find('\n', at + 1)) {
+    lines += kStartsNoItem.find(text[at + 1]) == std::string_view::npos ? 1 : 0;
+  }
+  if (lines * collector.tensor_count() > kTensorCountLimit.maximum) {
+    fail("{} of {} each are past the limit on {}, which is {} (cut the file up with split -l)",
+         count_text(lines, "line"), count_text(collector.tensor_count(), "tensor"),
+         kTensorCountLimit.subject, count_text(kTensorCountLimit.maximum));
+  }
+}
+
 void read_json_lines(JsonCollector& collector, const JsonNode& first, JsonLists lists) {
   JsonParser& parser = collector.parser();
   JsonItems items(collector, lists);
   collector.index().set_format("jsonl");
   items.add(first);
+  require_few_enough_lines(collector);
   while (!parser.is_at_end()) {
     if (!parser.is_at_line_end()) {
       collector.text().fail_expecting(parser.peek(), "nothing after the value on its line");

@@ -46,7 +46,8 @@ bool is_tensor_object(const JsonNode& object) {
   const bool states_layout = object.find("shape", JsonKind::Numbers) != nullptr ||
                              object.find("dtype", JsonKind::String) != nullptr;
   return states_layout || (std::none_of(object.children.begin(), object.children.end(), is_group) &&
-                           data != nullptr && (data->contains(JsonKind::Numbers) || is_non_finite_word(data->string)));
+                           data != nullptr &&
+                           (data->contains(JsonKind::Numbers) || is_non_finite_word(data->string)));
 }
 
 /// OpenCV's "dt", such as "f" or "3u": an optional count of channels, and a letter.
@@ -122,7 +123,9 @@ void note_near_tensor_object(JsonCollector& collector, const JsonNode& object) {
   const bool is_near = std::count(members.begin(), members.end(), nullptr) <= 1;
   if (const JsonNode* stray = is_near ? stray_tensor_key(object) : nullptr) {
     collector.note_once(JsonNote::StrayKey,
-        fmt::format("an object that looks like one tensor was read as named tensors, because it also has the key \"{}\"", excerpt(stray->key)));
+                        fmt::format("an object that looks like one tensor was read as named "
+                                    "tensors, because it also has the key \"{}\"",
+                                    excerpt(stray->key)));
   }
 }
 

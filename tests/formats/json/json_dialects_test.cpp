@@ -17,7 +17,8 @@ std::string sample_reading(const std::string& name) {
 
 TEST_CASE("a KServe body lists its tensors by name", "[json]") {
   const TensorFile file = open(data_path("json/kserve.json"));
-  CHECK(described(file) == std::string("pixels ") + kSampleWeight + "; prompt string [1] unreadable");
+  CHECK(described(file) ==
+        std::string("pixels ") + kSampleWeight + "; prompt string [1] unreadable");
   CHECK(metadata_json_of(file) == R"({"id": "42", "outputs.0.name": "scores"})");
   CHECK(json_reading(R"({"outputs": [{"name": "y", "shape": [2, 1], "datatype": "BF16",
                                       "data": [[1], [2]]}]})") == "y bfloat16 [2, 1] 1.0 2.0");

@@ -147,6 +147,12 @@ TEST_CASE("a small JSON file cannot ask for deep recursion or much work", "[json
   CHECK(json_reading(repeated_text("{\"a\":", 50'000)) == Containing{"limit on nesting"});
   CHECK(json_reading(R"({"__metadata__": {"a": )" + std::string(200, '[') + std::string(200, ']') +
                      "}}") == Containing{"limit on nesting"});
+  std::string wide_item = R"({"a": 0)";
+  for (int field = 1; field < 1000; ++field) {
+    wide_item += ", \"" + std::to_string(field) + "\": 0";
+  }
+  CHECK(json_reading(wide_item + "}\n" + repeated_text("{}\n", 4000)) ==
+        Containing{"4,001 lines of 1,000 tensors each are past the limit on tensors"});
   CHECK(json_reading(R"({"shape": [1000000000000], "strides": [0], "data": [1]})") ==
         "t int64 [1000000000000] unreadable");
   CHECK(json_reading("{\"" + std::string(60'000, 'k') + "\": [" + repeated_text("{},", 2000) +

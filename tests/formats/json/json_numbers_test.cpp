@@ -60,10 +60,16 @@ TEST_CASE("JSON integers are exact over all 64 bits", "[json]") {
 TEST_CASE("a stated dtype refuses what it cannot hold", "[json]") {
   CHECK(stated_reading("uint8", "[[255], [256]]") ==
         Containing{"uint8 cannot hold the value 256 at [1, 0]"});
-  for (const auto& [dtype, value] :
-       {std::pair{"int8", "-129"}, {"uint64", "-1"}, {"int32", "1.5"}, {"int32", "NaN"},
-        {"int4", "8"}, {"bool", "2"}, {"f16", "65520"}, {"f32", "1e39"}}) {
-    CHECK(stated_reading(dtype, value) == Containing{fmt::format("cannot hold the value {}", value)});
+  for (const auto& [dtype, value] : {std::pair{"int8", "-129"},
+                                     {"uint64", "-1"},
+                                     {"int32", "1.5"},
+                                     {"int32", "NaN"},
+                                     {"int4", "8"},
+                                     {"bool", "2"},
+                                     {"f16", "65520"},
+                                     {"f32", "1e39"}}) {
+    CHECK(stated_reading(dtype, value) ==
+          Containing{fmt::format("cannot hold the value {}", value)});
   }
 }
 

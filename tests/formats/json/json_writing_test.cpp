@@ -36,8 +36,8 @@ TEST_CASE("every dtype and shape comes back from written JSON", "[json]") {
     INFO(info.name);
     std::vector<NamedTensors::Entry> tensors;
     for (const Shape& shape : {Shape{}, Shape{2}, Shape{2, 0, 3}, Shape{5, 1, 121}}) {
-      tensors.push_back({std::to_string(tensors.size()),
-                         tensor_of_random_bits(random, info.dtype, shape)});
+      tensors.push_back(
+          {std::to_string(tensors.size()), tensor_of_random_bits(random, info.dtype, shape)});
     }
     const std::string path = folder.save("t.json", tensors);
     CHECK(json_string_at(read_text(path), "/0/dtype") == info.name);
@@ -86,8 +86,9 @@ TEST_CASE("names that are also a dialect's keys come back from written JSON", "[
     }
     CHECK(open(folder.save("t.json", tensors)).tensors.ids() == names);
   }
-  CHECK(error_of([&] { folder.save("t.json", {{"__metadata__", zero}, {"a", zero}}); }) ==
-        Containing{"cannot have the name \"__metadata__\""});
+  CHECK(error_of([&] {
+          folder.save("t.json", {{"__metadata__", zero}, {"a", zero}});
+        }) == Containing{"cannot have the name \"__metadata__\""});
 }
 
 }  // namespace tenspect::test

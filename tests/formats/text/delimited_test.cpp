@@ -15,8 +15,8 @@ std::string table_notes(const std::string& text) { return notes_of(open_bytes("t
 }  // namespace
 
 TEST_CASE("tables that NumPy, pandas and a spreadsheet wrote read the same", "[text]") {
-  for (const std::string name : {"savetxt.txt", "savetxt_header.csv", "pandas.csv",
-                                 "pandas_named.tsv", "spreadsheet.csv"}) {
+  for (const std::string name :
+       {"savetxt.txt", "savetxt_header.csv", "pandas.csv", "pandas_named.tsv", "spreadsheet.csv"}) {
     INFO(name);
     const TensorFile file = open(data_path("text/" + name));
     CHECK(described(file) == name.substr(0, name.find('.')) + " " + kSampleTable);
