@@ -81,8 +81,8 @@ Tensor described_tensor(const Arguments& arguments, const NamedValues& names) {
 
 PlanReport plan_report_of(Plan plan, const Arguments& arguments) {
   PlanReport report{std::move(plan)};
-  report.is_ok =
-      !report.plan.is_refused() && !(arguments.has("--require-view") && report.plan.copies());
+  const bool copies = report.plan.copies() || report.plan.side_copy;
+  report.is_ok = !report.plan.is_refused() && !(arguments.has("--require-view") && copies);
   if (arguments.has("--draw")) {
     report.drawing = draw_plan(report.plan);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/shape.hpp"
 
 namespace tenspect {
 namespace {
@@ -71,6 +72,11 @@ class StepPlanner {
 };
 
 }  // namespace
+
+std::string call_text(std::string_view op, const std::vector<std::int64_t>& integers) {
+  const std::string list = list_text(integers);
+  return fmt::format("{}({})", op, integers.empty() ? "()" : list.substr(1, list.size() - 2));
+}
 
 PlannedStep plan_step(const Placement& input, const Step& step, Rules rules) {
   return StepPlanner(input, rules).plan(step);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -84,6 +85,9 @@ struct Step {
     return false;
   }
 };
+
+/// "permute(1, 0)", or "reshape(())".
+[[nodiscard]] std::string call_text(std::string_view op, const std::vector<std::int64_t>& integers);
 
 /// A layout, and the size of the storage that it indexes.
 struct Placement {

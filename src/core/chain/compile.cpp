@@ -41,7 +41,6 @@ void define_names(std::string_view text, NamedValues& names) {
   const Code code("--let", text);
   for (const Expression& definition : parse_definitions(code)) {
     Value value = Evaluator(code, names).evaluate(definition.parts.front(), Role::Detail);
-    code.pointing_at(definition.parts.front().first, [&] { return integers_of(value); });
     names[definition.word] = std::move(value);
   }
 }
@@ -59,16 +58,17 @@ CompiledChain compile_ops(std::string_view text, const ChainStart& start) {
   const Code code("--ops", text);
   Trail trail(start.input, start.rules);
   follow_statements(code, start, trail);
-  CompiledChain compiled{trail.chain(), trail.notes()};
+  CompiledChain compiled = std::move(trail).finish();
   if (compiled.chain.steps.empty()) {
-    fail("--ops holds no op; write one such as 'transpose(0, 1).reshape(-1)'");
+    fail("--ops holds no op that leads to its result; {}",
+         compiled.notes.empty() ? "write one such as 'transpose(0, 1).reshape(-1)'"
+                                : compiled.notes.back());
   }
   return compiled;
 }
 
 Chain compile_reshape(const Shape& shape, const ChainStart& start) {
-  const std::string list = list_text(shape);
-  Step step{fmt::format("reshape({})", shape.empty() ? "()" : list.substr(1, list.size() - 2)),
+  Step step{call_text("reshape", shape),
             OpKind::Reshape,
             {ReshapeMove{resolve_shape(shape, start.input.layout.element_count())}}};
   return {start.input, start.rules, {std::move(step)}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,6 +34,8 @@ struct CompiledChain {
   Chain chain;
   /// What was assumed in reading the code.
   std::vector<std::string> notes;
+  /// The first op that copies but does not lead to the result, as on `q` where `v` comes last.
+  std::optional<std::string> side_copy;
 };
 
 /// The chain has at least one step, and can be planned.

@@ -142,6 +142,14 @@ class CopyExplainer {
     }
   }
 
+  /// With its place in the chain, where two steps read the same.
+  [[nodiscard]] std::string step_text(std::size_t step) const {
+    const std::string& text = steps_[step].text;
+    const auto namesakes = std::count_if(steps_.begin(), steps_.end(),
+                                         [&](const Step& each) { return each.text == text; });
+    return namesakes == 1 ? text : fmt::format("{} (step {} of {})", text, step + 1, steps_.size());
+  }
+
   [[nodiscard]] std::string axis_text(std::size_t axis) const {
     return reshape_ == nullptr || reshape_->axis_names.empty()
                ? std::to_string(axis)
@@ -185,7 +193,7 @@ class CopyExplainer {
     if (!cause) {
       say("That comes from the input's strides.");
     } else if (*cause != step_) {
-      say(fmt::format("{} {}.", steps_[*cause].text,
+      say(fmt::format("{} {}.", step_text(*cause),
                       effect_on_seam(steps_[*cause], copy_.before, seam)));
     } else if (steps_[step_].kind == OpKind::Reorder) {
       say("The pattern itself puts them side by side.");
@@ -197,7 +205,7 @@ class CopyExplainer {
   void blame_without_seam() {
     result_.cause = cause_of(nullptr);
     say(fmt::format("That comes from {}.",
-                    result_.cause ? steps_[*result_.cause].text : "the input's strides"));
+                    result_.cause ? step_text(*result_.cause) : "the input's strides"));
   }
 
   /// The last step that brings about the fault even when its own input is row-major.

@@ -17,16 +17,20 @@ Shape extents_over_one(Shape shape) {
   return shape;
 }
 
-/// Among axes of equal extent, those that can stay in place do, and the rest keep their order.
-AxisOrder permutation_between(const Shape& from, const Shape& to) {
-  AxisOrder axes = row_major_order(from.size());
-  AxisOrder displaced = axes;
-  std::erase_if(displaced, [&](std::size_t axis) { return from[axis] == to[axis]; });
-  for (const std::size_t place : AxisOrder(displaced)) {
-    const auto match = std::find_if(displaced.begin(), displaced.end(),
-                                    [&](std::size_t axis) { return from[axis] == to[place]; });
-    axes[place] = *match;
-    displaced.erase(match);
+/// A permutation of `from` that differs from `to` in unit axes at most. Axes of equal extent keep
+/// their order, as height and width do from [224, 224, 3] to [3, 224, 224].
+AxisOrder permutation_towards(const Shape& from, Shape to) {
+  while (to.size() > from.size()) {
+    to.erase(std::find(to.begin(), to.end(), 1));
+  }
+  to.insert(to.begin(), from.size() - to.size(), 1);
+  AxisOrder unused = row_major_order(from.size());
+  AxisOrder axes;
+  for (const std::int64_t extent : to) {
+    const auto match = std::find_if(unused.begin(), unused.end(),
+                                    [&](std::size_t axis) { return from[axis] == extent; });
+    axes.push_back(*match);
+    unused.erase(match);
   }
   return axes;
 }
@@ -36,19 +40,22 @@ std::optional<std::string> permutation_warning(const PlannedChain& planned, std:
   const Layout& from = planned.before(index).layout;
   const Shape& to = planned.outcomes[index].result.layout.shape();
   // Where only unit axes move, reshaping and permuting agree.
-  if (step.kind != OpKind::Reshape || from.element_count() == 0 ||
-      !std::is_permutation(to.begin(), to.end(), from.shape().begin(), from.shape().end()) ||
-      extents_over_one(to) == extents_over_one(from.shape())) {
+  const Shape before = extents_over_one(from.shape());
+  const Shape after = extents_over_one(to);
+  if (step.kind != OpKind::Reshape || from.element_count() == 0 || before == after ||
+      !std::is_permutation(after.begin(), after.end(), before.begin(), before.end())) {
     return std::nullopt;
   }
-  const AxisOrder axes = permutation_between(from.shape(), to);
-  const std::string list = list_text(Shape(axes.begin(), axes.end()));
+  const AxisOrder axes = permutation_towards(from.shape(), to);
+  std::string advice = call_text(planned.chain.rules == Rules::NumPy ? "transpose" : "permute",
+                                 Shape(axes.begin(), axes.end()));
+  if (from.permuted(axes).shape() != to) {
+    advice += "." + call_text("reshape", to);
+  }
   return fmt::format(
       "{} does not move axes: it pours the elements of {} into {} in the same order. "
-      "To move the axes, use {}({}).",
-      step.text, list_text(from.shape()), list_text(from.permuted(axes).shape()),
-      planned.chain.rules == Rules::NumPy ? "transpose" : "permute",
-      list.substr(1, list.size() - 2));
+      "To move the axes, use {}.",
+      step.text, list_text(from.shape()), list_text(to), advice);
 }
 
 std::optional<std::string> overlap_warning(const PlannedChain& planned, std::size_t index) {

@@ -74,6 +74,7 @@ Plan make_plan(const Tensor& input, const PlanRequest& request) {
   }
   plan.warnings = warnings_about(planned);
   plan.notes = std::move(compiled.notes);
+  plan.side_copy = std::move(compiled.side_copy);
   return plan;
 }
 

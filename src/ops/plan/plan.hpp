@@ -53,6 +53,8 @@ struct Plan {
   std::vector<Warning> warnings;
   /// What was assumed in reading the code.
   std::vector<std::string> notes;
+  /// An op that copies but is no step, since it does not lead to the result.
+  std::optional<std::string> side_copy;
 
   [[nodiscard]] const Layout& result() const { return steps.back().result; }
   [[nodiscard]] bool copies() const { return !copy_sources.empty(); }

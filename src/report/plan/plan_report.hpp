@@ -28,7 +28,7 @@ void write_plan_json(const PlanReport& report, JsonWriter& json);
 /// The grids of `--draw`.
 void write_plan_drawing(const Plan& plan, const Drawing& drawing, const TextOutput& out);
 
-/// Under NumPy's rules, `layout`'s strides as NumPy counts them, if each element has an address.
+/// Under NumPy's rules, `strides` in bytes, if each element has an address and they fit 64 bits.
 [[nodiscard]] std::optional<Strides> shown_byte_strides(const Plan& plan, const Strides& strides);
 
 }  // namespace tenspect

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <limits>
 
 #include "core/chain/code/builtins.hpp"
 #include "core/dtype_table.hpp"
@@ -37,8 +39,9 @@ class PlanLayoutColumns {
   [[nodiscard]] std::vector<std::string> cells(std::string_view step, const Layout& layout) const {
     std::vector<std::string> row{printable(excerpt(step, kWidestStepCell)),
                                  list_text(layout.shape()), list_text(layout.strides())};
-    if (const auto bytes = shown_byte_strides(plan_, layout.strides())) {
-      row.push_back(list_text(*bytes));
+    if (shown_byte_strides(plan_, {})) {
+      const auto bytes = shown_byte_strides(plan_, layout.strides());
+      row.push_back(bytes ? list_text(*bytes) : "over 64 bits");
     }
     if (has_offset_) {
       row.push_back(std::to_string(layout.offset()));
@@ -132,8 +135,9 @@ void write_plan_outcome(const PlanReport& report, const TextOutput& out) {
                          plan.input.dtype_name(), list_text(plan.result().shape())));
   } else if (!report.is_ok && !plan.is_refused()) {
     out.line();
-    out.line(out.style.painted(Tone::Bad, fmt::format("A view is required, and this copies {}.",
-                                                      bytes_text(plan.bytes_copied))));
+    const std::string fault = plan.copies() ? "this copies " + bytes_text(plan.bytes_copied)
+                                            : printable(*plan.side_copy) + " copies another tensor";
+    out.line(out.style.painted(Tone::Bad, fmt::format("A view is required, and {}.", fault)));
   }
 }
 
@@ -143,7 +147,11 @@ std::optional<Strides> shown_byte_strides(const Plan& plan, const Strides& strid
   if (plan.rules != Rules::NumPy || is_packed(plan.input.dtype())) {
     return std::nullopt;
   }
-  return strides_in_bytes(strides, plan.input.dtype());
+  const std::int64_t most =
+      std::numeric_limits<std::int64_t>::max() / element_bytes_of(plan.input.dtype());
+  const bool fits = std::all_of(strides.begin(), strides.end(),
+                                [&](std::int64_t stride) { return std::abs(stride) <= most; });
+  return fits ? std::optional(strides_in_bytes(strides, plan.input.dtype())) : std::nullopt;
 }
 
 void write_plan_text(const PlanReport& report, const TextOutput& out) {

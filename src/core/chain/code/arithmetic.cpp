@@ -79,7 +79,7 @@ Value sequence_arithmetic(Sequence left, std::string_view operation, const Value
 
 Value arithmetic(const Value& left, std::string_view operation, const Value& right) {
   if (left.is<TensorId>() || right.is<TensorId>()) {
-    fail("arithmetic on a tensor makes a new one; plan the code before it and after it apart");
+    fail("arithmetic on a tensor makes a new one; {}", kPlanApartAdvice);
   }
   if (const auto* sequence = left.as<Sequence>()) {
     return sequence_arithmetic(*sequence, operation, right);

@@ -45,6 +45,16 @@ Value python_sqrt(const std::vector<Value>& arguments) {
   return {std::sqrt(real_of(sole_argument(arguments)))};
 }
 
+Value python_ceil(const std::vector<Value>& arguments) {
+  const auto* real = sole_argument(arguments).as<double>();
+  return python_int({real == nullptr ? arguments.front() : Value{std::ceil(*real)}});
+}
+
+Value python_floor(const std::vector<Value>& arguments) {
+  const auto* real = sole_argument(arguments).as<double>();
+  return python_int({real == nullptr ? arguments.front() : Value{std::floor(*real)}});
+}
+
 Value python_len(const std::vector<Value>& arguments) {
   const auto* sequence = sole_argument(arguments).as<Sequence>();
   if (sequence == nullptr) {
@@ -96,8 +106,10 @@ struct NamedBuiltin {
   Builtin function;
 };
 
-constexpr std::array<NamedBuiltin, 10> kBuiltins{{
+constexpr std::array<NamedBuiltin, 12> kBuiltins{{
     {"int", python_int},
+    {"ceil", python_ceil},
+    {"floor", python_floor},
     {"sqrt", python_sqrt},
     {"len", python_len},
     {"tuple", python_tuple},
@@ -109,9 +121,10 @@ constexpr std::array<NamedBuiltin, 10> kBuiltins{{
     {"max", python_max},
 }};
 
-constexpr std::array<std::string_view, 10> kTensorQueries{
-    "shape",  "size",    "ndim",           "dim",      "numel",
-    "stride", "strides", "storage_offset", "itemsize", "element_size"};
+constexpr std::array<std::string_view, 5> kQueryAttributes{"shape", "size", "ndim", "strides",
+                                                           "itemsize"};
+constexpr std::array<std::string_view, 6> kQueryMethods{
+    "size", "dim", "numel", "stride", "storage_offset", "element_size"};
 
 }  // namespace
 
@@ -121,8 +134,13 @@ Builtin find_builtin(std::string_view name) {
   return found == kBuiltins.end() ? nullptr : found->function;
 }
 
-bool is_tensor_query(std::string_view name) {
-  return std::find(kTensorQueries.begin(), kTensorQueries.end(), name) != kTensorQueries.end();
+bool is_query_attribute(std::string_view name) {
+  return std::find(kQueryAttributes.begin(), kQueryAttributes.end(), name) !=
+         kQueryAttributes.end();
+}
+
+bool is_query_method(std::string_view name) {
+  return std::find(kQueryMethods.begin(), kQueryMethods.end(), name) != kQueryMethods.end();
 }
 
 Value answer_query(std::string_view name, const Layout& layout, DType dtype,

@@ -16,8 +16,10 @@ using Builtin = Value (*)(const std::vector<Value>& arguments);
 /// Null if there is none of that name.
 [[nodiscard]] Builtin find_builtin(std::string_view name);
 
-/// Whether `x.NAME` or `x.NAME()` asks about a tensor, as `shape` and `size` do.
-[[nodiscard]] bool is_tensor_query(std::string_view name);
+/// Whether `x.NAME` asks about a tensor, as `shape` does. `args.dim` does not.
+[[nodiscard]] bool is_query_attribute(std::string_view name);
+/// Whether `x.NAME()` does.
+[[nodiscard]] bool is_query_method(std::string_view name);
 
 /// `arguments` are empty for an attribute, and a list, perhaps of nothing, for a call.
 [[nodiscard]] Value answer_query(std::string_view name, const Layout& layout, DType dtype,

@@ -1,5 +1,7 @@
 #include "core/chain/code/evaluator.hpp"
 
+#include <algorithm>
+
 #include "core/chain/code/builtins.hpp"
 #include "core/chain/ops/op_functions.hpp"
 #include "core/fail.hpp"
@@ -17,12 +19,14 @@ const Expression& root_of(const Expression& expression) {
 }  // namespace
 
 std::string dotted_name(const Expression& expression) {
-  if (root_of(expression).syntax != Syntax::Name) {
-    return {};
+  if (expression.syntax != Syntax::Attribute) {
+    return expression.syntax == Syntax::Name ? expression.word : "";
   }
-  return expression.syntax == Syntax::Name
-             ? expression.word
-             : dotted_name(expression.parts.front()) + "." + expression.word;
+  std::string name = dotted_name(expression.parts.front());
+  if (!name.empty()) {
+    name.append(".").append(expression.word);
+  }
+  return name;
 }
 
 std::optional<Dialect> library_of(const Expression& expression) {
@@ -54,13 +58,10 @@ Value Evaluator::dispatch(const Expression& expression, Role role) {
     case Syntax::Tuple:
     case Syntax::List:
       return sequence(expression, role);
-    case Syntax::Binary: {
-      if (expression.word == "@") {
-        fail("a matrix product makes a new tensor; plan the code before it and after it apart");
-      }
-      const Value left = evaluate(expression.parts[0], Role::Detail);
-      return arithmetic(left, expression.word, evaluate(expression.parts[1], Role::Detail));
-    }
+    case Syntax::Binary:
+      return expression.word == "@" ? computed(expression, role) : binary(expression);
+    case Syntax::Not:
+      return {!truth_of(evaluate(expression.parts.front(), Role::Detail))};
     case Syntax::Attribute:
       return attribute(expression, role);
     case Syntax::Call:
@@ -74,6 +75,30 @@ Value Evaluator::dispatch(const Expression& expression, Role role) {
       break;
   }
   fail("syntax error: '{}' cannot stand here", excerpt(expression.word));
+}
+
+Value Evaluator::binary(const Expression& expression) {
+  const std::string& symbol = expression.word;
+  Value left = evaluate(expression.parts[0], Role::Detail);
+  const auto right = [&] { return evaluate(expression.parts[1], Role::Detail); };
+  if (symbol == "and" || symbol == "or") {
+    return truth_of(left) == (symbol == "or") ? std::move(left) : right();
+  }
+  return is_comparison(symbol) ? Value{comparison_holds(left, symbol, right())}
+                               : arithmetic(left, symbol, right());
+}
+
+Value Evaluator::computed(const Expression& expression, Role role) {
+  const std::string text = excerpt(code_.spelling(expression.first, expression.last));
+  // An op on an operand would go unplanned.
+  const bool takes_only_names =
+      std::all_of(expression.parts.begin(), expression.parts.end(), [&](const Expression& part) {
+        return is_plain_name(part) || library_of(part) || part.syntax == Syntax::Keyword;
+      });
+  if (role != Role::Subject || trail().has_steps() || !takes_only_names) {
+    fail("{} makes a new tensor; {}", text, kPlanApartAdvice);
+  }
+  return {trail().through_layer(trail().acted_on(), text)};
 }
 
 Trail& Evaluator::trail() {
@@ -104,11 +129,12 @@ bool Evaluator::is_plain_name(const Expression& expression) const {
     return expression.syntax == Syntax::Name && !is_property(expression);
   }
   const Expression& owner = expression.parts.front();
-  return !is_property(expression) && !is_tensor_query(expression.word) && !library_of(expression) &&
-         is_plain_name(owner) && (trail_ == nullptr || !trail_->knows(dotted_name(owner)));
+  return !is_property(expression) && !is_query_attribute(expression.word) &&
+         !library_of(expression) && is_plain_name(owner) &&
+         (trail_ == nullptr || !trail_->knows(dotted_name(owner)));
 }
 
-void Evaluator::fail_unknown_name(const Expression& name) const {
+void Evaluator::fail_unknown_name(const Expression& name, std::string_view definition) const {
   std::vector<std::string> known;
   for (const auto& [each, value] : values_) {
     known.push_back(each);
@@ -116,7 +142,7 @@ void Evaluator::fail_unknown_name(const Expression& name) const {
   const std::string word = excerpt(name.word);
   code_.fail_at(
       name.mark,
-      fmt::format("unknown name '{}'; give its value with --let {}=N{}", word, word,
+      fmt::format("unknown name '{}'; give its value with --let {}{}", word, excerpt(definition),
                   known.empty() ? ""
                                 : " (the nearest known: " +
                                       joined(nearest_names(name.word, known), ", ") + ")"));
@@ -131,7 +157,7 @@ Value Evaluator::name(const Expression& expression, Role role) {
   if (is_tensor || (role == Role::Subject && is_property(expression))) {
     return {tensor(expression, role)};
   }
-  fail_unknown_name(expression);
+  fail_unknown_name(expression, expression.word + "=N");
 }
 
 TensorId Evaluator::tensor(const Expression& expression, Role role) {
@@ -158,7 +184,7 @@ Value Evaluator::attribute(const Expression& expression, Role role) {
   if (is_plain_name(expression) || lookup(expression) != nullptr) {
     return name(expression, role);
   }
-  if (is_tensor_query(expression.word)) {
+  if (is_query_attribute(expression.word)) {
     return query(expression, std::nullopt);
   }
   if (!is_property(expression)) {
@@ -208,9 +234,12 @@ Value Evaluator::slice(const Expression& expression) {
 }
 
 Value Evaluator::subscripted(const Expression& object, Role role) {
-  const bool is_new_tensor = is_plain_name(object) && lookup(object) == nullptr;
-  if (role == Role::Subject && (is_new_tensor || is_property(object))) {
+  const bool is_unknown = is_plain_name(object) && lookup(object) == nullptr;
+  if (role == Role::Subject && (is_unknown || is_property(object))) {
     return {tensor(object, role)};
+  }
+  if (is_unknown && (trail_ == nullptr || !trail_->knows(dotted_name(object)))) {
+    fail_unknown_name(object, "'" + object.word + "=(N, N)'");
   }
   return evaluate(object, role);
 }

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/chain/code/parser.hpp"
@@ -57,6 +57,9 @@ class Evaluator {
 
   // evaluator.cpp
   Value dispatch(const Expression& expression, Role role);
+  Value binary(const Expression& expression);
+  /// A product such as `attn @ v`, which only the input can stand for.
+  Value computed(const Expression& expression, Role role);
   Value name(const Expression& expression, Role role);
   Value attribute(const Expression& expression, Role role);
   Value sequence(const Expression& expression, Role role);
@@ -66,12 +69,14 @@ class Evaluator {
   Value query(const Expression& attribute, const std::optional<std::vector<Value>>& arguments);
   Layout layout_asked_about(const Expression& object);
   [[nodiscard]] bool is_plain_name(const Expression& expression) const;
-  [[noreturn]] void fail_unknown_name(const Expression& name) const;
+  /// `definition` is what to pass to `--let`.
+  [[noreturn]] void fail_unknown_name(const Expression& name, std::string_view definition) const;
   Trail& trail();
 
   // evaluator_calls.cpp
   Value call(const Expression& expression, Role role);
   Value builtin_call(const Expression& expression);
+  bool is_layer_call(const Expression& expression);
   Value layer_call(const Expression& expression, Role role);
   CallSite call_site(const Expression& expression, const Op& op, Dialect dialect);
   bool is_subject_argument(const Expression& argument, const CallSite& site);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 
 #include "core/chain/code/builtins.hpp"
 #include "core/chain/code/evaluator.hpp"
@@ -23,6 +24,10 @@ bool is_tensor_keyword(const Expression* argument, CallForm form) {
           (form == CallForm::Function && argument->word == "a"));
 }
 
+bool is_matrix_product(std::string_view function) {
+  return function == "matmul" || function == "bmm" || function == "scaled_dot_product_attention";
+}
+
 /// The head of a chain such as `x.t()[0]`.
 const Expression& head_of(const Expression& expression) {
   const bool has_head = expression.syntax == Syntax::Attribute ||
@@ -37,21 +42,26 @@ Value Evaluator::call(const Expression& expression, Role role) {
   if (callee.syntax != Syntax::Name && callee.syntax != Syntax::Attribute) {
     fail("syntax error: this cannot be called");
   }
+  if (role == Role::Subject && is_layer_call(expression)) {
+    return layer_call(expression, role);
+  }
+  if (is_matrix_product(callee.word)) {
+    return computed(expression, role);
+  }
   const std::optional<Dialect> library = library_of(callee);
   const Dialect dialect = library.value_or(Dialect::Any) == Dialect::Any ? dialect_ : *library;
   if (const Op* op = find_op(callee.word, dialect); op != nullptr && op->parameters != kProperty) {
+    if (dialect == Dialect::NumPy && dialect_ != Dialect::NumPy) {
+      trail().note("methods and indexing follow PyTorch here; add --rules numpy for NumPy's");
+    }
     return apply(call_site(expression, *op, dialect), role);
   }
-  if (!library && is_tensor_query(callee.word)) {
+  if (!library && is_query_method(callee.word)) {
     return query(callee, plain_arguments(expression));
   }
   const bool is_method = callee.syntax == Syntax::Attribute && !library;
   if (!is_method && find_builtin(callee.word) != nullptr) {
     return builtin_call(expression);
-  }
-  if (code_[callee.first].text == "self" && !dotted_name(callee).empty() &&
-      expression.parts.size() > 1 && role == Role::Subject) {
-    return layer_call(expression, role);
   }
   if (is_method) {
     static_cast<void>(tensor(callee.parts.front(), role));  // Its errors come first.
@@ -63,6 +73,9 @@ void Evaluator::fail_unknown_op(const Expression& expression) const {
   const std::string word = excerpt(expression.word);
   if (const Op* op = find_op(word, dialect_)) {
     fail("'{}' is written {} brackets", word, op->parameters == kProperty ? "without" : "with");
+  }
+  if (is_query_attribute(word) || is_query_method(word)) {
+    fail("'{}' is written {} brackets", word, is_query_method(word) ? "with" : "without");
   }
   fail("unknown op '{}' (the nearest known: {}); only ops that move or select elements are planned",
        word, joined(nearest_names(word, op_names()), ", "));
@@ -77,8 +90,24 @@ Value Evaluator::builtin_call(const Expression& expression) {
   return find_builtin(expression.word)(plain_arguments(expression));
 }
 
+/// `self.proj(x)` is a layer. So is `self.flatten(x)`, whose settings the code does not show.
+bool Evaluator::is_layer_call(const Expression& expression) {
+  const Expression& callee = expression.parts.front();
+  if (code_[callee.first].text != "self" || dotted_name(callee).empty() ||
+      expression.parts.size() < 2 || is_query_method(callee.word)) {
+    return false;
+  }
+  return find_op(callee.word, dialect_) == nullptr ||
+         (callee.syntax == Syntax::Name && expression.parts.size() == 2 &&
+          trail().knows(dotted_name(expression.parts[1])));
+}
+
 Value Evaluator::layer_call(const Expression& expression, Role role) {
   const Expression& callee = expression.parts.front();
+  // As in `q = self.q_proj(x).view(...)` and then `k = self.k_proj(x).view(...)`.
+  if (trail().has_steps() && trail().is_input(dotted_name(expression.parts[1]))) {
+    trail().branch();
+  }
   const TensorId input = tensor(expression.parts[1], role);
   return {
       trail().through_layer(input, excerpt(code_.spelling(callee.first, callee.last)) + "(...)")};
@@ -94,9 +123,9 @@ bool Evaluator::is_subject_argument(const Expression& argument, const CallSite& 
   }
   if (!is_plain_name(argument)) {
     const Expression& head = head_of(argument);
-    const bool is_query =
-        is_tensor_query(argument.word) ||
-        (argument.syntax == Syntax::Subscript && is_tensor_query(argument.parts.front().word));
+    const std::string& word =
+        argument.syntax == Syntax::Subscript ? argument.parts.front().word : argument.word;
+    const bool is_query = is_query_attribute(word) || is_query_method(word);
     return !is_query && head.syntax == Syntax::Name && lookup(head) == nullptr &&
            (trail().knows(head.word) ||
             (argument.syntax == Syntax::Call && find_op(argument.word, dialect_) != nullptr));

@@ -40,10 +40,6 @@ bool ExpressionParser::accept(std::string_view text) {
   return is_there;
 }
 
-bool ExpressionParser::at_statement_end() const {
-  return peek().kind == TokenKind::Break || peek().kind == TokenKind::End;
-}
-
 void ExpressionParser::fail_expecting(std::string_view what) const {
   const std::string found =
       peek().kind == TokenKind::End || at("\n") ? "the end" : "'" + excerpt(peek().text) + "'";
@@ -107,13 +103,73 @@ Expression ExpressionParser::definition() {
   return keyword;
 }
 
+std::optional<Expression> ExpressionParser::augmented(const Expression& target) {
+  const std::size_t mark = next_;
+  for (const std::string_view symbol : {"+=", "-=", "*=", "/=", "//=", "%=", "**="}) {
+    if (accept(symbol)) {
+      Expression value = binary(target, mark, expression());
+      value.word.pop_back();
+      return value;
+    }
+  }
+  return std::nullopt;
+}
+
 Expression ExpressionParser::expression() {
-  Expression sum = product();
+  Expression left = conjunction();
+  while (accept("or")) {
+    const std::size_t mark = next_ - 1;
+    left = binary(std::move(left), mark, conjunction());
+  }
+  return left;
+}
+
+Expression ExpressionParser::conjunction() {
+  Expression left = negation();
+  while (accept("and")) {
+    const std::size_t mark = next_ - 1;
+    left = binary(std::move(left), mark, negation());
+  }
+  return left;
+}
+
+Expression ExpressionParser::negation() {
+  const std::size_t first = next_;
+  while (at("not")) {
+    skip();
+  }
+  const std::size_t last = next_;
+  Expression operand = comparison();
+  for (std::size_t mark = last; mark-- > first;) {
+    operand = node(Syntax::Not, mark, std::move(operand));
+  }
+  return operand;
+}
+
+Expression ExpressionParser::comparison() {
+  Expression left = sum();
+  const std::size_t mark = next_;
+  const bool is_not_in = accept("not");
+  if (is_not_in && !at("in")) {
+    fail_expecting("'in'");
+  }
+  if (peek().kind == TokenKind::String || !is_comparison(peek().text)) {
+    return left;
+  }
+  skip();
+  const std::size_t symbol = next_ - 1;
+  const bool is_negated = is_not_in || (code_[symbol].text == "is" && accept("not"));
+  Expression compared = binary(std::move(left), symbol, sum());
+  return is_negated ? node(Syntax::Not, mark, std::move(compared)) : std::move(compared);
+}
+
+Expression ExpressionParser::sum() {
+  Expression left = product();
   while (accept("+") || accept("-")) {
     const std::size_t mark = next_ - 1;
-    sum = binary(std::move(sum), mark, product());
+    left = binary(std::move(left), mark, product());
   }
-  return sum;
+  return left;
 }
 
 Expression ExpressionParser::product() {
@@ -152,6 +208,9 @@ Expression ExpressionParser::primary() {
   }
   if (accept("[")) {
     return node(Syntax::List, first, bracketed(&ExpressionParser::list_item, "]"));
+  }
+  if (at("lambda") || at("for") || at("while") || at("try")) {
+    code_.fail_at(first, fmt::format("'{}' is not planned; paste its body alone", peek().text));
   }
   if (peek().kind != TokenKind::Name || at("None") || at("True") || at("False") || at("Ellipsis")) {
     return literal();

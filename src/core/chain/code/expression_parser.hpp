@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -19,7 +20,7 @@ class ExpressionParser {
   /// These look at names and symbols, and never at a string's contents.
   [[nodiscard]] bool at(std::string_view text) const;
   bool accept(std::string_view text);
-  [[nodiscard]] bool at_statement_end() const;
+  [[nodiscard]] bool at_statement_end() const { return code_.ends_statement(next_); }
   void skip() { ++next_; }
   [[noreturn]] void fail_expecting(std::string_view what) const;
 
@@ -30,10 +31,16 @@ class ExpressionParser {
   [[nodiscard]] Expression implicit_chain();
   /// `name=expression`, where the name may have dots.
   [[nodiscard]] Expression definition();
+  /// If `+=` or its like comes next, reads the rest and gives `target + rest`.
+  [[nodiscard]] std::optional<Expression> augmented(const Expression& target);
 
  private:
   using ItemParser = Expression (ExpressionParser::*)();
 
+  Expression conjunction();
+  Expression negation();
+  Expression comparison();
+  Expression sum();
   Expression product();
   Expression factor();
   Expression primary();

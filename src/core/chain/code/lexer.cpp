@@ -22,8 +22,10 @@ constexpr std::array<Lookalike, 7> kLookalikes{{{"\u00a0", " "},
                                                 {"\u2212", "-"},
                                                 {"\r\n", "\n"}}};
 
-constexpr std::array<std::string_view, 8> kLongSymbols{"...", "\u2026", "**", "//",
-                                                       "==",  "!=",     "<=", ">="};
+/// Each comes before those that it starts with.
+constexpr auto kLongSymbols =
+    std::to_array<std::string_view>({"...", "\u2026", "**=", "//=", "**", "//",
+                                     "==", "!=", "<=", ">=", "+=", "-=", "*=", "/=", "%="});
 
 std::string with_plain_characters(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) {
@@ -177,6 +179,11 @@ std::string Code::spelling(std::size_t first, std::size_t last) const {
     text.append(text_, token.begin, token.end - token.begin);
   }
   return text;
+}
+
+std::size_t Code::indentation(std::size_t token) const {
+  const std::string_view before = std::string_view(text_).substr(0, tokens_[token].begin);
+  return before.size() - (before.rfind('\n') + 1);
 }
 
 std::string Code::position(std::size_t token) const {

@@ -47,9 +47,14 @@ class Code {
   Code(std::string_view label, std::string_view text);
 
   [[nodiscard]] const Token& operator[](std::size_t token) const { return tokens_[token]; }
+  [[nodiscard]] bool ends_statement(std::size_t token) const {
+    return tokens_[token].kind == TokenKind::Break || tokens_[token].kind == TokenKind::End;
+  }
 
   /// The tokens from `first` up to `last`, as written but on one line.
   [[nodiscard]] std::string spelling(std::size_t first, std::size_t last) const;
+  /// The bytes before `token` on its line.
+  [[nodiscard]] std::size_t indentation(std::size_t token) const;
   /// "column 7", or "line 2, column 7" where there are several lines. Both count from 1.
   [[nodiscard]] std::string position(std::size_t token) const;
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ enum class Syntax : std::uint8_t {
   List,
   /// `parts[0] word parts[1]`. A sign has 0 on its left.
   Binary,
+  /// `not parts[0]`
+  Not,
   /// `parts[0].word`
   Attribute,
   /// `parts[0](parts[1], ...)`
@@ -48,15 +51,35 @@ struct Expression {
   std::int64_t depth = 1;
 };
 
-/// `targets[0] = targets[1] = value`. A target is a name, or a tuple of names.
+enum class StatementKind : std::uint8_t {
+  /// `targets[0] = targets[1] = value`, or `value` alone. A target is a name, or a tuple of names.
+  Plain,
+  /// `return value`
+  Return,
+  /// A `def` line. The function's body follows it, as statements of their own.
+  Function,
+  /// `if`, with any `elif` and `else`, as `branches`.
+  Choice,
+};
+
+struct Statement;
+
+struct Branch {
+  /// Empty for `else`.
+  std::optional<Expression> condition;
+  std::vector<Statement> body;
+};
+
 struct Statement {
+  StatementKind kind = StatementKind::Plain;
   std::vector<Expression> targets;
   Expression value;
+  std::vector<Branch> branches;
 };
 
 // These throw a `CodeError` on bad syntax.
 
-/// Leaves out the lines that do nothing to a tensor, such as `def`, `assert` and docstrings.
+/// Leaves out the lines that do nothing to a tensor, such as `assert`, `raise` and docstrings.
 [[nodiscard]] std::vector<Statement> parse_statements(const Code& code);
 /// "B=8, T=128", as `Keyword`s.
 [[nodiscard]] std::vector<Expression> parse_definitions(const Code& code);

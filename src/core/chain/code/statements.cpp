@@ -23,6 +23,33 @@ bool mentions_name(const Expression& expression, const std::string& name) {
   });
 }
 
+/// The words of `k = k.view(...)` but for `k`. Empty unless it reshapes a tensor under its own
+/// name.
+std::optional<std::vector<std::string>> line_without_name(const Code& code,
+                                                          const Statement& statement) {
+  const Expression& value = statement.value;
+  const bool reshapes = any_part_of(value, [](const Expression& part) {
+    return part.syntax == Syntax::Call &&
+           (part.word == "view" || part.word == "reshape" || part.word == "rearrange");
+  });
+  if (!reshapes || statement.targets.size() != 1 ||
+      !mentions_name(value, statement.targets.front().word)) {
+    return std::nullopt;
+  }
+  std::vector<std::string> words;
+  for (std::size_t token = value.first; token < value.last; ++token) {
+    words.push_back(code[token].text == statement.targets.front().word ? "" : code[token].text);
+  }
+  return words;
+}
+
+/// `self.patch_size[0]` is far more often a number than a row of a tensor.
+bool is_item_of_setting(const Code& code, const Expression& expression) {
+  return expression.syntax == Syntax::Subscript && code[expression.first].text == "self" &&
+         !dotted_name(expression.parts[0]).empty() &&
+         expression.parts[1].literal.is<std::int64_t>();
+}
+
 class StatementFollower {
  public:
   StatementFollower(const Code& code, const ChainStart& start, Trail& trail)
@@ -32,7 +59,66 @@ class StatementFollower {
         trail_(trail),
         evaluator_(code, values_, trail, start.dtype, start.rules) {}
 
-  void follow(const Statement& statement) {
+  /// A `return` counts only inside a branch: elsewhere the next statement goes on from it.
+  void follow_all(const std::vector<Statement>& statements) {
+    bool has_returned = false;
+    for (const Statement& statement : statements) {
+      has_returned = has_returned && statement.kind != StatementKind::Function;
+      has_returned = has_returned || (follow(statement) == Flow::Returned &&
+                                      statement.kind == StatementKind::Choice);
+    }
+  }
+
+ private:
+  enum class Flow : std::uint8_t { GoesOn, Returned };
+
+  Flow follow(const Statement& statement) {
+    if (statement.kind == StatementKind::Choice) {
+      return follow_choice(statement.branches);
+    }
+    if (statement.kind != StatementKind::Function && !repeats_last_line(statement)) {
+      follow_simple(statement);
+    }
+    last_ = &statement;
+    return statement.kind == StatementKind::Return ? Flow::Returned : Flow::GoesOn;
+  }
+
+  Flow follow_choice(const std::vector<Branch>& branches) {
+    // A guard that only raises is left out like an `assert`, whatever names it uses.
+    if (std::all_of(branches.begin(), branches.end(),
+                    [](const Branch& branch) { return branch.body.empty(); })) {
+      return Flow::GoesOn;
+    }
+    const auto taken = std::find_if(branches.begin(), branches.end(), [&](const Branch& branch) {
+      return !branch.condition || code_.pointing_at(branch.condition->first, [&] {
+        return truth_of(evaluator_.evaluate(*branch.condition, Role::Detail));
+      });
+    });
+    if (taken != branches.end()) {
+      for (const Statement& statement : taken->body) {
+        if (follow(statement) == Flow::Returned) {
+          return Flow::Returned;
+        }
+      }
+    }
+    return Flow::GoesOn;
+  }
+
+  /// `q = q.view(...)` after the same line for `k` is about a second tensor like the first.
+  bool repeats_last_line(const Statement& statement) {
+    const auto line = line_without_name(code_, statement);
+    if (!line || last_ == nullptr || line != line_without_name(code_, *last_) ||
+        trail_.knows(statement.targets.front().word)) {
+      return false;
+    }
+    const std::string& name = statement.targets.front().word;
+    trail_.note(fmt::format("the line for '{}' repeats the one before, and is planned once",
+                            excerpt(name)));
+    trail_.set_result(trail_.acted_on(), {name});
+    return true;
+  }
+
+  void follow_simple(const Statement& statement) {
     const Expression& expression = statement.value;
     if (statement.targets.empty()) {
       code_.pointing_at(expression.mark, [&] { follow_bare(expression); });
@@ -41,7 +127,8 @@ class StatementFollower {
     if (is_settled_by_let(statement)) {
       return;
     }
-    const Value value = evaluator_.evaluate(expression, Role::Subject);
+    const Value value = evaluator_.evaluate(
+        expression, is_item_of_setting(code_, expression) ? Role::Detail : Role::Subject);
     std::vector<std::string> names;
     for (const Expression& target : statement.targets) {
       if (target.syntax == Syntax::Tuple) {
@@ -53,7 +140,6 @@ class StatementFollower {
     assign(names, value, expression);
   }
 
- private:
   void follow_bare(const Expression& expression) {
     if (evaluator_.is_property(expression)) {
       trail_.set_result(evaluator_.tensor(expression, Role::Subject), {});
@@ -168,8 +254,8 @@ class StatementFollower {
       const Expression& name = names[place];
       const std::string dotted = dotted_name(name.syntax == Syntax::Star ? name.parts[0] : name);
       assign({dotted}, items[place], expression);
-      if (const auto* tensor = items[place].as<TensorId>()) {
-        trail_.add_branch(dotted, *tensor);
+      if (items[place].is<TensorId>()) {
+        trail_.branch();
       }
     }
   }
@@ -179,15 +265,13 @@ class StatementFollower {
   NamedValues values_;
   Trail& trail_;
   Evaluator evaluator_;
+  const Statement* last_ = nullptr;
 };
 
 }  // namespace
 
 void follow_statements(const Code& code, const ChainStart& start, Trail& trail) {
-  StatementFollower follower(code, start, trail);
-  for (const Statement& statement : parse_statements(code)) {
-    follower.follow(statement);
-  }
+  StatementFollower(code, start, trail).follow_all(parse_statements(code));
 }
 
 }  // namespace tenspect

@@ -19,7 +19,7 @@ Trail::Trail(Placement input, Rules rules) : rules_(rules) {
 const Layout& Trail::layout_of(TensorId tensor) const {
   const Node& node = nodes_[tensor.index];
   if (!node.layer.empty()) {
-    fail("the shape of {} is unknown; plan the code before it and after it apart", node.layer);
+    fail("the shape of {} is unknown; {}", node.layer, kPlanApartAdvice);
   }
   return node.placement.layout;
 }
@@ -27,8 +27,8 @@ const Layout& Trail::layout_of(TensorId tensor) const {
 TensorId Trail::extend(TensorId tensor, Step step) {
   require_within(kStepLimit, std::ssize(nodes_));
   const Placement input{layout_of(tensor), nodes_[tensor.index].placement.storage_elements};
-  Placement result = plan_step(input, step, rules_).result;
-  nodes_.push_back({tensor, std::move(step), std::move(result)});
+  PlannedStep planned = plan_step(input, step, rules_);
+  nodes_.push_back({tensor, std::move(step), std::move(planned.result), !planned.copies.empty()});
   return {nodes_.size() - 1};
 }
 
@@ -59,22 +59,23 @@ TensorId Trail::through_layer(TensorId tensor, const std::string& call) {
     return tensor;
   }
   note(fmt::format("the plan ends where {} takes over", call));
-  Node output = nodes_[tensor.index];
-  output.layer = call;
-  nodes_.push_back(std::move(output));
+  nodes_.push_back({.parent = tensor, .layer = call});
   return {nodes_.size() - 1};
 }
 
 bool Trail::knows(std::string_view name) const { return name == "x" || names_.contains(name); }
 
-TensorId Trail::acted_on(const std::string& name) {
-  if (const auto branch = branches_.find(name); branch != branches_.end()) {
-    result_ = branch->second;
-    unindexed_parts_.reset();
-    branches_.erase(branch);
-  }
+bool Trail::is_input(std::string_view name) const {
   const auto named = names_.find(name);
-  if (named != names_.end() && named->second != result_) {
+  return named != names_.end() && named->second == kInputTensor;
+}
+
+TensorId Trail::acted_on(const std::string& name) {
+  const auto named = names_.find(name);
+  if (named != names_.end() && has_branches_) {
+    result_ = named->second;
+    unindexed_parts_.reset();
+  } else if (named != names_.end() && named->second != result_) {
     note(fmt::format("'{}' is taken to be the result of the statement before", excerpt(name)));
   }
   result_name_ = name;
@@ -100,17 +101,11 @@ void Trail::set_result(TensorId tensor, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     result_name_ = name;
     names_[name] = tensor;
-    branches_.erase(name);
   }
   names_[result_name_] = tensor;
 }
 
 void Trail::set_result(PartsId parts) { unindexed_parts_ = parts; }
-
-void Trail::add_branch(const std::string& name, TensorId tensor) {
-  names_[name] = tensor;
-  branches_[name] = tensor;
-}
 
 void Trail::require_single_result() const {
   if (unindexed_parts_) {
@@ -119,14 +114,35 @@ void Trail::require_single_result() const {
   }
 }
 
-Chain Trail::chain() const {
+CompiledChain Trail::finish() && {
   require_single_result();
-  Chain chain{nodes_.front().placement, rules_};
-  for (TensorId tensor = result_; tensor != kInputTensor; tensor = nodes_[tensor.index].parent) {
-    chain.steps.push_back(nodes_[tensor.index].step);
+  CompiledChain compiled{{nodes_.front().placement, rules_}};
+  std::int64_t left_out = 0;
+  TensorId wanted = result_;
+  // A node comes after its parent, so one pass backwards meets the whole chain.
+  for (std::size_t index = nodes_.size(); --index > 0;) {
+    Node& node = nodes_[index];
+    const bool is_on_chain = index == wanted.index;
+    wanted = is_on_chain ? node.parent : wanted;
+    if (!node.layer.empty()) {
+      continue;
+    }
+    if (is_on_chain) {
+      compiled.chain.steps.push_back(std::move(node.step));
+    } else if (node.step.kind != OpKind::Slice) {
+      ++left_out;
+      compiled.side_copy = node.copies ? std::optional(node.step.text) : compiled.side_copy;
+    }
   }
-  std::reverse(chain.steps.begin(), chain.steps.end());
-  return chain;
+  std::reverse(compiled.chain.steps.begin(), compiled.chain.steps.end());
+  if (left_out > 0) {
+    note(fmt::format(
+        "the plan leads to the last result, and leaves out {} on other tensors{}",
+        count_text(left_out, "op"),
+        compiled.side_copy ? "; there " + excerpt(*compiled.side_copy) + " copies" : ""));
+  }
+  compiled.notes = std::move(notes_);
+  return compiled;
 }
 
 void Trail::note(std::string text) {

@@ -10,6 +10,7 @@
 
 #include "core/chain/chain.hpp"
 #include "core/chain/code/value.hpp"
+#include "core/chain/compile.hpp"
 #include "core/chain/ops/op_table.hpp"
 
 namespace tenspect {
@@ -18,8 +19,9 @@ inline constexpr Limit kStepLimit{"ops in a chain", 256};
 
 /// The tensors that code makes, each one step from another, and the names that they go by.
 ///
-/// A statement acts on the last one's result, whatever it calls it. Names matter only to
-/// questions such as `imgs.shape[0]`, and to the parts of `q, k, v = ...`.
+/// A statement acts on the last one's result, whatever it calls it, and names matter only to
+/// questions such as `imgs.shape[0]`. Once the code branches, as `q, k, v = ...` does, a known name
+/// means what it does in Python.
 class Trail {
  public:
   Trail(Placement input, Rules rules);
@@ -35,7 +37,9 @@ class Trail {
   /// A layer's output has a shape of its own, so a chain can only start or end with `call`.
   [[nodiscard]] TensorId through_layer(TensorId tensor, const std::string& call);
 
+  [[nodiscard]] bool has_steps() const { return nodes_.size() > 1; }
   [[nodiscard]] bool knows(std::string_view name) const;
+  [[nodiscard]] bool is_input(std::string_view name) const;
   /// The tensor that a statement acts on when it calls it `name`, or nothing at all.
   [[nodiscard]] TensorId acted_on(const std::string& name);
   [[nodiscard]] TensorId acted_on();
@@ -46,21 +50,21 @@ class Trail {
   void set_result(TensorId tensor, const std::vector<std::string>& names);
   /// Ends a statement whose parts need an index before the chain can go on.
   void set_result(PartsId parts);
-  /// After `set_result`: the first statement to act on `name` starts from `tensor` instead.
-  void add_branch(const std::string& name, TensorId tensor);
+  /// From now on the code has several tensors in hand.
+  void branch() { has_branches_ = true; }
 
   /// The steps that lead to the last result. Throws `Error` if that is a tuple.
-  [[nodiscard]] Chain chain() const;
+  [[nodiscard]] CompiledChain finish() &&;
 
   /// What was assumed in reading the code.
   void note(std::string text);
-  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
  private:
   struct Node {
     TensorId parent;
     Step step;
     Placement placement;
+    bool copies = false;
     /// The layer whose output this stands for, which ends the chain; else empty.
     std::string layer;
   };
@@ -76,7 +80,7 @@ class Trail {
   std::vector<Node> nodes_;
   std::vector<Split> splits_;
   std::map<std::string, TensorId, std::less<>> names_;
-  std::map<std::string, TensorId, std::less<>> branches_;
+  bool has_branches_ = false;
   TensorId result_;
   std::string result_name_ = "x";
   std::optional<PartsId> unindexed_parts_;

@@ -15,6 +15,10 @@ namespace tenspect {
 
 inline constexpr Limit kTupleLimit{"items in a tuple", 256};
 
+/// Ends an error about code that computes values, in the middle of a chain.
+inline constexpr std::string_view kPlanApartAdvice =
+    "leave it out, or plan the code after it with a --shape of its own";
+
 struct NoneValue {};
 
 /// A tensor that a `Trail` knows.
@@ -76,5 +80,11 @@ void append(Sequence& sequence, Value item);
 
 /// Python's `+ - * / // % **`, on numbers and on tuples. Throws `Error` instead of overflowing.
 [[nodiscard]] Value arithmetic(const Value& left, std::string_view operation, const Value& right);
+
+/// Whether `symbol` is one of `== != < <= > >= is in`.
+[[nodiscard]] bool is_comparison(std::string_view symbol);
+[[nodiscard]] bool comparison_holds(const Value& left, std::string_view symbol, const Value& right);
+/// What `if value:` makes of it. Throws `Error` on a tensor, whose values are not read.
+[[nodiscard]] bool truth_of(const Value& value);
 
 }  // namespace tenspect

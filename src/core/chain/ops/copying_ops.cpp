@@ -34,6 +34,11 @@ OrderFunction order_of_format(const std::string& format, std::size_t rank) {
   return channels_last_order_for;
 }
 
+/// NumPy gives a scalar one axis here.
+Moves dense_array(AxisOrder order) {
+  return {order.empty() ? Move{ReshapeMove{{1}}} : Move{DenseMove{std::move(order)}}};
+}
+
 }  // namespace
 
 AxisOrder row_major_order_for(const Layout& layout) { return row_major_order(layout.rank()); }
@@ -44,7 +49,9 @@ Moves contiguous(const OpCall& call) {
   return {DenseMove{order_for(Layout::contiguous(call.shape()))}};
 }
 
-Moves as_fortran_array(const OpCall& call) { return {DenseMove{column_major_order(call.rank())}}; }
+Moves as_contiguous_array(const OpCall& call) { return dense_array(row_major_order(call.rank())); }
+
+Moves as_fortran_array(const OpCall& call) { return dense_array(column_major_order(call.rank())); }
 
 Moves clone(const OpCall& call) {
   const std::string format = call.text("memory_format", "preserve_format");

@@ -5,7 +5,7 @@
 #include "core/basic_index.hpp"
 #include "core/chain/ops/op_call.hpp"
 
-/// What the rows of `op_table` point to.
+/// What the rows of op_table.cpp point to.
 namespace tenspect::op {
 
 // reshaping_ops.cpp
@@ -55,6 +55,7 @@ Parts unbind(const OpCall& call);
 
 // copying_ops.cpp
 Moves contiguous(const OpCall& call);
+Moves as_contiguous_array(const OpCall& call);
 Moves as_fortran_array(const OpCall& call);
 Moves clone(const OpCall& call);
 Moves numpy_copy(const OpCall& call);

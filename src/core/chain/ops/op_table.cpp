@@ -31,6 +31,7 @@ constexpr auto kOps = std::to_array<Op>({
   {"movedim moveaxis", kAnyDialect, "source destination", OpKind::Reorder, op::move_axes},
   {"T", kAnyDialect, kProperty, OpKind::Reorder, op::reverse_axes},
   {"mT", kAnyDialect, kProperty, OpKind::Reorder, op::swap_last_axes},
+  {"matrix_transpose", kAnyDialect, "", OpKind::Reorder, op::swap_last_axes},
   {"t t_", kAnyDialect, "", OpKind::Reorder, op::transpose_matrix},
   {"einsum", kAnyDialect, "equation", OpKind::Reorder, op::einsum},
   {"rearrange Rearrange", kAnyDialect, "pattern **", OpKind::Reorder, op::rearrange},
@@ -51,7 +52,8 @@ constexpr auto kOps = std::to_array<Op>({
   {"chunk", kAnyDialect, "chunks dim", OpKind::Slice, op::chunk},
   {"unbind unstack", kAnyDialect, "dim|axis", OpKind::Slice, op::unbind},
 
-  {"contiguous ascontiguousarray", kAnyDialect, "memory_format", OpKind::Contiguous, op::contiguous},
+  {"contiguous", kAnyDialect, "memory_format", OpKind::Contiguous, op::contiguous},
+  {"ascontiguousarray", kAnyDialect, "", OpKind::Contiguous, op::as_contiguous_array},
   {"asfortranarray", kAnyDialect, "", OpKind::Contiguous, op::as_fortran_array},
   {"clone", kAnyDialect, "memory_format", OpKind::Copy, op::clone},
   {"copy", kAnyDialect, "order", OpKind::Copy, op::numpy_copy},
@@ -60,8 +62,6 @@ constexpr auto kOps = std::to_array<Op>({
 // clang-format on
 
 }  // namespace
-
-std::span<const Op> op_table() { return kOps; }
 
 const Op* find_op(std::string_view name, Dialect dialect) {
   const Op* found = nullptr;

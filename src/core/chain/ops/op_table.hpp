@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -41,7 +40,6 @@ struct Op {
   std::variant<MovesFunction, PartsFunction> function;
 };
 
-[[nodiscard]] std::span<const Op> op_table();
 /// Null if there is none.
 [[nodiscard]] const Op* find_op(std::string_view name, Dialect dialect);
 [[nodiscard]] std::vector<std::string> op_names();

@@ -100,13 +100,15 @@ Moves unflatten(const OpCall& call) {
 }
 
 Moves squeeze(const OpCall& call) {
-  AxisOrder axes =
-      call.has("dim") ? call.axes("dim", call.lenient_rank()) : row_major_order(call.rank());
+  // Both libraries let a scalar's axis 0 be squeezed.
+  AxisOrder axes = call.has("dim") ? call.axes("dim", std::max<std::size_t>(call.rank(), 1))
+                                   : row_major_order(call.rank());
+  axes.resize(std::min(axes.size(), call.rank()));
   std::erase_if(axes, [&](std::size_t axis) {
     if (call.is_numpy() && call.has("dim") && call.shape()[axis] != 1) {
       fail("NumPy squeezes only axes of extent 1, and axis {} has {}", axis, call.shape()[axis]);
     }
-    return call.rank() == 0 || call.shape()[axis] != 1;
+    return call.shape()[axis] != 1;
   });
   std::sort(axes.rbegin(), axes.rend());
   return {ViewMove{[axes](Layout layout) {

@@ -42,10 +42,11 @@ Moves expand(const OpCall& call) {
   const std::size_t added = to.size() - call.rank();
   for (std::size_t axis = 0; axis < to.size(); ++axis) {
     const std::int64_t extent = axis < added ? 1 : call.shape()[axis - added];
-    if (to[axis] == -1 && axis >= added) {
+    if (to[axis] == -1 && axis >= added && !call.is_numpy()) {
       to[axis] = extent;
     } else if (to[axis] < 0) {
-      fail("axis {} cannot have the extent {}; -1 keeps an axis that exists", axis, to[axis]);
+      fail("axis {} cannot have the extent {}; in PyTorch, -1 keeps an axis that exists", axis,
+           to[axis]);
     } else if (to[axis] != extent && extent != 1) {
       fail("only an axis of extent 1 can grow, and axis {} would go from {} to {}", axis - added,
            extent, to[axis]);
@@ -122,7 +123,14 @@ Moves unfold(const OpCall& call) {
   if (step < 1) {
     fail("the step must be 1 or more, not {}", step);
   }
-  return {windowing(call.shape(), call.axis("dimension"), call.integer("size"), step)};
+  const std::size_t axis = resolve_axis(call.integer("dimension"), call.lenient_rank());
+  if (call.rank() > 0) {
+    return {windowing(call.shape(), axis, call.integer("size"), step)};
+  }
+  // A scalar has no axis to shorten, and gets only the one along the window.
+  return {ViewMove{[window = windowing({1}, 0, call.integer("size"), 1)](const Layout& layout) {
+    return window.apply(layout.unsqueezed(0)).selected(0, 0);
+  }}};
 }
 
 Moves sliding_windows(const OpCall& call) {
