@@ -1,0 +1,126 @@
+#include "support/files.hpp"
+#include "support/process.hpp"
+#include "support/tensors.hpp"
+#include "support/test.hpp"
+
+namespace tenspect::test {
+namespace {
+
+Outcome reshape_plan(const std::string& arguments, const std::string& folder = {}) {
+  return run_shell("tenspect reshape-plan " + arguments, folder);
+}
+
+TEST_CASE("reshape-plan prints the promised JSON", "[plan][cli]") {
+  const Outcome outcome = reshape_plan(
+      "--json --shape 8,12,128,64 --dtype bf16 --ops 'transpose(1, 2).reshape(8, 128, -1)'");
+  CHECK(outcome.exit_code == 0);
+  CHECK(outcome.err.empty());
+  CHECK(json_at(outcome.out, "/ok") == "true");
+  CHECK(json_string_at(outcome.out, "/action") == "Recompute");
+  CHECK(json_at(outcome.out, "/shape") == "[8,128,768]");
+  CHECK(json_at(outcome.out, "/strides") == "[98304,768,1]");
+  CHECK(json_at(outcome.out, "/offset") == "0");
+  CHECK(json_at(outcome.out, "/bytes_copied") == "1572864");
+  CHECK(json_string_at(outcome.out, "/steps/0/op") == "transpose(1, 2)");
+  CHECK(json_string_at(outcome.out, "/steps/0/action") == "UpdateStrides");
+  CHECK(json_at(outcome.out, "/steps/0/bytes_copied") == "0");
+  CHECK(json_at(outcome.out, "/steps/1/blocking_axes") == "[[2,3]]");
+  CHECK(json_at(outcome.out, "/steps/1/nearest_view") == "[8,128,12,64]");
+  CHECK(json_at(outcome.out, "/steps/1/caused_by") == "0");
+  CHECK(json_at(outcome.out, "/copy_free_input_strides") == "[98304,64,768,1]");
+  CHECK(json_string_at(outcome.out, "/state") == "not_init");
+}
+
+TEST_CASE("reshape-plan reads a layout as people paste it", "[plan][cli]") {
+  const auto input = [](const std::string& flags) {
+    return json_at(reshape_plan("--json --to -1 " + flags).out, "/input");
+  };
+  const std::string columns = R"({"shape":[2,3],"strides":[1,2],"offset":0})";
+  CHECK(input("--shape 'torch.Size([2, 3])' --strides '(1, 2)'") == columns);
+  CHECK(input("--shape 2x3 --byte-strides 8,16 --dtype f64") == columns);
+  CHECK(input("--let B=2 --let 'C=B + 1' --shape B,C --strides '1, C - 1'") == columns);
+  CHECK(input("--shape 2,3 --strides -3,1") == R"({"shape":[2,3],"strides":[-3,1],"offset":3})");
+  CHECK(input("--shape '()' --offset 5") == R"({"shape":[],"strides":[],"offset":5})");
+}
+
+TEST_CASE("--require-view exits 1 on any copy", "[plan][cli]") {
+  const std::string guard = "--require-view --shape 4,6 --ops ";
+  CHECK(reshape_plan(guard + "'t().reshape(2, 3, 4)'").exit_code == 0);
+  CHECK(reshape_plan(guard + "'t().reshape(-1)'").exit_code == 1);
+  CHECK(json_at(reshape_plan(guard + "'clone()' --json").out, "/ok") == "false");
+  const Outcome aside = reshape_plan(guard + "'a, b = x.chunk(2); a = a.clone(); b.t()'");
+  CHECK(aside.exit_code == 1);
+  CHECK(aside.out == Containing{"clone() copies another tensor"});
+}
+
+TEST_CASE("a refused view exits 1, plans the rest and writes nothing", "[plan][cli]") {
+  TemporaryFolder folder;
+  folder.save("x.npy", arange(DType::Float32, {2, 3}));
+  const Outcome outcome =
+      reshape_plan("x.npy --json --ops 't().view(-1)[2:]' -o y.npy", folder.root());
+  CHECK(outcome.exit_code == 1);
+  CHECK(json_at(outcome.out, "/steps/1/refused") == "true");
+  CHECK(json_at(outcome.out, "/shape") == "[4]");
+  CHECK(folder.names() == std::vector<std::string>{"x.npy"});
+}
+
+TEST_CASE("reshape-plan -o writes the result of the chain", "[plan][cli]") {
+  const std::string output =
+      GENERATE(as<std::string>{}, "y.npy", "y.safetensors", "y.json", "x.npy");
+  TemporaryFolder folder;
+  folder.save("x.npy", arange(DType::Int16, {2, 3}));
+  const Outcome outcome =
+      reshape_plan("x.npy --ops 't().reshape(2, 3).flip(1).t()[1:]' -o " + output, folder.root());
+  CHECK(outcome.out == Containing{"Wrote " + output + ": int16 [2, 2]."});
+  const Outcome written = run_tenspect({"inspect", "--json", "--values", output}, folder.root());
+  CHECK(json_at(written.out, "/tensors/0/values") == "[[3,2],[0,4]]");
+}
+
+TEST_CASE("reshape-plan plans a tensor without data, and will not write it", "[plan][cli]") {
+  TemporaryFolder folder;
+  folder.write("m.json", R"({"shape": [2, 3], "dtype": "bf16", "location": "device"})");
+  CHECK(json_string_at(reshape_plan("m.json --to 6 --json", folder.root()).out, "/location") ==
+        "device");
+  const Outcome outcome = reshape_plan("m.json --to 6 -o y.npy", folder.root());
+  CHECK(outcome.exit_code == 2);
+  CHECK(outcome.err == Containing{"no data"});
+}
+
+TEST_CASE("--draw shows the storage element that each position reads", "[plan][cli]") {
+  CHECK(
+      reshape_plan("--shape 2,3 --ops 't().reshape(2, 3)' --draw").out ==
+      Containing{"before [2, 3]\n  0 1 2\n  3 4 5\n\nafter, as a copy [2, 3]\n  0 3 1\n  4 2 5\n"});
+  const std::string large = "--shape 1000,1000 --ops '[1, :2]' --draw";
+  CHECK(reshape_plan(large).out == Containing{"too large to draw"});
+  CHECK(json_at(reshape_plan(large + " --json").out, "/drawing") ==
+        R"({"before":null,"after":[1000,1001]})");
+}
+
+TEST_CASE("NumPy's rules show strides in bytes too", "[plan][cli]") {
+  CHECK(reshape_plan("--rules numpy --shape 2,3 --dtype f64 --ops T").out == Containing{"[8, 24]"});
+  const Outcome huge = reshape_plan("--rules NumPy --shape 2,2 --strides '2**62,1' --ops T --json");
+  CHECK(huge.exit_code == 0);
+  CHECK(json_at(huge.out, "/byte_strides") == "absent");
+}
+
+TEST_CASE("reshape-plan refuses bad usage with its cause", "[plan][cli]") {
+  const auto error = [](const std::string& arguments) {
+    const Outcome outcome = reshape_plan("--json " + arguments);
+    CHECK(outcome.exit_code == 2);
+    return json_string_at(outcome.out, "/errors/0/message");
+  };
+  CHECK(error("--shape 2,3") == Containing{"either --to SHAPE or --ops CODE"});
+  CHECK(error("--to 6") == Containing{"either a file or --shape"});
+  CHECK(error("--shape 2,3 --to 5") == Containing{"6"});
+  CHECK(error("--shape 2,3 --to 6 -o y.npy") == Containing{"-o needs values"});
+  CHECK(error("--shape 2,3 --strides 1 --to 6") == Containing{"one for each axis"});
+  CHECK(error("--shape 2,3 --byte-strides 12,4 --to 6") == Containing{"needs --dtype"});
+  CHECK(error("--shape 2,3 --byte-strides 6,2 --dtype f32 --to 6") == Containing{"whole number"});
+  CHECK(error("--shape B,3 --to 6") == Containing{"--shape, column 1: unknown name 'B'"});
+  CHECK(error("--shape 2,3 --to 6 --rules jax") == Containing{"torch, numpy, burn"});
+  CHECK(error("data/matrix.npy --strides 1,2 --to 6") == Containing{"goes with --shape"});
+  CHECK(error("data/model.safetensors --to -1") == Containing{"pick one"});
+}
+
+}  // namespace
+}  // namespace tenspect::test
