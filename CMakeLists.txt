@@ -3,6 +3,8 @@ project(tenspect VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Inspect, plan, stack, compare and convert tensors without Python")
 
 option(TENSPECT_BUILD_TESTS "Build the tests" OFF)
+option(TENSPECT_BUILD_FUZZER "Build the fuzzer with the tests; needs Clang" OFF)
+option(TENSPECT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TENSPECT_UNITY_BUILD "Compile each folder of src as one unit, several times faster" ON)
 option(TENSPECT_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 
@@ -28,7 +30,12 @@ endif()
 if(TENSPECT_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
+if(TENSPECT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
+# Lists the sources under some folders, and makes each folder one unit of a unity build.
 function(sources_under result)
   list(TRANSFORM ARGN APPEND /*.cpp)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
@@ -53,7 +60,7 @@ target_include_directories(tenspect_library PRIVATE src PUBLIC
 target_link_libraries(tenspect_library PUBLIC fmt::fmt PRIVATE
                       Threads::Threads ZLIB::ZLIB PkgConfig::minizip PkgConfig::re2
                       "$<BUILD_INTERFACE:tenspect_json;tenspect_highway>"
-                      "$<BUILD_INTERFACE:tenspect_protozero;tenspect_utf8cpp>")
+                      "$<BUILD_INTERFACE:tenspect_utf8cpp>")
 
 # Unoptimised vector code is too slow even for tests.
 sources_under(kernel_sources src/kernels)
@@ -74,6 +81,8 @@ set_target_properties(tenspect_library tenspect_report tenspect PROPERTIES
                       UNITY_BUILD ${TENSPECT_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
 # CLI11 is slow to compile, so its one user stands alone.
 set_source_files_properties(src/cli/parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+include(cmake/Install.cmake)
 
 if(TENSPECT_BUILD_TESTS)
   enable_testing()

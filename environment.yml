@@ -1,0 +1,19 @@
+name: tenspect
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cxx-compiler
+  - cmake
+  - make
+  - pkg-config
+  - catch2
+  - cli11
+  - fmt
+  - libhwy
+  - libpng
+  - minizip
+  - nlohmann_json
+  - re2
+  - utfcpp
+  - zlib
