@@ -1,14 +1,32 @@
-sources_under(test_sources support core io kernels tensor formats ops report cli corpus)
-add_executable(tenspect_tests ${test_sources})
-add_dependencies(tenspect_tests tenspect)
-target_include_directories(tenspect_tests PRIVATE .)
-target_compile_definitions(tenspect_tests PRIVATE TENSPECT_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
-target_link_libraries(tenspect_tests PRIVATE tenspect_report tenspect_json ZLIB::ZLIB PNG::PNG
-                      $<IF:$<TARGET_EXISTS:Catch2::Catch2WithMain>,Catch2::Catch2WithMain,Catch2::Catch2>)
 # Tests take far longer to compile than to run.
-target_compile_options(tenspect_tests PRIVATE -O0)
+add_compile_options(-O0)
+
+# What the tests and the fuzzer share; it does not use Catch2.
+sources_under(support_sources support)
+list(FILTER support_sources EXCLUDE REGEX "/test\\.cpp$")
+add_library(tenspect_test_support STATIC ${support_sources} fuzz/file_probe.cpp fuzz/targets.cpp)
+target_include_directories(tenspect_test_support PUBLIC .)
+target_link_libraries(tenspect_test_support PUBLIC tenspect_report tenspect_json ZLIB::ZLIB PNG::PNG)
+target_compile_definitions(tenspect_test_support PUBLIC TENSPECT_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 set_source_files_properties(support/locations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_DEFINITIONS
   "TENSPECT_PROJECT_ROOT=\"${PROJECT_SOURCE_DIR}\";TENSPECT_TOOL_FOLDER=\"${PROJECT_BINARY_DIR}\"")
 
+sources_under(test_sources core io kernels tensor formats ops report cli docs corpus)
+add_executable(tenspect_tests ${test_sources} fuzz/damage_test.cpp support/test.cpp)
+add_dependencies(tenspect_tests tenspect)
+target_link_libraries(tenspect_tests PRIVATE tenspect_test_support Catch2::Catch2WithMain)
 add_test(NAME tenspect_tests COMMAND tenspect_tests)
+
+# Built here so that it gets the same warnings and lint as the rest.
+add_executable(five_types ../examples/five_types/five_types.cpp)
+target_link_libraries(five_types PRIVATE tenspect::tenspect)
+
+if(TENSPECT_BUILD_FUZZER)
+  target_compile_options(tenspect_library PRIVATE -fsanitize=fuzzer-no-link)
+  target_compile_options(tenspect_report PRIVATE -fsanitize=fuzzer-no-link)
+  target_link_options(tenspect_library INTERFACE $<BUILD_INTERFACE:-fsanitize=fuzzer-no-link>)
+  add_executable(tenspect_fuzzer fuzz/fuzzer.cpp)
+  target_link_libraries(tenspect_fuzzer PRIVATE tenspect_test_support -fsanitize=fuzzer)
+  set_source_files_properties(fuzz/file_probe.cpp PROPERTIES COMPILE_OPTIONS -O1)
+endif()

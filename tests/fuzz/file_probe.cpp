@@ -1,0 +1,83 @@
+#include "fuzz/file_probe.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "ops/inspect/examination.hpp"
+#include "report/inspect/inspect_report.hpp"
+
+namespace tenspect::test {
+namespace {
+
+/// A broadcast view may declare far more, which is allowed but slow under sanitizers.
+constexpr double kMostProbedElements = 1 << 18;
+
+bool is_quick_to_read(const Inspection& inspection) {
+  double elements = 0;
+  for (const InspectedTensor& inspected : inspection.tensors) {
+    elements += static_cast<double>(inspected.tensor.element_count());
+  }
+  return elements <= kMostProbedElements;
+}
+
+void require_plain_text(std::string_view text) {
+  const auto is_control = [](unsigned char byte) { return byte < ' ' && byte != '\n'; };
+  if (std::any_of(text.begin(), text.end(), is_control)) {
+    throw std::logic_error("a control character reached the text: " + std::string(text));
+  }
+}
+
+void require_valid_json(const Inspection& inspection, const InspectDisplay& display) {
+  std::string document;
+  JsonWriter json([&](std::string_view piece) { document += piece; });
+  json.begin_object();
+  write_inspection_keys(json, inspection, display);
+  json.end_object();
+  if (!nlohmann::json::accept(document)) {
+    throw std::logic_error("the JSON is not valid: " + document);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> fixture_names() {
+  const std::filesystem::path data = project_path("data");
+  std::vector<std::string> names;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(data)) {
+    const std::filesystem::path extension = entry.path().extension();
+    if (entry.is_regular_file() && extension != ".py" && extension != ".md") {
+      names.push_back(entry.path().lexically_relative(data));
+    }
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+FileProbe::FileProbe(const std::string& fixture_name) {
+  const std::filesystem::path fixture = data_path(fixture_name);
+  std::filesystem::copy(fixture.parent_path(), folder_.root());
+  path_ = folder_.path(fixture.filename().string());
+}
+
+void FileProbe::inspect(std::string_view bytes) {
+  // Rewriting a file in place makes ext4 flush it.
+  std::filesystem::remove(path_);
+  std::ofstream(path_, std::ios::binary) << bytes;
+
+  Inspection inspection = list_tensors({.operands = {path_}});
+  if (!inspection.errors.empty()) {
+    throw Error(inspection.errors.front());
+  }
+  const bool reads_values = is_quick_to_read(inspection);
+  const InspectDisplay display{.statistics = reads_values, .metadata = true};
+  if (reads_values) {
+    examine(inspection, {.statistics = true});
+    write_inspection_text({Style{}, require_plain_text}, inspection, display);
+  }
+  require_valid_json(inspection, display);
+}
+
+}  // namespace tenspect::test

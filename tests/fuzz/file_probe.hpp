@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/files.hpp"
+
+namespace tenspect::test {
+
+/// Every file under data/ but the scripts that write them, relative to data/ and sorted.
+[[nodiscard]] std::vector<std::string> fixture_names();
+
+/// Inspects other bytes in the place of one fixture, with its shards and external data beside it.
+class FileProbe {
+ public:
+  explicit FileProbe(const std::string& fixture_name);
+
+  /// Lists the tensors, reads their values, and renders the text and the JSON report.
+  /// Throws `Error` on bad input, and `std::logic_error` if a report is malformed.
+  void inspect(std::string_view bytes);
+
+ private:
+  TemporaryFolder folder_;
+  std::string path_;
+};
+
+}  // namespace tenspect::test

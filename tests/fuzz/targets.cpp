@@ -1,0 +1,191 @@
+#include "fuzz/targets.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "core/chain/compile.hpp"
+#include "core/checked.hpp"
+#include "core/shape.hpp"
+#include "core/slice.hpp"
+#include "formats/pytorch/checkpoint.hpp"
+#include "fuzz/file_probe.hpp"
+#include "io/source_reader.hpp"
+#include "io/zip_reader.hpp"
+#include "ops/check/shape_pattern.hpp"
+#include "ops/check/spec.hpp"
+#include "report/plan/plan_report.hpp"
+#include "support/files.hpp"
+#include "tenspect/statistics.hpp"
+
+namespace tenspect::test {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+Strings fixtures_ending_in(const Strings& endings) {
+  Strings names = fixture_names();
+  std::erase_if(names, [&](const std::string& name) {
+    return std::none_of(endings.begin(), endings.end(),
+                        [&](const std::string& ending) { return name.ends_with(ending); });
+  });
+  return names;
+}
+
+Strings contents_ending_in(const Strings& endings) {
+  Strings contents;
+  for (const std::string& name : fixtures_ending_in(endings)) {
+    contents.push_back(read_text(data_path(name)));
+  }
+  return contents;
+}
+
+/// The input takes the place of the first fixture that has the first ending.
+FuzzTarget file_target(std::string name, const Strings& endings) {
+  const auto parse = [ending = endings.front(),
+                      probe = std::shared_ptr<FileProbe>()](std::string_view bytes) mutable {
+    probe = probe ? probe : std::make_shared<FileProbe>(fixtures_ending_in({ending}).at(0));
+    probe->inspect(bytes);
+  };
+  return {std::move(name), parse, [endings] { return contents_ending_in(endings); }};
+}
+
+TorchStorages storages_wanted_by(const Pickle& pickle) {
+  static const SourcePtr filler = memory_source(std::string(1 << 16, '\x01'));
+  TorchStorages storages;
+  for (PickleId id = 0; id < pickle.value_count(); ++id) {
+    if (is_storage_reference({pickle, id})) {
+      const StorageReference wanted = storage_reference({pickle, id});
+      const std::int64_t size_bytes = checked_multiply(wanted.count, wanted.dtype.width_bytes);
+      filler->require_range(0, size_bytes);
+      storages.by_key.emplace(wanted.key, ByteRange{filler, 0, size_bytes});
+    }
+  }
+  return storages;
+}
+
+/// Outside its zip file, a pickle can grow and shrink without breaking the archive.
+void parse_pickle(std::string_view bytes) {
+  SourceReader reader(memory_source(std::string(bytes)));
+  const Pickle pickle(reader);
+  FileIndex index("fuzz.pt", "pytorch", std::ssize(bytes));
+  add_checkpoint(pickle, storages_wanted_by(pickle), {}, "fuzz", index);
+  for (const NamedTensors::Entry& entry : std::move(index).finish().tensors) {
+    if (entry.tensor.unreadable_reason().empty() && entry.tensor.element_count() <= 4096) {
+      static_cast<void>(statistics(entry.tensor));
+    }
+  }
+}
+
+Strings pickles_of_fixtures() {
+  Strings pickles;
+  for (std::string& bytes : contents_ending_in({".pt"})) {
+    if (!is_zip(bytes)) {
+      continue;
+    }
+    for (const ZipMember& member : list_zip(memory_source(std::move(bytes)))) {
+      if (member.name.ends_with(".pkl")) {
+        const ByteRange range = content_of(member);
+        pickles.push_back(range.source->read_string(range.offset_bytes, range.size_bytes));
+      }
+    }
+  }
+  return pickles;
+}
+
+/// The rules' initial, a shape and strides (which may be empty) on a line each, and then the code.
+void parse_ops(std::string_view text) {
+  const auto take_line = [&] {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    return line;
+  };
+  const std::string_view initial = take_line();
+  PlanRequest request;
+  request.rules = initial == "n" ? Rules::NumPy : initial == "b" ? Rules::Burn : Rules::Torch;
+  define_names("B=2, T=3, C=8, h=C // 4", request.names);
+  const Shape shape = evaluate_integers("--shape", take_line(), request.names);
+  const std::string_view strides = take_line();
+  const Layout layout = strides.empty() ? Layout::contiguous(shape)
+                                        : Layout::strided(shape, parse_integers(strides));
+  request.goal = OpsCode{std::string(text)};
+
+  PlanReport report{make_plan(Tensor(DType::Float32, layout), request)};
+  report.drawing = draw_plan(report.plan);
+  const auto discard = [](std::string_view /*text*/) {};
+  write_plan_text(report, {Style{}, discard});
+  JsonWriter json(discard);
+  write_plan_json(report, json);
+}
+
+Strings ops_seeds() {
+  Strings seeds;
+  for (const std::string_view code :
+       {"view(B, T, h, C // h).transpose(1, 2).contiguous().view(B, -1)",
+        "b, t, c = x.size()  # names\ny = self.x.reshape(b * t, c ** 1); return y.T.flatten(0, 1)",
+        "rearrange(x, 'b ... (h d) -> b h ... d 1', h=2)[0, ..., 1::2, None].mT",
+        "torch.einsum('btc->ctb', x).unflatten(0, (2, -1)).movedim((0, 1), (2, 3)).ravel()",
+        "unsqueeze(1).expand(-1, 4, -1, -1).contiguous(memory_format=torch.channels_last).clone()",
+        "narrow(2, 1, 5).select(0, 1).flip([0]).unfold(1, 2, 1).diagonal(0, 0, 1).squeeze()",
+        "split([3, 5], dim=-1)[1].chunk(2)[0].unbind(0)[0].t().as_strided((2, 2), (1, 1), 0)",
+        "np.broadcast_to(np.moveaxis(x, 0, -1), (2, *x.shape[1:], 2)).swapaxes(0, 1)",
+        "x.permute(2, 0, 1).reshape(x.shape[:-1] + (-1,))"}) {
+    for (const std::string_view start : {"t\nB,T,C\n\n", "n\n2,3,8\n-24,8,1\n", "b\n2x3x8\n1,2,6\n"}) {
+      seeds.push_back(std::string(start).append(code));
+    }
+  }
+  return seeds;
+}
+
+void parse_slice(std::string_view text) {
+  static_cast<void>(apply_slice(Layout::strided({4, 1, 6, 5}, {30, 0, -5, 1}), text));
+  static_cast<void>(apply_slice(Layout::contiguous({0, std::int64_t{1} << 62}), text));
+}
+
+void parse_shapes(std::string_view text) {
+  verdict_of([&] { static_cast<void>(parse_dtype(text)); });
+  verdict_of([&] { static_cast<void>(resolve_shape(parse_integers(text), 24)); });
+  verdict_of([&] { static_cast<void>(Layout::contiguous(parse_integers(text))); });
+  ExtentBindings bindings;
+  static_cast<void>(ShapePattern(split_shape(text)).misfit({2, 3, 4}, "fuzz", bindings));
+}
+
+}  // namespace
+
+std::span<const FuzzTarget> fuzz_targets() {
+  static const std::vector<FuzzTarget> targets{
+      file_target("npy", {".npy"}),
+      file_target("npz", {".npz"}),
+      file_target("safetensors", {".safetensors"}),
+      file_target("pytorch", {".pt", ".pth", ".ckpt", ".pkl"}),
+      file_target("gguf", {".gguf"}),
+      file_target("onnx", {"external/model.onnx", ".onnx", ".pb"}),
+      file_target("burn", {".bpk", ".mpk", ".mpk.gz"}),
+      file_target("shards", {".index.json"}),
+      file_target("json", {".json", ".jsonl", ".json.gz"}),
+      file_target("text", {".csv", ".tsv", ".txt"}),
+      {"pickle", parse_pickle, pickles_of_fixtures},
+      {"ops", parse_ops, ops_seeds},
+      {"slice", parse_slice,
+       [] {
+         return Strings{"0, :4, ::-1", "[..., None, 1:-1:2]", "-1, 0"};
+       }},
+      {"shape", parse_shapes,
+       [] {
+         return Strings{"2x3x4", "torch.Size([2, -1])", "(B, *, ...)", "(5,)", "torch.float32"};
+       }},
+      {"spec", [](std::string_view text) { static_cast<void>(parse_spec(text)); },
+       [] { return contents_ending_in({".spec.json"}); }},
+  };
+  return targets;
+}
+
+Verdict verdict_of(const std::function<void()>& parse) {
+  try {
+    parse();
+    return Verdict::Accepted;
+  } catch (const Error&) {
+    return Verdict::Refused;
+  }
+}
+
+}  // namespace tenspect::test
