@@ -1,0 +1,146 @@
+"""Makes the benchmark's inputs: `inputs.py NAME...` writes those that are missing."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+
+MIB = 1 << 20
+SIDE = 16384  # A square of float32 with this side is 1 GiB.
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape, dtype=np.float32)
+
+
+def save_npy(path, array):
+    with open(path, "wb") as file:
+        np.save(file, array)
+
+
+def bf16_weights(nudge=0):
+    """128 tensors of 8 MiB. A nudge of 1 moves every value to its neighbour."""
+    import torch
+
+    return {
+        f"layers.{layer}.weight": (
+            torch.from_numpy(normal(2048, 2048, seed=layer) * 0.02).bfloat16().view(torch.int16)
+            ^ nudge
+        ).view(torch.bfloat16)
+        for layer in range(128)
+    }
+
+
+def save_safetensors(path, tensors):
+    from safetensors.torch import save_file
+
+    save_file(tensors, path)
+
+
+def save_pt(path):
+    import torch
+
+    with open(path, "wb") as file:
+        torch.save(bf16_weights(), file)
+
+
+def save_samples(path, count, shape):
+    path.mkdir()
+    for number in range(count):
+        np.save(path / f"{number}.npy", normal(*shape, seed=number))
+
+
+def save_json(path, digits):
+    """About 100 MB, in rows of 1,000."""
+    rows = normal(5000 if digits == 17 else 12000, 1000).astype(np.float64) / 3
+    path.write_text(json.dumps((rows if digits == 17 else rows.round(digits)).tolist()))
+
+
+def save_typed(path, dtype):
+    """256 MiB of one dtype."""
+    import torch
+
+    values = torch.from_numpy(normal(256 * MIB // np.dtype(dtype).itemsize) * 20)
+    if np.dtype(dtype).kind == "c":
+        values = torch.complex(values, values.flip(0))
+    save_safetensors(path, {"values": values.to(getattr(torch, np.dtype(dtype).name))})
+
+
+def with_nans(share):
+    values = normal(8192, 8192)
+    values[np.random.default_rng(1).random(values.shape, dtype=np.float32) < share] = np.nan
+    return values
+
+
+def save_gguf(path, kind, scale_bytes):
+    """16 tensors of 4096 by 4096: random codes under small float16 scales."""
+    import gguf
+
+    kind = gguf.GGMLQuantizationType[kind]
+    block_elements, block_bytes = gguf.GGML_QUANT_SIZES[kind]
+    random = np.random.default_rng(0)
+    writer = gguf.GGUFWriter(path, "bench")
+    for layer in range(16):
+        blocks = random.integers(0, 256, (4096 * 4096 // block_elements, block_bytes), np.uint8)
+        scales = random.uniform(1e-4, 1e-3, (len(blocks), scale_bytes // 2)).astype(np.float16)
+        blocks[:, :scale_bytes] = scales.view(np.uint8)
+        writer.add_tensor(f"blk.{layer}.weight", blocks.reshape(4096, -1), raw_dtype=kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def save_deflated(path):
+    with open(path, "wb") as file:
+        np.savez_compressed(file, values=normal(32 * MIB))
+
+
+def save_tiny(path, count):
+    from safetensors.numpy import save_file
+
+    save_file({f"t.{number}": row for number, row in enumerate(normal(count, 8))}, path)
+
+
+MAKERS = {
+    "square.npy": lambda path: save_npy(path, normal(SIDE, SIDE)),
+    "square.bin": lambda path: normal(SIDE, SIDE).tofile(path),
+    "tenth.npy": lambda path: save_npy(path, normal(SIDE, SIDE // 10)),
+    "weights.safetensors": lambda path: save_safetensors(path, bf16_weights()),
+    "nudged.safetensors": lambda path: save_safetensors(path, bf16_weights(nudge=1)),
+    "weights.pt": save_pt,
+    "samples": lambda path: save_samples(path, 10_000, (3, 64, 64)),
+    "items-10k": lambda path: save_samples(path, 10_000, (3, 60, 60)),
+    "items-100k": lambda path: save_samples(path, 100_000, (3, 60, 60)),
+    "digits-17.json": lambda path: save_json(path, 17),
+    "digits-4.json": lambda path: save_json(path, 4),
+    "row-major.npy": lambda path: save_npy(path, normal(8192, 8192)),
+    "fortran.npy": lambda path: save_npy(path, np.asfortranarray(normal(8192, 8192) * 1.001)),
+    "big-endian.npy": lambda path: save_npy(path, normal(8192, 8192).astype(">f4")),
+    "all-nan.npy": lambda path: save_npy(path, with_nans(1)),
+    "half-nan.npy": lambda path: save_npy(path, with_nans(0.5)),
+    "q4_k.gguf": lambda path: save_gguf(path, "Q4_K", scale_bytes=4),
+    "q8_0.gguf": lambda path: save_gguf(path, "Q8_0", scale_bytes=2),
+    "deflated.npz": save_deflated,
+    "tiny-10k.safetensors": lambda path: save_tiny(path, 10_000),
+    "tiny-100k.safetensors": lambda path: save_tiny(path, 100_000),
+}
+for each in (ml_dtypes.float8_e4m3fn, "i1", "i2", "f2", "i4", "i8", "f8", "c8"):
+    MAKERS[f"{np.dtype(each).name}.safetensors"] = lambda path, each=each: save_typed(path, each)
+
+
+def main():
+    for name in sys.argv[1:]:
+        if name in MAKERS and not os.path.exists(name):
+            print(f"making {name}", file=sys.stderr)
+            unfinished = Path(f"unfinished-{os.getpid()}")
+            MAKERS[name](unfinished)
+            unfinished.rename(name)
+    os.sync()
+
+
+if __name__ == "__main__":
+    main()

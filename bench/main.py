@@ -1,0 +1,82 @@
+"""Runs the jobs and prints a Markdown table for each group. A missed goal is in bold."""
+
+import argparse
+import os
+import re
+import resource
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import measure
+from jobs import TABLES
+
+HERE = Path(__file__).resolve().parent
+
+
+def words_of(command, tool):
+    program, *arguments = shlex.split(command)
+    programs = {"tenspect": [tool], "peer": [sys.executable, str(HERE / "peers.py")]}
+    return programs.get(program, [program]) + arguments
+
+
+def duration(seconds):
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def judged(figure, is_met, goal):
+    return f"{figure if is_met else f'**{figure}**'} ({goal})"
+
+
+def row_of(job, tool, runs):
+    ours = words_of(job.command, tool)
+    oracle = words_of(job.peer.command if job.peer else job.oracle, tool)
+    rivals = [rival for rival in (job.peer, job.limit) if rival]
+    commands = [ours] + [words_of(rival.command, tool) for rival in rivals]
+    subprocess.run([sys.executable, HERE / "inputs.py", *sum(commands, [])], check=True)
+
+    measure.remove_outputs()
+    if not job.agrees(measure.answer_of(ours + ["--json"]), measure.answer_of(oracle)):
+        raise SystemExit(f"the answers disagree: {job.name}")
+    seconds, *rival_seconds = measure.median_seconds(commands, runs)
+
+    cells = [job.name, duration(seconds), "", "", ""]
+    if peer := job.peer:
+        speedup = rival_seconds[0] / seconds
+        verdict = judged(f"{speedup:.1f}×", speedup >= peer.least_speedup, f"≥ {peer.least_speedup}")
+        cells[2] = f"{verdict} {peer.label}, {duration(rival_seconds[0])}"
+    if limit := job.limit:
+        ratio = seconds / rival_seconds[-1] / limit.scale
+        verdict = judged(f"{ratio:.2f}×", ratio <= limit.most_ratio, f"≤ {limit.most_ratio}")
+        cells[3] = f"{verdict} {limit.label}, {duration(rival_seconds[-1])}"
+    mib = measure.peak_mib(ours)
+    cells[4] = f"{mib:.0f} MiB"
+    if job.most_mib:
+        cells[4] = judged(cells[4], mib <= job.most_mib, f"≤ {job.most_mib:.0f}")
+    return cells
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tool", type=os.path.abspath, required=True)
+    parser.add_argument("--folder", type=Path, required=True, help="where the inputs are kept")
+    parser.add_argument("--runs", type=int, default=9)
+    parser.add_argument("patterns", nargs="*", help="regular expressions for a job's or table's name")
+    options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    os.chdir(options.folder)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+
+    wanted = re.compile("|".join(options.patterns))
+    for title, jobs in TABLES.items():
+        if jobs := [job for job in jobs if wanted.search(f"{title}: {job.name}")]:
+            print(f"\n### {title}\n")
+            print("| Job | Time | Faster than the peer | Time over the limit's | Peak memory |")
+            print("| --- | --- | --- | --- | --- |")
+        for job in jobs:
+            print("|", " | ".join(row_of(job, options.tool, options.runs)), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

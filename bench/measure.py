@@ -1,0 +1,58 @@
+"""Runs commands as whole processes, for their answers, times and peak memory."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+from agreement import OUR_OUTPUT, PEER_OUTPUT
+
+# `diff` exits with 1 when it finds a difference.
+FINE_EXIT_CODES = (0, 1)
+
+
+def remove_outputs():
+    for name in (OUR_OUTPUT, PEER_OUTPUT):
+        Path(name).unlink(missing_ok=True)
+
+
+def answer_of(words):
+    done = subprocess.run(words, stdout=subprocess.PIPE, check=False)
+    if done.returncode not in FINE_EXIT_CODES:
+        raise SystemExit(f"failed: {' '.join(words)}")
+    return json.loads(done.stdout)
+
+
+def seconds_of(words):
+    remove_outputs()
+    program = shutil.which(words[0])
+    silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
+    environment = dict(os.environ)
+    start = time.perf_counter()
+    _, status = os.waitpid(os.posix_spawn(program, words, environment, file_actions=silence), 0)
+    seconds = time.perf_counter() - start
+    if os.waitstatus_to_exitcode(status) not in FINE_EXIT_CODES:
+        raise SystemExit(f"failed: {' '.join(words)}")
+    return seconds
+
+
+def median_seconds(commands, runs):
+    """One unmeasured round warms the cache, and then the commands take turns."""
+    rounds = [[seconds_of(words) for words in commands] for _ in range(runs + 1)]
+    return [statistics.median(times) for times in zip(*rounds[1:])]
+
+
+def peak_mib(words):
+    """Through GNU time, because a child of this process would inherit its peak."""
+    remove_outputs()
+    done = subprocess.run(
+        ["time", "--quiet", "--format=%M", *words],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        check=False,
+    )
+    remove_outputs()
+    return int(done.stderr.split()[-1]) / 1024

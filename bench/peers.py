@@ -1,0 +1,165 @@
+"""The same jobs in Python: `peers.py FUNCTION ARGUMENT...` prints the answer as JSON.
+
+Each function imports only what it needs, because the whole process is timed.
+"""
+
+import json
+import os
+import sys
+
+
+def plan():
+    import torch
+
+    heads = torch.empty(8, 12, 128, 64, dtype=torch.bfloat16)
+    merged = heads.transpose(1, 2).reshape(8, 128, -1)
+    action = "UpdateStrides" if merged.data_ptr() == heads.data_ptr() else "Recompute"
+    return {"action": action, "shape": list(merged.shape), "strides": list(merged.stride())}
+
+
+def list_safetensors(path):
+    from safetensors import safe_open
+
+    with safe_open(path, "numpy") as file:
+        return {name: file.get_slice(name).get_shape() for name in file.keys()}
+
+
+def list_pt(path):
+    import torch
+
+    return {name: list(tensor.shape) for name, tensor in torch.load(path, mmap=True).items()}
+
+
+def _summary(array):
+    import numpy as np
+
+    figures = array.min(), array.max(), array.mean(), array.std(), np.isnan(array).sum()
+    return dict(zip(("min", "max", "mean", "std", "nan"), map(float, figures)))
+
+
+def _stem(path):
+    return os.path.splitext(path)[0]
+
+
+def stats_npy(path):
+    import numpy as np
+
+    return {_stem(path): _summary(np.load(path))}
+
+
+def stats_json(path):
+    import numpy as np
+
+    with open(path) as file:
+        return {_stem(path): _summary(np.array(json.load(file)))}
+
+
+def stats_torch(path):
+    from safetensors import safe_open
+
+    summaries = {}
+    with safe_open(path, "pt") as file:
+        for name in file.keys():
+            values = file.get_tensor(name).float()
+            figures = *values.aminmax(), values.mean(), values.std(correction=0), values.isnan().sum()
+            summaries[name] = dict(zip(("min", "max", "mean", "std", "nan"), map(float, figures)))
+    return summaries
+
+
+def stats_gguf(path):
+    import gguf
+
+    return {
+        tensor.name: _summary(gguf.dequantize(tensor.data, tensor.tensor_type))
+        for tensor in gguf.GGUFReader(path).tensors
+    }
+
+
+def stats_reference(path):
+    """Not timed: float64 figures over the finite values of a file in any of three formats."""
+    import numpy as np
+
+    if path.endswith(".safetensors"):
+        from safetensors.torch import load_file
+
+        arrays = {
+            name: (tensor.cdouble().abs() if tensor.is_complex() else tensor.double()).numpy()
+            for name, tensor in load_file(path).items()
+        }
+    else:
+        arrays = np.load(path) if path.endswith(".npz") else {_stem(path): np.load(path)}
+    summaries = {}
+    for name, array in arrays.items():
+        finite = array[np.isfinite(array)].astype(np.float64)
+        summaries[name] = _summary(finite) if finite.size else {}
+        summaries[name]["nan"] = int(np.isnan(array).sum())
+    return summaries
+
+
+def diff_torch(expected_path, actual_path):
+    from safetensors import safe_open
+
+    figures = {}
+    with safe_open(expected_path, "pt") as expected, safe_open(actual_path, "pt") as actual:
+        for name in expected.keys():
+            wanted, found = expected.get_tensor(name).float(), actual.get_tensor(name).float()
+            error = found - wanted
+            figures[name] = {
+                "mismatches": int(error.count_nonzero()),
+                "max_abs": float(error.abs().max()),
+                "rmse": float(error.square().mean().sqrt()),
+            }
+    return figures
+
+
+def diff_reference(expected_path, actual_path):
+    """Not timed: two .npy files, where NaN equals NaN."""
+    import numpy as np
+
+    expected, actual = np.load(expected_path), np.load(actual_path)
+    same = (expected == actual) | (np.isnan(expected) & np.isnan(actual))
+    return {_stem(expected_path): {"mismatches": int((~same).sum())}}
+
+
+def stack(folder, axis, output):
+    import numpy as np
+
+    names = sorted(os.listdir(folder), key=lambda name: int(_stem(name)))
+    np.save(output, np.stack([np.load(f"{folder}/{name}") for name in names], int(axis)))
+
+
+def transpose(path, output):
+    import numpy as np
+
+    np.save(output, np.ascontiguousarray(np.load(path, mmap_mode="r").T))
+
+
+def copy(path, output):
+    import numpy as np
+
+    np.save(output, np.ascontiguousarray(np.load(path), "<f4"))
+
+
+def permute(path, dtype, offset_bytes, shape, axes, output):
+    import numpy as np
+
+    array = np.memmap(path, dtype, "r", int(offset_bytes), tuple(json.loads(f"[{shape}]")))
+    np.save(output, np.ascontiguousarray(array.transpose(json.loads(f"[{axes}]"))))
+
+
+def corner(path):
+    import numpy as np
+
+    return np.load(path, mmap_mode="r")[8000:8004, ::4096].tolist()
+
+
+def inflate(path):
+    import zipfile
+
+    with zipfile.ZipFile(path) as archive, archive.open(archive.namelist()[0]) as member:
+        while member.read(1 << 20):
+            pass
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
