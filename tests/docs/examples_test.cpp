@@ -101,7 +101,8 @@ TEST_CASE("the examples in the README and the docs show real output", "[docs]") 
     int last_exit_code = 0;
     for (const Example& example : examples_of(read_text(path))) {
       // So that `echo $?` shows the code of the command before it.
-      const std::string script = "(exit " + std::to_string(last_exit_code) + "); " + example.command;
+      const std::string script =
+          "(exit " + std::to_string(last_exit_code) + "); " + example.command;
       const Outcome outcome = run_shell(script, folder.root());
       last_exit_code = outcome.exit_code;
       INFO(path << "\n$ " << example.command << "\n" << outcome.out << outcome.err);

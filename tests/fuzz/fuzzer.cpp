@@ -34,7 +34,8 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   tenspect::set_thread_count(1);
   int number = 0;
   for (const std::string& seed : chosen_target().seeds()) {
-    std::ofstream(fmt::format("{}/seed-{}", (*argv)[*argc - 1], number++), std::ios::binary) << seed;
+    std::ofstream(fmt::format("{}/seed-{}", (*argv)[*argc - 1], number++), std::ios::binary)
+        << seed;
   }
   return 0;
 }

@@ -105,8 +105,8 @@ void parse_ops(std::string_view text) {
   define_names("B=2, T=3, C=8, h=C // 4", request.names);
   const Shape shape = evaluate_integers("--shape", take_line(), request.names);
   const std::string_view strides = take_line();
-  const Layout layout = strides.empty() ? Layout::contiguous(shape)
-                                        : Layout::strided(shape, parse_integers(strides));
+  const Layout layout =
+      strides.empty() ? Layout::contiguous(shape) : Layout::strided(shape, parse_integers(strides));
   request.goal = OpsCode{std::string(text)};
 
   PlanReport report{make_plan(Tensor(DType::Float32, layout), request)};
@@ -129,7 +129,8 @@ Strings ops_seeds() {
         "split([3, 5], dim=-1)[1].chunk(2)[0].unbind(0)[0].t().as_strided((2, 2), (1, 1), 0)",
         "np.broadcast_to(np.moveaxis(x, 0, -1), (2, *x.shape[1:], 2)).swapaxes(0, 1)",
         "x.permute(2, 0, 1).reshape(x.shape[:-1] + (-1,))"}) {
-    for (const std::string_view start : {"t\nB,T,C\n\n", "n\n2,3,8\n-24,8,1\n", "b\n2x3x8\n1,2,6\n"}) {
+    for (const std::string_view start :
+         {"t\nB,T,C\n\n", "n\n2,3,8\n-24,8,1\n", "b\n2x3x8\n1,2,6\n"}) {
       seeds.push_back(std::string(start).append(code));
     }
   }
