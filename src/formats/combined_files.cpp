@@ -1,7 +1,7 @@
 #include "formats/combined_files.hpp"
 
 #include <algorithm>
-#include <vector>
+#include <unordered_set>
 
 #include "core/fail.hpp"
 #include "core/names.hpp"
@@ -62,6 +62,15 @@ TensorFile CombinedFiles::finish() && {
 
 void add_note_to(TensorFile& file, std::string_view note) {
   file.notes.push_back(fmt::format("{}: {}", file.path, note));
+}
+
+std::vector<std::string> not_read_for(const TensorFile& file, std::vector<std::string> paths) {
+  std::unordered_set<std::string_view> read;
+  for (const FileInfo& info : file.files) {
+    read.insert(info.path);
+  }
+  std::erase_if(paths, [&](const std::string& path) { return read.contains(path); });
+  return paths;
 }
 
 std::string file_names_text(std::span<const std::string> paths) {

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "tenspect/file.hpp"
 
@@ -37,6 +38,10 @@ class CombinedFiles {
 
 /// Appends "PATH: NOTE", as a file's own notes have it.
 void add_note_to(TensorFile& file, std::string_view note);
+
+/// Those of `paths` that are not among the files of `file`.
+[[nodiscard]] std::vector<std::string> not_read_for(const TensorFile& file,
+                                                    std::vector<std::string> paths);
 
 /// The first few file names, for a message: "a.txt, b.txt, c.txt, d.txt and 7 more".
 [[nodiscard]] std::string file_names_text(std::span<const std::string> paths);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
@@ -136,32 +137,39 @@ SortedFiles sort_files(const std::vector<std::string>& files, const OpenOptions&
   return sorted;
 }
 
+/// Takes out the binary files, or else the text files. What stays in `sorted` is skipped.
+std::vector<std::string> take_tensor_files(SortedFiles& sorted, const std::string& folder,
+                                           const FolderListing& listing) {
+  if (sorted.binary.empty() && (sorted.text.empty() || is_model_without_weights(sorted.text))) {
+    fail_no_tensor_files(folder, listing);
+  }
+  return std::exchange(sorted.binary.empty() ? sorted.text : sorted.binary, {});
+}
+
+std::vector<std::string> notes_on_skipped(const SortedFiles& skipped, const std::string& folder,
+                                          const FolderListing& listing) {
+  std::vector<std::string> notes;
+  const auto note = [&](const std::vector<std::string>& paths, std::string_view noun,
+                        std::string_view reason) {
+    if (!paths.empty()) {
+      notes.push_back(fmt::format("{}: skipped {}{}: {}", folder,
+                                  count_text(std::ssize(paths), noun), reason,
+                                  file_names_text(paths)));
+    }
+  };
+  note(skipped.text, "text file", " beside the binary tensor files");
+  note(skipped.unknown, "file", " of no known tensor format");
+  note(listing.folders, "subfolder", "");
+  return notes;
+}
+
 }  // namespace
 
 FolderFiles tensor_files_among(const std::string& folder, const FolderListing& listing,
                                const OpenOptions& options) {
   SortedFiles sorted = sort_files(listing.files, options);
-  if (sorted.binary.empty() && (sorted.text.empty() || is_model_without_weights(sorted.text))) {
-    fail_no_tensor_files(folder, listing);
-  }
-  FolderFiles result;
-  const auto note_skipped = [&](const std::vector<std::string>& paths, std::string_view noun,
-                                std::string_view reason) {
-    if (!paths.empty()) {
-      result.notes.push_back(fmt::format("{}: skipped {}{}: {}", folder,
-                                         count_text(std::ssize(paths), noun), reason,
-                                         file_names_text(paths)));
-    }
-  };
-  if (sorted.binary.empty()) {
-    result.paths = std::move(sorted.text);
-  } else {
-    result.paths = std::move(sorted.binary);
-    note_skipped(sorted.text, "text file", " beside the binary tensor files");
-  }
-  note_skipped(sorted.unknown, "file", " of no known tensor format");
-  note_skipped(listing.folders, "subfolder", "");
-  return result;
+  std::vector<std::string> paths = take_tensor_files(sorted, folder, listing);
+  return {std::move(paths), notes_on_skipped(sorted, folder, listing)};
 }
 
 bool is_checkpoint_folder(const std::string& folder) {
@@ -177,11 +185,14 @@ TensorFile open_folder(const std::string& folder, const OpenOptions& options) {
   if (std::optional<TensorFile> checkpoint = open_checkpoint(folder, listing.files, options)) {
     return std::move(*checkpoint);
   }
-  const FolderFiles files = tensor_files_among(folder, listing, options);
+  SortedFiles sorted = sort_files(listing.files, options);
   CombinedFiles parts(folder, NamePrefix::FileStem);
-  parts.add_files(files.paths, options);
+  parts.add_files(take_tensor_files(sorted, folder, listing), options);
   TensorFile whole = std::move(parts).finish();
-  whole.notes.insert(whole.notes.begin(), files.notes.begin(), files.notes.end());
+  // ONNX external data has no format of its own, yet is read.
+  sorted.unknown = not_read_for(whole, std::move(sorted.unknown));
+  const std::vector<std::string> notes = notes_on_skipped(sorted, folder, listing);
+  whole.notes.insert(whole.notes.begin(), notes.begin(), notes.end());
   return whole;
 }
 

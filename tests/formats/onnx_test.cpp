@@ -184,6 +184,7 @@ TEST_CASE("ONNX external data is read from beside the model", "[onnx]") {
   CHECK(values_named(file, "weight") == std::vector<double>{0, 1, 2, 3, 4, 5});
   CHECK(values_named(file, "bias") == std::vector<double>{6, 7});
   CHECK(file.files.at(1).path == data_path("onnx/external/weights.bin"));
+  CHECK(open(data_path("onnx/external")).notes.empty());
 }
 
 TEST_CASE("ONNX external data needs no offset and no length", "[onnx]") {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <compare>
+#include <functional>
 #include <unordered_set>
 
 #include "core/fail.hpp"
@@ -153,21 +154,6 @@ TensorFile open_weights(const std::string& folder, const Weights& best,
                     : open_numbered_shards(folder, *parse_shard_name(best.path));
 }
 
-std::vector<std::string> unopened_tensor_files(const std::vector<std::string>& files,
-                                               const TensorFile& checkpoint) {
-  std::unordered_set<std::string_view> opened;
-  for (const FileInfo& file : checkpoint.files) {
-    opened.insert(file_name_of(file.path));
-  }
-  std::vector<std::string> unopened;
-  for (const std::string& path : files) {
-    if (has_binary_tensor_extension(path) && !opened.contains(file_name_of(path))) {
-      unopened.push_back(path);
-    }
-  }
-  return unopened;
-}
-
 }  // namespace
 
 bool has_binary_tensor_extension(const std::string& path) {
@@ -194,7 +180,9 @@ std::optional<TensorFile> open_checkpoint(const std::string& folder,
   }
   TensorFile checkpoint = open_weights(folder, found.front(), chosen);
   checkpoint.path = folder;
-  if (const auto unopened = unopened_tensor_files(files, checkpoint); !unopened.empty()) {
+  std::vector<std::string> unopened = not_read_for(checkpoint, files);
+  std::erase_if(unopened, std::not_fn(has_binary_tensor_extension));
+  if (!unopened.empty()) {
     add_note_to(checkpoint, fmt::format("opened {} as the checkpoint, and skipped {}",
                                         file_names_text(chosen), file_names_text(unopened)));
   }
