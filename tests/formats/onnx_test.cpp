@@ -299,6 +299,11 @@ TEST_CASE("ONNX: subgraphs nested too deeply are refused", "[onnx]") {
   CHECK(refusal_of_bytes("m.onnx", onnx_model_of(graph)) == Containing{"limit on nesting"});
 }
 
+TEST_CASE("ONNX: too many tensors are refused", "[onnx]") {
+  CHECK(refusal_of_bytes("m.onnx", onnx_model_of(repeated_bytes(onnx_initializer(""), 500'001))) ==
+        Containing{"limit on tensors in an ONNX model"});
+}
+
 TEST_CASE("ONNX: a sequence is not taken for a tensor", "[onnx]") {
   CHECK(refusal_of_path(data_path("onnx/sequence.pb")) == Containing{"an ONNX sequence"});
 }

@@ -29,7 +29,7 @@ class NumberSource final : public Source {
     RepeatedNumbers numbers = bookmark_at(bookmark, reader);
     const std::int64_t end_bytes = offset_bytes + std::ssize(out);
     for (std::int64_t at = bookmark * kNumbersPerBookmark * width; at < end_bytes; at += width) {
-      const std::uint64_t bits = numbers.next(reader).value_or(0);
+      const std::uint64_t bits = numbers.has_more(reader) ? numbers.take(reader) : 0;
       for (std::int64_t i = std::max(at, offset_bytes); i < std::min(at + width, end_bytes); ++i) {
         out[i - offset_bytes] = static_cast<std::byte>(bits >> (8 * (i - at)));
       }
@@ -48,7 +48,8 @@ class NumberSource final : public Source {
     RepeatedNumbers numbers(reader.everything(), list_.field);
     std::vector<RepeatedNumbers> bookmarks{numbers};
     std::int64_t count = 0;
-    while (numbers.next(reader)) {
+    while (numbers.has_more(reader)) {
+      static_cast<void>(numbers.take(reader));
       if (++count % kNumbersPerBookmark == 0) {
         bookmarks.push_back(numbers);
       }
@@ -72,7 +73,8 @@ SourcePtr number_source(const SourcePtr& source, const NumberList& list) {
 std::int64_t count_numbers(ProtoReader& reader, ProtoSpan message, NumberField field) {
   RepeatedNumbers numbers(message, field);
   std::int64_t count = 0;
-  while (numbers.next(reader)) {
+  while (numbers.has_more(reader)) {
+    static_cast<void>(numbers.take(reader));
     ++count;
   }
   return count;

@@ -11,6 +11,9 @@
 namespace tenspect {
 namespace {
 
+/// Lower than for other formats, since a tensor can take as little as four bytes of the file.
+constexpr Limit kOnnxTensorLimit{"tensors in an ONNX model", 500'000};
+
 /// Prefixes are cut here, so that a long node name is not repeated in many tensors' names.
 constexpr std::size_t kOnnxPrefixBytes = 240;
 
@@ -63,7 +66,7 @@ class OnnxModelWalker {
  private:
   void keep(const OnnxScope& scope, const std::string& name, ProtoSpan message,
             OnnxTensorForm form) {
-    require_within(kTensorCountLimit, std::ssize(found_) + 1);
+    require_within(kOnnxTensorLimit, std::ssize(found_) + 1);
     require_within(kHeaderLimit, name_bytes_ += std::ssize(scope.path) + std::ssize(name));
     found_.push_back({scope.path, name.empty() ? "unnamed" : name, message, form});
   }

@@ -105,20 +105,16 @@ ProtoSpan ProtoReader::find_field(ProtoSpan message, std::uint32_t number) {
   return message;
 }
 
-std::optional<std::uint64_t> RepeatedNumbers::next(ProtoReader& reader) {
-  while (packed_.size_bytes() == 0) {
-    const std::optional<ProtoField> field = reader.take_field(message_);
-    if (!field) {
-      return std::nullopt;
-    }
-    if (field->is(field_.number, field_.type)) {
-      return field->bits;
-    }
-    if (field->is_delimited(field_.number)) {
-      packed_ = field->span;
+bool RepeatedNumbers::find_next_run(ProtoReader& reader) {
+  while (const std::optional<ProtoField> field = reader.take_field(message_)) {
+    const bool holds_numbers =
+        field->is(field_.number, field_.type) || field->is_delimited(field_.number);
+    if (holds_numbers && field->span.size_bytes() > 0) {
+      run_ = field->span;
+      return true;
     }
   }
-  return reader.take_number(packed_, field_.type);
+  return false;
 }
 
 }  // namespace tenspect

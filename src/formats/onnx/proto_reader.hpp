@@ -82,12 +82,20 @@ class RepeatedNumbers {
  public:
   RepeatedNumbers(ProtoSpan message, NumberField field) : message_(message), field_(field) {}
 
-  /// The bits of the next number; empty after the last.
-  [[nodiscard]] std::optional<std::uint64_t> next(ProtoReader& reader);
+  [[nodiscard]] bool has_more(ProtoReader& reader) {
+    return run_.size_bytes() > 0 || find_next_run(reader);
+  }
+  /// The bits of the next number, once `has_more` has said that there is one.
+  [[nodiscard]] std::uint64_t take(ProtoReader& reader) {
+    return reader.take_number(run_, field_.type);
+  }
 
  private:
+  [[nodiscard]] bool find_next_run(ProtoReader& reader);
+
   ProtoSpan message_;
-  ProtoSpan packed_;
+  /// What is left of one occurrence of the field.
+  ProtoSpan run_;
   NumberField field_;
 };
 
