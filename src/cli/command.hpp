@@ -19,7 +19,8 @@ enum class Repetition : std::uint8_t { Once, Repeatable };
 struct Flag {
   /// "--stats", or "-o,--output" with a short form.
   std::string_view names;
-  /// Empty for a switch. "FILE" completes to paths, and "a|b" to those words, in any letter case.
+  /// Empty for a switch. "FILE" completes to paths and "DTYPE" to dtypes; "a|b" takes only those
+  /// words, in any letter case.
   std::string_view value_name;
   std::string_view help;
   Repetition repetition = Repetition::Once;

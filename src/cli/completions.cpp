@@ -3,12 +3,26 @@
 #include <fmt/core.h>
 
 #include "cli/flag_parts.hpp"
+#include "core/dtype_table.hpp"
 #include "core/text.hpp"
 
 namespace tenspect {
 namespace {
 
-bool takes_path(const Flag& flag) { return flag.value_name == "FILE" || flag.value_name == "LIST"; }
+bool takes_path(const Flag& flag) { return flag.value_name == "FILE"; }
+
+/// The values to offer for a flag, separated by spaces.
+std::string offered_values(const Flag& flag) {
+  std::vector<std::string> words = choices_of(flag);
+  if (flag.value_name.find("DTYPE") != std::string_view::npos) {
+    for (const DTypeInfo& info : dtype_table()) {
+      if (info.kind != DTypeKind::Opaque && info.kind != DTypeKind::Quantised) {
+        words.emplace_back(info.name);
+      }
+    }
+  }
+  return joined(words, " ");
+}
 
 std::vector<std::string> spellings_of(const Flag& flag) {
   std::vector<std::string> spellings{std::string(long_name(flag))};
@@ -40,7 +54,7 @@ std::string bash_case_for(const Command& command) {
       const std::string action = takes_path(flag)
                                      ? "return"
                                      : fmt::format("compopt +o default 2>/dev/null; words='{}'",
-                                                   joined(choices_of(flag), " "));
+                                                   offered_values(flag));
       script += fmt::format("        {}) {} ;;\n", joined(spellings_of(flag), "|"), action);
     }
   }
@@ -51,16 +65,16 @@ std::string bash_case_for(const Command& command) {
 std::string zsh_case_for(const Command& command) {
   std::string script = fmt::format("  {})\n    _arguments", command.name);
   for (const Flag& flag : command.flags) {
-    const std::vector<std::string> choices = choices_of(flag);
+    const std::string choices = offered_values(flag);
     const std::string action = takes_path(flag)  ? "_files"
                                : choices.empty() ? " "
-                                                 : "(" + joined(choices, " ") + ")";
+                                                 : "(" + choices + ")";
     const std::string value =
         flag.value_name.empty() ? "" : ":" + with_backslashes(flag.value_name, ":") + ":" + action;
     for (const std::string& spelling : spellings_of(flag)) {
       script += " \\\n      " + double_quoted(fmt::format(
-                                    "{}{}[{}]{}", flag.repetition == Repetition::Once ? "" : "*",
-                                    spelling, with_backslashes(flag.help, "\\[]"), value));
+                                    "{}{}{}[{}]{}", flag.repetition == Repetition::Once ? "" : "*",
+                                    spelling, !value.empty() && spelling.starts_with("--") ? "=" : "", with_backslashes(flag.help, "\\[]"), value));
     }
   }
   return script + " \\\n      '*:operand:_files' ;;\n";
@@ -79,6 +93,9 @@ std::string bash_completions(std::span<const Command> commands) {
   }
   return fmt::format(R"sh(_tenspect() {{
   local current=${{COMP_WORDS[COMP_CWORD]}} previous=${{COMP_WORDS[COMP_CWORD-1]}} words=
+  # bash makes three words of --flag=value.
+  [[ $previous == = ]] && previous=${{COMP_WORDS[COMP_CWORD-2]}}
+  [[ $current == = ]] && current=
   if ((COMP_CWORD == 1)); then
     words='{}--help --version'
   else
@@ -101,16 +118,24 @@ std::string zsh_completions(std::span<const Command> commands) {
         fmt::format("    {}\n", double_quoted(fmt::format("{}:{}", command.name, command.summary)));
   }
   return fmt::format(R"sh(#compdef tenspect
-if ((CURRENT == 2)); then
-  local -a subcommands=(
-{}  )
-  _describe command subcommands
-  return
+_tenspect() {{
+  if ((CURRENT == 2)); then
+    local -a subcommands=(
+{}    )
+    _describe command subcommands
+    return
+  fi
+  shift words
+  ((CURRENT--))
+  case $words[1] in
+{}  esac
+}}
+# Found through fpath, this file is the function's first call; otherwise it is being sourced.
+if [[ $funcstack[1] == _tenspect ]]; then
+  _tenspect "$@"
+else
+  compdef _tenspect tenspect
 fi
-shift words
-((CURRENT--))
-case $words[1] in
-{}esac
 )sh",
                      names, cases);
 }
@@ -125,7 +150,7 @@ std::string fish_completions(std::span<const Command> commands) {
                             command.name, long_name(flag).substr(2));
       script += short_name(flag).empty() ? "" : fmt::format(" -s {}", short_name(flag).substr(1));
       if (!flag.value_name.empty()) {
-        script += takes_path(flag) ? " -r" : " -x -a " + fish_quoted(joined(choices_of(flag), " "));
+        script += takes_path(flag) ? " -r" : " -x -a " + fish_quoted(offered_values(flag));
       }
       script += fmt::format(" -d {}\n", fish_quoted(flag.help));
     }

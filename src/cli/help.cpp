@@ -63,10 +63,9 @@ std::string command_help(const Command& command) {
   for (const Flag& flag : command.flags) {
     const std::string_view brief = short_name(flag);
     help +=
-        help_entry(fmt::format("  {}{}{}{}{}{}", brief, brief.empty() ? "" : ", ", long_name(flag),
-                               flag.value_name.empty() ? "" : " ", flag.value_name,
-                               flag.repetition == Repetition::Repeatable ? "..." : ""),
-                   26, flag.help);
+        help_entry(fmt::format("  {}{}{}{}{}", brief, brief.empty() ? "" : ", ", long_name(flag),
+                               flag.value_name.empty() ? "" : " ", flag.value_name),
+                   26, std::string(flag.help) + (flag.repetition == Repetition::Repeatable ? " (repeatable)" : ""));
   }
   help += "\nExamples:\n";
   for (const std::string_view example : command.examples) {

@@ -58,8 +58,10 @@ const Command& command_named(const std::string& name, std::span<const Command> c
     names.emplace_back(command.name);
   }
   const bool looks_like_path = name.find_first_of("./") != std::string::npos;
-  fail("unknown command '{}' (did you mean '{}'?)", excerpt(name),
-       looks_like_path ? "inspect " + name : nearest_names(name, names).front());
+  const std::optional<std::string> meant =
+      looks_like_path ? "inspect " + name : likely_meant(name, names);
+  fail("unknown command '{}' ({})", excerpt(name),
+       meant ? "did you mean '" + *meant + "'?" : "the commands are " + joined(names, ", "));
 }
 
 std::string generated(const std::string& kind, std::span<const Command> commands) {
@@ -79,8 +81,8 @@ std::string text_about_tool(Words words, std::span<const Command> commands) {
   if (!words.empty() && words[0] == "--generate") {
     return generated(words.size() == 2 ? words[1] : "", commands);
   }
-  if (!words.empty() && words[0] == "help") {
-    words[0] = "--help";
+  if (!words.empty() && (words[0] == "help" || words[0] == "version")) {
+    words[0].insert(0, "--");
   }
   if (has_word(words, "--help") || has_word(words, "-h")) {
     const auto name = command_word(words);
@@ -100,7 +102,11 @@ ColourChoice colour_choice(const Arguments& arguments) {
 ExitCode run_command_line(Words words, OutputMode mode, std::optional<Console>& console) {
   const std::vector<Command> commands = all_commands();
   if (const std::string text = text_about_tool(words, commands); !text.empty()) {
-    console->text().write(text);
+    if (console->wants_json()) {
+      console->json().begin_object().key("ok").boolean(true).key("text").string(text).end_object();
+    } else {
+      console->text().write(text);
+    }
     return ExitCode::Fine;
   }
   const auto name = command_word(words);

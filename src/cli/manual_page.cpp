@@ -2,12 +2,26 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "cli/common_flags.hpp"
 #include "cli/flag_parts.hpp"
 #include "cli/help.hpp"
 
 namespace tenspect {
 namespace {
+
+/// What holds for every command.
+constexpr auto kManualParagraphs = std::to_array<std::string_view>({
+    "tenspect reads NumPy, safetensors, PyTorch, GGUF, ONNX, Burn, JSON, delimited text and "
+    "headerless files, and tells them apart by content. It never runs anything that a file holds.",
+    kOperandHelp,
+    "An exact name wins over a glob. A glob matches the whole name, and * crosses dots.",
+    "A DTYPE may have any usual spelling: f32, bf16, torch.float32, '<f4'. A SHAPE lists the "
+    "outermost axis first: 2,3 or 2x3 or '(2, 3)'.",
+    "An output file appears whole or not at all. It may replace an input only if that drops none "
+    "of the input's tensors.",
+});
 
 std::string roff(std::string_view text) {
   std::string escaped = text.starts_with('.') ? "\\&" : "";
@@ -21,6 +35,9 @@ std::string roff(std::string_view text) {
         break;
       case '\'':
         escaped += "\\(aq";
+        break;
+      case '^':
+        escaped += "\\(ha";
         break;
       default:
         escaped += letter;
@@ -51,7 +68,11 @@ std::string manual_page(std::span<const Command> commands) {
     page +=
         fmt::format("\\fBtenspect {}\\fR {} [FLAGS]\n", roff(command.name), roff(command.operands));
   }
-  page += fmt::format(".fi\n.SH DESCRIPTION\n{}\n.SH COMMANDS\n", roff(kOperandHelp));
+  page += ".fi\n.SH DESCRIPTION\n";
+  for (const std::string_view paragraph : kManualParagraphs) {
+    page += roff(paragraph) + (paragraph == kManualParagraphs.back() ? "\n" : "\n.PP\n");
+  }
+  page += ".SH COMMANDS\n";
   for (const Command& command : commands) {
     page += fmt::format(".SS {}\n{}.\n", roff(command.name), roff(command.summary));
     page += roff_flags(std::span(command.flags).first(command.flags.size() - common.size()));

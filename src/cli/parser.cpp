@@ -11,10 +11,40 @@
 namespace tenspect {
 namespace {
 
+const Flag* flag_named(const Command& command, std::string_view name) {
+  const auto found = std::find_if(command.flags.begin(), command.flags.end(), [&](const Flag& flag) {
+    return long_name(flag) == name || (!name.empty() && short_name(flag) == name);
+  });
+  return found == command.flags.end() ? nullptr : &*found;
+}
+
+/// Turns "--flag=value" into two words. CLI11 would give "--only=" the operand that follows it,
+/// and make "-o=a.npy" a file named "=a.npy".
+std::vector<std::string> with_values_apart(const Command& command, std::vector<std::string> words) {
+  for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+    const std::size_t equals = word->find('=');
+    const Flag* const flag = flag_named(command, std::string_view(*word).substr(0, equals));
+    if (flag == nullptr) {
+      continue;
+    }
+    if (equals != std::string::npos) {
+      if (flag->value_name.empty()) {
+        fail("{} takes no value", long_name(*flag));
+      }
+      std::string value = word->substr(equals + 1);
+      word->resize(equals);
+      word = words.insert(word + 1, std::move(value));
+    } else if (!flag->value_name.empty() && ++word == words.end()) {
+      fail("{} needs a value: {}", long_name(*flag), flag->value_name);
+    }
+  }
+  return words;
+}
+
 CLI::Option* declare_flag(CLI::App& app, const Flag& flag) {
   const std::string names(flag.names);
   CLI::Option* const option = flag.value_name.empty()
-                                  ? app.add_flag(names)->disable_flag_override()
+                                  ? app.add_flag(names)
                                   : app.add_option(names)->expected(1)->allow_extra_args(false);
   return option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
@@ -46,8 +76,9 @@ std::vector<std::string> checked_operands(const Command& command, std::vector<st
       names.emplace_back(long_name(flag));
     }
     const std::string name = unknown->substr(0, unknown->find('='));
-    fail("{} has no flag {} (did you mean {}?)", command.name, excerpt(name),
-         nearest_names(name, names).front());
+    const std::optional<std::string> meant = likely_meant(name, names);
+    fail("{} has no flag {} ({})", command.name, excerpt(name),
+         meant ? "did you mean " + *meant + "?" : fmt::format("see tenspect {} --help", command.name));
   }
   if (marker != words.end()) {
     words.erase(marker);
@@ -65,6 +96,7 @@ Arguments parse_arguments(const Command& command, std::vector<std::string> words
   for (const Flag& flag : command.flags) {
     options.push_back(declare_flag(app, flag));
   }
+  words = with_values_apart(command, std::move(words));
   try {
     std::reverse(words.begin(), words.end());
     app.parse(words);

@@ -23,6 +23,8 @@ constexpr auto kDTypeAliases = std::to_array<Spelling>({
     {"long", "int64"},
     {"short", "int16"},
     {"boolean", "bool"},
+    {"torch.float", "float32"},
+    {"torch.int", "int32"},
     {"chalf", "complex32"},
     {"cfloat", "complex64"},
     {"cdouble", "complex128"},
@@ -97,11 +99,22 @@ std::string with_bytes_as_bits(std::string_view code) {
   return bytes && *bytes > 0 && *bytes <= 16 ? fmt::format("{}{}", code[0], *bytes * 8) : "";
 }
 
+/// "float32" out of "np.float32", "dtype('float32')", "<class 'numpy.float32'>" or "float32_t".
+std::string bare_dtype_word(std::string_view text) {
+  std::string word = lower_case(trimmed(text));
+  if (const std::size_t quote = word.find_first_of("'\""); quote != word.find_last_of("'\"")) {
+    word = word.substr(quote + 1, word.find_last_of("'\"") - quote - 1);
+  }
+  word.erase(0, word.starts_with("dtype=") ? 6 : 0);
+  word.resize(word.size() - (word.ends_with("_t") ? 2 : 0));
+  // These two mean one width each, which "float" and "int" do not.
+  return word == "torch.float" || word == "torch.int" ? word : word.substr(word.rfind('.') + 1);
+}
+
 }  // namespace
 
 DType parse_dtype(std::string_view text) {
-  std::string word = lower_case(trimmed(text));
-  word.erase(0, word.rfind('.') + 1);  // "torch.", "np.", "ml_dtypes."
+  std::string word = bare_dtype_word(text);
   if (word.size() > 1 && std::string_view("<>|=").find(word[0]) != std::string_view::npos) {
     word = with_bytes_as_bits(std::string_view(word).substr(1));
   } else {

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <clocale>
 #include <numeric>
 
 #include "core/text.hpp"
@@ -44,6 +45,15 @@ std::string name_tail(std::string_view name) {
   return lower_case(name.substr(name.size() - std::min(name.size(), kComparedBytes)));
 }
 
+/// `?` and `[...]` take one byte in the C locale, and one character in this one.
+bool matches_as_utf8(const std::string& glob, const std::string& name) {
+  static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t previous = ::uselocale(utf8);
+  const bool matches = ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+  ::uselocale(previous);
+  return matches;
+}
+
 }  // namespace
 
 bool natural_less(std::string_view left, std::string_view right) {
@@ -70,7 +80,12 @@ bool natural_less(std::string_view left, std::string_view right) {
 
 bool glob_matches(const std::string& glob, const std::string& name) {
   if (glob.find('\0') == std::string::npos && name.find('\0') == std::string::npos) {
-    return fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+    const bool counts_characters = glob.find_first_of("?[") != std::string::npos &&
+                                   std::any_of(name.begin(), name.end(), [](char letter) {
+                                     return (letter & 0x80) != 0;
+                                   });
+    return counts_characters ? matches_as_utf8(glob, name)
+                             : ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
   }
   // fnmatch would stop at a NUL, so it sees a byte that UTF-8 never uses in its place.
   const auto without_nul = [](std::string text) {
@@ -115,6 +130,20 @@ std::vector<std::string> nearest_names(std::string_view wanted,
   std::for_each(candidates.begin(), end,
                 [&](const Candidate& candidate) { nearest.push_back(names[candidate.position]); });
   return nearest;
+}
+
+std::optional<std::string> likely_meant(std::string_view typed,
+                                        const std::vector<std::string>& names) {
+  const std::string word = name_tail(typed);
+  for (const std::string& name : nearest_names(typed, names)) {
+    const std::size_t shorter = std::min(word.size(), name.size());
+    const bool is_part = shorter >= 3 && (name.find(word) != std::string::npos ||
+                                          word.find(name) != std::string::npos);
+    if (is_part || edit_distance(word, name) <= std::min<std::size_t>(shorter / 2, 2)) {
+      return name;
+    }
+  }
+  return std::nullopt;
 }
 
 std::string join_name(std::string_view parent, std::string_view child) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,10 @@ namespace tenspect {
 /// Up to three of `names`, the closest to `wanted` first.
 [[nodiscard]] std::vector<std::string> nearest_names(std::string_view wanted,
                                                      const std::vector<std::string>& names);
+
+/// The one of `names` that `typed` is a part or a slight misspelling of, if there is one.
+[[nodiscard]] std::optional<std::string> likely_meant(std::string_view typed,
+                                                      const std::vector<std::string>& names);
 
 /// "parent.child", or the one that is not empty.
 [[nodiscard]] std::string join_name(std::string_view parent, std::string_view child);

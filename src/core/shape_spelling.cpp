@@ -110,6 +110,12 @@ std::vector<std::string> split_shape(std::string_view text) {
   if (std::find(entries.begin(), entries.end(), "") != entries.end()) {
     fail("'{}' has an empty entry", excerpt(text));
   }
+  for (const std::string& entry : entries) {
+    if (entry.size() == 3 && entry[0] == '0' && to_integer(entry)) {
+      fail("'{}' in '{}' starts with 0 (write numbers without thousands separators)", entry,
+           excerpt(text));
+    }
+  }
   return entries;
 }
 

@@ -12,6 +12,8 @@
 
 namespace tenspect {
 
+inline constexpr std::int64_t kHeadBytes = 512;
+
 /// A file about to be read.
 struct Input {
   /// As it was given.
@@ -19,7 +21,7 @@ struct Input {
   /// As `extension_of` gives it.
   std::string extension;
   SourcePtr source;
-  /// The first 512 bytes, or all of a shorter file.
+  /// The first `kHeadBytes`, or all of a shorter file.
   std::string head;
   OpenOptions options;
 };
@@ -41,11 +43,13 @@ struct Reader {
 };
 
 enum class Capacity : std::uint8_t { OneTensor, ManyTensors };
+enum class MetadataRoom : std::uint8_t { None, Any };
 
 /// One row of the table of writers.
 struct Writer {
   std::string_view extension;
   Capacity capacity;
+  MetadataRoom metadata_room;
   /// Whether the format has a name for a dtype. `save` checks it before calling `write`.
   bool (*holds)(DType);
   void (*write)(OutputFile&, const NamedTensors&, const Metadata&);

@@ -24,11 +24,11 @@ constexpr auto kReaders = std::to_array<Reader>({
 });
 
 constexpr auto kWriters = std::to_array<Writer>({
-    {".npy", Capacity::OneTensor, npy_holds, write_npy},
-    {".npz", Capacity::ManyTensors, npy_holds, write_npz},
-    {".safetensors", Capacity::ManyTensors, safetensors_holds, write_safetensors},
-    {".json", Capacity::ManyTensors, json_holds, write_json},
-    {".bin", Capacity::OneTensor, raw_holds, write_raw},
+    {".npy", Capacity::OneTensor, MetadataRoom::None, npy_holds, write_npy},
+    {".npz", Capacity::ManyTensors, MetadataRoom::None, npy_holds, write_npz},
+    {".safetensors", Capacity::ManyTensors, MetadataRoom::Any, safetensors_holds, write_safetensors},
+    {".json", Capacity::ManyTensors, MetadataRoom::Any, json_holds, write_json},
+    {".bin", Capacity::OneTensor, MetadataRoom::None, raw_holds, write_raw},
 });
 
 }  // namespace

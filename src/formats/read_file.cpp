@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "core/text.hpp"
+#include "formats/foreign_content.hpp"
 #include "formats/format.hpp"
 #include "formats/readers.hpp"
 #include "io/inflate.hpp"
@@ -10,30 +10,12 @@
 namespace tenspect {
 namespace {
 
-constexpr std::int64_t kHeadBytes = 512;
-constexpr std::string_view kRawAdvice = "for headerless data add --raw DTYPE[:SHAPE]";
-
 /// PyTorch's extension, but anybody's for headerless data.
 bool is_generic_binary(const Input& input) { return input.extension == ".bin"; }
 
-/// Names the files that a failed download leaves under a model's name.
-void reject_download_leftovers(const Input& input) {
-  if (input.head.empty()) {
-    fail("the file is empty");
-  }
-  std::string_view text = input.head;
-  text.remove_prefix(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
-  const std::string start = lower_case(trimmed(text).substr(0, 48));
-  if (start.starts_with("version https://git-lfs")) {
-    fail("this is a Git LFS pointer, not the file itself (run git lfs pull)");
-  }
-  for (const std::string_view tag :
-       {"<!doctype html", "<html", "<head", "<body", "<!--", "<?xml"}) {
-    if (start.starts_with(tag)) {
-      fail("this is an {} page, not a tensor file (an error or login page from a download?)",
-           tag == "<?xml" ? "XML or HTML" : "HTML");
-    }
-  }
+bool is_read_raw(const Input& input) {
+  return input.options.raw &&
+         (is_generic_binary(input) || reader_for_extension(input.extension) == nullptr);
 }
 
 const Reader& reader_of(const Input& input) {
@@ -48,14 +30,18 @@ const Reader& reader_of(const Input& input) {
       return reader;
     }
   }
+  reject_foreign_format(input);
+  reject_short_message(input);
   if (by_extension == nullptr || is_generic_binary(input)) {
-    fail("the content is in no known format ({})", kRawAdvice);
+    fail("the content is in no known format (for headerless data add --raw DTYPE[:SHAPE])");
   }
   return *by_extension;
 }
 
+/// Headerless data may start with any bytes, so there the extension has to agree.
 bool is_gzip(const Input& input) {
-  return input.head.starts_with("\x1f\x8b\x08") && !is_safetensors(input);
+  return input.head.starts_with("\x1f\x8b\x08") &&
+         (is_read_raw(input) ? input.extension.ends_with(".gz") : !is_safetensors(input));
 }
 
 Input inflated(const Input& input) {
@@ -66,12 +52,21 @@ Input inflated(const Input& input) {
   return content;
 }
 
-TensorFile read_known_format(const Input& input, std::int64_t size_bytes) {
-  reject_download_leftovers(input);
+TensorFile read_content(const Input& input, std::int64_t size_bytes) {
+  if (is_read_raw(input)) {
+    FileIndex index(input.path, "raw", size_bytes);
+    read_raw(input, *input.options.raw, index);
+    return std::move(index).finish();
+  }
+  reject_download_leftover(input);
   const Reader& reader = reader_of(input);
   FileIndex index(input.path, std::string(reader.name), size_bytes);
   reader.read(input, index);
-  return std::move(index).finish();
+  TensorFile file = std::move(index).finish();
+  if (file.tensors.empty() && reader.content == Content::Text) {
+    reject_short_message(input);
+  }
+  return file;
 }
 
 }  // namespace
@@ -86,14 +81,8 @@ Input make_input(std::string path, SourcePtr source, OpenOptions options) {
 TensorFile read_file(const Input& input) {
   return in_context(input.path, {}, [&] {
     const std::int64_t size_bytes = input.source->size_bytes();
-    if (input.options.raw &&
-        (is_generic_binary(input) || reader_for_extension(input.extension) == nullptr)) {
-      FileIndex index(input.path, "raw", size_bytes);
-      read_raw(input, *input.options.raw, index);
-      return std::move(index).finish();
-    }
-    return is_gzip(input) ? read_known_format(inflated(input), size_bytes)
-                          : read_known_format(input, size_bytes);
+    return is_gzip(input) ? read_content(inflated(input), size_bytes)
+                          : read_content(input, size_bytes);
   });
 }
 

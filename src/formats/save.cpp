@@ -23,13 +23,16 @@ DType common_dtype_for(DType dtype) {
   }
 }
 
-void require_holdable(const Writer& writer, const Tensor& tensor) {
+void require_holdable(const Writer& writer, const Tensor& tensor, std::size_t tensor_count) {
   // JSON alone can say that a tensor has no data.
   if (tensor.handle().is_existing() || writer.extension != ".json") {
     static_cast<void>(readable_storage(tensor));
   }
   if (!writer.holds(tensor.dtype())) {
-    fail("a {} file cannot hold {} (add --cast {})", writer.extension, tensor.dtype_name(),
+    // A bare --cast would narrow every other integer tensor too.
+    const bool needs_name = tensor_count > 1 && is_integer(tensor.dtype());
+    fail("a {} file cannot hold {} (add --cast {}{})", writer.extension, tensor.dtype_name(),
+         needs_name ? "'GLOB'=" : "",
          name_of(common_dtype_for(tensor.dtype())));
   }
 }
@@ -58,7 +61,7 @@ void require_writable(const std::string& path, const NamedTensors& tensors) {
                 path);
   }
   for (const NamedTensors::Entry& entry : tensors) {
-    in_context(path, entry.id, [&] { require_holdable(writer, entry.tensor); });
+    in_context(path, entry.id, [&] { require_holdable(writer, entry.tensor, tensors.size()); });
   }
   require_distinct_as_utf8(tensors);
 }

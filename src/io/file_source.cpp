@@ -1,6 +1,7 @@
 #include "io/file_source.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -42,6 +43,19 @@ struct stat status_of_descriptor(const Descriptor& file) {
     fail_system("open");
   }
   return status;
+}
+
+void require_unchanged(const Descriptor& file, const FileIdentity& identity) {
+  if (FileIdentity(status_of_descriptor(file)) != identity) {
+    fail("the file changed while it was being read");
+  }
+}
+
+/// A write stamps the file before it moves any data, so a check after the read misses none.
+void read_unchanged(const Descriptor& file, const FileIdentity& identity, std::int64_t offset_bytes,
+                    std::span<std::byte> out) {
+  file.read_at(offset_bytes, out);
+  require_unchanged(file, identity);
 }
 
 /// The descriptors of the files that were opened last. A reader's own reference keeps one open.
@@ -103,7 +117,7 @@ class FileSource final : public Source {
   void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
     in_context(path_, {}, [&] {
       const SharedDescriptor pooled = DescriptorPool::instance().find(this);
-      (pooled ? pooled : reopen())->read_at(offset_bytes, out);
+      read_unchanged(pooled ? *pooled : *reopen(), identity_, offset_bytes, out);
     });
   }
 
@@ -111,9 +125,7 @@ class FileSource final : public Source {
     // Without O_NONBLOCK, a FIFO put in the file's place would hang the open.
     auto file = std::make_shared<const Descriptor>(
         ::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    if (FileIdentity(status_of_descriptor(*file)) != identity_) {
-      fail("the file changed while it was being read");
-    }
+    require_unchanged(*file, identity_);
     DescriptorPool::instance().add(this, file);
     return file;
   }
@@ -128,26 +140,31 @@ class HeldFileSource final : public Source {
   HeldFileSource(Descriptor file, const struct stat& status)
       : file_(std::move(file)),
         start_bytes_(std::min<std::int64_t>(::lseek(file_.number(), 0, SEEK_CUR), status.st_size)),
-        end_bytes_(status.st_size) {}
+        identity_(status) {}
 
-  [[nodiscard]] std::int64_t size_bytes() const override { return end_bytes_ - start_bytes_; }
+  [[nodiscard]] std::int64_t size_bytes() const override { return identity_.size_bytes - start_bytes_; }
 
  private:
   void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
-    file_.read_at(start_bytes_ + offset_bytes, out);
+    read_unchanged(file_, identity_, start_bytes_ + offset_bytes, out);
   }
 
   Descriptor file_;
   std::int64_t start_bytes_;
-  std::int64_t end_bytes_;
+  FileIdentity identity_;
 };
 
 SourcePtr spooled_stream(const Descriptor& stream) {
   auto spool = std::make_shared<Spool>();
   const Scratch buffer(256 * kKiB);
+  // A pipe holds 64 KiB by default, which makes both ends wait for each other often.
+  ::fcntl(stream.number(), F_SETPIPE_SZ, static_cast<int>(kMiB));
   while (const ssize_t count = ::read(stream.number(), buffer.data(), buffer.bytes().size())) {
     if (count > 0) {
       spool->append(buffer.bytes().first(static_cast<std::size_t>(count)));
+    } else if (errno == EAGAIN) {
+      pollfd readable{stream.number(), POLLIN, 0};  // The parent left it non-blocking.
+      ::poll(&readable, 1, -1);
     } else if (errno != EINTR) {
       fail_system("read");
     }
@@ -171,8 +188,8 @@ SourcePtr open_source(const std::string& path) {
       static const SourcePtr standard_input = open_standard_input();
       return standard_input;
     }
-    if (path.find('\0') != std::string::npos) {
-      fail("cannot open: a path cannot hold a NUL byte");
+    if (path.empty() || path.find('\0') != std::string::npos) {
+      fail("cannot open a path that {}", path.empty() ? "is empty" : "holds a NUL byte");
     }
     Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     const struct stat status = status_of_descriptor(file);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
@@ -21,6 +22,8 @@ namespace tenspect {
 namespace {
 
 constexpr mode_t kNewFileMode = 0666;
+/// For a file that takes its permissions from the one it replaces.
+constexpr mode_t kPrivateMode = 0600;
 
 /// Replacing a link would leave the file behind it stale, so the file is replaced instead.
 std::string with_links_followed(std::string path) {
@@ -60,11 +63,24 @@ bool give_name(const Descriptor& file, const std::string& path) {
                   path.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
-void take_place_of(const Descriptor& file, const struct stat& old) {
+/// With an access list, the mode's group bits are only its mask, so the mode alone grants too much.
+void copy_access_list(const std::string& from, const Descriptor& to) {
+  constexpr const char* kAttribute = "system.posix_acl_access";
+  std::array<char, 4096> list{};
+  const ssize_t size = ::getxattr(from.c_str(), kAttribute, list.data(), list.size());
+  if (size > 0) {
+    ::fsetxattr(to.number(), kAttribute, list.data(), static_cast<std::size_t>(size), 0);
+  } else {
+    ::fremovexattr(to.number(), kAttribute);  // One that came from the folder's default.
+  }
+}
+
+void take_place_of(const Descriptor& file, const std::string& path, const struct stat& old) {
   // Only root may give a file away; for others the group alone is kept where it can be.
   if (::fchown(file.number(), old.st_uid, old.st_gid) != 0) {
     [[maybe_unused]] const int kept = ::fchown(file.number(), static_cast<uid_t>(-1), old.st_gid);
   }
+  copy_access_list(path, file);
   ::fchmod(file.number(), old.st_mode & ALLPERMS);  // Some file systems have no modes.
   if (::fsync(file.number()) != 0) {
     fail_system("write");
@@ -86,8 +102,9 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     }
     // Network and FUSE file systems have no unnamed files.
     temporary_path_ = hidden_name_beside(target_);
+    const mode_t mode = path_exists(target_) ? kPrivateMode : kNewFileMode;
     file_ = Descriptor(
-        ::open(temporary_path_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode));
+        ::open(temporary_path_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
     if (!file_.is_open()) {
       fail_system(errno == ENOENT ? "write into its folder" : "write");
     }
@@ -129,7 +146,7 @@ void OutputFile::commit() {
     struct stat old {};
     const bool replaces = ::stat(target_.c_str(), &old) == 0;
     if (replaces) {
-      take_place_of(file_, old);
+      take_place_of(file_, target_, old);
     }
     if (temporary_path_.empty()) {
       if (!replaces && give_name(file_, target_)) {

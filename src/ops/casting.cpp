@@ -26,7 +26,12 @@ std::vector<CastRule> parse_cast_rules(std::span<const std::string> texts) {
   for (const std::string& text : texts) {
     const std::size_t equals = text.rfind('=');
     const bool has_glob = equals != std::string::npos && equals > 0;
-    CastRule rule{std::nullopt, parse_dtype(has_glob ? text.substr(equals + 1) : text)};
+    const std::string spelling = has_glob ? text.substr(equals + 1) : text;
+    CastRule rule{std::nullopt, parse_dtype(spelling)};
+    if (trimmed(spelling).starts_with('>')) {
+      fail("cannot cast to {}: tenspect writes only little-endian values (use {})", spelling,
+           name_of(rule.dtype));
+    }
     if (kind_of(rule.dtype) == DTypeKind::Quantised) {
       fail("cannot cast to {}: tenspect reads quantised types but does not make them",
            name_of(rule.dtype));
@@ -73,9 +78,8 @@ NamedTensors apply_casts(std::span<const CastRule> rules, const NamedTensors& te
   const CastScope scope = tensors.size() == 1 ? CastScope::SingleTensor : CastScope::SeveralTensors;
   NamedTensors result;
   for (const auto& [name, tensor] : tensors) {
-    result.register_tensor(
-        name,
-        tensor.cast(cast_target(rules, name, tensor.dtype(), scope).value_or(tensor.dtype())));
+    const std::optional<DType> target = cast_target(rules, name, tensor.dtype(), scope);
+    result.register_tensor(name, target ? tensor.cast(*target) : tensor);
   }
   return result;
 }

@@ -5,6 +5,7 @@
 
 #include "core/checked.hpp"
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "formats/format.hpp"
 #include "ops/operand.hpp"
 #include "ops/renaming.hpp"
@@ -41,6 +42,27 @@ Metadata merged_metadata(std::span<const FileInfo> files) {
   return merged;
 }
 
+/// Loaders such as Transformers refuse a safetensors file whose metadata names no framework.
+void add_framework_key(Metadata& metadata, std::span<const FileInfo> files) {
+  const auto is_from_pytorch = [](const FileInfo& file) { return file.format == "pytorch"; };
+  const auto is_key = [](const MetadataEntry& entry) { return entry.key == "format"; };
+  if (std::all_of(files.begin(), files.end(), is_from_pytorch) &&
+      std::none_of(metadata.begin(), metadata.end(), is_key)) {
+    metadata.push_back({"format", {std::string("pt")}});
+  }
+}
+
+void fit_metadata(Conversion& conversion, const Writer& writer, std::span<const FileInfo> files) {
+  if (writer.extension == ".safetensors") {
+    add_framework_key(conversion.metadata, files);
+  }
+  if (writer.metadata_room == MetadataRoom::None && !conversion.metadata.empty()) {
+    conversion.notes.push_back(
+        fmt::format("left out {}: a {} file has no room for metadata", 
+                    count_text(std::ssize(conversion.metadata), "metadata key"), writer.extension));
+  }
+}
+
 }  // namespace
 
 Conversion plan_conversion(std::span<const TensorFile> inputs, const ConvertOptions& options) {
@@ -68,6 +90,7 @@ Conversion plan_conversion(std::span<const TensorFile> inputs, const ConvertOpti
         "unless it is written GLOB=DTYPE");
   }
   require_writable(options.output_path, conversion.tensors);
+  fit_metadata(conversion, writer_for(options.output_path), merged.files);
   return conversion;
 }
 

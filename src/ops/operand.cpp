@@ -43,6 +43,15 @@ void require_only_matches(const std::string& glob, std::span<const TensorFile> f
               files.size() == 1 ? files[0].path : "");
 }
 
+void reject_single_colon(const std::string& path) {
+  const std::size_t colon = path.rfind(':');
+  if (colon != std::string::npos && !path_exists(path) && is_regular_file(path.substr(0, colon))) {
+    throw Error(fmt::format("no such file (for a tensor write two colons: {}:{})",
+                            path.substr(0, colon), path.substr(colon)),
+                path);
+  }
+}
+
 }  // namespace
 
 bool Selection::keeps(const std::string& name) const {
@@ -80,6 +89,7 @@ void apply_selector(const std::string& selector, TensorFile& file) {
 }
 
 TensorFile open_operand(const Operand& operand, const OpenOptions& options) {
+  reject_single_colon(operand.path);
   TensorFile file = open(operand.path, options);
   if (operand.selector) {
     apply_selector(*operand.selector, file);

@@ -129,6 +129,10 @@ class SafetensorsHeaderEvents final : public nlohmann::json::json_sax_t {
 }  // namespace
 
 SafetensorsHeader parse_safetensors_header(std::string_view json) {
+  // The JSON parser would take it for the end.
+  if (const std::size_t nul = json.find('\0'); nul != std::string_view::npos) {
+    fail("the safetensors header is not valid JSON: its byte {} is a NUL", nul + 1);
+  }
   SafetensorsHeaderEvents events;
   nlohmann::json::sax_parse(json.begin(), json.end(), &events);
   return std::move(events.header);

@@ -2,6 +2,7 @@
 
 #include "core/byte_order.hpp"
 #include "core/checked.hpp"
+#include "core/dtype_table.hpp"
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "core/shape.hpp"
@@ -38,6 +39,10 @@ TensorDescriptor describe_safetensor(const SafetensorsEntry& entry, const Source
     return descriptor;
   }
   descriptor.dtype = known->dtype;
+  if (descriptor.layout.element_count() % info_of(known->dtype).block_elements != 0) {
+    fail("{} {} does not fill a whole number of bytes", name_of(known->dtype),
+         list_text(*entry.shape));
+  }
   const std::int64_t needed = packed_bytes(known->dtype, descriptor.layout.element_count());
   if (needed != descriptor.bytes.size_bytes) {
     fail("{} {} takes {}, but its data_offsets {} span {}", name_of(known->dtype),
