@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "formats/format.hpp"
+#include "formats/writers.hpp"
 #include "tensor/storage.hpp"
 
 namespace tenspect {
@@ -31,13 +32,14 @@ void require_holdable(const Writer& writer, const Tensor& tensor, std::size_t te
   if (!writer.holds(tensor.dtype())) {
     // A bare --cast would narrow every other integer tensor too.
     const bool needs_name = tensor_count > 1 && is_integer(tensor.dtype());
-    fail("a {} file cannot hold {} (add --cast {}{})", writer.extension, tensor.dtype_name(),
+    fail("a {} file cannot hold {} (add --cast {}{}{})", writer.extension, tensor.dtype_name(),
          needs_name ? "'GLOB'=" : "",
-         name_of(common_dtype_for(tensor.dtype())));
+         name_of(common_dtype_for(tensor.dtype())),
+         safetensors_holds(tensor.dtype()) ? ", or write .safetensors" : "");
   }
 }
 
-/// Every format stores names as UTF-8, with U+FFFD in place of whatever is not.
+/// JSON, and so safetensors, stores names as UTF-8, with U+FFFD in place of whatever is not.
 void require_distinct_as_utf8(const NamedTensors& tensors) {
   std::unordered_set<std::string> repaired_names;
   for (const auto& [name, tensor] : tensors) {

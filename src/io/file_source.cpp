@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
+#include <ctime>
 #include <mutex>
 
 #include "core/fail.hpp"
@@ -45,18 +47,40 @@ struct stat status_of_descriptor(const Descriptor& file) {
   return status;
 }
 
-void require_unchanged(const Descriptor& file, const FileIdentity& identity) {
-  if (FileIdentity(status_of_descriptor(file)) != identity) {
-    fail("the file changed while it was being read");
-  }
-}
+/// Notices a file that was rewritten since it was opened.
+class ChangeWatch {
+ public:
+  explicit ChangeWatch(const struct stat& status) : identity_(status) {}
 
-/// A write stamps the file before it moves any data, so a check after the read misses none.
-void read_unchanged(const Descriptor& file, const FileIdentity& identity, std::int64_t offset_bytes,
-                    std::span<std::byte> out) {
-  file.read_at(offset_bytes, out);
-  require_unchanged(file, identity);
-}
+  [[nodiscard]] std::int64_t size_bytes() const { return identity_.size_bytes; }
+
+  void require_unchanged(const Descriptor& file) const {
+    checked_tick_.store(clock_tick(), std::memory_order_relaxed);
+    if (FileIdentity(status_of_descriptor(file)) != identity_) {
+      fail("the file changed while it was being read");
+    }
+  }
+
+  /// A write stamps the file before it moves any data, so the check follows the read. It costs as
+  /// much as a short read, so those share one for each tick of the clock that makes the stamps.
+  void read(const Descriptor& file, std::int64_t offset_bytes, std::span<std::byte> out) const {
+    file.read_at(offset_bytes, out);
+    if (std::ssize(out) >= 64 * kKiB ||
+        clock_tick() != checked_tick_.load(std::memory_order_relaxed)) {
+      require_unchanged(file);
+    }
+  }
+
+ private:
+  static std::int64_t clock_tick() {
+    timespec now{};
+    ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+  }
+
+  FileIdentity identity_;
+  mutable std::atomic<std::int64_t> checked_tick_{clock_tick()};
+};
 
 /// The descriptors of the files that were opened last. A reader's own reference keeps one open.
 class DescriptorPool {
@@ -106,18 +130,18 @@ class DescriptorPool {
 class FileSource final : public Source {
  public:
   FileSource(std::string path, Descriptor file, const struct stat& status)
-      : path_(std::move(path)), identity_(status) {
+      : path_(std::move(path)), watch_(status) {
     DescriptorPool::instance().add(this, std::make_shared<const Descriptor>(std::move(file)));
   }
   ~FileSource() override { DescriptorPool::instance().remove(this); }
 
-  [[nodiscard]] std::int64_t size_bytes() const override { return identity_.size_bytes; }
+  [[nodiscard]] std::int64_t size_bytes() const override { return watch_.size_bytes(); }
 
  private:
   void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
     in_context(path_, {}, [&] {
       const SharedDescriptor pooled = DescriptorPool::instance().find(this);
-      read_unchanged(pooled ? *pooled : *reopen(), identity_, offset_bytes, out);
+      watch_.read(pooled ? *pooled : *reopen(), offset_bytes, out);
     });
   }
 
@@ -125,13 +149,13 @@ class FileSource final : public Source {
     // Without O_NONBLOCK, a FIFO put in the file's place would hang the open.
     auto file = std::make_shared<const Descriptor>(
         ::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    require_unchanged(*file, identity_);
+    watch_.require_unchanged(*file);
     DescriptorPool::instance().add(this, file);
     return file;
   }
 
   std::string path_;
-  FileIdentity identity_;
+  ChangeWatch watch_;
 };
 
 /// A file that standard input was redirected from, which has no path to reopen.
@@ -140,18 +164,18 @@ class HeldFileSource final : public Source {
   HeldFileSource(Descriptor file, const struct stat& status)
       : file_(std::move(file)),
         start_bytes_(std::min<std::int64_t>(::lseek(file_.number(), 0, SEEK_CUR), status.st_size)),
-        identity_(status) {}
+        watch_(status) {}
 
-  [[nodiscard]] std::int64_t size_bytes() const override { return identity_.size_bytes - start_bytes_; }
+  [[nodiscard]] std::int64_t size_bytes() const override { return watch_.size_bytes() - start_bytes_; }
 
  private:
   void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
-    read_unchanged(file_, identity_, start_bytes_ + offset_bytes, out);
+    watch_.read(file_, start_bytes_ + offset_bytes, out);
   }
 
   Descriptor file_;
   std::int64_t start_bytes_;
-  FileIdentity identity_;
+  ChangeWatch watch_;
 };
 
 SourcePtr spooled_stream(const Descriptor& stream) {
