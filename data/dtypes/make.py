@@ -14,7 +14,7 @@ BYTE_FLOATS = [
     "float8_e4m3", "float8_e3m4", "float8_e4m3b11fnuz",
     "float6_e2m3fn", "float6_e3m2fn", "float4_e2m1fn",
 ]
-TORCH_FLOATS = ["float16", "bfloat16", *BYTE_FLOATS[:4]]
+TORCH_FLOATS = ["float16", "bfloat16", *BYTE_FLOATS[:5]]
 
 
 def every_value(name):
@@ -49,9 +49,9 @@ np.savez_compressed(
 
 casts = {}
 for name in ["float16", "bfloat16", *BYTE_FLOATS]:
-    if name == "float8_e8m0fnu":
-        continue  # It has no mantissa for a tie to be even in, and the libraries disagree.
     source = hard_sources(name)
+    if name == "float8_e8m0fnu":
+        source = source[source > 0]  # It has no sign and no zero.
     if name in TORCH_FLOATS:
         result = torch.from_numpy(source).to(getattr(torch, name)).float().numpy()
     else:

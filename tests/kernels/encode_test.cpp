@@ -39,7 +39,7 @@ std::string text_of_cast(DType from, Value value, DType to) {
 TEST_CASE("casts from float32 agree with PyTorch and ml_dtypes at and beside ties",
           "[base][cast]") {
   const TensorFile answers = open(data_path("dtypes/casts.npz"));
-  REQUIRE(answers.tensors.size() == 12);
+  REQUIRE(answers.tensors.size() == 13);
   for (const NamedTensors::Entry& entry : answers.tensors) {
     CAPTURE(entry.id);
     const DType dtype = parse_dtype(entry.id);
