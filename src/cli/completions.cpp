@@ -51,10 +51,10 @@ std::string bash_case_for(const Command& command) {
   for (const Flag& flag : command.flags) {
     names.emplace_back(long_name(flag));
     if (!flag.value_name.empty()) {
-      const std::string action = takes_path(flag)
-                                     ? "return"
-                                     : fmt::format("compopt +o default 2>/dev/null; words='{}'",
-                                                   offered_values(flag));
+      const std::string action =
+          takes_path(flag)
+              ? "return"
+              : fmt::format("compopt +o default 2>/dev/null; words='{}'", offered_values(flag));
       script += fmt::format("        {}) {} ;;\n", joined(spellings_of(flag), "|"), action);
     }
   }
@@ -72,9 +72,11 @@ std::string zsh_case_for(const Command& command) {
     const std::string value =
         flag.value_name.empty() ? "" : ":" + with_backslashes(flag.value_name, ":") + ":" + action;
     for (const std::string& spelling : spellings_of(flag)) {
-      script += " \\\n      " + double_quoted(fmt::format(
-                                    "{}{}{}[{}]{}", flag.repetition == Repetition::Once ? "" : "*",
-                                    spelling, !value.empty() && spelling.starts_with("--") ? "=" : "", with_backslashes(flag.help, "\\[]"), value));
+      script += " \\\n      " +
+                double_quoted(fmt::format("{}{}{}[{}]{}",
+                                          flag.repetition == Repetition::Once ? "" : "*", spelling,
+                                          !value.empty() && spelling.starts_with("--") ? "=" : "",
+                                          with_backslashes(flag.help, "\\[]"), value));
     }
   }
   return script + " \\\n      '*:operand:_files' ;;\n";

@@ -65,7 +65,9 @@ std::string command_help(const Command& command) {
     help +=
         help_entry(fmt::format("  {}{}{}{}{}", brief, brief.empty() ? "" : ", ", long_name(flag),
                                flag.value_name.empty() ? "" : " ", flag.value_name),
-                   26, std::string(flag.help) + (flag.repetition == Repetition::Repeatable ? " (repeatable)" : ""));
+                   26,
+                   std::string(flag.help) +
+                       (flag.repetition == Repetition::Repeatable ? " (repeatable)" : ""));
   }
   help += "\nExamples:\n";
   for (const std::string_view example : command.examples) {

@@ -12,9 +12,10 @@ namespace tenspect {
 namespace {
 
 const Flag* flag_named(const Command& command, std::string_view name) {
-  const auto found = std::find_if(command.flags.begin(), command.flags.end(), [&](const Flag& flag) {
-    return long_name(flag) == name || (!name.empty() && short_name(flag) == name);
-  });
+  const auto found =
+      std::find_if(command.flags.begin(), command.flags.end(), [&](const Flag& flag) {
+        return long_name(flag) == name || (!name.empty() && short_name(flag) == name);
+      });
   return found == command.flags.end() ? nullptr : &*found;
 }
 
@@ -78,7 +79,8 @@ std::vector<std::string> checked_operands(const Command& command, std::vector<st
     const std::string name = unknown->substr(0, unknown->find('='));
     const std::optional<std::string> meant = likely_meant(name, names);
     fail("{} has no flag {} ({})", command.name, excerpt(name),
-         meant ? "did you mean " + *meant + "?" : fmt::format("see tenspect {} --help", command.name));
+         meant ? "did you mean " + *meant + "?"
+               : fmt::format("see tenspect {} --help", command.name));
   }
   if (marker != words.end()) {
     words.erase(marker);

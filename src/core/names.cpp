@@ -57,8 +57,14 @@ bool matches_as_utf8(const std::string& glob, const std::string& name) {
 }  // namespace
 
 bool natural_less(std::string_view left, std::string_view right) {
-  std::string_view left_rest = left;
-  std::string_view right_rest = right;
+  // What both start with decides nothing, unless it ends inside a number.
+  auto shared = static_cast<std::size_t>(
+      std::mismatch(left.begin(), left.end(), right.begin(), right.end()).first - left.begin());
+  while (shared > 0 && is_decimal_digit(left[shared - 1])) {
+    --shared;
+  }
+  std::string_view left_rest = left.substr(shared);
+  std::string_view right_rest = right.substr(shared);
   while (!left_rest.empty() && !right_rest.empty()) {
     if (is_decimal_digit(left_rest[0]) && is_decimal_digit(right_rest[0])) {
       const std::string_view left_digits = take_digit_run(left_rest);
@@ -80,10 +86,9 @@ bool natural_less(std::string_view left, std::string_view right) {
 
 bool glob_matches(const std::string& glob, const std::string& name) {
   if (glob.find('\0') == std::string::npos && name.find('\0') == std::string::npos) {
-    const bool counts_characters = glob.find_first_of("?[") != std::string::npos &&
-                                   std::any_of(name.begin(), name.end(), [](char letter) {
-                                     return (letter & 0x80) != 0;
-                                   });
+    const bool counts_characters =
+        glob.find_first_of("?[") != std::string::npos &&
+        std::any_of(name.begin(), name.end(), [](char letter) { return (letter & 0x80) != 0; });
     return counts_characters ? matches_as_utf8(glob, name)
                              : ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
   }

@@ -26,7 +26,8 @@ constexpr auto kReaders = std::to_array<Reader>({
 constexpr auto kWriters = std::to_array<Writer>({
     {".npy", Capacity::OneTensor, MetadataRoom::None, npy_holds, write_npy},
     {".npz", Capacity::ManyTensors, MetadataRoom::None, npy_holds, write_npz},
-    {".safetensors", Capacity::ManyTensors, MetadataRoom::Any, safetensors_holds, write_safetensors},
+    {".safetensors", Capacity::ManyTensors, MetadataRoom::Any, safetensors_holds,
+     write_safetensors},
     {".json", Capacity::ManyTensors, MetadataRoom::Any, json_holds, write_json},
     {".bin", Capacity::OneTensor, MetadataRoom::None, raw_holds, write_raw},
 });

@@ -5,7 +5,6 @@
 #include "core/text.hpp"
 #include "formats/format.hpp"
 #include "formats/writers.hpp"
-#include "tensor/storage.hpp"
 
 namespace tenspect {
 namespace {
@@ -26,15 +25,17 @@ DType common_dtype_for(DType dtype) {
 
 void require_holdable(const Writer& writer, const Tensor& tensor, std::size_t tensor_count) {
   // JSON alone can say that a tensor has no data.
-  if (tensor.handle().is_existing() || writer.extension != ".json") {
-    static_cast<void>(readable_storage(tensor));
+  const bool needs_values = tensor.handle().is_existing() || writer.extension != ".json";
+  if (const std::string reason = tensor.unreadable_reason(); needs_values && !reason.empty()) {
+    throw Error("cannot read the values: " + reason +
+                    (tensor_count > 1 ? " (leave it out with --exclude)" : ""),
+                tensor.provenance().file);
   }
   if (!writer.holds(tensor.dtype())) {
     // A bare --cast would narrow every other integer tensor too.
     const bool needs_name = tensor_count > 1 && is_integer(tensor.dtype());
     fail("a {} file cannot hold {} (add --cast {}{}{})", writer.extension, tensor.dtype_name(),
-         needs_name ? "'GLOB'=" : "",
-         name_of(common_dtype_for(tensor.dtype())),
+         needs_name ? "'GLOB'=" : "", name_of(common_dtype_for(tensor.dtype())),
          safetensors_holds(tensor.dtype()) ? ", or write .safetensors" : "");
   }
 }

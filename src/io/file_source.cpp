@@ -166,7 +166,9 @@ class HeldFileSource final : public Source {
         start_bytes_(std::min<std::int64_t>(::lseek(file_.number(), 0, SEEK_CUR), status.st_size)),
         watch_(status) {}
 
-  [[nodiscard]] std::int64_t size_bytes() const override { return watch_.size_bytes() - start_bytes_; }
+  [[nodiscard]] std::int64_t size_bytes() const override {
+    return watch_.size_bytes() - start_bytes_;
+  }
 
  private:
   void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {

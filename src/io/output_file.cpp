@@ -103,8 +103,8 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     // Network and FUSE file systems have no unnamed files.
     temporary_path_ = hidden_name_beside(target_);
     const mode_t mode = path_exists(target_) ? kPrivateMode : kNewFileMode;
-    file_ = Descriptor(
-        ::open(temporary_path_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
+    file_ =
+        Descriptor(::open(temporary_path_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
     if (!file_.is_open()) {
       fail_system(errno == ENOENT ? "write into its folder" : "write");
     }

@@ -58,7 +58,7 @@ void fit_metadata(Conversion& conversion, const Writer& writer, std::span<const 
   }
   if (writer.metadata_room == MetadataRoom::None && !conversion.metadata.empty()) {
     conversion.notes.push_back(
-        fmt::format("left out {}: a {} file has no room for metadata", 
+        fmt::format("left out {}: a {} file has no room for metadata",
                     count_text(std::ssize(conversion.metadata), "metadata key"), writer.extension));
   }
 }
@@ -78,7 +78,6 @@ Conversion plan_conversion(std::span<const TensorFile> inputs, const ConvertOpti
   bool is_any_cast = false;
   for (const NamedTensors::Entry& entry : apply_casts(options.casts, merged.tensors)) {
     conversion.tensors.register_tensor(*name++, entry.tensor);
-    conversion.size_bytes = checked_add(conversion.size_bytes, entry.tensor.size_bytes());
     is_any_cast = is_any_cast || entry.tensor.dtype() != merged.tensors.get(entry.id)->dtype();
   }
   if (!options.renames.empty() && new_names == old_names) {
@@ -90,6 +89,11 @@ Conversion plan_conversion(std::span<const TensorFile> inputs, const ConvertOpti
         "unless it is written GLOB=DTYPE");
   }
   require_writable(options.output_path, conversion.tensors);
+  for (const NamedTensors::Entry& entry : conversion.tensors) {
+    if (entry.tensor.handle().is_existing()) {
+      conversion.size_bytes = checked_add(conversion.size_bytes, entry.tensor.size_bytes());
+    }
+  }
   fit_metadata(conversion, writer_for(options.output_path), merged.files);
   return conversion;
 }

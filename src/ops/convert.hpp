@@ -21,7 +21,7 @@ struct Conversion {
   NamedTensors tensors;
   Metadata metadata;
   std::vector<std::string> notes;
-  /// Of all the tensors.
+  /// Of all the tensors that have values.
   std::int64_t size_bytes = 0;
 };
 

@@ -102,10 +102,9 @@ TEST_CASE("convert merges inputs, but never two tensors of one name", "[base][co
   ConvertFolder folder;
   folder.save("extra.npy", arange(DType::Int8, {2, 2}));
   const Outcome merged = folder.convert("extra.npy m.safetensors::ids -o all.npz --json");
-  CHECK(json_at(merged.out, "") ==
-        R"({"ok":true,"output":"all.npz","tensors":[)"
-        R"({"name":"extra","dtype":"int8","shape":[2,2],"bytes":4},)"
-        R"({"name":"ids","dtype":"int64","shape":[3],"bytes":24}]})");
+  CHECK(json_at(merged.out, "") == R"({"ok":true,"output":"all.npz","tensors":[)"
+                                   R"({"name":"extra","dtype":"int8","shape":[2,2],"bytes":4},)"
+                                   R"({"name":"ids","dtype":"int64","shape":[3],"bytes":24}]})");
   CHECK(folder.convert("all.npz extra.npy -o twice.npz").err ==
         Containing{"extra.npy: extra: all.npz has a tensor of this name too"});
 }
@@ -156,6 +155,15 @@ TEST_CASE("convert refuses an output that cannot take the tensors", "[base][conv
   CHECK(folder.convert(data_path("gguf/model.gguf") + " -o a.safetensors").err ==
         Containing{"(add --cast float32)"});
   CHECK(folder.names().size() == 1);
+}
+
+TEST_CASE("a tensor without values stops a conversion, unless it is to JSON", "[base][convert]") {
+  ConvertFolder folder;
+  folder.write("plan.json", R"({"w": [1, 2], "meta": {"shape": [8, 128], "dtype": "bf16"}})");
+  const Outcome refused = folder.convert("plan.json -o a.safetensors");
+  CHECK(refused.err == Containing{"plan.json: meta: cannot read the values"});
+  CHECK(refused.err == Containing{"--exclude"});
+  CHECK(folder.convert("plan.json -o a.json").out == "Wrote 2 tensors (16 B) to a.json\n");
 }
 
 }  // namespace tenspect::test

@@ -7,7 +7,8 @@
 namespace tenspect::test {
 namespace {
 
-constexpr std::array kHelpedCommands{"inspect", "reshape-plan", "stack", "diff", "check", "convert"};
+constexpr std::array kHelpedCommands{"inspect", "reshape-plan", "stack",
+                                     "diff",    "check",        "convert"};
 
 bool has_program(const std::string& name) {
   const bool is_there = run_shell("command -v " + name).exit_code == 0;
@@ -109,8 +110,8 @@ TEST_CASE("zsh completes commands, flags and values", "[base][help]") {
     while zpty -r shell line; do; done)");
   const std::string setup = GENERATE("fpath+=(\\$PWD/functions); autoload compinit; compinit -uD",
                                      "autoload compinit; compinit -uD; source functions/_tenspect");
-  const Outcome outcome =
-      run_shell("TERM=xterm timeout 60 zsh -f type.zsh \"" + setup + "\"; cat words", folder.root());
+  const Outcome outcome = run_shell(
+      "TERM=xterm timeout 60 zsh -f type.zsh \"" + setup + "\"; cat words", folder.root());
   CHECK(outcome.out == "reshape-plan --rules=numpy --dtype bfloat16 matrix.npy\n");
 }
 

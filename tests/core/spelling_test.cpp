@@ -21,9 +21,9 @@ TEST_CASE("dtypes are read in any usual spelling", "[base][dtype]") {
       CHECK(name_of(parse_dtype(spelling)) == name);
     }
   };
-  check("float32", {"f32", "F32", "fp32", " FP32 ", "torch.float32", "torch.float", "np.float32",
-                    "<f4", ">f4", "dtype('float32')", "dtype('<f4')", "<class 'numpy.float32'>",
-                    "dtype=torch.float32"});
+  check("float32",
+        {"f32", "F32", "fp32", " FP32 ", "torch.float32", "torch.float", "np.float32", "<f4", ">f4",
+         "dtype('float32')", "dtype('<f4')", "<class 'numpy.float32'>", "dtype=torch.float32"});
   check("float16", {"f16", "half", "torch.half", "<f2"});
   check("bfloat16", {"bf16", "BF16", "ml_dtypes.bfloat16"});
   check("float64", {"f64", "double", "<f8"});

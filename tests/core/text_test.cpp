@@ -20,8 +20,9 @@ std::string written_as_json(const std::function<void(JsonWriter&)>& write) {
 }  // namespace
 
 TEST_CASE("natural order compares runs of digits by value", "[base][names]") {
-  const std::vector<std::string> sorted{"h",      "h.02", "h.2", "h.2.a", "h.10", "h.99999999999999999999",
-                                        "h.a", "\u00e9"};
+  const std::vector<std::string> sorted{"h",    "h.02",  "h.2",   "h.2.a",
+                                        "h.10", "h.19",  "h.100", "h.99999999999999999999",
+                                        "h.a",  "\u00e9"};
   for (std::size_t left = 0; left < sorted.size(); ++left) {
     for (std::size_t right = 0; right < sorted.size(); ++right) {
       CAPTURE(sorted[left], sorted[right]);

@@ -30,7 +30,8 @@ TEST_CASE("a format is told by content before extension", "[base][formats]") {
 }
 
 TEST_CASE("what a failed download leaves is named under any extension", "[base][formats]") {
-  for (const char* path : {"m.safetensors", "m.npy", "m.npz", "m.pt", "m.bin", "m.gguf", "m.onnx"}) {
+  for (const char* path :
+       {"m.safetensors", "m.npy", "m.npz", "m.pt", "m.bin", "m.gguf", "m.onnx"}) {
     CAPTURE(path);
     CHECK(error_of_opening(path, "") == Containing{"the file is empty"});
     CHECK(error_of_opening(path, "version https://git-lfs.github.com/spec/v1\noid sha256:0\n") ==

@@ -45,7 +45,8 @@ void check_safetensors_sample(const TensorFile& file) {
 
 }  // namespace
 
-TEST_CASE("safetensors: every dtype that PyTorch saves is read and written", "[base][safetensors]") {
+TEST_CASE("safetensors: every dtype that PyTorch saves is read and written",
+          "[base][safetensors]") {
   const TensorFile original = open(data_path("safetensors/dtypes.safetensors"));
   check_safetensors_sample(original);
   const TemporaryFolder folder;

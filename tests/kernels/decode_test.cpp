@@ -39,8 +39,9 @@ std::size_t codes_decoded_as_recorded(DType dtype, const std::vector<float>& rec
   std::vector<Value> values(recorded.size());
   decode(dtype, &unaligned[1], std::span(values));
   const auto is_same = [](Value value, float expected) {
-    return std::isnan(expected) ? std::isnan(value)
-                                : value == expected && std::signbit(value) == std::signbit(expected);
+    return std::isnan(expected)
+               ? std::isnan(value)
+               : value == expected && std::signbit(value) == std::signbit(expected);
   };
   return std::mismatch(values.begin(), values.end(), recorded.begin(), is_same).first -
          values.begin();
@@ -50,7 +51,8 @@ template <class Stored>
 void check_integer_decoding(DType dtype) {
   CAPTURE(name_of(dtype));
   Random random(3);
-  std::vector<Stored> stored{std::numeric_limits<Stored>::min(), std::numeric_limits<Stored>::max()};
+  std::vector<Stored> stored{std::numeric_limits<Stored>::min(),
+                             std::numeric_limits<Stored>::max()};
   while (stored.size() < 131) {
     stored.push_back(static_cast<Stored>(random.bits()));
   }

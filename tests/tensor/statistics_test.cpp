@@ -116,7 +116,8 @@ TEST_CASE("a special value counts at every position of a short tensor", "[base][
     for (std::int64_t count = 0; count < 70; ++count) {
       // No zero, so that a padded tail would show in the minimum or the count of zeros.
       std::vector<double> values(count, 3);
-      const std::array specials{kStatisticsNan, kStatisticsInfinity, -kStatisticsInfinity, -0.0, 9.0};
+      const std::array specials{kStatisticsNan, kStatisticsInfinity, -kStatisticsInfinity, -0.0,
+                                9.0};
       for (std::int64_t back = 1; back <= std::min<std::int64_t>(count, 2); ++back) {
         values[count - back] = specials.at((count + back) % specials.size());
       }

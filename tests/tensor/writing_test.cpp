@@ -70,9 +70,9 @@ void take_random_step(Random& random, MirroredTensor& mirrored) {
                                      : view.sliced(0, extent - 1, count, -step);
   }
   mirrored.tensor = mirrored.tensor.with_layout(view);
-  mirrored = {mirrored.tensor.row_major_copy().reshaped(
-                  random_regrouping(random, view.element_count())),
-              mirrored.elements()};
+  mirrored = {
+      mirrored.tensor.row_major_copy().reshaped(random_regrouping(random, view.element_count())),
+      mirrored.elements()};
 }
 
 void check_written_every_way(const MirroredTensor& mirrored) {
@@ -93,8 +93,9 @@ void check_written_every_way(const MirroredTensor& mirrored) {
   REQUIRE((read_text(folder.save("out.bin", tensor)) == packed));
 }
 
-constexpr std::array kDTypeOfEachWidth{DType::UInt8,      DType::Int16, DType::Float32, DType::Int64,
-                                       DType::Complex128, DType::UInt4, DType::UInt2};
+constexpr std::array kDTypeOfEachWidth{DType::UInt8, DType::Int16,      DType::Float32,
+                                       DType::Int64, DType::Complex128, DType::UInt4,
+                                       DType::UInt2};
 
 }  // namespace
 
