@@ -1,6 +1,7 @@
 #include <string>
 
 #include "formats/json/json_reading.hpp"
+#include "formats/opened_files.hpp"
 #include "support/files.hpp"
 #include "support/test.hpp"
 
@@ -19,7 +20,7 @@ TEST_CASE("a KServe body lists its tensors by name", "[json]") {
   const TensorFile file = open(data_path("json/kserve.json"));
   CHECK(described(file) ==
         std::string("pixels ") + kSampleWeight + "; prompt string [1] unreadable");
-  CHECK(metadata_json_of(file) == R"({"id": "42", "outputs.0.name": "scores"})");
+  CHECK(metadata_as_json(file) == R"({"id":"42","outputs.0.name":"scores"})");
   CHECK(json_reading(R"({"outputs": [{"name": "y", "shape": [2, 1], "datatype": "BF16",
                                       "data": [[1], [2]]}]})") == "y bfloat16 [2, 1] 1.0 2.0");
   CHECK(json_reading(R"({"inputs": [{"name": "x", "shape": [3], "datatype": "BOOL",

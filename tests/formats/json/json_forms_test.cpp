@@ -1,6 +1,7 @@
 #include <string>
 
 #include "formats/json/json_reading.hpp"
+#include "formats/opened_files.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
@@ -57,7 +58,7 @@ TEST_CASE("named JSON tensors nest freely, beside metadata", "[json]") {
         "phase complex64 [2] 1.0+0.0j 0.0-1.0j; seed uint64 [] 18446744073709551615");
   CHECK(named(file.tensors, "cache").handle().is_not_init());
   CHECK(named(file.tensors, "cache").location() == TensorLocation::Device);
-  CHECK(metadata_json_of(file) == R"({"title": "a small model"})");
+  CHECK(metadata_as_json(file) == R"({"title":"a small model"})");
   CHECK(json_reading(R"({"h": [{"w": 1}, {"w": 2}]})") == "h.0.w int64 [] 1; h.1.w int64 [] 2");
   CHECK(json_reading(R"({"data": {"w": 1}})") == "data.w int64 [] 1");
 }
@@ -65,10 +66,10 @@ TEST_CASE("named JSON tensors nest freely, beside metadata", "[json]") {
 TEST_CASE("JSON that may not be read as it was meant gets a note", "[json]") {
   const TensorFile stray = open_bytes("t.json", R"({"dtype": "f32", "data": [1], "label": 2})");
   CHECK(described(stray) == "data int64 [1] 1; label int64 [] 2");
-  CHECK(notes_of(stray) == Containing{"it also has the key \"label\""});
-  CHECK(notes_of(open_bytes("t.json", R"({"w": ["1.5", "2"]})")) ==
+  CHECK(notes_on(stray) == Containing{"it also has the key \"label\""});
+  CHECK(notes_on(open_bytes("t.json", R"({"w": ["1.5", "2"]})")) ==
         Containing{"numbers in quotes, as in \"w\""});
-  CHECK(notes_of(open_bytes("t.json", R"({"words": ["a", "2"], "id": "7"})")).empty());
+  CHECK(notes_on(open_bytes("t.json", R"({"words": ["a", "2"], "id": "7"})")).empty());
 }
 
 TEST_CASE("a list that mixes numbers and text is listed with its reason", "[json]") {
@@ -101,7 +102,7 @@ TEST_CASE("other items decide whether null and [] are numbers", "[json]") {
   const TensorFile file = open_bytes(
       "t.json", R"([{"tags": [], "by": null, "ids": []}, {"tags": ["a"], "by": "b", "ids": [1]}])");
   CHECK(described(file) == "1.ids int64 [1] 1; 0.ids float64 [0]");
-  CHECK(metadata_json_of(file) == R"({"1.tags": ["a"], "1.by": "b", "0.tags": [], "0.by": null})");
+  CHECK(metadata_as_json(file) == R"({"1.tags":["a"],"1.by":"b","0.tags":[],"0.by":null})");
 }
 
 TEST_CASE("JSON pairs are items with an input and a target", "[json]") {
@@ -144,18 +145,18 @@ TEST_CASE("JSON that is cut off at any length is refused", "[json]") {
 TEST_CASE("a small JSON file cannot ask for deep recursion or much work", "[json]") {
   CHECK(json_reading(std::string(50'000, '[') + std::string(50'000, ']')) ==
         Containing{"limit on rank"});
-  CHECK(json_reading(repeated_text("{\"a\":", 50'000)) == Containing{"limit on nesting"});
+  CHECK(json_reading(repeated_bytes("{\"a\":", 50'000)) == Containing{"limit on nesting"});
   CHECK(json_reading(R"({"__metadata__": {"a": )" + std::string(200, '[') + std::string(200, ']') +
                      "}}") == Containing{"limit on nesting"});
   std::string wide_item = R"({"a": 0)";
   for (int field = 1; field < 1000; ++field) {
     wide_item += ", \"" + std::to_string(field) + "\": 0";
   }
-  CHECK(json_reading(wide_item + "}\n" + repeated_text("{}\n", 4000)) ==
+  CHECK(json_reading(wide_item + "}\n" + repeated_bytes("{}\n", 4000)) ==
         Containing{"4,001 lines of 1,000 tensors each are past the limit on tensors"});
   CHECK(json_reading(R"({"shape": [1000000000000], "strides": [0], "data": [1]})") ==
         "t int64 [1000000000000] unreadable");
-  CHECK(json_reading("{\"" + std::string(60'000, 'k') + "\": [" + repeated_text("{},", 2000) +
+  CHECK(json_reading("{\"" + std::string(60'000, 'k') + "\": [" + repeated_bytes("{},", 2000) +
                      "{}]}") == Containing{"limit on bytes of joined JSON names"});
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "formats/json/json_reading.hpp"
+#include "formats/opened_files.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
@@ -53,7 +54,7 @@ TEST_CASE("JSON integers are exact over all 64 bits", "[json]") {
   CHECK(json_reading("[18446744073709551616]") == Containing{"neither int64 nor uint64"});
   CHECK(stated_reading("i64", "[9007199254740993.0, 1e18]") ==
         "t int64 [2] 9007199254740993 1000000000000000000");
-  CHECK(notes_of(open_bytes("t.json", "[9007199254740993, 0.5]")) ==
+  CHECK(notes_on(open_bytes("t.json", "[9007199254740993, 0.5]")) ==
         Containing{"9007199254740993, were rounded"});
 }
 
@@ -107,7 +108,7 @@ TEST_CASE("long JSON lists read the same on any number of threads", "[json]") {
 }
 
 TEST_CASE("what comes late in a long JSON list still counts", "[json]") {
-  const std::string rows = repeated_text("[1, 2], ", 20'000);
+  const std::string rows = repeated_bytes("[1, 2], ", 20'000);
   const TensorFile file = open_bytes("t.json", "[" + rows + "[\"Infinity\", 0.5]]");
   CHECK(named(file.tensors, "t").at({0, 1}) == Scalar(2.0));
   CHECK(named(file.tensors, "t").at({20'000, 1}) == Scalar(0.5));

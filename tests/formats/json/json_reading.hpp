@@ -10,12 +10,4 @@ namespace tenspect::test {
   return reading_of("t.json", text);
 }
 
-[[nodiscard]] inline std::string repeated_text(const std::string& text, std::size_t count) {
-  std::string result;
-  for (std::size_t i = 0; i < count; ++i) {
-    result += text;
-  }
-  return result;
-}
-
 }  // namespace tenspect::test

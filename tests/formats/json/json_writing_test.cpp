@@ -3,6 +3,7 @@
 
 #include "core/dtype_table.hpp"
 #include "formats/json/json_reading.hpp"
+#include "formats/opened_files.hpp"
 #include "formats/writers.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
@@ -69,7 +70,7 @@ TEST_CASE("the written form of JSON tensors is fixed", "[json]") {
         "\n");
   const TensorFile file = open(folder.path("t.json"));
   CHECK(described(file) == "a.b bfloat16 [8] unreadable");
-  CHECK(metadata_json_of(file) == R"({"epoch": 3})");
+  CHECK(metadata_as_json(file) == R"({"epoch":3})");
 }
 
 TEST_CASE("names that are also a dialect's keys come back from written JSON", "[json]") {

@@ -1,5 +1,6 @@
 #include <string>
 
+#include "formats/opened_files.hpp"
 #include "formats/text/reading.hpp"
 #include "support/files.hpp"
 #include "support/test.hpp"
@@ -10,7 +11,7 @@ namespace {
 constexpr const char* kSampleTable = "float64 [2, 3] 1.5 -2.25 3000.125 4.0 0.001 6.75";
 
 std::string table_of(const std::string& text) { return reading_of("t.csv", text); }
-std::string table_notes(const std::string& text) { return notes_of(open_bytes("t.csv", text)); }
+std::string table_notes(const std::string& text) { return notes_on(open_bytes("t.csv", text)); }
 
 }  // namespace
 

@@ -1,6 +1,5 @@
 #include "formats/text/reading.hpp"
 
-#include "core/json_writer.hpp"
 #include "core/scalar_text.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
@@ -34,14 +33,6 @@ std::string reading_of(const std::string& path, const std::string& bytes,
   } catch (const Error& error) {
     return "error: " + error.line();
   }
-}
-
-std::string notes_of(const TensorFile& file) { return joined(file.notes, "\n"); }
-
-std::string metadata_json_of(const TensorFile& file) {
-  std::string text;
-  JsonWriter([&](std::string_view piece) { text += piece; }).metadata(file.files.at(0).metadata);
-  return std::string(trimmed(text));
 }
 
 }  // namespace tenspect::test

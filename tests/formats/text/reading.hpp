@@ -15,9 +15,4 @@ namespace tenspect::test {
 [[nodiscard]] std::string reading_of(const std::string& path, const std::string& bytes,
                                      const OpenOptions& options = {});
 
-/// One note a line.
-[[nodiscard]] std::string notes_of(const TensorFile& file);
-/// As one JSON object.
-[[nodiscard]] std::string metadata_json_of(const TensorFile& file);
-
 }  // namespace tenspect::test
