@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "core/axis_fusion.hpp"
 #include "core/checked.hpp"
 #include "core/fail.hpp"
 #include "core/limits.hpp"
@@ -30,7 +31,7 @@ class UnalignedField final : public ComputedStorage {
  private:
   // Two more axes run over an element's parts and their bytes; backwards, the last one swaps.
   void fill(const Box& box, std::byte* out) const override {
-    const Layout picked = restricted(first_bytes_, box);
+    const Layout picked = fuse_axes(restricted(first_bytes_, box));
     const bool swaps = byte_order_ == ByteOrder::Big;
     Shape extents = picked.shape();
     Strides strides = picked.strides();

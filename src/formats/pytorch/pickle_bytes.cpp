@@ -15,7 +15,7 @@ class Latin1Source final : public Source {
  public:
   explicit Latin1Source(ByteRange text) : text_(std::move(text)) {
     for (std::int64_t block = 0; block * kBlockBytes < text_.size_bytes; ++block) {
-      starts_.push_back(starts_.back() + std::ssize(decode(block)));
+      starts_.push_back(starts_.back() + count_characters(block));
     }
   }
 
@@ -25,24 +25,45 @@ class Latin1Source final : public Source {
  private:
   static constexpr std::int64_t kBlockBytes = 16 * kKiB;
 
-  /// The characters that start in a block.
-  [[nodiscard]] std::vector<std::byte> decode(std::int64_t block) const {
+  static bool starts_character(unsigned char code) { return (code & 0xc0U) != 0x80; }
+
+  /// With one byte more, which may end the block's last character; at the very end, a NUL.
+  [[nodiscard]] std::string read_block(std::int64_t block) const {
     const std::int64_t left_bytes = text_.size_bytes - block * kBlockBytes;
-    const std::string text = text_.source->read_string(text_.offset_bytes + block * kBlockBytes,
-                                                       std::min(left_bytes, kBlockBytes + 1));
-    const std::int64_t end = std::min(left_bytes, kBlockBytes);
-    std::vector<std::byte> bytes(end);
-    std::size_t count = 0;
-    unsigned highest = 0;
-    for (std::int64_t i = 0; i < end; ++i) {
-      const unsigned lead = static_cast<unsigned char>(text[i]);
-      const unsigned next = static_cast<unsigned char>(text[i + 1]);
-      bytes[count] = static_cast<std::byte>(lead < 0x80 ? lead : lead << 6U | (next & 0x3fU));
-      count += (lead & 0xc0U) != 0x80 ? 1 : 0;
-      highest = std::max(highest, lead);
+    std::string text = text_.source->read_string(text_.offset_bytes + block * kBlockBytes,
+                                                 std::min(left_bytes, kBlockBytes + 1));
+    text.resize(std::min(left_bytes, kBlockBytes) + 1);
+    return text;
+  }
+
+  [[nodiscard]] std::int64_t count_characters(std::int64_t block) const {
+    const std::string text = read_block(block);
+    std::uint16_t count = 0;  // Narrow, so that the loop takes many bytes at a time.
+    unsigned char highest = 0;
+    for (const unsigned char code : std::string_view(text).substr(0, text.size() - 1)) {
+      count = static_cast<std::uint16_t>(count + (starts_character(code) ? 1 : 0));
+      highest = std::max(highest, code);
     }
     if (highest > 0xc3) {
       fail("the pickle is damaged: text that stands for bytes has a character above 255");
+    }
+    return count;
+  }
+
+  /// The characters that start in a block. Without branches, since data makes them unpredictable.
+  [[nodiscard]] std::vector<std::byte> decode(std::int64_t block) const {
+    const std::string text = read_block(block);
+    const std::span codes(reinterpret_cast<const unsigned char*>(text.data()), text.size());
+    std::vector<std::byte> bytes(codes.size() - 1);
+    const std::span out(bytes);
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      const auto pair = static_cast<unsigned char>(codes[i] << 6U | (codes[i + 1] & 0x3fU));
+      out[i] = std::byte{codes[i] < 0x80 ? codes[i] : pair};
+    }
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      out[count] = out[i];
+      count += starts_character(codes[i]) ? 1 : 0;
     }
     bytes.resize(count);
     return bytes;

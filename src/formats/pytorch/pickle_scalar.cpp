@@ -62,7 +62,7 @@ std::optional<MetadataValue> pickled_object_scalar(PickleValue value) {
     return joined_arguments(value.arguments(), '/');
   }
   if (name == "builtins.complex" || name == "__builtin__.complex") {
-    const Complex number(value.arguments()[0].real(), value.arguments()[1].real());
+    const Complex number{value.arguments()[0].real(), value.arguments()[1].real()};
     return MetadataValue{scalar_text(DType::Complex128, number)};
   }
   if (name == "datetime.datetime" && is_pickled_bytes(value.arguments()[0])) {
