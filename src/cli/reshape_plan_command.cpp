@@ -6,6 +6,7 @@
 #include "core/chain/compile.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"
+#include "ops/casting.hpp"
 #include "report/plan/plan_report.hpp"
 
 namespace tenspect {
@@ -35,6 +36,9 @@ void require_plan_usage(const Arguments& arguments) {
   }
   if (operands == 0 && arguments.has("--output")) {
     fail("-o needs values, and --shape alone has none (state not_init); give a file instead");
+  }
+  if (arguments.has("--cast") && !arguments.has("--output")) {
+    fail("--cast converts what -o writes; add -o FILE, or plan with --shape and --dtype");
   }
   if (arguments.has("--byte-strides") && arguments.has("--strides")) {
     fail("give either --strides or --byte-strides, not both");
@@ -89,16 +93,19 @@ PlanReport plan_report_of(Plan plan, const Arguments& arguments) {
   return report;
 }
 
-void write_plan_result(const Plan& plan, const std::string& name, const TensorFile& input,
-                       const std::string& path) {
-  if (const std::string reason = plan.input.unreadable_reason(); !reason.empty()) {
-    throw Error(reason + "; leave out -o to plan it", input.path, name);
+WrittenResult write_plan_result(const PlanReport& report, const TensorFile& input,
+                                const Arguments& arguments) {
+  if (const std::string reason = report.plan.input.unreadable_reason(); !reason.empty()) {
+    throw Error(reason + "; leave out -o to plan it", input.path, report.name);
   }
+  const std::string path = *arguments.text("--output");
   require_nothing_dropped(path, input);
   NamedTensors result;
-  result.register_tensor(name, carry_out(plan));
+  result.register_tensor(report.name, carry_out(report.plan));
+  result = apply_casts(parse_cast_rules(arguments.all("--cast")), result);
   const ProgressBar progress;
   save(path, result, input.files.size() == 1 ? input.files.front().metadata : Metadata{});
+  return {path, result.get(report.name)->dtype()};
 }
 
 PlanReport plan_operand(const Arguments& arguments, const PlanRequest& request, Console& console) {
@@ -109,8 +116,7 @@ PlanReport plan_operand(const Arguments& arguments, const PlanRequest& request, 
       arguments);
   report.name = entry.id;
   if (const auto path = arguments.text("--output"); path && report.is_ok) {
-    write_plan_result(report.plan, entry.id, files.front(), *path);
-    report.written_path = path;
+    report.written = write_plan_result(report, files.front(), arguments);
   } else if (path) {
     console.note(*path + " was not written");
   }
@@ -159,6 +165,7 @@ Command reshape_plan_command() {
            {"--require-view", "", "Exit with 1 if any step copies"},
            {"--draw", "", "Show the storage element that each position reads, before and after"},
            kOutputFlag,
+           kCastFlag,
            kOnlyFlag,
            kExcludeFlag},
           run_reshape_plan};

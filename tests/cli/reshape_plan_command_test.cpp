@@ -76,6 +76,18 @@ TEST_CASE("reshape-plan -o writes the result of the chain", "[plan][cli]") {
   CHECK(json_at(written.out, "/tensors/0/values") == "[[3,2],[0,4]]");
 }
 
+TEST_CASE("reshape-plan writes a quantised tensor through --cast", "[plan][cli]") {
+  const TemporaryFolder folder;
+  const std::string blocks = data_path("gguf/blocks.gguf");
+  const auto write = [&](const std::string& name, const std::string& path) {
+    return run_tenspect({"reshape-plan", blocks + "::" + name, "--ops", "t().reshape(-1)[5:]",
+                         "--cast", "f32", "-o", folder.path(path)});
+  };
+  CHECK(write("q4_k", "a.npy").out == Containing{"a.npy: float32 [763]."});
+  CHECK(write("q4_k.values", "b.npy").exit_code == 0);
+  CHECK(read_text(folder.path("a.npy")) == read_text(folder.path("b.npy")));
+}
+
 TEST_CASE("reshape-plan plans a tensor without data, and will not write it", "[plan][cli]") {
   TemporaryFolder folder;
   folder.write("m.json", R"({"shape": [2, 3], "dtype": "bf16", "location": "device"})");
@@ -113,6 +125,7 @@ TEST_CASE("reshape-plan refuses bad usage with its cause", "[plan][cli]") {
   CHECK(error("--to 6") == Containing{"either a file or --shape"});
   CHECK(error("--shape 2,3 --to 5") == Containing{"6"});
   CHECK(error("--shape 2,3 --to 6 -o y.npy") == Containing{"-o needs values"});
+  CHECK(error("--shape 2,3 --to 6 --cast f16") == Containing{"add -o FILE"});
   CHECK(error("--shape 2,3 --strides 1 --to 6") == Containing{"one for each axis"});
   CHECK(error("--shape 2,3 --byte-strides 12,4 --to 6") == Containing{"needs --dtype"});
   CHECK(error("--shape 2,3 --byte-strides 6,2 --dtype f32 --to 6") == Containing{"whole number"});

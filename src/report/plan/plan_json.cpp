@@ -93,8 +93,8 @@ void write_plan_json(const PlanReport& report, JsonWriter& json) {
     write_integers_or_null(report.drawing->after, json.key("after"));
     json.end_object();
   }
-  if (report.written_path) {
-    json.key("output").string(*report.written_path);
+  if (report.written) {
+    json.key("output").string(report.written->path);
   }
   json.end_object();
 }

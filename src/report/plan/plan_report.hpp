@@ -10,6 +10,11 @@
 
 namespace tenspect {
 
+struct WrittenResult {
+  std::string path;
+  DType dtype = DType::Float32;
+};
+
 /// A plan, and what came of it.
 struct PlanReport {
   Plan plan;
@@ -18,8 +23,7 @@ struct PlanReport {
   /// False if a view was refused, or was required and not found.
   bool is_ok = true;
   std::optional<Drawing> drawing;
-  /// The file that the result went to.
-  std::optional<std::string> written_path;
+  std::optional<WrittenResult> written;
 };
 
 void write_plan_text(const PlanReport& report, const TextOutput& out);

@@ -129,10 +129,10 @@ void write_copies(const Plan& plan, const TextOutput& out) {
 
 void write_plan_outcome(const PlanReport& report, const TextOutput& out) {
   const Plan& plan = report.plan;
-  if (report.written_path) {
+  if (report.written) {
     out.line();
-    out.line(fmt::format("Wrote {}: {} {}.", printable(*report.written_path),
-                         plan.input.dtype_name(), list_text(plan.result().shape())));
+    out.line(fmt::format("Wrote {}: {} {}.", printable(report.written->path),
+                         name_of(report.written->dtype), list_text(plan.result().shape())));
   } else if (!report.is_ok && !plan.is_refused()) {
     out.line();
     const std::string fault = plan.copies() ? "this copies " + bytes_text(plan.bytes_copied)
