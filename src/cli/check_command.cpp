@@ -44,8 +44,7 @@ CheckOptions check_options(const Arguments& arguments) {
   if (spec_path) {
     options.spec = read_spec(*spec_path);
   }
-  const bool spec_has_rule = !options.spec.entries.empty() || !options.spec.allows_extra;
-  if (options.flags.empty() && !spec_has_rule && !arguments.has("--write-spec")) {
+  if (options.flags.empty() && !options.spec.has_rule() && !arguments.has("--write-spec")) {
     if (spec_path) {
       throw Error("the spec has no rule, so every file would pass", *spec_path);
     }

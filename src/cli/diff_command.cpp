@@ -67,7 +67,7 @@ void draw_errors(const Arguments& arguments, const DiffResult& result, Console& 
     return error_heat_map(tensor->pair.expected->tensor, tensor->pair.actual->tensor, grid);
   };
   if (const std::optional<std::string> path = arguments.text("--png")) {
-    write_heat_map_png(*path, map_in(kPngGrid));
+    write_heat_map_png(*path, map_in(kPngGrid), tensor->pair.name);
     console.note(fmt::format("{} shows the errors of {}", *path, tensor->pair.name));
   }
   if (!arguments.has("--heatmap")) {

@@ -78,7 +78,7 @@ TEST_CASE("a name in a shape takes one value throughout a file", "[check]") {
               {{"a", arange(DType::Int8, {4, 3, 2, 2})}, {"b", arange(DType::Int8, {5})}});
   folder.save("y.npy", arange(DType::Int8, {7}));
   for (const std::string shape :
-       {"B,3,H,H", "(4, *, ...)", "...", "...,2", "4,3,...,2,2", "-1x3x2x2"}) {
+       {"B,3,H,H", "(4, *, ...)", "...", "...,2", "4,3,...,2,2", "-1x3x2x2", "_,_,:,None"}) {
     CHECK(check_verdict(folder, "x.safetensors::a --shape '" + shape + "'") == "ok");
   }
   for (const std::string shape : {"B,B,*,*", "*,*,*", "...,3", "()", "*,*,*,*,*,..."}) {
@@ -101,10 +101,26 @@ TEST_CASE("every glob of a spec applies, and what it lacks or misses fails", "[c
   CHECK(check_verdict(folder, "m.safetensors --spec s.json") ==
         "h.1.weight:shape h.1.weight:max[2,2] step:extra head.*:missing");
   CHECK(check_verdict(folder, "m.safetensors --spec s.json --only 'h.0.*'") == "head.*:missing");
+  CHECK(check_verdict(folder, "m.safetensors --spec s.json --only 'h.0.*' --exclude 'head.*'") ==
+        "ok");
   folder.write("open.json", R"({"tensors": {"step": {"shape": []}}})");
   CHECK(check_verdict(folder, "m.safetensors --spec open.json") == "ok");
-  folder.write("empty.json", R"({"tensors": {}})");
-  CHECK(check_verdict(folder, "m.safetensors --spec empty.json") == Containing{"has no rule"});
+  for (const char* spec : {R"({"tensors": {}})", R"({"tensors": {"*": {"finite": false}}})"}) {
+    folder.write("empty.json", spec);
+    CHECK(check_verdict(folder, "m.safetensors --spec empty.json") == Containing{"has no rule"});
+  }
+}
+
+// This spec is never to be edited: it stands for those that users have stored.
+TEST_CASE("a stored spec with every form of every rule keeps its meaning", "[check]") {
+  const TemporaryFolder folder;
+  const auto verdict = [&](const std::string& file) {
+    return check_verdict(folder, "'" + data_path("diff/" + file) + "' --spec '" +
+                                     data_path("diff/every_rule.spec.json") + "'");
+  };
+  CHECK(verdict("reference.safetensors") == "ok");
+  CHECK(verdict("broken.safetensors") ==
+        "embed:shape logits:finite[2,5] logits:min[2,5] logits:max[2,5] mlp.bias:missing");
 }
 
 TEST_CASE("a spec with an unknown key or a wrong type is refused", "[check]") {
@@ -136,7 +152,8 @@ TEST_CASE("a file passes the spec written from it, and a changed one does not", 
   CHECK(check_verdict(folder, "good.safetensors --write-spec s.json --finite") == "ok");
   const std::string spec = read_text(folder.path("s.json"));
   CHECK(json_at(spec, "/allow_extra") == "false");
-  CHECK(json_at(spec, "/tensors/w0/finite") == "true");
+  CHECK(spec ==
+        Containing{"\n    \"w0\": {\"shape\": \"[]\", \"dtype\": \"int8\", \"finite\": true},\n"});
   CHECK(check_verdict(folder, "good.safetensors --spec s.json") == "ok");
   folder.save("new.safetensors",
               {{"w[0]", scalar}, {"w1", scalar}, {"*", vector}, {"\\*", scalar}});
@@ -148,6 +165,7 @@ TEST_CASE("a file passes the spec written from it, and a changed one does not", 
   CHECK(check_verdict(folder, "good.safetensors::w0 --dtype f32 --write-spec s.json") ==
         "w0:dtype");
   CHECK(read_text(folder.path("s.json")) == spec);
+  CHECK(check_verdict(folder, "good.safetensors --write-spec -") == Containing{"a file's name"});
 
   folder.save("monday.npy", vector);
   folder.save("tuesday.npy", vector);

@@ -139,15 +139,30 @@ TEST_CASE("the suggested --rename pairs names that differ by a prefix", "[diff]"
   CHECK(suggestion({"old.h.0", "old.h.1"}, {"cold.h.0", "cold.h.1"}) == R"(^cold\.=old.)");
   CHECK(suggestion({"model.a.w", "model.b.w", "head"}, {"a.w", "b.w", "head"}) ==
         R"(^(a|b)\b=model.\1)");
+  CHECK(suggestion({"ref_1", "ref_2"}, {"out_1", "out_2"}) == "^out_=ref_");
   CHECK(suggestion({"a", "b"}, {"c", "d"}) == "none");
 }
 
-TEST_CASE("the --atol that the text gives passes", "[diff]") {
-  const std::string operands = std::string(kDiffReference) + " " + kDiffPort + " --only 'mlp.*'";
-  const Outcome outcome = run_shell("tenspect diff " + operands + " $(tenspect diff " + operands +
-                                    " | grep -o -e '--atol .*')");
-  CHECK(outcome.exit_code == 0);
-  CHECK(outcome.out == Containing{"2 tensors: 1 equal, 1 close"});
+TEST_CASE("the --atol that the text gives passes every tensor, and a little less does not",
+          "[diff]") {
+  const std::string command =
+      std::string("tenspect diff ") + kDiffReference + " " + kDiffPort + " --exclude attn.out ";
+  CHECK(run_shell(command + "| tail -1").out == "The values would pass with --atol 3.758\n");
+  CHECK(run_shell(command + "--atol 3.758").out == Containing{"6 tensors: 2 equal, 4 close"});
+  CHECK(run_shell(command + "--atol 3.757").exit_code == 1);
+  CHECK(run_tenspect({"diff", kDiffReference, "data/diff/broken.safetensors"}).out ==
+        Containing{"No tolerance would pass 1 tensor"});
+}
+
+TEST_CASE("--order may list the files of a folder of dumps", "[diff]") {
+  TemporaryFolder folder;
+  for (const std::string name : {"attn", "embed", "head"}) {
+    folder.save("ref/" + name + ".npy", diff_vector({1}));
+    folder.save("port/" + name + ".bin", diff_vector({name == "embed" ? 1.0 : 2.0}));
+  }
+  folder.write("order.txt", "ref/embed.npy\nhead.bin\n");
+  CHECK(diff_statuses(run_shell("tenspect diff ref port --raw f32 --order order.txt --json",
+                                folder.root())) == "embed:equal head:values attn:values");
 }
 
 TEST_CASE("a tensor without values is an error unless only the structure is compared", "[diff]") {

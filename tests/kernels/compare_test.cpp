@@ -1,6 +1,7 @@
 #include "tenspect/compare.hpp"
 
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <sstream>
 
@@ -114,11 +115,12 @@ TEST_CASE("the figures match their definitions at every scale, on every target",
   Random random(1);
   for (const Case& item :
        {Case{DType::Float32, DType::Float32, 1e37}, Case{DType::Float32, DType::Float32, 1e-25},
-        Case{DType::Float32, DType::BFloat16, 1}, Case{DType::Float16, DType::Float64, 1},
-        Case{DType::Float64, DType::Float64, 1e300}, Case{DType::Float64, DType::Float64, 1e-300},
-        Case{DType::Int16, DType::Float32, 1000}, Case{DType::Int32, DType::Int64, 1e8}}) {
+        Case{DType::Float32, DType::BFloat16, 1}, Case{DType::BFloat16, DType::BFloat16, 1},
+        Case{DType::Float16, DType::Float64, 1}, Case{DType::Float64, DType::Float64, 1e300},
+        Case{DType::Float64, DType::Float64, 1e-300}, Case{DType::Int16, DType::Float32, 1000},
+        Case{DType::Int32, DType::Int64, 1e8}}) {
     INFO(name_of(item.expected) << " against " << name_of(item.actual) << " near " << item.scale);
-    const Shape shape{7, random.between(700, 900)};
+    const Shape shape{7, random.between(1200, 1400)};
     std::vector<double> expected;
     std::vector<double> actual;
     for (std::int64_t i = 0; i < element_count_of(shape); ++i) {
@@ -131,6 +133,7 @@ TEST_CASE("the figures match their definitions at every scale, on every target",
       actual.push_back(scaled(i < 2100 ? value : value + 0.01 * random.normal()));
     }
     if (kind_of(item.expected) == DTypeKind::Float) {
+      // The pieces after the next are all finite again.
       expected[2200] = actual[2200] = kCompareNaN;
       expected[2300] = actual[2300] = kCompareInfinity;
       expected[2400] = actual[2500] = -kCompareInfinity;
@@ -221,6 +224,9 @@ TEST_CASE("layouts and threads change no figure of a comparison", "[diff]") {
   const Comparison shared = compare(expected, column_major);
   set_thread_count(0);
   CHECK(alone.mismatches == 2);
+  CHECK(alone.max_rel == 0.5 / (3 * 700 + 699));
+  CHECK(shared.max_rel == alone.max_rel);
+  CHECK(shared.first_mismatch == alone.first_mismatch);
   CHECK(alone.first_mismatch == Index{3, 699});
   CHECK(alone.max_abs == 2);
   CHECK((shared.rel_rmse == alone.rel_rmse && shared.cosine == alone.cosine));

@@ -1,3 +1,5 @@
+#include <cmath>
+#include <functional>
 #include <limits>
 
 #include "core/shape.hpp"
@@ -138,6 +140,39 @@ TEST_CASE("slices that are equal, sparse or not finite can still be reordered", 
   CHECK(diagnosis(sparse, reversed_along(sparse, 0)) == Containing{"axis 0 reordered"});
 }
 
+TEST_CASE("one-hot rows, duplicated rows and a slow ramp can be reordered", "[diff]") {
+  const Tensor weight = gaussian_weights({96, 96});
+  const Containing rows{"axis 0 reordered"};
+  const Tensor identity = with_each_changed(weight, [](double, int i) { return i % 97 == 0; });
+  CHECK(diagnosis(identity, rotary_interleaved(identity, 2)) == rows);
+  const std::vector<double> values = doubles_of(weight);
+  const Tensor repeats = with_each_changed(weight, [&](double, int i) { return values[i % 480]; });
+  CHECK(diagnosis(repeats, rotary_interleaved(repeats, 2)) == rows);
+  // Its columns differ by far less than its values do.
+  const Tensor ramp = arange(DType::Float32, {1100, 64});
+  CHECK(diagnosis(ramp, reversed_along(ramp, 1), {0, 1e-3}) == Containing{"axis 1 reordered"});
+}
+
+TEST_CASE("complex tensors can be scaled, and reordered at one magnitude", "[diff]") {
+  const auto turns = [](double radius) {
+    std::vector<Complex> values;
+    values.reserve(120);
+    for (int i = 0; i < 120; ++i) {
+      values.push_back({radius * std::cos(i), radius * std::sin(i)});
+    }
+    return Tensor::from_values(DType::Complex128, {10, 12}, values).cast(DType::Complex64);
+  };
+  CHECK(diagnosis(turns(1), turns(-1.0 / 120)) == "EXPECTED / -120");
+  CHECK(diagnosis(turns(1), reversed_along(turns(1), 0)) == Containing{"axis 0 reordered"});
+}
+
+TEST_CASE("a sparse matrix is transposed though noise fills its zeros", "[diff]") {
+  const Tensor sparse = with_each_changed(
+      gaussian_weights({80, 90}), [](double value, int i) { return i % 499 == 0 ? value : 0; });
+  CHECK(diagnosis(sparse, with_noise(with_axes(sparse, {1, 0}), 1e-4), kQuantisedGate) ==
+        Containing{"transposed"});
+}
+
 TEST_CASE("norm weights stored with 1 added are affine", "[diff]") {
   const Tensor weight = gaussian_weights({300}, 4, 0.1);
   const auto plus_one = [](double value, int) { return value + 1; };
@@ -164,6 +199,46 @@ TEST_CASE("an image divided by 255 is affine", "[diff]") {
   CHECK(diagnosis(image, with_noise(unit, 1e-4)) == "none");
 }
 
+TEST_CASE("a loose tolerance does not bend the scale to make up for a shift", "[diff]") {
+  const Tensor image = byte_image({40, 40});
+  const Tensor line = with_each_changed(image, [](double value, int) { return 4 * value - 2; });
+  CHECK(diagnosis(image, line, kQuantisedGate) == "EXPECTED * 4 - 2");
+}
+
+TEST_CASE("a line through zero is found under rtol alone", "[diff]") {
+  Random random(7);
+  const Tensor weight = gaussian_weights({1000});
+  const Tensor line = with_each_changed(weight, [&](double value, int) {
+    return (4.36681 * value - 2.1179) * (1 + 0.008 * (random.uniform() - 0.5));
+  });
+  CHECK(diagnosis(weight, line, {0.01, 0}) == Containing{"EXPECTED / 0.229 - 2.11"});
+}
+
+TEST_CASE("huge integers that are only nearly shifted are not affine", "[diff]") {
+  Random random(8);
+  std::vector<std::int64_t> expected;
+  std::vector<std::int64_t> actual;
+  for (int i = 0; i < 100; ++i) {
+    expected.push_back(random.between(1LL << 60, 1LL << 62));
+    actual.push_back(expected.back() + 1'000'000 + i % 2);
+  }
+  CHECK(diagnosis(Tensor::from_values(DType::Int64, {100}, expected),
+                  Tensor::from_values(DType::Int64, {100}, actual)) == "none");
+}
+
+TEST_CASE("a float64 narrowed by way of float32 is rounded", "[diff]") {
+  // Just above a tie, which float32 lands on.
+  const Tensor exact = tensor_of(DType::Float64, {3}, {1 + 0x1p-8 + 0x1p-40, 0.1, 0.3});
+  const Tensor twice = exact.cast(DType::Float32).cast(DType::BFloat16);
+  REQUIRE_FALSE(compare(exact.cast(DType::BFloat16), twice).is_equal);
+  CHECK(diagnosis(exact, twice) == "EXPECTED rounded to bfloat16");
+}
+
+TEST_CASE("one number that noise takes near a rounder one is not rounded", "[diff]") {
+  CHECK(diagnosis(tensor_of(DType::Float32, {}, {1.02}), tensor_of(DType::Float32, {}, {1.0005}),
+                  {0, 1e-3}) == "none");
+}
+
 TEST_CASE("float32 weights that went through bfloat16 and back are rounded", "[diff]") {
   const Tensor weight = gaussian_weights({64, 50});
   for (const DType dtype : {DType::BFloat16, DType::Float16, DType::Float8E4M3FN}) {
@@ -187,6 +262,11 @@ TEST_CASE("a kernel that left its last three columns wrong has a region", "[diff
   CHECK(diagnosis(output, wrong, kQuantisedGate) == columns);
   CHECK(diagnosis(output, with_noise(wrong, 1e-4), {0, 1e-3}) == columns);
   CHECK(diagnosis(output, with_noise(wrong, 0.005), kQuantisedGate) == columns);
+  // Under a limit on the norm, the first row's errors pass for noise.
+  const Tensor first_row_right = with_each_changed(
+      output, [](double value, int i) { return i % 67 < 64 || i < 67 ? value : 7 - value; });
+  CHECK(diagnosis(output, first_row_right) == Containing{"region [1:50, 64:67]"});
+  CHECK(diagnosis(output, with_noise(first_row_right, 0.005), kQuantisedGate) == columns);
   const auto zero_from = [&](int first) {
     return with_each_changed(gaussian_weights({100}),
                              [&](double value, int i) { return i < first ? value : 0; });
@@ -218,6 +298,13 @@ TEST_CASE("a cause that fails on one element is not reported", "[diff]") {
   CHECK(diagnosis(weight, spoiled(weight.reshaped({100, 900}))) == "none");
   CHECK(diagnosis(weight, spoiled(with_each_changed(
                               weight, [](double value, int) { return 2 * value + 1; }))) == "none");
+}
+
+TEST_CASE("noise that fails rtol only at a value near zero is no region", "[diff]") {
+  const Tensor weight = with_each_changed(gaussian_weights({30, 30}), [](double value, int i) {
+    return i == 100 ? 1e-7 : 2 + value / 4;
+  });
+  CHECK(diagnosis(weight, with_noise(weight, 1e-5), {1e-3, 0}) == "none");
 }
 
 TEST_CASE("unrelated tensors and small noise get no cause at all", "[diff]") {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,13 @@ struct Spec {
   /// In the file's order.
   std::vector<SpecEntry> entries;
   bool allows_extra = true;
+
+  /// Whether any file could fail it. A glob alone is a rule, since it must match.
+  [[nodiscard]] bool has_rule() const {
+    return !allows_extra || std::any_of(entries.begin(), entries.end(), [](const SpecEntry& entry) {
+      return entry.glob != "*" || !entry.rules.empty();
+    });
+  }
 };
 
 /// Throws `Error` on bad JSON, an unknown or repeated key, or a value of the wrong type.

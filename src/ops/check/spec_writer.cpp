@@ -40,7 +40,8 @@ void write_recorded_rules(JsonWriter& json, const Tensor& tensor, const CheckRul
 /// One tensor a line, so that a change to a model is a small change to its spec.
 std::string spec_text(const TensorFile& file, const CheckRules& flags) {
   std::string text = "{\n  \"tensors\": {";
-  const auto append = [&](std::string_view piece) { text += piece; };
+  // Each value is a document of its own, which ends in a newline.
+  const auto append = [&](std::string_view piece) { text += piece.substr(0, piece.find('\n')); };
   // A file's stem is no part of its structure.
   const bool is_unnamed = file.naming == Naming::FromStem && file.tensors.size() == 1;
   std::unordered_set<std::string> keys;

@@ -159,7 +159,7 @@ class AffineSearch {
   [[nodiscard]] Tolerance tolerance_for(Affine line) const {
     const Wide actual_rms = evidence_->rms(evidence_->sums().squared_actual);
     // A fitted shift is only as exact as the values that it came from.
-    const Wide near_zero = line.shift == 0 ? 0 : 2 * std::abs(line.shift) + actual_rms / 4;
+    const Wide near_zero = line.shift == 0 ? 0 : std::abs(line.shift) + actual_rms / 4;
     const Wide absolute = rounding_.absolute + rounding_.relative * near_zero;
     Tolerance widened = evidence_->tolerance();
     widened.rtol += rounding_.relative;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/parallel.hpp"
+#include "core/shape.hpp"
 #include "ops/diff/boxes.hpp"
 #include "ops/diff/finders.hpp"
 #include "tensor/reading.hpp"
@@ -151,6 +152,18 @@ bool is_confined_to(const Evidence& evidence, const Box& box) {
           (bounds.rtol > 0 && outside.max_rel <= bounds.rtol));
 }
 
+/// Some of a region's errors fall below any level. Where it nearly spans an axis, it surely does.
+Box widened_to_edges(const Box& box, const Shape& shape) {
+  Box widened = box;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] - box.extent[axis] <= shape[axis] / 8) {
+      widened.start[axis] = 0;
+      widened.extent[axis] = shape[axis];
+    }
+  }
+  return widened.element_count() <= element_count_of(shape) / 4 ? widened : box;
+}
+
 /// A limit on the norm says of no single value that it is wrong, so several levels are tried.
 std::vector<ValueTolerance> region_thresholds(const Evidence& evidence) {
   const Tolerance& tolerance = evidence.tolerance();
@@ -176,8 +189,11 @@ std::optional<Cause> find_region(const Evidence& evidence) {
     return std::nullopt;
   }
   for (const ValueTolerance threshold : thresholds) {
-    const std::optional<Box> box = small_hull(evidence, threshold);
+    std::optional<Box> box = small_hull(evidence, threshold);
     const bool is_equal_outside = threshold.atol == 0 && threshold.rtol == 0;
+    if (box && !is_equal_outside && evidence.tolerance().max_rel_rmse) {
+      box = widened_to_edges(*box, evidence.expected().shape());
+    }
     if (box && (is_equal_outside || is_confined_to(evidence, *box))) {
       return Region{*box};
     }

@@ -17,7 +17,7 @@ namespace {
 /// Each slice takes up to 200 bytes. A longer axis is not searched.
 constexpr std::int64_t kMostSlicesSearched = 1 << 20;
 /// Among very many similar slices, finding each one's nearest would take quadratic time.
-constexpr std::int64_t kSliceComparisonsGranted = 1 << 24;
+constexpr std::int64_t kSliceComparisonsGranted = 1 << 25;
 constexpr std::size_t kSliceSourcesKept = 8;
 /// Shorter slices can resemble one another by chance.
 constexpr std::int64_t kDistinctiveSliceLength = 8;
@@ -60,19 +60,11 @@ class SlicePairing {
 
  private:
   [[nodiscard]] Index order_by_rank() const {
-    const auto ranked = [](const Sketches& values) {
-      Index slices(values.size());
-      std::iota(slices.begin(), slices.end(), 0);
-      std::stable_sort(slices.begin(), slices.end(), [&](std::int64_t left, std::int64_t right) {
-        return values[left][0] < values[right][0];
-      });
-      return slices;
-    };
-    const Index sources = ranked(expected_);
-    const Index slices = ranked(actual_);
+    const std::vector<Projection> sources = sorted_projections(expected_);
+    const std::vector<Projection> slices = sorted_projections(actual_);
     Index order(slices.size());
     for (std::size_t rank = 0; rank < slices.size(); ++rank) {
-      order[slices[rank]] = sources[rank];
+      order[slices[rank].vector] = static_cast<std::int64_t>(sources[rank].vector);
     }
     return order;
   }
@@ -80,11 +72,13 @@ class SlicePairing {
   [[nodiscard]] std::optional<Index> order_by_nearness() const {
     SketchIndex unused(expected_);
     Index order(actual_.size());
-    for (std::size_t slice = 0; slice < actual_.size(); ++slice) {
+    const std::int64_t comparisons_granted = kSliceComparisonsGranted + std::ssize(order) * length_;
+    // In this order, one search leaves in the cache what the next one reads.
+    for (const Projection& projection : sorted_projections(actual_)) {
+      const std::size_t slice = projection.vector;
       const double radius = sketch_radius(tolerance_, actual_[slice], length_, scale_);
       const std::vector<std::size_t> nearest = unused.nearest(actual_[slice], radius, 1);
-      if (nearest.empty() ||
-          unused.visits() > kSliceComparisonsGranted + std::ssize(order) * length_) {
+      if (nearest.empty() || unused.visits() > comparisons_granted) {
         return std::nullopt;
       }
       order[slice] = static_cast<std::int64_t>(nearest.front());

@@ -40,9 +40,7 @@ Tensor rounded_tensor(const Tensor& source, DType dtype) {
 }
 
 /// Whether rounding takes the expected value most of the way to the actual one.
-bool rounding_fits(DType dtype, const DifferingValue& value) {
-  const double expected = to_double(value.expected);
-  const double actual = to_double(value.actual);
+bool rounding_fits(DType dtype, double expected, double actual) {
   const double predicted = rounded_to(dtype, expected);
   return predicted == actual || std::abs(actual - predicted) <= std::abs(actual - expected) / 2 ||
          (std::isnan(predicted) && std::isnan(actual));
@@ -62,11 +60,19 @@ bool one_rounding_explains(const Evidence& evidence, const Tensor& source, DType
 
 bool rounding_explains(const Evidence& evidence, DType dtype) {
   const Tensor& expected = evidence.expected();
-  // PyTorch and ml_dtypes narrow a float64 by way of float32, which moves a few near-ties.
-  const bool may_round_twice = expected.dtype() == DType::Float64 && is_small_float(dtype);
-  return one_rounding_explains(evidence, expected, dtype) ||
-         (may_round_twice &&
-          one_rounding_explains(evidence, rounded_tensor(expected, DType::Float32), dtype));
+  if (kind_of(dtype) == DTypeKind::Complex) {
+    return evidence.sums().gained_non_finite == 0 &&
+           one_rounding_explains(evidence, expected, dtype);
+  }
+  const double before = to_double(evidence.focus().expected);
+  const double after = to_double(evidence.focus().actual);
+  if (rounding_fits(dtype, before, after) && one_rounding_explains(evidence, expected, dtype)) {
+    return true;
+  }
+  // PyTorch narrows a float64 by way of float32, which moves a few near-ties.
+  return expected.dtype() == DType::Float64 && is_small_float(dtype) &&
+         rounding_fits(dtype, rounded_to(DType::Float32, before), after) &&
+         one_rounding_explains(evidence, rounded_tensor(expected, DType::Float32), dtype);
 }
 
 }  // namespace
@@ -89,9 +95,7 @@ std::optional<Cause> find_rounded(const Evidence& evidence) {
     candidates.insert(candidates.begin(), actual);
   }
   for (const DType dtype : candidates) {
-    const bool is_plausible = is_complex ? evidence.sums().gained_non_finite == 0
-                                         : rounding_fits(dtype, evidence.focus());
-    if (dtype != from && is_plausible && rounding_explains(evidence, dtype)) {
+    if (dtype != from && rounding_explains(evidence, dtype)) {
       return Rounded{dtype};
     }
   }

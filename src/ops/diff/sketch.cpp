@@ -5,6 +5,7 @@
 #include <cmath>
 #include <iterator>
 #include <numeric>
+#include <utility>
 
 #include "core/scratch.hpp"
 #include "ops/diff/boxes.hpp"
@@ -14,8 +15,9 @@ namespace {
 
 constexpr std::size_t kSketchesVisited = 16'384;
 
-/// Of unit length, with no simple ratios, so that different sketches rarely project alike.
-constexpr std::array<double, kSketchWidth> kSketchLine{0.40371,  -0.31729, 0.28913,  0.44357,
+/// Of at most unit length, with no simple ratios, so that different sketches rarely project alike.
+/// A single value projects exactly.
+constexpr std::array<double, kSketchWidth> kSketchLine{0.5,      -0.31729, 0.28913,  0.32357,
                                                        -0.36191, 0.25847,  -0.38603, 0.32971};
 
 double projection_of(std::span<const double> sketch) {
@@ -150,10 +152,18 @@ double sketch_distance(std::span<const double> left, std::span<const double> rig
   return std::sqrt(squares);
 }
 
-SketchIndex::SketchIndex(const Sketches& sketches) : sketches_(&sketches) {
+std::vector<Projection> sorted_projections(const Sketches& sketches) {
+  std::vector<Projection> projections(sketches.size());
   for (std::size_t vector = 0; vector < sketches.size(); ++vector) {
-    vectors_.emplace(projection_of(sketches[vector]), vector);
+    projections[vector] = {projection_of(sketches[vector]), vector};
   }
+  std::sort(projections.begin(), projections.end());
+  return projections;
+}
+
+SketchIndex::SketchIndex(const Sketches& sketches) : sketches_(&sketches) {
+  const std::vector<Projection> projections = sorted_projections(sketches);
+  vectors_.insert(projections.begin(), projections.end());
 }
 
 std::vector<std::size_t> SketchIndex::nearest(std::span<const double> sketch, double radius,
@@ -165,7 +175,7 @@ std::vector<std::size_t> SketchIndex::nearest(std::span<const double> sketch, do
   for (std::size_t visits = 0; visits < std::min(kSketchesVisited, vectors_.size()); ++visits) {
     const bool goes_up =
         below == vectors_.rend() ||
-        (above != vectors_.end() && above->first - centre <= centre - below->first);
+        (above != vectors_.end() && above->place - centre <= centre - below->place);
     const auto [projection, vector] = goes_up ? *above++ : *below++;
     // Projecting never lengthens a distance, so all that follow are at least this far away.
     const double least_distance = std::abs(projection - centre);

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <set>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "tensor/tiling.hpp"
@@ -41,6 +40,19 @@ class Sketches {
 [[nodiscard]] double sketch_norm(std::span<const double> sketch);
 [[nodiscard]] double sketch_distance(std::span<const double> left, std::span<const double> right);
 
+/// Where a vector's sketch projects on one fixed line.
+struct Projection {
+  double place = 0;
+  std::size_t vector = 0;
+
+  friend bool operator<(const Projection& left, const Projection& right) {
+    return left.place != right.place ? left.place < right.place : left.vector < right.vector;
+  }
+};
+
+/// Near sketches end up near one another, and vectors of one value in the order of that value.
+[[nodiscard]] std::vector<Projection> sorted_projections(const Sketches& sketches);
+
 /// Finds the sketches near a given one without looking at all of them.
 class SketchIndex {
  public:
@@ -57,8 +69,7 @@ class SketchIndex {
 
  private:
   const Sketches* sketches_;
-  /// Ordered by their projection on one line.
-  std::set<std::pair<double, std::size_t>> vectors_;
+  std::set<Projection> vectors_;
   std::int64_t visits_ = 0;
 };
 
