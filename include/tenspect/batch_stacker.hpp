@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,6 +36,13 @@ struct Padding {
   std::int64_t multiple = 1;
 };
 
+/// Where an item came from.
+struct ItemOrigin {
+  std::string file;
+  /// Its name or number in that file; it may be empty.
+  std::string name;
+};
+
 struct StackOptions {
   /// An axis of the result; a negative one counts from the end.
   std::int64_t axis = 0;
@@ -42,6 +51,9 @@ struct StackOptions {
   std::optional<Padding> padding;
   /// Casts each item as `Tensor::cast` does. Without it, the items' dtypes must agree.
   std::optional<DType> dtype;
+  /// Names the item at a position in an `Error` from reading or casting its values. It is called
+  /// from any thread, for as long as the result lives. Without it, the item's provenance is used.
+  std::function<ItemOrigin(std::size_t item)> origin_of;
 };
 
 /// Which values of a padded stack are real.

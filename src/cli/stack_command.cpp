@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <charconv>
-#include <cstdio>
 #include <iterator>
 #include <utility>
 
@@ -113,10 +112,7 @@ void report_mismatches(std::span<const Mismatch> mismatches, Console& console) {
     json.end_object();
     return;
   }
-  const auto to_standard_error = [](std::string_view text) {
-    std::fwrite(text.data(), 1, text.size(), stderr);
-  };
-  write_mismatch_tables({Style{}, to_standard_error}, mismatches);
+  write_mismatch_tables(console.diagnostics(), mismatches);
 }
 
 ExitCode run_stack(const Arguments& arguments, Console& console) {

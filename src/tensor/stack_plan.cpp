@@ -76,7 +76,7 @@ std::vector<std::byte> pad_element(DType dtype, const Scalar& value) {
 }
 
 StackPlan::StackPlan(std::vector<Tensor> items, const StackOptions& options)
-    : items_(std::move(items)), joining_(options.joining) {
+    : items_(std::move(items)), origin_of_(options.origin_of), joining_(options.joining) {
   if (items_.empty()) {
     fail("there are no items to stack");
   }
@@ -191,6 +191,10 @@ Box StackPlan::values_box(std::size_t item) const {
     }
   }
   return box;
+}
+
+ItemOrigin StackPlan::origin_of(std::size_t item) const {
+  return origin_of_ ? origin_of_(item) : ItemOrigin{items_[item].provenance().file, {}};
 }
 
 }  // namespace tenspect

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -33,6 +34,7 @@ class StackPlan {
   [[nodiscard]] Shape kept_shape(std::size_t item) const;
   /// The box of the result that the item's values take up.
   [[nodiscard]] Box values_box(std::size_t item) const;
+  [[nodiscard]] ItemOrigin origin_of(std::size_t item) const;
 
  private:
   void require_agreement(std::size_t item, const StackOptions& options) const;
@@ -40,6 +42,7 @@ class StackPlan {
   void lay_out_slots();
 
   std::vector<Tensor> items_;
+  std::function<ItemOrigin(std::size_t)> origin_of_;
   std::optional<Padding> padding_;
   Shape shape_;
   /// Empty for a new axis, where each slot is one index wide.

@@ -5,11 +5,9 @@
 #include <utility>
 
 #include "core/axis_fusion.hpp"
-#include "core/dtype_table.hpp"
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "core/scratch.hpp"
-#include "kernels/encode.hpp"
 #include "kernels/strided_copy.hpp"
 #include "tensor/computed_storage.hpp"
 #include "tensor/reading.hpp"
@@ -56,7 +54,7 @@ class SlottedStorage : public ComputedStorage {
 
  private:
   /// As `read_box`; `box` is in the item's own axes.
-  virtual void read_item(const Tensor& item, const Box& box, std::byte* out) const = 0;
+  virtual void read_item(std::size_t item, const Box& box, std::byte* out) const = 0;
 
   void fill(const Box& box, std::byte* out) const final {
     const std::size_t axis = plan_->axis();
@@ -125,9 +123,8 @@ class SlottedStorage : public ComputedStorage {
       wanted.start.erase(wanted.start.begin() + axis);
       wanted.extent.erase(wanted.extent.begin() + axis);
     }
-    const Tensor& tensor = plan_->items()[item];
     if (real.extent == piece.extent) {
-      read_item(tensor, wanted, out);
+      read_item(item, wanted, out);
       return;
     }
     write_filler(out, piece.element_count() * width());
@@ -137,11 +134,11 @@ class SlottedStorage : public ComputedStorage {
     const Layout place =
         restricted(Layout::contiguous(piece.extent), box_relative_to(real, piece.start));
     if (place.is_contiguous()) {
-      read_item(tensor, wanted, out + place.offset() * width());
+      read_item(item, wanted, out + place.offset() * width());
       return;
     }
     const Scratch elements(real.element_count() * width());
-    read_item(tensor, wanted, elements.data());
+    read_item(item, wanted, elements.data());
     copy_strided(width_bytes(), elements.data(), Layout::contiguous(real.extent), out, place);
   }
 
@@ -165,7 +162,7 @@ class StackedMask final : public SlottedStorage {
       : SlottedStorage(DType::Bool, std::move(plan), {std::byte{0}}) {}
 
  private:
-  void read_item(const Tensor& /*item*/, const Box& box, std::byte* out) const override {
+  void read_item(std::size_t /*item*/, const Box& box, std::byte* out) const override {
     std::memset(out, 1, box.element_count());
   }
 
@@ -196,17 +193,18 @@ class StackedValues final : public SlottedStorage {
   [[nodiscard]] std::string unreadable_reason() const override { return unreadable_reason_; }
 
  private:
-  void read_item(const Tensor& item, const Box& box, std::byte* out) const override {
-    in_context(item.provenance().file, {}, [&] {
-      if (item.dtype() == plan().dtype()) {
-        read_box(item, box, out);
-        return;
+  void read_item(std::size_t item, const Box& box, std::byte* out) const override {
+    const Tensor& tensor = plan().items()[item];
+    try {
+      if (tensor.dtype() == plan().dtype()) {
+        read_box(tensor, box, out);
+      } else {
+        read_box(tensor.cast(plan().dtype()), box, out);
       }
-      const auto count = static_cast<std::size_t>(box.element_count());
-      const Scratch elements(count * unpacked_width(item.dtype()));
-      read_box(item, box, elements.data());
-      cast_elements(item.dtype(), elements.data(), plan().dtype(), out, count);
-    });
+    } catch (const Error& error) {
+      const ItemOrigin origin = plan().origin_of(item);
+      throw with_context(error, origin.file, origin.name);
+    }
   }
 
   /// Axes lie in the order in which the largest item stores them. A joining axis that soon leads

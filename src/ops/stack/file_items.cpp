@@ -12,6 +12,16 @@
 namespace tenspect {
 namespace {
 
+/// The item's origin names its file already, and 100,000 more copies would take 20 MiB.
+Tensor without_plain_provenance(Tensor tensor) {
+  const Provenance& provenance = tensor.provenance();
+  if (!provenance.device.empty() || !provenance.dtype_name.empty() ||
+      provenance.dtype_basis != DTypeBasis::Stated) {
+    return tensor;
+  }
+  return {tensor.dtype(), tensor.layout(), tensor.handle(), tensor.location()};
+}
+
 /// Moves the tensors of one opened operand into its items.
 class ItemSplitter {
  public:
@@ -83,7 +93,7 @@ class ItemSplitter {
     items_.values.reserve(places_.size() + python_values_.size());
     for (Place& place : places_) {
       items_.values.push_back(
-          {place.item, std::move(place.field), *file_.tensors.remove(place.name)});
+          {place.item, std::move(place.field), without_plain_provenance(*file_.tensors.remove(place.name))});
     }
     std::move(python_values_.begin(), python_values_.end(), std::back_inserter(items_.values));
     return std::move(items_);

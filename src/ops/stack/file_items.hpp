@@ -7,6 +7,7 @@
 
 #include "ops/operand.hpp"
 #include "ops/stack/output_pattern.hpp"
+#include "tenspect/batch_stacker.hpp"
 
 namespace tenspect {
 
@@ -21,13 +22,6 @@ struct ItemRules {
   std::optional<OutputPattern> output;
 };
 
-/// Where an item came from.
-struct ItemOrigin {
-  std::string file;
-  /// Its name or number in a file of many items; else empty.
-  std::string name;
-};
-
 struct FieldValue {
   /// Counts from the file's first item.
   std::size_t item = 0;
@@ -38,6 +32,7 @@ struct FieldValue {
 
 /// The items of one operand, after --only and --exclude.
 struct FileItems {
+  /// An origin has a name only in a file of many items.
   std::vector<ItemOrigin> origins;
   /// In rising order of item.
   std::vector<FieldValue> values;

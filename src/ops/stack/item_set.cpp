@@ -214,8 +214,11 @@ std::string ItemField::stacked_name() const {
 }
 
 ItemOrigin ItemSet::origin_of(const ItemField& field, std::size_t row) const {
-  const ItemOrigin& origin = origins[field.items[row]];
-  return {origin.file, join_name(origin.name, field.name)};
+  return origin_of_field(origins[field.items[row]], field.name);
+}
+
+ItemOrigin origin_of_field(const ItemOrigin& item, const std::string& field) {
+  return {item.file, join_name(item.name, field)};
 }
 
 ItemSet collect_items(std::vector<std::string> operands, const ItemRules& rules,

@@ -27,9 +27,12 @@ struct ItemSet {
   std::vector<ItemField> fields;
   std::vector<std::string> notes;
 
-  /// The file and the name under which `field.tensors[row]` can be inspected.
+  /// That of `field.tensors[row]`.
   [[nodiscard]] ItemOrigin origin_of(const ItemField& field, std::size_t row) const;
 };
+
+/// The file and the name under which an item's field can be inspected.
+[[nodiscard]] ItemOrigin origin_of_field(const ItemOrigin& item, const std::string& field);
 
 /// Opens the operands' headers on all threads. A folder stands for its files.
 /// Throws the `Error` of the first operand that fails, or one if no tensor is left to stack.

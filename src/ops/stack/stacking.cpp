@@ -13,7 +13,6 @@
 #include "formats/format.hpp"
 #include "io/paths.hpp"
 #include "ops/stack/ballot.hpp"
-#include "ops/stack/item_cast.hpp"
 #include "ops/stack/shuffle.hpp"
 #include "ops/stack/text_fields.hpp"
 #include "tensor/stack_plan.hpp"
@@ -89,6 +88,7 @@ class BatchBuilder {
  public:
   BatchBuilder(ItemSet items, std::vector<FieldOptions> options, const StackRequest& request)
       : items_(std::move(items)),
+        origins_(std::make_shared<const std::vector<ItemOrigin>>(std::move(items_.origins))),
         options_(std::move(options)),
         request_(request),
         placement_(placement_of(items_, request.location)),
@@ -97,11 +97,7 @@ class BatchBuilder {
                                  Capacity::OneTensor) {
     for (std::size_t field = 0; field < items_.fields.size(); ++field) {
       require_pad_value_fits(items_.fields[field], options_[field].stack);
-      if (!request.fields.casts.empty()) {
-        name_casts(items_.fields[field], *options_[field].stack.dtype);
-      }
     }
-    items_.origins = std::vector<ItemOrigin>();
   }
 
   /// `rows` are positions in the input.
@@ -111,14 +107,14 @@ class BatchBuilder {
     if (request_.items.output) {
       batch.path = request_.items.output->path_of(number);
     }
+    const auto shared_rows = std::make_shared<const std::vector<std::int64_t>>(rows.begin(), rows.end());
     provenance_ = std::make_shared<const Provenance>(Provenance{batch.path, placement_.device});
     for (std::size_t field = 0; field < items_.fields.size(); ++field) {
-      in_context({}, items_.fields[field].name, [&] { add_field(batch, field, rows); });
+      in_context({}, items_.fields[field].name, [&] { add_field(batch, field, shared_rows); });
     }
     if (has_room_for_extras_ && (request_.batch_size || request_.shuffle_seed)) {
       add(batch, "index",
-          Tensor::from_values(DType::Int64, {std::ssize(rows)},
-                              std::vector<std::int64_t>(rows.begin(), rows.end())));
+          Tensor::from_values(DType::Int64, {std::ssize(rows)}, *shared_rows));
     }
     if (request_.items.output) {
       require_format_holds(batch);
@@ -127,20 +123,17 @@ class BatchBuilder {
   }
 
  private:
-  /// `BatchStacker` casts the others, and names only their files.
-  void name_casts(ItemField& field, DType dtype) const {
-    for (std::size_t row = 0; row < field.tensors.size(); ++row) {
-      Tensor& tensor = field.tensors[row];
-      if (tensor.dtype() != dtype && !items_.origins[field.items[row]].name.empty()) {
-        tensor = cast_under_name(tensor, dtype, items_.origin_of(field, row).name);
-      }
-    }
-  }
+  using SharedRows = std::shared_ptr<const std::vector<std::int64_t>>;
 
-  void add_field(StackedBatch& batch, std::size_t field, std::span<const std::int64_t> rows) {
+  void add_field(StackedBatch& batch, std::size_t field, const SharedRows& rows) {
     const std::string name = items_.fields[field].stacked_name();
-    const Stacked stacked = BatchStacker::stack(take_rows(items_.fields[field].tensors, rows),
-                                                placement_.location, options_[field].stack);
+    StackOptions options = options_[field].stack;
+    options.origin_of = [origins = origins_, rows,
+                         field_name = items_.fields[field].name](std::size_t item) {
+      return origin_of_field((*origins)[(*rows)[item]], field_name);
+    };
+    const Stacked stacked = BatchStacker::stack(take_rows(items_.fields[field].tensors, *rows),
+                                                placement_.location, options);
     add(batch, name, stacked.tensor);
     if (!stacked.real_values) {
       return;
@@ -190,6 +183,8 @@ class BatchBuilder {
   }
 
   ItemSet items_;
+  /// Taken from `items_`, since the batches outlive it.
+  std::shared_ptr<const std::vector<ItemOrigin>> origins_;
   std::vector<FieldOptions> options_;
   const StackRequest& request_;
   BatchPlacement placement_;
