@@ -35,6 +35,12 @@ def write_samples():
     }
     save_file(experts, HERE / "experts.safetensors")
 
+    (HERE / "samples").mkdir(exist_ok=True)
+    for number, (label, weight, ids) in enumerate([(3, 1, [4, 5]), (7, 0.5, [6])]):
+        sample = {"image": torch.full((2,), number), "label": label, "weight": weight, "ids": ids,
+                  "path": f"{number}.png"}
+        torch.save(sample, HERE / f"samples/{number}.pt")
+
     tokens = [
         {"text": "a cat sat", "input": [5, 8, 2], "target": [8, 2, 1]},
         {"text": "hello", "input": [7], "target": [1]},

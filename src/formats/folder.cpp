@@ -172,14 +172,6 @@ FolderFiles tensor_files_among(const std::string& folder, const FolderListing& l
   return {std::move(paths), notes_on_skipped(sorted, folder, listing)};
 }
 
-bool is_checkpoint_folder(const std::string& folder) {
-  return has_checkpoint(list_folder(folder).files);
-}
-
-FolderFiles tensor_files_in(const std::string& folder, const OpenOptions& options) {
-  return tensor_files_among(folder, list_folder(folder), options);
-}
-
 TensorFile open_folder(const std::string& folder, const OpenOptions& options) {
   const FolderListing listing = list_folder(folder);
   if (std::optional<TensorFile> checkpoint = open_checkpoint(folder, listing.files, options)) {

@@ -16,17 +16,12 @@ struct FolderFiles {
   std::vector<std::string> notes;
 };
 
-/// Whether `folder` opens as one checkpoint: it has a shard index, a split GGUF, or a config.json
-/// beside weights.
-[[nodiscard]] bool is_checkpoint_folder(const std::string& folder);
-
 /// The tensor files of a folder that is not a checkpoint, told by extension. Content decides for
 /// a .bin among other formats, and where no file has a known extension. With `options.raw`, files
 /// of unknown extensions count too. Throws `Error` if there are none.
 [[nodiscard]] FolderFiles tensor_files_among(const std::string& folder,
                                              const FolderListing& listing,
                                              const OpenOptions& options);
-[[nodiscard]] FolderFiles tensor_files_in(const std::string& folder, const OpenOptions& options);
 
 /// The folder's checkpoint, or else its tensor files under the names `STEM` and `STEM.NAME`.
 [[nodiscard]] TensorFile open_folder(const std::string& folder, const OpenOptions& options);

@@ -91,6 +91,21 @@ TEST_CASE("a folder leaves out what -o names", "[stack]") {
   }
 }
 
+TEST_CASE("numbered inputs are not taken for an earlier run's batches", "[stack]") {
+  StackFolder folder;
+  folder.save("in/099.npy", arange(DType::Int8, {1}));
+  folder.save("in/100.npy", arange(DType::Int8, {1}));
+  CHECK(folder.refusal("in --batch-size 1 -o 'in/{}.npy'") ==
+        Containing{"in/100.npy: a batch would replace this input"});
+}
+
+TEST_CASE("a batch that an earlier run left over gets a note", "[stack]") {
+  StackFolder folder;
+  folder.save_numbered("in", 4);
+  CHECK(folder.stack("in --batch-size 1 -o 'b{}.npy'").err.empty());
+  CHECK(folder.stack("in --batch-size 2 -o 'b{}.npy'").err == Containing{"b2.npy is from before"});
+}
+
 TEST_CASE("stack replaces an input only if it loses none of its tensors", "[stack]") {
   StackFolder folder;
   folder.save_numbered(".", 2);
@@ -112,12 +127,8 @@ TEST_CASE("--files-from reads lists as people save them", "[stack]") {
   CHECK(stacked_summary(folder.report("--files-from - <list.txt")) == "batch=[2,0]");
   CHECK(stacked_summary(folder.report("--files-from <(printf '%s\\0' my*/[12].npy)")) ==
         "batch=[1,2]");
-  std::string wide = "\xff\xfe";
-  for (const char letter : std::string_view("my set/2.npy\r\nmy set/1.npy\r\n")) {
-    wide += {letter, '\0'};
-  }
-  folder.write("wide.txt", wide);
-  CHECK(stacked_summary(folder.report("--files-from wide.txt")) == "batch=[2,1]");
+  folder.write("wide.txt", std::string("\xff\xfem\0", 4));
+  CHECK(folder.refusal("--files-from wide.txt") == Containing{"wide.txt: the list is in UTF-16"});
   CHECK(folder.refusal("--files-from 'my set/1.npy'") == Containing{"not a list of paths"});
   CHECK(folder.refusal("--files-from - </dev/null") == Containing{"no items"});
   CHECK(folder.refusal("- --files-from - <list.txt") == Containing{"only once"});
@@ -135,6 +146,19 @@ TEST_CASE("a glob's matches stack in natural order, and a shared name is kept", 
                         "shape") == "batch=[2,2,2]");
   CHECK(stacked_summary(folder.report(experts + "experts.1.w1" + experts + "experts.1.w1"),
                         "shape") == "experts.1.w1=[2,2,2]");
+}
+
+TEST_CASE("many picks from one file keep their order, and a wrong one is named", "[stack]") {
+  StackFolder folder;
+  std::vector<NamedTensors::Entry> tensors;
+  for (int number = 0; number < 10; ++number) {
+    tensors.push_back(
+        {"t" + std::to_string(number), tensor_of(DType::Int32, {}, {static_cast<double>(number)})});
+  }
+  folder.save("m.safetensors", tensors);
+  CHECK(stacked_summary(folder.report("m.safetensors::t{9..2} m.safetensors::'t[01]'")) ==
+        "batch=[9,8,7,6,5,4,3,2,0,1]");
+  CHECK(folder.refusal("m.safetensors::t{1..10}") == Containing{"no tensor matches 't10'"});
 }
 
 TEST_CASE("JSON items stack name by name, and fields without numbers get one note", "[stack]") {
@@ -178,6 +202,14 @@ TEST_CASE("a JSON field's dtype is inferred over all items and files", "[stack]"
   folder.write("word.json", R"({"x": 3, "y": "one"})");
   CHECK(stacked_summary(folder.report("null.json one.json")) == R"(x=[2,1] y=["NaN",1.0])");
   CHECK(folder.refusal("one.json word.json") == Containing{"lacks 'y'"});
+}
+
+TEST_CASE("Python numbers beside a pickle's tensors are fields too", "[stack]") {
+  const StackFolder folder;
+  CHECK(stacked_summary(folder.report("$data/samples --exclude ids")) ==
+        "image=[[0,0],[1,1]] label=[3,7] weight=[1.0,0.5]");
+  CHECK(stacked_summary(folder.report("$data/samples --only ids --concat")) == "ids=[4,5,6]");
+  CHECK(folder.stack("$data/samples --pad ids=0").err == Containing{"numbers: path\n"});
 }
 
 TEST_CASE("an empty list is a row of length 0 whatever the others' rank", "[stack]") {
@@ -245,6 +277,7 @@ TEST_CASE("a seed gives the same order everywhere", "[stack]") {
         "batch=[8,1,5,9,0,4,3,2,6,7] index=[8,1,5,9,0,4,3,2,6,7]");
   CHECK(stacked_summary(folder.report("in --shuffle 0 --batch-size 4 --drop-last -o '{}.npy'")) ==
         "batch=[6,3,2,9] batch=[8,1,4,7]");
+  CHECK(folder.report("in --shuffle 18446744073709551615") == folder.report("in --shuffle -1"));
 }
 
 TEST_CASE("flags that make no sense together are refused", "[stack]") {
@@ -344,6 +377,23 @@ TEST_CASE("a failure while writing names the item and leaves no file", "[stack]"
   CHECK(full.exit_code == 2);
   CHECK(full.err == Containing{"out.npy"});
   CHECK(folder.names() == std::vector<std::string>{"in"});
+}
+
+TEST_CASE("a value that a cast cannot hold is traced to its item, and its batch", "[stack]") {
+  StackFolder folder;
+  std::string lines;
+  for (int item = 0; item < 20; ++item) {
+    lines += std::string(R"({"x": [1, )") + (item == 18 ? "300" : "2") + "]}\n";
+  }
+  folder.write("items.jsonl", lines);
+  const std::string cast = "items.jsonl --cast u8 -o 'b{}.npz' --batch-size ";
+  CHECK(folder.refusal(cast + "3 --shuffle 1") == Containing{"items.jsonl: 18.x: cannot cast"});
+  CHECK(folder.names().size() == 1);
+  for (const int threads : {1, 4}) {
+    CHECK(folder.refusal(cast + "1 --threads " + std::to_string(threads)) ==
+          Containing{"only the batches up to b15.npz were written"});
+    CHECK(folder.names().size() == 17);
+  }
 }
 
 TEST_CASE("more files than descriptors stack alike on any number of threads", "[stack]") {

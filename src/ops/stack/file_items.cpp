@@ -92,8 +92,8 @@ class ItemSplitter {
     }
     items_.values.reserve(places_.size() + python_values_.size());
     for (Place& place : places_) {
-      items_.values.push_back(
-          {place.item, std::move(place.field), without_plain_provenance(*file_.tensors.remove(place.name))});
+      items_.values.push_back({place.item, std::move(place.field),
+                               without_plain_provenance(*file_.tensors.remove(place.name))});
     }
     std::move(python_values_.begin(), python_values_.end(), std::back_inserter(items_.values));
     return std::move(items_);

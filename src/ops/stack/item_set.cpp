@@ -11,6 +11,7 @@
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "formats/folder.hpp"
+#include "formats/shards/checkpoint_folder.hpp"
 #include "io/paths.hpp"
 #include "ops/stack/operand_opener.hpp"
 #include "ops/stack/text_fields.hpp"
@@ -23,9 +24,15 @@ constexpr std::size_t kMostItemNotes = 5;
 constexpr std::size_t kMostFieldsInNote = 8;
 constexpr std::size_t kMostNamesToSuggestFrom = 10'000;
 
+/// A checkpoint's folder stays one operand.
 void append_folder_files(const std::string& folder, const ItemRules& rules,
                          std::vector<std::string>& operands, std::vector<std::string>& notes) {
-  FolderFiles files = tensor_files_in(folder, rules.open);
+  const FolderListing listing = list_folder(folder);
+  if (has_checkpoint(listing.files)) {
+    operands.push_back(folder);
+    return;
+  }
+  FolderFiles files = tensor_files_among(folder, listing, rules.open);
   std::move(files.notes.begin(), files.notes.end(), std::back_inserter(notes));
   const auto set_aside = std::erase_if(files.paths, [&](const std::string& path) {
     return rules.output && rules.output->is_earlier_output(path);
@@ -43,14 +50,13 @@ void append_folder_files(const std::string& folder, const ItemRules& rules,
 std::vector<std::string> with_folders_expanded(std::vector<std::string> operands,
                                                const ItemRules& rules,
                                                std::vector<std::string>& notes) {
-  std::vector<char> is_plain_folder(operands.size());
-  parallel_for(std::ssize(operands), [&](std::int64_t i) {
-    is_plain_folder[i] = is_folder(operands[i]) && !is_checkpoint_folder(operands[i]) ? 1 : 0;
-  });
+  std::vector<char> folder_marks(operands.size());
+  parallel_for(std::ssize(operands),
+               [&](std::int64_t i) { folder_marks[i] = is_folder(operands[i]) ? 1 : 0; });
   std::vector<std::string> expanded;
   expanded.reserve(operands.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (is_plain_folder[i] != 0) {
+    if (folder_marks[i] != 0) {
       append_folder_files(operands[i], rules, expanded, notes);
     } else {
       expanded.push_back(std::move(operands[i]));

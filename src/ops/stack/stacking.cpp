@@ -107,14 +107,14 @@ class BatchBuilder {
     if (request_.items.output) {
       batch.path = request_.items.output->path_of(number);
     }
-    const auto shared_rows = std::make_shared<const std::vector<std::int64_t>>(rows.begin(), rows.end());
+    const auto shared_rows =
+        std::make_shared<const std::vector<std::int64_t>>(rows.begin(), rows.end());
     provenance_ = std::make_shared<const Provenance>(Provenance{batch.path, placement_.device});
     for (std::size_t field = 0; field < items_.fields.size(); ++field) {
       in_context({}, items_.fields[field].name, [&] { add_field(batch, field, shared_rows); });
     }
     if (has_room_for_extras_ && (request_.batch_size || request_.shuffle_seed)) {
-      add(batch, "index",
-          Tensor::from_values(DType::Int64, {std::ssize(rows)}, *shared_rows));
+      add(batch, "index", Tensor::from_values(DType::Int64, {std::ssize(rows)}, *shared_rows));
     }
     if (request_.items.output) {
       require_format_holds(batch);

@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t kMostMismatchTables = 6;
 constexpr std::size_t kMostOddGroupRows = 10;
 constexpr std::size_t kMostItemsInGroupRow = 5;
+/// What the rest of a usual row takes.
+constexpr std::size_t kColumnsBesideGroupItems = 46;
 
 std::int64_t items_in_groups(std::span<const ItemGroup> groups) {
   std::size_t count = 0;
@@ -23,17 +25,23 @@ std::int64_t items_in_groups(std::span<const ItemGroup> groups) {
   return static_cast<std::int64_t>(count);
 }
 
-/// Its first items; a file that comes again is not repeated.
-std::string group_members_text(const ItemGroup& group) {
-  const std::size_t shown = std::min(group.items.size(), kMostItemsInGroupRow);
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < shown; ++i) {
-    const ItemOrigin& item = group.items[i];
-    const bool is_same_file = i > 0 && item.file == group.items[i - 1].file && !item.name.empty();
-    names.push_back(printable(is_same_file ? item.name : origin_text(item)));
+/// Its first items, as many as a terminal has room for; a file that comes again is not repeated.
+std::string group_members_text(const ItemGroup& group, const Style& style) {
+  std::string text;
+  std::size_t shown = 0;
+  for (; shown < std::min(group.items.size(), kMostItemsInGroupRow); ++shown) {
+    const ItemOrigin& item = group.items[shown];
+    const bool is_same_file =
+        shown > 0 && item.file == group.items[shown - 1].file && !item.name.empty();
+    const std::string name = printable(is_same_file ? item.name : origin_text(item));
+    if (shown > 0 && style.is_terminal &&
+        kColumnsBesideGroupItems + display_width(text + name) > style.columns) {
+      break;
+    }
+    text += (shown > 0 ? ", " : "") + name;
   }
   const auto more = static_cast<std::int64_t>(group.count - shown);
-  return joined(names, ", ") + (more > 0 ? " and " + count_text(more) + " more" : "");
+  return text + (more > 0 ? " and " + count_text(more) + " more" : "");
 }
 
 /// The largest odd groups first, as far as they are shown.
@@ -49,7 +57,7 @@ Table group_table(const Mismatch& mismatch, const Style& style) {
   const auto add_row = [&](const ItemGroup& group, Tone tone, const std::string& difference) {
     table.add_row({count_text(static_cast<std::int64_t>(group.count)),
                    style.painted(tone, printable(group.form)), printable(difference),
-                   group_members_text(group)});
+                   group_members_text(group, style)});
   };
   if (mismatch.majority.count > 0) {
     add_row(mismatch.majority, Tone::Good, mismatch.aspect == "length" ? "fits" : "most common");
