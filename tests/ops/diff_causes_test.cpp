@@ -205,6 +205,27 @@ TEST_CASE("a loose tolerance does not bend the scale to make up for a shift", "[
   CHECK(diagnosis(image, line, kQuantisedGate) == "EXPECTED * 4 - 2");
 }
 
+TEST_CASE("the rounding of large values does not drown a small shift", "[diff]") {
+  const Tensor image = byte_image({40, 40});
+  const Tensor line = with_each_changed(
+      image, [](double value, int) { return 2 * value + 3; }, DType::BFloat16);
+  CHECK(diagnosis(image, line) == "EXPECTED * 2 + 3");
+  const Tensor ramp = arange(DType::Float64, {576});
+  const Tensor steep = with_each_changed(
+      ramp, [](double value, int) { return 1000 * value + 5; }, DType::Float64);
+  CHECK(diagnosis(ramp, steep) == "EXPECTED * 1000 + 5");
+}
+
+TEST_CASE("whole numbers in a narrow float do not excuse errors in a wide one", "[diff]") {
+  const Tensor image = byte_image({40, 40}).cast(DType::BFloat16);
+  const auto doubled_but_for = [&](double error) {
+    return with_each_changed(image,
+                             [&](double value, int i) { return 2 * value + (i == 9 ? error : 0); });
+  };
+  CHECK(diagnosis(image, doubled_but_for(0)) == "EXPECTED * 2");
+  CHECK(diagnosis(image, doubled_but_for(0.01)) == "none");
+}
+
 TEST_CASE("a line through zero is found under rtol alone", "[diff]") {
   Random random(7);
   const Tensor weight = gaussian_weights({1000});

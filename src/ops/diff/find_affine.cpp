@@ -18,6 +18,12 @@ struct RoundingError {
   double absolute = 0;
 };
 
+/// Counts, pixels and halves fit a narrow float without having been rounded to it.
+bool seems_exact(std::span<const double> sample) {
+  return std::all_of(sample.begin(), sample.end(),
+                     [](double value) { return std::trunc(4 * value) == 4 * value; });
+}
+
 RoundingError rounding_error_of(const Tensor& tensor, std::span<const double> sample) {
   const DType dtype = part_dtype(tensor.dtype());
   if (is_small_float(dtype)) {
@@ -25,11 +31,10 @@ RoundingError rounding_error_of(const Tensor& tensor, std::span<const double> sa
     return {decode_small_float(dtype, above_one) - 1.0, decode_small_float(dtype, 1)};
   }
   // Float64 dumps, and numbers written as text, often come from float32 arithmetic.
-  const bool holds_floats =
-      dtype == DType::Float64 && (tensor.provenance().dtype_basis == DTypeBasis::Inferred ||
-                                  std::all_of(sample.begin(), sample.end(), [](double value) {
-                                    return static_cast<float>(value) == value;
-                                  }));
+  const auto is_float = [](double value) { return static_cast<float>(value) == value; };
+  const bool holds_floats = dtype == DType::Float64 && !seems_exact(sample) &&
+                            (tensor.provenance().dtype_basis == DTypeBasis::Inferred ||
+                             std::all_of(sample.begin(), sample.end(), is_float));
   if (holds_floats || value_type_of(dtype) == ValueType::Float32) {
     return {2 * std::numeric_limits<float>::epsilon(), std::numeric_limits<float>::denorm_min()};
   }
@@ -37,9 +42,12 @@ RoundingError rounding_error_of(const Tensor& tensor, std::span<const double> sa
 }
 
 RoundingError rounding_error_of(const Evidence& evidence) {
-  const RoundingError expected = rounding_error_of(evidence.expected(), evidence.sample().expected);
-  RoundingError error = rounding_error_of(evidence.actual(), evidence.sample().actual);
-  error.relative = std::max(error.relative, expected.relative);
+  const PairSample& sample = evidence.sample();
+  RoundingError error = rounding_error_of(evidence.actual(), sample.actual);
+  if (!seems_exact(sample.expected)) {
+    error.relative =
+        std::max(error.relative, rounding_error_of(evidence.expected(), sample.expected).relative);
+  }
   if (is_real_float(evidence.expected().dtype()) && is_integer(evidence.actual().dtype())) {
     // Half a step, and some room for the error of the fit.
     error.absolute = 0.6;
@@ -47,16 +55,19 @@ RoundingError rounding_error_of(const Evidence& evidence) {
   return error;
 }
 
-/// Under `rtol` a line must come closest to the smallest values, so they weigh the most.
-std::vector<double> fit_weights(const Evidence& evidence) {
+/// Under `rtol`, and to rounding, a line must come closest to the smallest values, so they weigh
+/// the most.
+std::vector<double> fit_weights(const Evidence& evidence, RoundingError rounding) {
   const Tolerance& tolerance = evidence.tolerance();
   const std::vector<double>& actual = evidence.sample().actual;
   const Wide rms = evidence.rms(evidence.sums().squared_actual);
   std::vector<double> weights(actual.size(), 1);
-  if (tolerance.rtol > 0 && !tolerance.max_rel_rmse && rms > 0) {
-    const auto allowance = [&](Wide size) { return tolerance.atol + tolerance.rtol * size; };
+  if (!tolerance.max_rel_rmse && rms > 0) {
+    const auto allowance = [&](Wide size) {
+      return tolerance.atol + rounding.absolute + (tolerance.rtol + rounding.relative) * size;
+    };
     std::transform(actual.begin(), actual.end(), weights.begin(), [&](double value) {
-      const Wide ratio = allowance(rms) / allowance(std::abs(value) + rms / 1000);
+      const Wide ratio = allowance(rms) / allowance(std::abs(value) + rms / 100);
       return static_cast<double>(ratio * ratio);
     });
   }
@@ -120,7 +131,7 @@ class AffineSearch {
   /// A line with one number comes before that with two, unless it plainly fits worse: a loose
   /// tolerance would otherwise pass a scale that is bent to make up for a missing shift.
   [[nodiscard]] std::vector<LineFit> fits_by_merit() const {
-    const std::vector<double> weights = fit_weights(*evidence_);
+    const std::vector<double> weights = fit_weights(*evidence_, rounding_);
     std::vector<LineFit> fits;
     for (const LineForm form : {LineForm::Shift, LineForm::Scale, LineForm::ScaleAndShift}) {
       if (form != LineForm::Scale && is_complex_valued(evidence_->expected())) {
@@ -159,7 +170,7 @@ class AffineSearch {
   [[nodiscard]] Tolerance tolerance_for(Affine line) const {
     const Wide actual_rms = evidence_->rms(evidence_->sums().squared_actual);
     // A fitted shift is only as exact as the values that it came from.
-    const Wide near_zero = line.shift == 0 ? 0 : std::abs(line.shift) + actual_rms / 4;
+    const Wide near_zero = line.shift == 0 ? 0 : std::abs(line.shift) + actual_rms / 64;
     const Wide absolute = rounding_.absolute + rounding_.relative * near_zero;
     Tolerance widened = evidence_->tolerance();
     widened.rtol += rounding_.relative;

@@ -49,7 +49,7 @@ void match_by_values(const Shape& shape, const Unpaired& group, const Tolerance&
   const Sketches missing = sketch_samples(group.missing, boxes, sample_size);
   const Sketches extra = sketch_samples(group.extra, boxes, sample_size);
   SketchIndex unused(extra);
-  for (std::size_t i = 0; i < missing.size(); ++i) {
+  for (std::size_t i = 0; i < missing.size() && unused.visits() <= kSketchVisitsGranted; ++i) {
     const NamedTensors::Entry& expected = only_side(*group.missing[i]);
     // A sample may have more than its share of the error, and a sketch may stretch it.
     const auto radius =

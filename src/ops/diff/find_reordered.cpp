@@ -16,8 +16,6 @@ namespace {
 
 /// Each slice takes up to 200 bytes. A longer axis is not searched.
 constexpr std::int64_t kMostSlicesSearched = 1 << 20;
-/// Among very many similar slices, finding each one's nearest would take quadratic time.
-constexpr std::int64_t kSliceComparisonsGranted = 1 << 25;
 constexpr std::size_t kSliceSourcesKept = 8;
 /// Shorter slices can resemble one another by chance.
 constexpr std::int64_t kDistinctiveSliceLength = 8;
@@ -72,13 +70,13 @@ class SlicePairing {
   [[nodiscard]] std::optional<Index> order_by_nearness() const {
     SketchIndex unused(expected_);
     Index order(actual_.size());
-    const std::int64_t comparisons_granted = kSliceComparisonsGranted + std::ssize(order) * length_;
+    const std::int64_t visits_granted = kSketchVisitsGranted + std::ssize(order) * length_;
     // In this order, one search leaves in the cache what the next one reads.
     for (const Projection& projection : sorted_projections(actual_)) {
       const std::size_t slice = projection.vector;
       const double radius = sketch_radius(tolerance_, actual_[slice], length_, scale_);
       const std::vector<std::size_t> nearest = unused.nearest(actual_[slice], radius, 1);
-      if (nearest.empty() || unused.visits() > comparisons_granted) {
+      if (nearest.empty() || unused.visits() > visits_granted) {
         return std::nullopt;
       }
       order[slice] = static_cast<std::int64_t>(nearest.front());

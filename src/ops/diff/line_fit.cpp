@@ -75,7 +75,9 @@ std::optional<LineFit> fit_line(const PairSample& sample, std::span<const double
     roundest.scale = roundest_near(scale, margin(scale, leverage));
   }
   if (has_shift) {
-    roundest.shift = roundest_near(a0 - roundest.scale * e0, margin(shift, weight));
+    // A shift is only as exact as the values that it came from.
+    const Wide size = std::max(std::abs(shift), std::abs(a0));
+    roundest.shift = roundest_near(a0 - roundest.scale * e0, margin(size, weight));
   }
   const Affine best{static_cast<double>(scale), static_cast<double>(shift)};
   return LineFit{form, best, roundest, misses, freedom};

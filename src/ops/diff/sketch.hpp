@@ -53,6 +53,10 @@ struct Projection {
 /// Near sketches end up near one another, and vectors of one value in the order of that value.
 [[nodiscard]] std::vector<Projection> sorted_projections(const Sketches& sketches);
 
+/// Among very many similar sketches, finding each one's nearest would take quadratic time, so a
+/// series of searches gives up after about this many visits.
+inline constexpr std::int64_t kSketchVisitsGranted = 1 << 25;
+
 /// Finds the sketches near a given one without looking at all of them.
 class SketchIndex {
  public:
