@@ -1,3 +1,5 @@
+#include <list>
+
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
@@ -41,11 +43,18 @@ void write_inspection_png(const std::string& path, const Inspection& inspection)
          count_text(std::ssize(inspection.tensors)));
   }
   const InspectedTensor& inspected = inspection.tensors.front();
-  const HeatMap map = in_context(inspected.tensor.provenance().file, inspected.name, [&] {
+  const HeatMap map = in_context(inspected.tensor().provenance().file, inspected.name(), [&] {
     expect_work(inspected.view().size_bytes());
     return heat_map(inspected.view(), kPngGrid);
   });
-  write_heat_map_png(path, map, inspected.name);
+  write_heat_map_png(path, map, inspected.name());
+}
+
+/// Never freed: the process ends with the command, and freeing 100,000 tensors one by one would
+/// take a fifth of its time.
+Inspection& kept_until_exit(Inspection inspection) {
+  static auto* const kept = new std::list<Inspection>;
+  return kept->emplace_back(std::move(inspection));
 }
 
 ExitCode run_inspect(const Arguments& arguments, Console& console) {
@@ -57,8 +66,9 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
   if (png_path) {
     require_png_path(*png_path);
   }
-  Inspection inspection = list_tensors({arguments.operands(), open_options(arguments),
-                                        selection_of(arguments), arguments.text("--slice")});
+  Inspection& inspection =
+      kept_until_exit(list_tensors({arguments.operands(), open_options(arguments),
+                                    selection_of(arguments), arguments.text("--slice")}));
   console.notes(inspection.notes);
   const Examination examination = examination_of(arguments, console, inspection, display);
   if (display.values || examination.histogram || examination.heat_map) {

@@ -113,9 +113,10 @@ TEST_CASE("a late NaN is located from one tile of the statistics pass", "[inspec
 
 TEST_CASE("a broadcast view is examined once, and counted in full", "[inspect]") {
   constexpr std::int64_t kCopies = 1'000'000'000'000;
+  const NamedTensors::Entry entry{
+      "t", float64_vector({0, 4, kInspectNan}).with_layout({{kCopies, 3}, {0, 1}, 0})};
   Inspection inspection;
-  inspection.tensors.push_back(
-      {.tensor = float64_vector({0, 4, kInspectNan}).with_layout({{kCopies, 3}, {0, 1}, 0})});
+  inspection.tensors.push_back({.entry = &entry});
   examine(inspection, {.histogram = true});
   const Findings& findings = *inspection.tensors[0].findings;
   CHECK(findings.statistics.finite->standard_deviation == 2);
@@ -170,11 +171,12 @@ TEST_CASE("a histogram of integers is exact over all 64 bits", "[inspect]") {
 }
 
 TEST_CASE("combined statistics are those of all the values together", "[inspect]") {
+  const NamedTensors::Entry first{"a", float64_vector({1, 2, kInspectNan})};
+  const NamedTensors::Entry second{"b", float64_vector({-7, 0, 30})};
   Inspection inspection;
-  for (const Tensor& part : {float64_vector({1, 2, kInspectNan}), float64_vector({-7, 0, 30})}) {
-    inspection.tensors.push_back({.tensor = part});
-    inspection.tensors.back().findings = std::make_unique<Findings>(Findings{statistics(part)});
-  }
+  inspection.tensors.push_back({.entry = &first});
+  inspection.tensors.push_back({.entry = &second});
+  examine(inspection, {.statistics = true});
   const Statistics combined = combined_statistics(all_tensors_of(inspection));
   const Statistics whole = statistics(float64_vector({1, 2, kInspectNan, -7, 0, 30}));
   CHECK(to_double(combined.finite->min) == -7);

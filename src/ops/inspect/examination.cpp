@@ -79,10 +79,10 @@ void examine(Inspection& inspection, const Examination& examination) {
 void require_values(Inspection& inspection, ValuesNeeded needed) {
   for (const InspectedTensor& inspected : inspection.tensors) {
     const bool is_past_a_limit =
-        inspected.tensor.handle().is_existing() && has_many_repeats(inspected.tensor.layout());
+        inspected.tensor().handle().is_existing() && has_many_repeats(inspected.tensor().layout());
     try {
       if (needed == ValuesNeeded::All || is_past_a_limit) {
-        static_cast<void>(readable_storage(inspected.tensor));
+        static_cast<void>(readable_storage(inspected.tensor()));
       }
     } catch (const Error& error) {
       inspection.errors.push_back(inspected.blamed(error));

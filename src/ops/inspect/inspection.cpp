@@ -4,6 +4,7 @@
 #include <iterator>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/slice.hpp"
@@ -14,8 +15,9 @@ namespace {
 InspectedInput describe_input(TensorFile& file, const StorageMap& storages) {
   InspectedInput input{file.path, file.naming, file.tensors.size()};
   for (FileInfo& info : file.files) {
+    Metadata metadata = std::exchange(info.metadata, {});
     input.files.push_back({info});
-    info.metadata.clear();
+    input.files.back().info.metadata = std::move(metadata);
   }
   std::unordered_map<std::string_view, std::size_t> places;
   for (const InspectedFile& each : input.files) {
@@ -48,10 +50,10 @@ class TensorLister {
     for (const Operand& operand : operands) {
       carry_on([&] { select(operand); });
     }
-    if (!selected_.empty() && carry_on([&] { apply_selection(request_.selection, selected_); })) {
-      for (std::size_t i = 0; i < selected_.size(); ++i) {
-        carry_on([&] { list(selected_[i], input_of_selected_[i]); });
-        selected_[i] = {};
+    if (!inspection_.selections.empty() &&
+        carry_on([&] { apply_selection(request_.selection, inspection_.selections); })) {
+      for (std::size_t i = 0; i < inspection_.selections.size(); ++i) {
+        carry_on([&] { list(inspection_.selections[i], inputs_of_selections_[i]); });
       }
     }
     if (inspection_.tensors.empty() && !inspection_.errors.empty()) {
@@ -86,8 +88,9 @@ class TensorLister {
     next_storage_id_ += std::ssize(storages.all());
     inspection_.notes.insert(inspection_.notes.end(), file.notes.begin(), file.notes.end());
     inspection_.inputs.push_back(describe_input(file, storages));
-    storages_.push_back(std::move(storages));
-    return opened_.emplace(path, Opened{std::move(file), storages_.size() - 1}).first->second;
+    inspection_.storages.push_back(std::move(storages));
+    return opened_.emplace(path, Opened{std::move(file), inspection_.storages.size() - 1})
+        .first->second;
   }
 
   void select(const Operand& operand) {
@@ -97,21 +100,24 @@ class TensorLister {
     if (operand.selector) {
       apply_selector(*operand.selector, file);
     }
-    selected_.push_back(std::move(file));
-    input_of_selected_.push_back(opened.input);
+    inspection_.selections.push_back(std::move(file));
+    inputs_of_selections_.push_back(opened.input);
   }
 
   void list(const TensorFile& file, std::size_t input) {
     std::vector<InspectedTensor> listed;
     listed.reserve(file.tensors.size());
     for (const NamedTensors::Entry& entry : file.tensors) {
-      std::optional<Layout> slice;
+      std::unique_ptr<const Layout> slice;
       if (request_.slice) {
-        slice = in_context(entry.tensor.provenance().file, entry.id,
-                           [&] { return apply_slice(entry.tensor.layout(), *request_.slice); });
+        slice = in_context(entry.tensor.provenance().file, entry.id, [&] {
+          return std::make_unique<const Layout>(
+              apply_slice(entry.tensor.layout(), *request_.slice));
+        });
       }
-      listed.push_back({input, entry.id, entry.tensor, std::move(slice),
-                        storages_[input].of(entry.tensor), entry.tensor.unreadable_reason()});
+      listed.push_back({input, &entry, std::move(slice),
+                        inspection_.storages[input].of(entry.tensor).get(),
+                        entry.tensor.unreadable_reason()});
     }
     if (inspection_.tensors.empty()) {
       inspection_.tensors = std::move(listed);
@@ -124,17 +130,14 @@ class TensorLister {
   Inspection inspection_;
   std::map<std::string, std::size_t> operands_left_;
   std::map<std::string, Opened> opened_;
-  /// One for each input.
-  std::vector<StorageMap> storages_;
   std::int64_t next_storage_id_ = 0;
-  std::vector<TensorFile> selected_;
-  std::vector<std::size_t> input_of_selected_;
+  std::vector<std::size_t> inputs_of_selections_;
 };
 
 }  // namespace
 
 Error InspectedTensor::blamed(const Error& error) const {
-  return with_context(error, tensor.provenance().file, name);
+  return with_context(error, tensor().provenance().file, name());
 }
 
 Inspection list_tensors(const InspectRequest& request) { return TensorLister(request).run(); }

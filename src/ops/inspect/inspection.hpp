@@ -43,21 +43,23 @@ struct Findings {
 struct InspectedTensor {
   /// Its place in `Inspection::inputs`.
   std::size_t input = 0;
-  std::string name;
-  Tensor tensor;
+  /// In `Inspection::selections`.
+  const NamedTensors::Entry* entry = nullptr;
   /// What `--slice` picks.
-  std::optional<Layout> slice;
-  /// Null for a `NotInit` tensor.
-  std::shared_ptr<const StorageUse> storage;
+  std::unique_ptr<const Layout> slice;
+  /// In `Inspection::storages`. Null for a `NotInit` tensor.
+  const StorageUse* storage = nullptr;
   /// Why its values cannot be read, or could not be; else empty.
   std::string unreadable_reason;
   std::unique_ptr<const Findings> findings;
   std::unique_ptr<const HeatMap> heat_map;
 
+  [[nodiscard]] const std::string& name() const { return entry->id; }
+  [[nodiscard]] const Tensor& tensor() const { return entry->tensor; }
   /// The slice, or else all of it: what findings, values and pictures are of.
-  [[nodiscard]] Tensor view() const { return slice ? tensor.with_layout(*slice) : tensor; }
+  [[nodiscard]] Tensor view() const { return slice ? tensor().with_layout(*slice) : tensor(); }
   [[nodiscard]] std::int64_t view_element_count() const {
-    return (slice ? *slice : tensor.layout()).element_count();
+    return (slice ? *slice : tensor().layout()).element_count();
   }
   /// `error`, with this tensor's file and name.
   [[nodiscard]] Error blamed(const Error& error) const;
@@ -65,6 +67,10 @@ struct InspectedTensor {
 
 struct Inspection {
   std::vector<InspectedInput> inputs;
+  /// One for each input.
+  std::vector<StorageMap> storages;
+  /// What each operand that opened selects.
+  std::vector<TensorFile> selections;
   /// Operand by operand, each in the order of its file.
   std::vector<InspectedTensor> tensors;
   std::vector<std::string> notes;

@@ -80,7 +80,7 @@ SortNumber sort_number_of(const InspectedTensor& inspected, SortKey key) {
     return inspected.findings ? sort_number_of(inspected.findings->statistics, key)
                               : kLacksSortNumber;
   }
-  const Tensor& tensor = inspected.tensor;
+  const Tensor& tensor = inspected.tensor();
   return static_cast<SortNumber>(key == SortKey::Size ? tensor.size_bytes()
                                                       : tensor.element_count());
 }
@@ -94,12 +94,12 @@ void order_by_position(const std::vector<InspectedTensor>& tensors, TensorOrder&
   for (const InspectedTensor& inspected : tensors) {
     std::size_t rank = positions.size();
     std::int64_t offset_bytes = 0;
-    if (const ByteRange* saved = saved_bytes_of(inspected.tensor); saved && saved->source) {
+    if (const ByteRange* saved = saved_bytes_of(inspected.tensor()); saved && saved->source) {
       rank = source_ranks.emplace(saved->source.get(), rank).first->second;
       offset_bytes = saved->offset_bytes;
     }
     positions.emplace_back(inspected.input, rank, offset_bytes,
-                           inspected.tensor.layout().storage_begin());
+                           inspected.tensor().layout().storage_begin());
   }
   std::stable_sort(order.begin(), order.end(), [&](std::size_t left, std::size_t right) {
     return positions[left] < positions[right];
@@ -110,7 +110,7 @@ void order_by_name(const std::vector<InspectedTensor>& tensors, TensorOrder& ord
   std::stable_sort(order.begin(), order.end(), [&](std::size_t left, std::size_t right) {
     return tensors[left].input != tensors[right].input
                ? tensors[left].input < tensors[right].input
-               : natural_less(tensors[left].name, tensors[right].name);
+               : natural_less(tensors[left].name(), tensors[right].name());
   });
 }
 

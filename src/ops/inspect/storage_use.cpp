@@ -19,6 +19,10 @@ struct StorageClaim {
 
 using ClaimGroup = std::span<StorageClaim>;
 
+std::uintptr_t storage_address(const Tensor& tensor) {
+  return reinterpret_cast<std::uintptr_t>(tensor.handle().get().get());
+}
+
 StorageClaim claim_of(const NamedTensors::Entry& entry, std::size_t listed_at) {
   const Tensor& tensor = entry.tensor;
   const Storage& storage = *tensor.handle().get();
@@ -114,23 +118,25 @@ StorageMap::StorageMap(const NamedTensors& tensors, std::int64_t first_id) {
       claims.push_back(claim_of(entry, claims.size()));
     }
   }
-  positions_.reserve(claims.size());
+  places_.reserve(claims.size());
   CoverageCounter counter;
   for (const ClaimGroup group : overlapping_groups(claims)) {
     for (const StorageClaim& claim : group) {
-      positions_.emplace(claim.entry->tensor.handle().get().get(), uses_.size());
+      places_.emplace_back(storage_address(claim.entry->tensor), uses_.size());
     }
     StorageUse use = use_of(group, counter);
     use.id = first_id + std::ssize(uses_);
     uses_.push_back(std::make_shared<const StorageUse>(std::move(use)));
   }
+  std::sort(places_.begin(), places_.end());
 }
 
 std::shared_ptr<const StorageUse> StorageMap::of(const Tensor& tensor) const {
   if (tensor.handle().is_not_init()) {
     return nullptr;
   }
-  return uses_[positions_.at(tensor.handle().get().get())];
+  const std::pair wanted{storage_address(tensor), std::size_t{0}};
+  return uses_[std::lower_bound(places_.begin(), places_.end(), wanted)->second];
 }
 
 }  // namespace tenspect

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "tenspect/container.hpp"
@@ -38,7 +38,8 @@ class StorageMap {
 
  private:
   std::vector<std::shared_ptr<const StorageUse>> uses_;
-  std::unordered_map<const Storage*, std::size_t> positions_;
+  /// The address of each storage and its place in `uses_`, sorted.
+  std::vector<std::pair<std::uintptr_t, std::size_t>> places_;
 };
 
 }  // namespace tenspect

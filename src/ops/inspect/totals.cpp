@@ -14,10 +14,10 @@ namespace {
 
 /// Equal for tensors that read the same elements in the same way.
 auto view_identity(const InspectedTensor& inspected) {
-  const Layout& layout = inspected.tensor.layout();
-  const ByteRange* saved = saved_bytes_of(inspected.tensor);
+  const Layout& layout = inspected.tensor().layout();
+  const ByteRange* saved = saved_bytes_of(inspected.tensor());
   return std::tuple(inspected.storage->id, saved != nullptr ? saved->offset_bytes : 0,
-                    inspected.tensor.dtype(), layout.offset(), layout.shape(), layout.strides());
+                    inspected.tensor().dtype(), layout.offset(), layout.shape(), layout.strides());
 }
 
 struct StorageReader {
@@ -36,7 +36,7 @@ void add_storage(std::span<const StorageReader> readers, Totals& totals) {
     if (readers.size() == 1 || views.insert(view_identity(*reader.inspected)).second) {
       size_bytes += std::min(reader.size_bytes, storage_bytes - size_bytes);
     } else {
-      totals.repeated_element_count += reader.inspected->tensor.element_count();
+      totals.repeated_element_count += reader.inspected->tensor().element_count();
     }
   }
   totals.size_bytes = checked_add(totals.size_bytes, size_bytes);
@@ -90,10 +90,10 @@ Totals totals_of(TensorList tensors) {
   std::vector<StorageReader> readers;
   readers.reserve(tensors.size());
   for (const InspectedTensor* inspected : tensors) {
-    const Tensor& tensor = inspected->tensor;
+    const Tensor& tensor = inspected->tensor();
     totals.element_count = checked_add(totals.element_count, tensor.element_count());
     totals.is_quantised = totals.is_quantised || is_packed(tensor.dtype());
-    if (const StorageUse* storage = inspected->storage.get()) {
+    if (const StorageUse* storage = inspected->storage) {
       readers.push_back({storage->id, storage->size_bytes, tensor.size_bytes(), inspected});
     } else {
       totals.size_bytes = checked_add(totals.size_bytes, tensor.size_bytes());
@@ -113,7 +113,7 @@ Totals totals_of(TensorList tensors) {
 
 std::vector<Totals> totals_by_dtype(TensorList tensors) {
   std::vector<Totals> totals = totals_by_label(
-      tensors, [](const InspectedTensor& inspected) { return inspected.tensor.dtype_name(); });
+      tensors, [](const InspectedTensor& inspected) { return inspected.tensor().dtype_name(); });
   std::sort(totals.begin(), totals.end(), [](const Totals& left, const Totals& right) {
     return std::tie(right.size_bytes, left.label) < std::tie(left.size_bytes, right.label);
   });
@@ -122,7 +122,7 @@ std::vector<Totals> totals_by_dtype(TensorList tensors) {
 
 std::vector<Totals> totals_by_prefix(TensorList tensors, std::int64_t depth, SortKey order) {
   std::vector<Totals> totals = totals_by_label(tensors, [&](const InspectedTensor& inspected) {
-    return name_prefix(inspected.name, depth);
+    return name_prefix(inspected.name(), depth);
   });
   if (order == SortKey::Size || order == SortKey::Elements) {
     const auto amount = order == SortKey::Size ? &Totals::size_bytes : &Totals::element_count;

@@ -82,7 +82,7 @@ void write_heat_map_object(JsonWriter& json, const HeatMap& map) {
 void write_inspected_object(JsonWriter& json, const InspectedTensor& inspected,
                             const InspectDisplay& display) {
   json.begin_object();
-  write_tensor_keys(json, inspected.name, inspected.tensor, inspected.storage.get());
+  write_tensor_keys(json, inspected.name(), inspected.tensor(), inspected.storage);
   if (inspected.slice) {
     json.key("slice_shape").integers(inspected.slice->shape());
   }
@@ -91,7 +91,7 @@ void write_inspected_object(JsonWriter& json, const InspectedTensor& inspected,
   }
   const Findings* findings = inspected.findings.get();
   if (display.statistics && findings != nullptr) {
-    write_stats_object(json.key("stats"), findings->statistics, inspected.tensor.dtype());
+    write_stats_object(json.key("stats"), findings->statistics, inspected.tensor().dtype());
     write_flag_objects(json.key("flags"), findings->suspicions);
   } else if (display.statistics) {
     json.key("stats").null();
@@ -103,7 +103,7 @@ void write_inspected_object(JsonWriter& json, const InspectedTensor& inspected,
     write_heat_map_object(json.key("heatmap"), *inspected.heat_map);
   }
   if (display.values && inspected.unreadable_reason.empty()) {
-    write_values_key(json, inspected.name, inspected.view());
+    write_values_key(json, inspected.name(), inspected.view());
   }
   json.end_object();
 }

@@ -82,7 +82,7 @@ class InspectionPrinter {
     for (std::size_t input = 0; input < shown_counts_.size(); ++input) {
       write_input_heading(commentary_, inspection_.inputs[input], shown_counts_[input]);
       print_listing(rest.first(shown_counts_[input]),
-                    [](const auto& each) { return leading_name(each.name); });
+                    [](const auto& each) { return leading_name(each.name()); });
       rest = rest.subspan(shown_counts_[input]);
       commentary_.line();
     }
@@ -108,22 +108,16 @@ class InspectionPrinter {
     }
   }
 
-  template <class LabelOf>
-  void print_listing(TensorList tensors, const LabelOf& label_of) const {
+  void print_listing(TensorList tensors, const TensorLabeller& label_of) const {
     if (tensors.empty()) {
       return;
     }
     std::size_t row_count = tensors.size();
     if (!display_.depth || display_.statistics) {
-      std::vector<std::string> labels;
-      labels.reserve(tensors.size());
-      for (const InspectedTensor* inspected : tensors) {
-        labels.push_back(label_of(*inspected));
-      }
-      std::vector<TensorRow> rows = tensor_rows(tensors, std::move(labels), out_.style, display_);
+      const TensorRows rows = tensor_rows(tensors, label_of, out_.style, display_);
       row_count = rows.size();
       commentary_.line();
-      write_tensor_table(out_, std::move(rows), display_);
+      write_tensor_table(out_, rows, display_);
     }
     if (display_.depth) {
       commentary_.line();
@@ -153,7 +147,7 @@ class InspectionPrinter {
 
   void print_values(const InspectedTensor& inspected, Elision elision) const {
     out_.line();
-    in_context(inspected.tensor.provenance().file, inspected.name,
+    in_context(inspected.tensor().provenance().file, inspected.name(),
                [&] { write_values_text(out_, inspected.view(), elision); });
   }
 
@@ -163,7 +157,7 @@ class InspectionPrinter {
     }
     if (inspected.findings && !inspected.findings->histogram.empty()) {
       out_.line();
-      if (kind_of(inspected.tensor.dtype()) == DTypeKind::Complex) {
+      if (kind_of(inspected.tensor().dtype()) == DTypeKind::Complex) {
         out_.line("by magnitude:");
       }
       draw_histogram(out_, inspected.findings->histogram);

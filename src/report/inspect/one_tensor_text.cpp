@@ -24,14 +24,14 @@ void write_fact(const TextOutput& out, std::string_view label, const std::string
 }
 
 void write_storage_fact(const TextOutput& out, const InspectedTensor& inspected) {
-  const StorageUse* storage = inspected.storage.get();
+  const StorageUse* storage = inspected.storage;
   if (storage == nullptr || (!storage->is_shared() && storage->unused_bytes == 0)) {
     return;
   }
   std::string text = bytes_text(storage->size_bytes);
   if (storage->is_shared()) {
     std::vector<std::string> others = storage->names;
-    std::erase(others, inspected.name);
+    std::erase(others, inspected.name());
     text += ", shared with " + name_list_text(others, kFactSharersNamed);
   }
   if (storage->unused_bytes > 0) {
@@ -43,7 +43,7 @@ void write_storage_fact(const TextOutput& out, const InspectedTensor& inspected)
 
 void write_statistics_facts(const TextOutput& out, const InspectedTensor& inspected) {
   const Statistics& statistics = inspected.findings->statistics;
-  const DType dtype = inspected.tensor.dtype();
+  const DType dtype = inspected.tensor().dtype();
   if (const std::optional<FiniteSummary>& finite = statistics.finite) {
     const bool is_complex = kind_of(dtype) == DTypeKind::Complex;
     SummaryFigures figures = summary_figures(*finite, kFactDigits);
@@ -74,11 +74,12 @@ void write_statistics_facts(const TextOutput& out, const InspectedTensor& inspec
 std::string tensor_title(const Style& style, const std::string& label,
                          const InspectedTensor& inspected) {
   return fmt::format("{}  {} {}", style.painted(Tone::Strong, label),
-                     printable(inspected.tensor.dtype_name()), list_text(inspected.tensor.shape()));
+                     printable(inspected.tensor().dtype_name()),
+                     list_text(inspected.tensor().shape()));
 }
 
 void write_tensor_facts(const TextOutput& out, const InspectedTensor& inspected) {
-  const Tensor& tensor = inspected.tensor;
+  const Tensor& tensor = inspected.tensor();
   const Layout& layout = tensor.layout();
   write_fact(
       out, "size",

@@ -68,9 +68,9 @@ std::vector<std::string> suspicion_phrases(const Style& style, const InspectedTe
   std::vector<std::string> phrases;
   if (const Findings* findings = inspected.findings.get()) {
     for (const Suspicion& suspicion : findings->suspicions) {
-      phrases.push_back(
-          style.painted(suspicion.first_index ? Tone::Bad : Tone::Warning,
-                        suspicion_text(suspicion, findings->statistics, inspected.tensor.dtype())));
+      phrases.push_back(style.painted(
+          suspicion.first_index ? Tone::Bad : Tone::Warning,
+          suspicion_text(suspicion, findings->statistics, inspected.tensor().dtype())));
     }
   }
   return phrases;
@@ -96,11 +96,11 @@ std::string name_list_text(const std::vector<std::string>& names, std::size_t mo
 
 std::string tensor_label(const Inspection& inspection, const InspectedTensor& inspected) {
   if (inspection.inputs.size() == 1) {
-    return leading_name(inspected.name);
+    return leading_name(inspected.name());
   }
   const InspectedInput& input = inspection.inputs[inspected.input];
   return leading_name(input.naming == Naming::FromStem ? input.path
-                                                       : input.path + "::" + inspected.name);
+                                                       : input.path + "::" + inspected.name());
 }
 
 void write_wrapped(const TextOutput& out, const std::string& text, std::size_t indent) {

@@ -49,7 +49,7 @@ std::string storage_sentence(const StorageUse& storage, std::size_t most_names) 
 std::vector<const StorageUse*> notable_storages(TensorList tensors) {
   std::map<std::int64_t, const StorageUse*> by_id;
   for (const InspectedTensor* inspected : tensors) {
-    const StorageUse* storage = inspected->storage.get();
+    const StorageUse* storage = inspected->storage;
     if (storage != nullptr && (storage->is_shared() || storage->unused_bytes > 0)) {
       by_id.emplace(storage->id, storage);
     }

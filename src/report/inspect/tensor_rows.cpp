@@ -31,7 +31,7 @@ class TensorRowMaker {
 
   /// All but the name and the statistics: what the members of a fold have in common.
   [[nodiscard]] TensorRow described(const InspectedTensor& inspected) const {
-    const Tensor& tensor = inspected.tensor;
+    const Tensor& tensor = inspected.tensor();
     TensorRow row;
     row[TensorColumn::DType] = one_field(printable(excerpt(tensor.dtype_name(), 32)));
     row[TensorColumn::Extents] = one_field(list_text(tensor.shape()));
@@ -42,7 +42,7 @@ class TensorRowMaker {
     if (inspected.slice) {
       row[TensorColumn::Slice] = one_field(list_text(inspected.slice->shape()));
     }
-    row.notes = joined(notes_on(inspected), "; ");
+    row[TensorColumn::Notes] = joined(notes_on(inspected), "; ");
     return row;
   }
 
@@ -84,7 +84,7 @@ class TensorRowMaker {
   }
 
   [[nodiscard]] std::vector<std::string> notes_on(const InspectedTensor& inspected) const {
-    const Tensor& tensor = inspected.tensor;
+    const Tensor& tensor = inspected.tensor();
     std::vector<std::string> notes = suspicion_phrases(style_, inspected);
     const auto add = [&](Tone tone, const std::string& note) {
       notes.push_back(style_.painted(tone, note));
@@ -102,7 +102,7 @@ class TensorRowMaker {
     if (const std::string device = device_text(tensor); names_devices_ && !device.empty()) {
       add(Tone::Faint, device);
     }
-    const StorageUse* storage = inspected.storage.get();
+    const StorageUse* storage = inspected.storage;
     if (storage != nullptr && storage->is_shared()) {
       add(Tone::Faint,
           style_.is_terminal ? "shared" : fmt::format("shares storage {}", storage->id));
@@ -123,36 +123,49 @@ std::string fold_kind_of(const InspectedTensor& inspected, const TensorRow& row)
   if (inspected.findings && !inspected.findings->suspicions.empty()) {
     return {};
   }
-  return joined(row.cells, "\n") + row.notes;
+  return joined(row.cells, "\n");
 }
 
 }  // namespace
 
-std::vector<TensorRow> tensor_rows(TensorList tensors, std::vector<std::string> labels,
-                                   const Style& style, const InspectDisplay& display) {
+void TensorRows::add(const TensorRow& row) {
+  for (const std::string& cell : row.cells) {
+    cell_ends_.push_back(text_.append(cell).size());
+  }
+}
+
+std::string_view TensorRows::cell(std::size_t row, TensorColumn column) const {
+  const std::size_t place = row * kTensorColumnCount + static_cast<std::size_t>(column);
+  const std::size_t start = place == 0 ? 0 : cell_ends_[place - 1];
+  return std::string_view(text_).substr(start, cell_ends_[place] - start);
+}
+
+TensorRows tensor_rows(TensorList tensors, const TensorLabeller& label_of, const Style& style,
+                       const InspectDisplay& display) {
   const TensorRowMaker maker(tensors, style, display);
-  std::vector<TensorRow> rows;
+  TensorRows rows;
   const auto add_row = [&](std::string name, TensorList members) {
-    rows.push_back(maker.described(*members.front()));
-    rows.back()[TensorColumn::Name] = std::move(name);
+    TensorRow row = maker.described(*members.front());
+    row[TensorColumn::Name] = std::move(name);
     if (members.size() > 1) {
-      rows.back()[TensorColumn::Count] = "×" + count_text(std::ssize(members));
+      row[TensorColumn::Count] = "×" + count_text(std::ssize(members));
     }
-    maker.add_statistics(rows.back(), members);
+    maker.add_statistics(row, members);
+    rows.add(row);
   };
   // In the other orders, like tensors stand apart for a reason.
   const bool can_fold = display.order != SortKey::Position && !is_statistic(display.order);
   if (!is_abridged(style, display) || !can_fold) {
-    rows.reserve(tensors.size());
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      add_row(std::move(labels[i]), tensors.subspan(i, 1));
+      add_row(label_of(*tensors[i]), tensors.subspan(i, 1));
     }
     return rows;
   }
   std::vector<FoldCandidate> candidates;
-  for (std::size_t i = 0; i < tensors.size(); ++i) {
+  candidates.reserve(tensors.size());
+  for (const InspectedTensor* inspected : tensors) {
     candidates.push_back(
-        {std::move(labels[i]), fold_kind_of(*tensors[i], maker.described(*tensors[i]))});
+        {label_of(*inspected), fold_kind_of(*inspected, maker.described(*inspected))});
   }
   // A mean over biases and weights together would tell nothing.
   const FoldReach reach = display.statistics ? FoldReach::Numbers : FoldReach::NumbersAndWords;
@@ -167,9 +180,9 @@ std::vector<TensorRow> tensor_rows(TensorList tensors, std::vector<std::string> 
 }
 
 std::string common_device(TensorList tensors) {
-  const std::string device = tensors.empty() ? "" : device_text(tensors.front()->tensor);
+  const std::string device = tensors.empty() ? "" : device_text(tensors.front()->tensor());
   const bool is_common = std::all_of(tensors.begin(), tensors.end(), [&](const auto* inspected) {
-    return device_text(inspected->tensor) == device;
+    return device_text(inspected->tensor()) == device;
   });
   return is_common ? device : "";
 }

@@ -10,8 +10,8 @@ namespace tenspect {
 namespace {
 
 constexpr std::size_t kTensorColumnGap = 2;
-/// One longer name must not pad every other row of a long table.
-constexpr std::size_t kWidestPaddedName = 128;
+/// Off a terminal, one longer cell must not pad every other row of a long table.
+constexpr std::size_t kWidestPaddedCell = 128;
 
 struct TensorColumnPlan {
   TensorColumn id;
@@ -21,7 +21,7 @@ struct TensorColumnPlan {
 
 using TablePlan = std::vector<TensorColumnPlan>;
 
-TablePlan columns_in_use(const std::vector<TensorRow>& rows, const Style& style) {
+TablePlan columns_in_use(const TensorRows& rows, const Style& style) {
   TablePlan plan{{TensorColumn::Name, {style.is_terminal ? "name" : "# name"}},
                  {TensorColumn::DType, {"dtype"}},
                  {TensorColumn::Extents, {"shape"}},
@@ -35,15 +35,16 @@ TablePlan columns_in_use(const std::vector<TensorRow>& rows, const Style& style)
                  {TensorColumn::Std, {"std", Align::Right}},
                  {TensorColumn::Zeros, {"zeros", Align::Right}},
                  {TensorColumn::Sketch, {"histogram"}}};
-  std::erase_if(plan, [&](const TensorColumnPlan& each) {
-    return std::all_of(rows.begin(), rows.end(),
-                       [&](const TensorRow& row) { return row[each.id].empty(); });
-  });
-  for (TensorColumnPlan& each : plan) {
-    each.width = each.column.heading.size();
-    for (const TensorRow& row : rows) {
-      each.width = std::max(each.width, display_width(row[each.id]));
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (TensorColumnPlan& each : plan) {
+      const std::size_t width = display_width(rows.cell(row, each.id));
+      each.width =
+          std::max(each.width, style.is_terminal || width <= kWidestPaddedCell ? width : 1);
     }
+  }
+  std::erase_if(plan, [](const TensorColumnPlan& each) { return each.width == 0; });
+  for (TensorColumnPlan& each : plan) {
+    each.width = std::max(each.width, each.column.heading.size());
   }
   return plan;
 }
@@ -63,15 +64,16 @@ struct DispensableColumn {
 };
 
 /// Statistics were asked for, so they outrank the rest; so does what the rows are sorted by.
-std::vector<DispensableColumn> dispensable_columns(const std::vector<TensorRow>& rows,
+std::vector<DispensableColumn> dispensable_columns(const TensorRows& rows,
                                                    const InspectDisplay& display) {
   std::vector<DispensableColumn> columns{{TensorColumn::Count, 0.06}};
   if (display.order != SortKey::Elements) {
     columns.push_back({TensorColumn::Elements, 0.01});
   }
-  const bool has_one_dtype = std::all_of(rows.begin(), rows.end(), [&](const TensorRow& row) {
-    return row[TensorColumn::DType] == rows.front()[TensorColumn::DType];
-  });
+  bool has_one_dtype = true;
+  for (std::size_t row = 1; row < rows.size() && has_one_dtype; ++row) {
+    has_one_dtype = rows.cell(row, TensorColumn::DType) == rows.cell(0, TensorColumn::DType);
+  }
   if (has_one_dtype || display.statistics) {
     columns.push_back({TensorColumn::DType, has_one_dtype ? 0.1 : 0.2});
   }
@@ -115,12 +117,13 @@ std::size_t fit_names(TablePlan& plan, const std::vector<RowWidths>& rows, std::
 }
 
 /// Tries each set of columns to leave out, and weighs their worth against the lines saved.
-TablePlan fitted_to_terminal(const TablePlan& plan, const std::vector<TensorRow>& rows,
+TablePlan fitted_to_terminal(const TablePlan& plan, const TensorRows& rows,
                              const InspectDisplay& display, std::size_t columns) {
   std::vector<RowWidths> widths;
   widths.reserve(rows.size());
-  for (const TensorRow& row : rows) {
-    widths.push_back({display_width(row[TensorColumn::Name]), display_width(row.notes)});
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    widths.push_back({display_width(rows.cell(row, TensorColumn::Name)),
+                      display_width(rows.cell(row, TensorColumn::Notes))});
   }
   const std::vector<DispensableColumn> dispensable = dispensable_columns(rows, display);
   TablePlan best;
@@ -143,49 +146,48 @@ TablePlan fitted_to_terminal(const TablePlan& plan, const std::vector<TensorRow>
   return best;
 }
 
-void add_table_row(Table& table, TensorRow& row, const TablePlan& plan, const Style& style) {
-  std::vector<std::string> cells;
-  cells.reserve(plan.size() + 1);
-  for (const TensorColumnPlan& each : plan) {
-    cells.push_back(std::move(row[each.id]));
-  }
-  const std::size_t name_width = display_width(cells.front());
-  if (style.is_terminal && name_width > plan.front().width) {
-    table.add_row({std::exchange(cells.front(), {})});
-  }
-  const bool notes_fit = !style.is_terminal ||
-                         do_notes_fit(display_width(row.notes), planned_width(plan), style.columns);
-  cells.push_back(notes_fit ? row.notes : "");
-  if (!style.is_terminal && name_width > kWidestPaddedName) {
-    cells = {joined(cells, "  ")};
-  }
-  table.add_row(std::move(cells));
-  if (!notes_fit) {
-    table.add_row({"  └ " + row.notes});
-  }
+void append_padded_cell(std::string& line, std::string_view cell, const TensorColumnPlan& column) {
+  const std::size_t padding = column.width - std::min(column.width, display_width(cell));
+  const std::size_t before = column.column.align == Align::Right ? padding : 0;
+  line.append(before, ' ').append(cell).append(padding - before + kTensorColumnGap, ' ');
+}
+
+/// Writes `line` without the spaces at its end, and empties it.
+void end_table_line(const TextOutput& out, std::string& line) {
+  out.line(line.erase(line.find_last_not_of(' ') + 1));
+  line.clear();
 }
 
 }  // namespace
 
-void write_tensor_table(const TextOutput& out, std::vector<TensorRow> rows,
+void write_tensor_table(const TextOutput& out, const TensorRows& rows,
                         const InspectDisplay& display) {
-  if (rows.empty()) {
-    return;
+  const Style& style = out.style;
+  TablePlan plan = columns_in_use(rows, style);
+  if (style.is_terminal) {
+    plan = fitted_to_terminal(plan, rows, display, style.columns);
   }
-  TablePlan plan = columns_in_use(rows, out.style);
-  if (out.style.is_terminal) {
-    plan = fitted_to_terminal(plan, rows, display, out.style.columns);
-  }
-  std::vector<Column> columns;
+  std::string line;
   for (const TensorColumnPlan& each : plan) {
-    columns.push_back(each.column);
+    append_padded_cell(line, style.painted(Tone::Faint, each.column.heading), each);
   }
-  columns.push_back({""});
-  Table table(std::move(columns));
-  for (TensorRow& row : rows) {
-    add_table_row(table, row, plan, out.style);
+  end_table_line(out, line);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (const TensorColumnPlan& each : plan) {
+      std::string_view cell = rows.cell(row, each.id);
+      if (style.is_terminal && display_width(cell) > each.width) {
+        out.line(std::exchange(cell, {}));
+      }
+      append_padded_cell(line, cell, each);
+    }
+    const std::string_view notes = rows.cell(row, TensorColumn::Notes);
+    if (style.is_terminal &&
+        !do_notes_fit(display_width(notes), planned_width(plan), style.columns)) {
+      end_table_line(out, line);
+      line = "  └ ";
+    }
+    end_table_line(out, line.append(notes));
   }
-  table.write(out);
 }
 
 }  // namespace tenspect
