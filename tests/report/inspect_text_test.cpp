@@ -80,6 +80,12 @@ TEST_CASE("the table fits the terminal's width", "[inspect]") {
   }
 }
 
+TEST_CASE("a terminal too narrow for the statistics gets no other columns", "[inspect]") {
+  const std::string text =
+      inspected_on_terminal(data_path("inspect/faults.safetensors"), 30, {.statistics = true});
+  CHECK(lines_of(text).at(1) == "name     min    max     mean    std  histogram");
+}
+
 TEST_CASE("statistics keep the digits that tell values apart", "[inspect]") {
   TemporaryFolder folder;
   const std::string path = folder.write("t.json", R"({"a": [1000000.25, 1000000.75], "b": [1]})");

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "ops/inspect/totals.hpp"
 #include "report/inspect/inspect_report.hpp"
+#include "report/inspect/lines.hpp"
 #include "report/inspect/metadata_text.hpp"
 #include "report/inspect/one_tensor_text.hpp"
 #include "report/inspect/phrases.hpp"

@@ -8,7 +8,7 @@
 
 #include "core/scalar_text.hpp"
 #include "core/text.hpp"
-#include "report/inspect/phrases.hpp"
+#include "report/inspect/lines.hpp"
 
 namespace tenspect {
 namespace {

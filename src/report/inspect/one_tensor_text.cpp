@@ -7,6 +7,7 @@
 #include "core/shape.hpp"
 #include "core/text.hpp"
 #include "report/inspect/layout_words.hpp"
+#include "report/inspect/lines.hpp"
 #include "report/inspect/phrases.hpp"
 #include "report/picture/histogram_text.hpp"
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "core/scalar_text.hpp"
 #include "core/shape.hpp"
@@ -31,16 +30,6 @@ std::string suspicion_text(const Suspicion& suspicion, const Statistics& statist
       break;
   }
   return "would overflow float16";
-}
-
-/// Of the word at `start`, together with the numbers after it.
-std::size_t end_of_phrase(const std::string& text, std::size_t start) {
-  std::size_t end = text.find(' ', start + 1);
-  while (end != std::string::npos && text[end - 1] != ',' &&
-         std::string_view("-0123456789").find(text[end + 1]) != std::string_view::npos) {
-    end = text.find(' ', end + 1);
-  }
-  return std::min(end, text.size());
 }
 
 }  // namespace
@@ -101,45 +90,6 @@ std::string tensor_label(const Inspection& inspection, const InspectedTensor& in
   const InspectedInput& input = inspection.inputs[inspected.input];
   return leading_name(input.naming == Naming::FromStem ? input.path
                                                        : input.path + "::" + inspected.name());
-}
-
-void write_wrapped(const TextOutput& out, const std::string& text, std::size_t indent) {
-  std::string line;
-  std::size_t width = 0;
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = end_of_phrase(text, start);
-    std::string_view word = std::string_view(text).substr(start, end - start);
-    if (out.style.is_terminal && width > indent &&
-        width + display_width(word) > out.style.columns) {
-      out.line(line);
-      line.assign(indent, ' ');
-      width = indent;
-      word.remove_prefix(1);
-    }
-    line += word;
-    width += display_width(word);
-    start = end;
-  }
-  out.line(line);
-}
-
-TextOutput as_commentary(const TextOutput& out) {
-  if (out.style.is_terminal) {
-    return out;
-  }
-  const auto is_line_begun = std::make_shared<bool>(false);
-  return {out.style, [&out, is_line_begun](std::string_view text) {
-            while (!text.empty()) {
-              const std::string_view piece =
-                  text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
-              text.remove_prefix(piece.size());
-              if (*is_line_begun || piece != "\n") {
-                out.write(*is_line_begun ? "" : "# ");
-                out.write(piece);
-                *is_line_begun = !piece.ends_with('\n');
-              }
-            }
-          }};
 }
 
 }  // namespace tenspect

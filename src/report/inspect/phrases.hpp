@@ -45,11 +45,4 @@ struct SummaryFigures {
 [[nodiscard]] std::string tensor_label(const Inspection& inspection,
                                        const InspectedTensor& inspected);
 
-/// On a terminal, breaks `text` at spaces, but not before a number, and indents the later lines.
-void write_wrapped(const TextOutput& out, const std::string& text, std::size_t indent);
-
-/// Off a terminal, starts each line with "# " and drops blank ones, so that scripts can tell the
-/// rows of a table from all else. `out` must outlive the result.
-[[nodiscard]] TextOutput as_commentary(const TextOutput& out);
-
 }  // namespace tenspect

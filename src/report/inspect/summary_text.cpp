@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "report/inspect/lines.hpp"
 #include "report/inspect/phrases.hpp"
 #include "report/inspect/tensor_rows.hpp"
 #include "report/picture/histogram_text.hpp"

@@ -107,8 +107,8 @@ std::size_t fit_names(TablePlan& plan, const std::vector<RowWidths>& rows, std::
   for (const RowWidths& row : rows) {
     name_width = row.name + others <= columns ? std::max(name_width, row.name) : name_width;
   }
-  // A line that the terminal wraps is worse than two that we arrange.
-  std::size_t lines = name_width + others > columns ? 2 * rows.size() : 0;
+  // A line that the terminal wraps is worse than any that we arrange, and the longer the worse.
+  std::size_t lines = (std::max(name_width + others, columns) - columns) * 2 * rows.size();
   for (const RowWidths& row : rows) {
     lines += row.name > name_width ? 1 : 0;
     lines += do_notes_fit(row.notes, name_width + others, columns) ? 0 : 1;
