@@ -62,10 +62,10 @@ target_link_libraries(tenspect_library PUBLIC fmt::fmt PRIVATE
                       "$<BUILD_INTERFACE:tenspect_json;tenspect_highway>"
                       "$<BUILD_INTERFACE:tenspect_utf8cpp>")
 
-# Unoptimised vector code is too slow even for tests.
+# Unoptimised vector code is too slow even for tests, and errno keeps square roots from vectorising.
 sources_under(kernel_sources src/kernels)
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                            COMPILE_OPTIONS $<$<NOT:$<CONFIG:Release>>:-O1>)
+                            COMPILE_OPTIONS "-fno-math-errno;$<$<NOT:$<CONFIG:Release>>:-O1>")
 
 sources_under(report_sources src/report)
 add_library(tenspect_report STATIC ${report_sources})

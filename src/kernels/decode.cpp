@@ -122,6 +122,15 @@ void to_doubles(DType dtype, const std::byte* elements, std::span<double> out) {
   }
 }
 
+/// The squares of float32 parts neither overflow nor underflow in float64.
+void complex64_to_magnitudes(const std::byte* elements, std::span<double> out) {
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    const double real = load<float>(elements + 8 * i);
+    const double imag = load<float>(elements + 8 * i + 4);
+    out[i] = std::sqrt(real * real + imag * imag);
+  }
+}
+
 void to_integers(DType dtype, const std::byte* elements, std::span<std::int64_t> out) {
   decode_integers(dtype, elements, out);
 }
@@ -190,7 +199,9 @@ void decode(DType dtype, const std::byte* elements, std::span<float> out) {
 }
 
 void decode(DType dtype, const std::byte* elements, std::span<double> out) {
-  if (kind_of(dtype) == DTypeKind::Complex) {
+  if (dtype == DType::Complex64) {
+    TENSPECT_DISPATCH(complex64_to_magnitudes)(elements, out);
+  } else if (kind_of(dtype) == DTypeKind::Complex) {
     decode_in_steps<Complex>(
         dtype, elements, out, [](const Complex* steps, std::span<double> part) {
           std::transform(steps, steps + part.size(), part.begin(), magnitude_of);

@@ -24,11 +24,12 @@ Moments moments_from(const PowerSums& sums, std::span<const Value> values, doubl
   moments.infinity_count = std::ssize(values) - sums.finite_count - sums.nan_count;
   moments.zero_count = sums.zero_count;
   if (sums.finite_count > 0) {
-    const long double offset = static_cast<long double>(sums.sum) / sums.finite_count;
+    const long double sum = sums.sum;
+    const long double count = sums.finite_count;
     moments.min = sums.min;
     moments.max = sums.max;
-    moments.mean = shift + offset / scale;
-    moments.spread = std::max(sums.sum_of_squares - offset * sums.sum, 0.0L) / scale / scale;
+    moments.mean = shift + sum / count / scale;
+    moments.spread = std::max(sums.sum_of_squares * count - sum * sum, 0.0L) / count / scale / scale;
   }
   return moments;
 }
@@ -91,6 +92,13 @@ Moments block_moments(DType dtype, const std::byte* elements, std::size_t count)
     return width == sizeof(float) ? float_moments(viewed_as<float>(elements, count))
                                   : float_moments(viewed_as<double>(elements, count));
   }
+  if (dtype == DType::BFloat16) {
+    // No shift is needed: where 8-bit significands are close enough to cancel, their sums are exact.
+    const auto bits = viewed_as<std::uint16_t>(elements, count);
+    if (const std::optional<PowerSums> sums = bfloat16_power_sums(bits)) {
+      return moments_from(*sums, bits, 0, 1);
+    }
+  }
   if (is_integer(dtype) && width == sizeof(std::int64_t)) {
     alignas(64) std::array<double, kBlockValues> buffer;
     const std::span distances(buffer.data(), count);
@@ -100,6 +108,37 @@ Moments block_moments(DType dtype, const std::byte* elements, std::size_t count)
   }
   return width <= 2 ? decoded_moments<float>(dtype, elements, count)
                     : decoded_moments<double>(dtype, elements, count);
+}
+
+/// Counts how often each of the 256 codes occurs, and then decodes each code once.
+Moments one_byte_moments(DType dtype, std::span<const std::uint8_t> codes) {
+  // Several tables, so that a run of one code does not wait on one counter.
+  constexpr std::size_t kTables = 4;
+  std::array<std::array<std::int64_t, 256>, kTables> counts{};
+  std::size_t i = 0;
+  for (; i + kTables <= codes.size(); i += kTables) {
+    for (std::size_t table = 0; table < kTables; ++table) {
+      ++counts[table][codes[i + table]];
+    }
+  }
+  for (const std::uint8_t code : codes.subspan(i)) {
+    ++counts[0][code];
+  }
+
+  Moments moments;
+  for (std::size_t code = 0; code < 256; ++code) {
+    const std::int64_t count = counts[0][code] + counts[1][code] + counts[2][code] + counts[3][code];
+    if (count > 0) {
+      const auto element = static_cast<std::byte>(code);
+      Moments same = decoded_moments<float>(dtype, &element, 1);
+      for (std::int64_t* tally :
+           {&same.finite_count, &same.nan_count, &same.infinity_count, &same.zero_count}) {
+        *tally *= count;
+      }
+      moments.merge(same);
+    }
+  }
+  return moments;
 }
 
 }  // namespace
@@ -123,6 +162,10 @@ void Moments::merge(const Moments& other) {
 
 Moments moments_of(DType dtype, const std::byte* elements, std::size_t count) {
   const std::size_t width = unpacked_width(dtype);
+  // A table lookup for each value is slower than counting.
+  if (width == 1 && is_real_float(dtype) && count > 8 * kBlockValues) {
+    return one_byte_moments(dtype, viewed_as<std::uint8_t>(elements, count));
+  }
   Moments moments;
   for (std::size_t done = 0; done < count; done += kBlockValues) {
     moments.merge(

@@ -6,6 +6,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "kernels/power_sums.hpp"
@@ -35,6 +36,16 @@ HWY_INLINE void add_distance(LaneSums& sums, DoubleVector distance) {
 template <class Tag>
 HWY_INLINE auto lane_total(Tag tag, hn::Vec<Tag> lanes) {
   return hn::GetLane(hn::SumOfLanes(tag, lanes));
+}
+
+HWY_INLINE PowerSums totals_of(const LaneSums (&lanes)[4]) {
+  const Doubles doubles;
+  PowerSums sums;
+  sums.sum = lane_total(
+      doubles, hn::Add(hn::Add(lanes[0].sum, lanes[1].sum), hn::Add(lanes[2].sum, lanes[3].sum)));
+  sums.sum_of_squares = lane_total(doubles, hn::Add(hn::Add(lanes[0].squares, lanes[1].squares),
+                                                    hn::Add(lanes[2].squares, lanes[3].squares)));
+  return sums;
 }
 
 /// A true lane is -1, so subtracting a mask counts it.
@@ -115,16 +126,12 @@ PowerSums sum_powers(std::span<const Value> values, double shift, double scale) 
   }
 
   const auto count = static_cast<std::int64_t>(stepped);
-  PowerSums sums;
+  PowerSums sums = totals_of(lanes);
   sums.finite_count = Kind == Values::Any ? lane_total(counters, finites) : count;
   sums.nan_count = Kind == Values::Any ? count - lane_total(counters, numbers) : 0;
   sums.zero_count = lane_total(counters, zeros);
   sums.min = hn::GetLane(hn::MinOfLanes(tag, least));
   sums.max = hn::GetLane(hn::MaxOfLanes(tag, greatest));
-  sums.sum = lane_total(
-      doubles, hn::Add(hn::Add(lanes[0].sum, lanes[1].sum), hn::Add(lanes[2].sum, lanes[3].sum)));
-  sums.sum_of_squares = lane_total(doubles, hn::Add(hn::Add(lanes[0].squares, lanes[1].squares),
-                                                    hn::Add(lanes[2].squares, lanes[3].squares)));
   add_one_by_one(sums, values.subspan(stepped), shift, scale);
   return sums;
 }
@@ -140,6 +147,62 @@ HWY_INLINE PowerSums sum_powers_hopefully(std::span<const Value> values, double 
     }
   }
   return sum_powers<Values::Any>(values, shift, scale);
+}
+
+#if HWY_TARGET != HWY_SCALAR
+/// Takes the values that fill whole vectors, and leaves the rest in `bits`. Each 32-bit lane holds
+/// two values, and their order does not matter, so a shift and a mask decode them.
+HWY_INLINE PowerSums sum_bfloat16_vectors(std::span<const std::uint16_t>& bits) {
+  const hn::ScalableTag<float> floats;
+  const hn::Repartition<std::uint16_t, decltype(floats)> stored;
+  const hn::RebindToUnsigned<decltype(floats)> pairs;
+  const hn::Half<decltype(floats)> half;
+  const Doubles doubles;
+  auto least = hn::Set(floats, std::numeric_limits<float>::infinity());
+  auto greatest = hn::Neg(least);
+  auto zeros = hn::Zero(hn::RebindToSigned<decltype(stored)>());
+  const LaneSums none{hn::Zero(doubles), hn::Zero(doubles)};
+  LaneSums lanes[4] = {none, none, none, none};
+
+  const std::size_t stepped = bits.size() - bits.size() % hn::Lanes(stored);
+  for (std::size_t i = 0; i < stepped; i += hn::Lanes(stored)) {
+    const auto loaded = hn::LoadU(stored, bits.data() + i);
+    zeros = counted(stored, zeros, hn::Eq(hn::Add(loaded, loaded), hn::Zero(stored)));
+    const auto both = hn::BitCast(pairs, loaded);
+    const auto even = hn::BitCast(floats, hn::ShiftLeft<16>(both));
+    const auto odd = hn::BitCast(floats, hn::And(both, hn::Set(pairs, 0xffff0000U)));
+    least = hn::Min(least, hn::Min(even, odd));
+    greatest = hn::Max(greatest, hn::Max(even, odd));
+    add_distance(lanes[0], hn::PromoteTo(doubles, hn::LowerHalf(half, even)));
+    add_distance(lanes[1], hn::PromoteTo(doubles, hn::UpperHalf(half, even)));
+    add_distance(lanes[2], hn::PromoteTo(doubles, hn::LowerHalf(half, odd)));
+    add_distance(lanes[3], hn::PromoteTo(doubles, hn::UpperHalf(half, odd)));
+  }
+  bits = bits.subspan(stepped);
+
+  PowerSums sums = totals_of(lanes);
+  const auto zero_pairs = hn::BitCast(pairs, zeros);
+  sums.zero_count = lane_total(pairs, hn::Add(hn::And(zero_pairs, hn::Set(pairs, 0xffffU)),
+                                              hn::ShiftRight<16>(zero_pairs)));
+  sums.finite_count = static_cast<std::int64_t>(stepped);
+  sums.min = hn::GetLane(hn::MinOfLanes(floats, least));
+  sums.max = hn::GetLane(hn::MaxOfLanes(floats, greatest));
+  return sums;
+}
+#endif
+
+std::optional<PowerSums> sum_bfloat16(std::span<const std::uint16_t> bits) {
+  const auto count = std::ssize(bits);
+#if HWY_TARGET == HWY_SCALAR
+  PowerSums sums;
+#else
+  PowerSums sums = sum_bfloat16_vectors(bits);
+#endif
+  for (const std::uint32_t stored : bits) {
+    const auto value = std::bit_cast<float>(stored << 16);
+    add_one_by_one(sums, std::span(&value, 1), 0, 1);
+  }
+  return sums.finite_count == count && std::isfinite(sums.sum) ? std::optional(sums) : std::nullopt;
 }
 
 template <class Value>
@@ -177,6 +240,9 @@ PowerSums power_sums(std::span<const float> values, double shift, double scale) 
 }
 PowerSums power_sums(std::span<const double> values, double shift, double scale) {
   return TENSPECT_DISPATCH(sum_doubles)(values, shift, scale);
+}
+std::optional<PowerSums> bfloat16_power_sums(std::span<const std::uint16_t> bits) {
+  return TENSPECT_DISPATCH(sum_bfloat16)(bits);
 }
 double first_finite(std::span<const float> values) {
   return TENSPECT_DISPATCH(find_finite_float)(values);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 
 namespace tenspect {
@@ -22,6 +23,9 @@ struct PowerSums {
 /// `shift` is one of the finite values, if there is any. Float32 values need no scale but 1.
 [[nodiscard]] PowerSums power_sums(std::span<const float> values, double shift, double scale);
 [[nodiscard]] PowerSums power_sums(std::span<const double> values, double shift, double scale);
+
+/// With a shift of 0, straight from the bits of up to 65,535 values. Empty if any is not finite.
+[[nodiscard]] std::optional<PowerSums> bfloat16_power_sums(std::span<const std::uint16_t> bits);
 
 /// 0 if no value is finite.
 [[nodiscard]] double first_finite(std::span<const float> values);
