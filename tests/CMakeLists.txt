@@ -16,6 +16,8 @@ sources_under(test_sources core io kernels tensor formats ops report cli docs co
 add_executable(tenspect_tests ${test_sources} fuzz/damage_test.cpp support/test.cpp)
 add_dependencies(tenspect_tests tenspect)
 target_link_libraries(tenspect_tests PRIVATE tenspect_test_support Catch2::Catch2WithMain)
+set_target_properties(tenspect_test_support tenspect_tests PROPERTIES
+                      UNITY_BUILD ${TENSPECT_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
 add_test(NAME tenspect_tests COMMAND tenspect_tests)
 
 # Built here so that it gets the same warnings and lint as the rest.

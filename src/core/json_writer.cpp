@@ -32,14 +32,16 @@ void append_json_string(std::string& out, std::string_view text) {
 class NumberText {
  public:
   template <class Number>
-  explicit NumberText(Number number)
-      : end_(std::to_chars(letters_.data(), letters_.data() + letters_.size(), number).ptr) {}
+  explicit NumberText(Number number) {
+    char* const start = letters_.data();
+    size_ = std::to_chars(start, start + letters_.size(), number).ptr - start;
+  }
 
-  [[nodiscard]] std::string_view view() const { return {letters_.data(), end_}; }
+  [[nodiscard]] std::string_view view() const { return {letters_.data(), size_}; }
 
  private:
   std::array<char, 32> letters_{};
-  const char* end_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace

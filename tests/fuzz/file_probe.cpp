@@ -18,7 +18,7 @@ constexpr double kMostProbedElements = 1 << 18;
 bool is_quick_to_read(const Inspection& inspection) {
   double elements = 0;
   for (const InspectedTensor& inspected : inspection.tensors) {
-    elements += static_cast<double>(inspected.tensor.element_count());
+    elements += static_cast<double>(inspected.view_element_count());
   }
   return elements <= kMostProbedElements;
 }
