@@ -21,6 +21,11 @@ def save_npy(path, array):
         np.save(file, array)
 
 
+def nudged(array):
+    """Moves every float32 to its neighbour, so that no cause explains the difference."""
+    return (array.view(np.int32) ^ 1).view(np.float32)
+
+
 def bf16_weights(nudge=0):
     """128 tensors of 8 MiB. A nudge of 1 moves every value to its neighbour."""
     import torch
@@ -118,7 +123,7 @@ MAKERS = {
     "digits-17.json": lambda path: save_json(path, 17),
     "digits-4.json": lambda path: save_json(path, 4),
     "row-major.npy": lambda path: save_npy(path, normal(8192, 8192)),
-    "fortran.npy": lambda path: save_npy(path, np.asfortranarray(normal(8192, 8192) * 1.001)),
+    "fortran.npy": lambda path: save_npy(path, np.asfortranarray(nudged(normal(8192, 8192)))),
     "big-endian.npy": lambda path: save_npy(path, normal(8192, 8192).astype(">f4")),
     "all-nan.npy": lambda path: save_npy(path, with_nans(1)),
     "half-nan.npy": lambda path: save_npy(path, with_nans(0.5)),

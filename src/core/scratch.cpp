@@ -22,7 +22,7 @@ namespace {
 
 constexpr std::size_t kHugePageBytes = 2 << 20;
 /// Workers wait for each other rather than start on more large buffers than this.
-constexpr std::size_t kLargeBudgetBytes = 160 << 20;
+constexpr std::size_t kLargeBudgetBytes = 200 << 20;
 
 struct Buffer {
   std::byte* data = nullptr;

@@ -2,6 +2,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/transpose.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -102,6 +103,15 @@ HWY_INLINE void transpose_by_squares(SourceRows source, DestinationRows destinat
   }
 }
 
+/// Stores whole cache lines without first reading them in. Both sides are aligned.
+HWY_INLINE void stream_bytes(const std::byte* source, std::byte* destination, std::size_t size) {
+  const hn::CappedTag<std::uint32_t, 16> words;
+  for (std::size_t at = 0; at < size; at += hn::Lanes(words) * sizeof(std::uint32_t)) {
+    hn::Stream(hn::Load(words, reinterpret_cast<const std::uint32_t*>(source + at)), words,
+               reinterpret_cast<std::uint32_t*>(destination + at));
+  }
+}
+
 /// Each tile goes through a small buffer, so that both sides are touched in whole cache lines
 /// and a power-of-two stride cannot evict a line that is half written.
 template <std::int64_t Width>
@@ -110,7 +120,11 @@ void transpose_by_tiles(SourceRows source, DestinationRows destination, std::int
   constexpr std::int64_t kRunBytes = 256;
   constexpr std::int64_t kTileRows = kRunBytes / Width;
   constexpr std::int64_t kTileColumns = 64 / Width;
-  HWY_ALIGN std::byte buffer[kTileColumns * kRunBytes];
+  constexpr std::int64_t kUncachedBytes = 4 << 20;
+  const bool streams = columns * destination.stride_bytes >= kUncachedBytes &&
+                       destination.stride_bytes % 64 == 0 &&
+                       reinterpret_cast<std::uintptr_t>(destination.data) % 64 == 0;
+  alignas(64) std::byte buffer[kTileColumns * kRunBytes];
   for (std::int64_t row = 0; row < rows; row += kTileRows) {
     const std::int64_t height = std::min(kTileRows, rows - row);
     for (std::int64_t column = 0; column < columns; column += kTileColumns) {
@@ -119,13 +133,18 @@ void transpose_by_tiles(SourceRows source, DestinationRows destination, std::int
                                   breadth);
       for (std::int64_t line = 0; line < breadth; ++line) {
         std::byte* const run = destination.from<Width>(column + line, row).data;
-        if (height == kTileRows) {
-          std::memcpy(run, buffer + line * kRunBytes, kRunBytes);
-        } else {
+        if (height < kTileRows) {
           std::memcpy(run, buffer + line * kRunBytes, static_cast<std::size_t>(height * Width));
+        } else if (streams) {
+          stream_bytes(buffer + line * kRunBytes, run, kRunBytes);
+        } else {
+          std::memcpy(run, buffer + line * kRunBytes, kRunBytes);
         }
       }
     }
+  }
+  if (streams) {
+    hwy::FlushStream();
   }
 }
 

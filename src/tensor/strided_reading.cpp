@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdlib>
 
 #include "core/axis_fusion.hpp"
@@ -17,7 +18,7 @@ namespace {
 /// A read costs about as much as copying this many more bytes.
 constexpr std::int64_t kReadCostBytes = 2 * kKiB;
 /// Pieces are rearranged while they are still in the second-level cache.
-constexpr std::int64_t kPieceBytes = 256 * kKiB;
+constexpr std::int64_t kPieceBytes = 512 * kKiB;
 
 /// How a piece of a view is brought into a buffer: as equal spans of the storage, side by side.
 struct Staging {
@@ -59,10 +60,13 @@ Tiling plan_pieces(const Layout& view, const Layout& dense, std::int64_t width) 
   // A read is a system call, while the destination needs only a few whole cache lines.
   const std::array<TileOperand, 2> sides{{{view.strides(), 32}, {dense.strides(), 1}}};
   for (std::int64_t elements = kPieceBytes / width;; elements /= 2) {
-    Tiling pieces = balanced_tiling(view.shape(), sides, elements);
-    if (plan_staging(pieces.tile(), view.strides(), width).buffer_elements <=
-        2 * kPieceBytes / width) {
-      return pieces;
+    Shape piece = balanced_tiling(view.shape(), sides, elements).tile();
+    // A power of two fills whole cache lines of the destination.
+    if (piece.back() < view.shape().back()) {
+      piece.back() = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(piece.back()));
+    }
+    if (plan_staging(piece, view.strides(), width).buffer_elements <= 2 * kPieceBytes / width) {
+      return {view.shape(), std::move(piece)};
     }
   }
 }

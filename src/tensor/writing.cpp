@@ -23,10 +23,20 @@ namespace {
 constexpr std::int64_t kStraightBlockBytes = 1 * kMiB;
 /// For one whose reads and writes cross, where only a large block makes both long.
 constexpr std::int64_t kCrossedBlockBytes = 24 * kMiB;
+constexpr std::int64_t kLargestCrossedBlockBytes = 96 * kMiB;
 constexpr std::size_t kCrossedWorkers = 2;
 constexpr std::int64_t kGoodWriteBytes = 64 * kKiB;
 /// A write costs several times what a read does.
 constexpr std::int64_t kWriteWeight = 8;
+
+/// A block's pages must be cleared before their first use, which about ten blocks repay. Computed
+/// values, such as a stack of many items, need the memory for other things.
+std::int64_t crossed_block_bytes(const Tensor& tensor) {
+  if (saved_bytes_of(tensor) == nullptr) {
+    return kCrossedBlockBytes;
+  }
+  return std::clamp(tensor.size_bytes() / 10, kCrossedBlockBytes, kLargestCrossedBlockBytes);
+}
 
 Pass plan_blocks(const Tensor& tensor, const Layout& dense, std::int64_t width) {
   const Storage& storage = readable_storage(tensor);
@@ -39,7 +49,8 @@ Pass plan_blocks(const Tensor& tensor, const Layout& dense, std::int64_t width) 
                     kGoodWriteBytes * side.weight / kWriteWeight / width);
   };
   if (pass.tiling.size() > 1 && !std::all_of(sides.begin(), sides.end(), has_long_runs)) {
-    pass = {balanced_tiling(tensor.shape(), sides, kCrossedBlockBytes / width), kCrossedWorkers};
+    pass = {balanced_tiling(tensor.shape(), sides, crossed_block_bytes(tensor) / width),
+            kCrossedWorkers};
   }
   pass.max_workers = storage.access() == Access::Sequential ? 1 : pass.max_workers;
   return pass;

@@ -1,6 +1,9 @@
 #include "kernels/strided_copy.hpp"
 
+#include <algorithm>
+
 #include "core/byte_order.hpp"
+#include "core/scratch.hpp"
 #include "support/conditions.hpp"
 #include "support/elements.hpp"
 #include "support/test.hpp"
@@ -56,6 +59,25 @@ TEST_CASE("transposes are right on both sides of every tile size", "[base][copy]
         check_strided_copy(random, width, dense, crossed);
       }
     }
+  }
+}
+
+TEST_CASE("a transpose into rows that lie far apart is right", "[base][copy]") {
+  // Such a destination, if it is aligned, is written past the cache.
+  constexpr std::int64_t kRowBytes = 64 << 10;
+  const Shape shape{70, 300};
+  Random random(6);
+  for (const std::int64_t width : {1, 2, 4, 8, 16}) {
+    const Layout from = Layout::column_major(shape);
+    const Layout to = Layout::strided(shape, {kRowBytes / width, 1});
+    const std::string source = random_bytes(random, from.storage_end() * width);
+    const std::string expected = picked_elements(source, width, from);
+    const Scratch destination(to.storage_end() * width);
+    on_every_simd_target([&] {
+      std::ranges::fill(destination.bytes(), std::byte{0});
+      copy_strided(width, bytes_of(source).data(), from, destination.data(), to);
+      REQUIRE((picked_elements(std::string(text_of(destination.bytes())), width, to) == expected));
+    });
   }
 }
 
