@@ -39,6 +39,7 @@ struct Provenance {
 class Tensor {
  public:
   /// By default a `NotInit` tensor: plans work on it, and asking for its values throws.
+  /// Throws `Error` if `layout` leaves the storage, or `dtype` has another width than its elements.
   Tensor(DType dtype, Layout layout, StorageHandle handle = NotInit{},
          TensorLocation location = TensorLocation::Host,
          std::shared_ptr<const Provenance> provenance = nullptr);

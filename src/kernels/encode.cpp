@@ -172,8 +172,8 @@ void cast_through(DType from, const std::byte* elements, DType to, std::byte* ou
   for (std::size_t i = 0; i < count; ++i) {
     const auto value = static_cast<Value>(values[i]);
     if (!encode(value, out + i * width)) {
-      fail("cannot cast {} to {}, which cannot hold the value {}", name_of(from), name_of(to),
-           scalar_text(from, value));
+      fail("cannot cast {} to {}, which cannot hold the value {} (choose a dtype that can)",
+           name_of(from), name_of(to), scalar_text(from, value));
     }
   }
 }

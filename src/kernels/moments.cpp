@@ -29,7 +29,8 @@ Moments moments_from(const PowerSums& sums, std::span<const Value> values, doubl
     moments.min = sums.min;
     moments.max = sums.max;
     moments.mean = shift + sum / count / scale;
-    moments.spread = std::max(sums.sum_of_squares * count - sum * sum, 0.0L) / count / scale / scale;
+    moments.spread =
+        std::max(sums.sum_of_squares * count - sum * sum, 0.0L) / count / scale / scale;
   }
   return moments;
 }
@@ -93,7 +94,8 @@ Moments block_moments(DType dtype, const std::byte* elements, std::size_t count)
                                   : float_moments(viewed_as<double>(elements, count));
   }
   if (dtype == DType::BFloat16) {
-    // No shift is needed: where 8-bit significands are close enough to cancel, their sums are exact.
+    // No shift is needed: where 8-bit significands are close enough to cancel, their sums are
+    // exact.
     const auto bits = viewed_as<std::uint16_t>(elements, count);
     if (const std::optional<PowerSums> sums = bfloat16_power_sums(bits)) {
       return moments_from(*sums, bits, 0, 1);
@@ -127,7 +129,8 @@ Moments one_byte_moments(DType dtype, std::span<const std::uint8_t> codes) {
 
   Moments moments;
   for (std::size_t code = 0; code < 256; ++code) {
-    const std::int64_t count = counts[0][code] + counts[1][code] + counts[2][code] + counts[3][code];
+    const std::int64_t count =
+        counts[0][code] + counts[1][code] + counts[2][code] + counts[3][code];
     if (count > 0) {
       const auto element = static_cast<std::byte>(code);
       Moments same = decoded_moments<float>(dtype, &element, 1);

@@ -182,8 +182,8 @@ HWY_INLINE PowerSums sum_bfloat16_vectors(std::span<const std::uint16_t>& bits) 
 
   PowerSums sums = totals_of(lanes);
   const auto zero_pairs = hn::BitCast(pairs, zeros);
-  sums.zero_count = lane_total(pairs, hn::Add(hn::And(zero_pairs, hn::Set(pairs, 0xffffU)),
-                                              hn::ShiftRight<16>(zero_pairs)));
+  sums.zero_count = lane_total(
+      pairs, hn::Add(hn::And(zero_pairs, hn::Set(pairs, 0xffffU)), hn::ShiftRight<16>(zero_pairs)));
   sums.finite_count = static_cast<std::int64_t>(stepped);
   sums.min = hn::GetLane(hn::MinOfLanes(floats, least));
   sums.max = hn::GetLane(hn::MaxOfLanes(floats, greatest));

@@ -14,12 +14,12 @@ class ComputedStorage : public Storage {
   ComputedStorage(DType dtype, Shape shape);
 
   [[nodiscard]] std::int64_t element_count() const final { return layout_.element_count(); }
+  [[nodiscard]] std::size_t width_bytes() const final { return width_bytes_; }
   void gather(const Layout& view, std::byte* out) const override;
   [[nodiscard]] Strides access_strides(const Layout& view) const final;
 
  protected:
   [[nodiscard]] const Shape& shape() const noexcept { return layout_.shape(); }
-  [[nodiscard]] std::size_t width_bytes() const noexcept { return width_bytes_; }
 
  private:
   /// Writes the elements of `box`, which is not empty, to `out`: unpacked and row-major.

@@ -40,12 +40,13 @@ class SavedStorage final : public Storage {
     const DTypeInfo& info = info_of(dtype_);
     return checked_multiply(bytes_.size_bytes / info.block_bytes, info.block_elements);
   }
+  [[nodiscard]] std::size_t width_bytes() const override { return unpacked_width(dtype_); }
 
   void gather(const Layout& view, std::byte* out) const override {
     const auto read = [this](std::int64_t first, std::int64_t count, std::byte* run) {
       is_packed(dtype_) ? read_packed(first, count, run) : read_plain(first, count, run);
     };
-    gather_runs(read, unpacked_width(dtype_), view, out);
+    gather_runs(read, width_bytes(), view, out);
   }
 
   [[nodiscard]] Access access() const override { return bytes_.source->access(); }
@@ -120,6 +121,7 @@ class UnreadableStorage final : public Storage {
   [[nodiscard]] std::int64_t element_count() const override {
     return std::numeric_limits<std::int64_t>::max();
   }
+  [[nodiscard]] std::size_t width_bytes() const override { return 0; }
   void gather(const Layout& /*view*/, std::byte* /*out*/) const override { fail("{}", reason_); }
   [[nodiscard]] const ByteRange* saved_bytes() const override {
     return bytes_.source ? &bytes_ : nullptr;

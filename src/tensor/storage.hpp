@@ -21,6 +21,8 @@ class Storage {
   virtual ~Storage() = default;
 
   [[nodiscard]] virtual std::int64_t element_count() const = 0;
+  /// Of each element that `gather` writes; 0 if it writes none.
+  [[nodiscard]] virtual std::size_t width_bytes() const = 0;
 
   /// Writes the elements that `view` picks to `out`: unpacked, row-major and with no gaps.
   /// `view` is not empty and lies inside the storage.

@@ -33,6 +33,10 @@ Tensor::Tensor(DType dtype, Layout layout, StorageHandle handle, TensorLocation 
          count_text(layout_.storage_end(), "element"),
          available < 0 ? "none" : count_text(available));
   }
+  if (const std::size_t width = handle_.get()->width_bytes();
+      width != 0 && width != unpacked_width(dtype_)) {
+    fail("{} cannot view a storage of {}-byte elements (cast the tensor)", name_of(dtype_), width);
+  }
 }
 
 Tensor Tensor::from_bytes(DType dtype, Shape shape, std::span<const std::byte> bytes) {

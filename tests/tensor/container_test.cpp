@@ -84,6 +84,7 @@ TEST_CASE("a tensor never reaches outside its storage", "[base][types]") {
   CHECK_THROWS_AS(tensor.at({2, 0}), Error);
   CHECK_THROWS_AS(tensor.with_layout(Layout({2, 3}, {3, 1}, 1)), Error);
   CHECK_THROWS_AS(Tensor::from_values(DType::Float64, {2}, std::vector{1.0F, 2.0F}), Error);
+  CHECK_THROWS_AS(Tensor(DType::Int8, tensor.layout(), tensor.handle()), Error);
 }
 
 }  // namespace tenspect::test

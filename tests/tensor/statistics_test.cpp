@@ -3,9 +3,11 @@
 #include <cmath>
 #include <limits>
 
+#include "core/byte_order.hpp"
 #include "core/dtype_table.hpp"
 #include "core/scalar_text.hpp"
 #include "support/conditions.hpp"
+#include "support/elements.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
 
@@ -109,6 +111,20 @@ TEST_CASE("a small spread far from zero survives in wide types", "[base][statist
   check_generated_statistics<double>(DType::Float64, [&](int) { return 1e9 + random.uniform(); });
   check_generated_statistics<std::int32_t>(DType::Int32, [&](int i) { return 2e9 + i % 3; });
   check_generated_statistics<std::int64_t>(DType::Int64, [&](int i) { return 1e12 + i % 3; });
+}
+
+TEST_CASE("long tensors of narrow floats agree with their decoded values", "[base][statistics]") {
+  constexpr std::int64_t kCount = 40'003;
+  Random random(10);
+  for (const DType dtype : {DType::Float8E4M3FN, DType::Float8E5M2, DType::BFloat16}) {
+    const std::string codes = random_bytes(random, packed_bytes(dtype, kCount));
+    std::vector<double> finite(kCount);
+    std::generate(finite.begin(), finite.end(), [&] { return 64 + 4 * random.normal(); });
+    for (const Tensor& tensor : {Tensor::from_bytes(dtype, {kCount}, bytes_of(codes)),
+                                 tensor_of(dtype, {kCount}, finite)}) {
+      check_against_two_passes(tensor, doubles_of(tensor));
+    }
+  }
 }
 
 TEST_CASE("a special value counts at every position of a short tensor", "[base][statistics]") {

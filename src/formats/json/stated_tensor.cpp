@@ -29,6 +29,7 @@ class ParsedCodes final : public Storage {
   explicit ParsedCodes(ByteRange codes) : codes_(saved_storage(DType::UInt8, std::move(codes))) {}
 
   [[nodiscard]] std::int64_t element_count() const override { return codes_->element_count(); }
+  [[nodiscard]] std::size_t width_bytes() const override { return 1; }
   void gather(const Layout& view, std::byte* out) const override { codes_->gather(view, out); }
 
  private:
