@@ -27,6 +27,8 @@ struct Input {
 };
 
 [[nodiscard]] Input make_input(std::string path, SourcePtr source, OpenOptions options = {});
+/// Converts text in UTF-16, and leaves anything else as it is.
+[[nodiscard]] Input with_text_in_utf8(Input input);
 
 enum class Content : std::uint8_t { Binary, Text };
 

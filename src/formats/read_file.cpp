@@ -6,9 +6,14 @@
 #include "formats/readers.hpp"
 #include "io/inflate.hpp"
 #include "io/paths.hpp"
+#include "io/utf16.hpp"
 
 namespace tenspect {
 namespace {
+
+std::string head_of(const Source& source) {
+  return source.read_string(0, std::min(source.size_bytes(), kHeadBytes));
+}
 
 /// PyTorch's extension, but anybody's for headerless data.
 bool is_generic_binary(const Input& input) { return input.extension == ".bin"; }
@@ -52,12 +57,13 @@ Input inflated(const Input& input) {
   return content;
 }
 
-TensorFile read_content(const Input& input, std::int64_t size_bytes) {
-  if (is_read_raw(input)) {
-    FileIndex index(input.path, "raw", size_bytes);
-    read_raw(input, *input.options.raw, index);
+TensorFile read_content(const Input& content, std::int64_t size_bytes) {
+  if (is_read_raw(content)) {
+    FileIndex index(content.path, "raw", size_bytes);
+    read_raw(content, *content.options.raw, index);
     return std::move(index).finish();
   }
+  const Input input = with_text_in_utf8(content);
   reject_download_leftover(input);
   const Reader& reader = reader_of(input);
   FileIndex index(input.path, std::string(reader.name), size_bytes);
@@ -72,10 +78,19 @@ TensorFile read_content(const Input& input, std::int64_t size_bytes) {
 }  // namespace
 
 Input make_input(std::string path, SourcePtr source, OpenOptions options) {
-  std::string head = source->read_string(0, std::min(source->size_bytes(), kHeadBytes));
+  std::string head = head_of(*source);
   std::string extension = extension_of(path);
   return {std::move(path), std::move(extension), std::move(source), std::move(head),
           std::move(options)};
+}
+
+Input with_text_in_utf8(Input input) {
+  // A safetensors file starts with a length, which may look like a byte-order mark.
+  if (is_utf16(input.head) && !is_safetensors(input)) {
+    input.source = as_utf8(input.source);
+    input.head = head_of(*input.source);
+  }
+  return input;
 }
 
 TensorFile read_file(const Input& input) {

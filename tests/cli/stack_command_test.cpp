@@ -127,8 +127,8 @@ TEST_CASE("--files-from reads lists as people save them", "[stack]") {
   CHECK(stacked_summary(folder.report("--files-from - <list.txt")) == "batch=[2,0]");
   CHECK(stacked_summary(folder.report("--files-from <(printf '%s\\0' my*/[12].npy)")) ==
         "batch=[1,2]");
-  folder.write("wide.txt", std::string("\xff\xfem\0", 4));
-  CHECK(folder.refusal("--files-from wide.txt") == Containing{"wide.txt: the list is in UTF-16"});
+  CHECK(stacked_summary(folder.report("--files-from <(iconv -f UTF-8 -t UTF-16LE list.txt)")) ==
+        "batch=[2,0]");
   CHECK(folder.refusal("--files-from 'my set/1.npy'") == Containing{"not a list of paths"});
   CHECK(folder.refusal("--files-from - </dev/null") == Containing{"no items"});
   CHECK(folder.refusal("- --files-from - <list.txt") == Containing{"only once"});

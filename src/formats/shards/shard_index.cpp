@@ -135,7 +135,7 @@ std::optional<ShardIndex> read_shard_index(const Input& input) {
   if (!may_be_shard_index(input)) {
     return std::nullopt;
   }
-  return in_context(input.path, {}, [&] { return parse_shard_index(input); });
+  return in_context(input.path, {}, [&] { return parse_shard_index(with_text_in_utf8(input)); });
 }
 
 }  // namespace tenspect

@@ -51,7 +51,7 @@ bool has_binary_bytes(std::string_view text) {
 
 void require_text(std::string_view text) {
   if (has_binary_bytes(text)) {
-    fail("is not UTF-8 text, but binary or UTF-16 (save it as UTF-8: iconv -f UTF-16 -t UTF-8)");
+    fail("is binary, or text in UTF-32 or in UTF-16 without a byte-order mark (save it as UTF-8)");
   }
 }
 

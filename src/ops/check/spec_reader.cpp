@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "formats/text/text_file.hpp"
 #include "io/file_source.hpp"
+#include "io/utf16.hpp"
 #include "ops/check/spec.hpp"
 
 namespace tenspect {
@@ -208,7 +209,7 @@ Spec parse_spec(std::string_view json) {
 
 Spec read_spec(const std::string& path) {
   return in_context(path, {}, [&] {
-    const SourcePtr source = open_source(path);
+    const SourcePtr source = as_utf8(open_source(path));
     require_within(kHeaderLimit, source->size_bytes());
     return parse_spec(TextFile(*source).text());
   });

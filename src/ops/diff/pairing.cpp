@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "formats/text/text_file.hpp"
 #include "io/file_source.hpp"
+#include "io/utf16.hpp"
 #include "ops/diff/prefix_rename.hpp"
 #include "ops/renaming.hpp"
 
@@ -201,7 +202,7 @@ Pairing pair_tensors(const TensorFile& expected, const TensorFile& actual,
 
 std::vector<std::string> read_order(const std::string& path) {
   return in_context(path, {}, [&] {
-    const SourcePtr source = open_source(path);
+    const SourcePtr source = as_utf8(open_source(path));
     require_within(kHeaderLimit, source->size_bytes());
     const TextFile file(*source);
     std::vector<std::string> names;

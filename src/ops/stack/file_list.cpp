@@ -8,6 +8,7 @@
 #include "formats/text/text_file.hpp"
 #include "io/file_source.hpp"
 #include "io/paths.hpp"
+#include "io/utf16.hpp"
 
 namespace tenspect {
 namespace {
@@ -15,9 +16,6 @@ namespace {
 constexpr Limit kFileListLimit{"the size of a --files-from list in bytes", kGiB};
 
 std::vector<std::string> split_file_list(std::string_view text) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    fail("the list is in UTF-16 (save it as UTF-8: iconv -f UTF-16 -t UTF-8)");
-  }
   const std::string_view separators =
       text.find('\0') == std::string_view::npos ? "\r\n" : std::string_view("\0", 1);
   std::vector<std::string> operands;
@@ -41,7 +39,7 @@ std::vector<std::string> split_file_list(std::string_view text) {
 
 std::vector<std::string> read_file_list(const std::string& path) {
   return in_context(path, {}, [&] {
-    const SourcePtr source = open_source(path);
+    const SourcePtr source = as_utf8(open_source(path));
     require_within(kFileListLimit, source->size_bytes());
     return split_file_list(text_sample(*source, source->size_bytes()));
   });

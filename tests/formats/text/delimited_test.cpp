@@ -124,10 +124,13 @@ TEST_CASE("content decides between JSON and a table", "[text]") {
   CHECK(table_of("[0],[1]\n5,6\n7,8\n") == "t int64 [2, 2] 5 6 7 8");
 }
 
-TEST_CASE("UTF-16 is named as the cause", "[text]") {
-  const std::string bytes{'\xff', '\xfe', '1', '\0', '\n', '\0'};
-  CHECK(reading_of("t.csv", bytes) == Containing{"UTF-16 (save it as UTF-8"});
-  CHECK(reading_of("t.json", bytes) == Containing{"UTF-16 (save it as UTF-8"});
+TEST_CASE("UTF-16 is read by its byte-order mark, and named without one", "[text]") {
+  const std::string little{'1', '\0', '\t', '\0', '2', '\0'};
+  const std::string big{'\0', '[', '\0', '7', '\0', ']'};
+  CHECK(reading_of("t.txt", "\xff\xfe" + little) == "t int64 [2] 1 2");
+  CHECK(reading_of("t.json", "\xfe\xff" + big) == "t int64 [1] 7");
+  CHECK(reading_of("t.csv", "\xff\xfe" + little + "3") == Containing{"is not at byte 8"});
+  CHECK(reading_of("t.csv", little) == Containing{"UTF-16 without a byte-order mark"});
 }
 
 }  // namespace tenspect::test
