@@ -2,7 +2,7 @@
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
-#include "core/chain/code/builtins.hpp"
+#include "core/byte_strides.hpp"
 #include "core/chain/compile.hpp"
 #include "core/fail.hpp"
 #include "core/shape.hpp"

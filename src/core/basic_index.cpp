@@ -33,10 +33,7 @@ Layout keep_range(const Layout& layout, std::size_t axis, const IndexRange& rang
     return layout.sliced(axis, std::max<std::int64_t>(start, 0), 0);
   }
   const std::int64_t count = (stop - start + (step > 0 ? -1 : 1)) / step + 1;
-  // One element takes no step, and a huge one must not overflow the stride.
-  std::int64_t stride = 0;
-  const bool overflows = __builtin_mul_overflow(step, layout.strides()[axis], &stride);
-  return layout.sliced(axis, start, count, count == 1 && overflows ? 1 : step);
+  return layout.sliced(axis, start, count, step);
 }
 
 }  // namespace

@@ -100,6 +100,10 @@ bool glob_matches(const std::string& glob, const std::string& name) {
   return glob_matches(without_nul(glob), without_nul(name));
 }
 
+bool picks_name(const std::string& pattern, const std::string& name) {
+  return pattern == name || glob_matches(pattern, name);
+}
+
 bool is_glob(std::string_view text) {
   return text.find_first_of("*?[\\") != std::string_view::npos;
 }

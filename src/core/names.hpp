@@ -12,6 +12,9 @@ namespace tenspect {
 
 /// Matches the whole name. `*` crosses dots and slashes; `?`, `[a-z]` and `\` work as in a shell.
 [[nodiscard]] bool glob_matches(const std::string& glob, const std::string& name);
+/// As `glob_matches`, but a name with brackets or stars in it is also matched as it stands.
+[[nodiscard]] bool picks_name(const std::string& pattern, const std::string& name);
+
 [[nodiscard]] bool is_glob(std::string_view text);
 /// A glob that matches `name` and nothing else.
 [[nodiscard]] std::string escape_glob(std::string_view name);

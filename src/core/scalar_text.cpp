@@ -83,6 +83,16 @@ double to_double(const Scalar& value) {
       value);
 }
 
+Wide exact_value(const Scalar& value) {
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) {
+    return static_cast<Wide>(*integer);
+  }
+  if (const auto* integer = std::get_if<std::uint64_t>(&value)) {
+    return static_cast<Wide>(*integer);
+  }
+  return to_double(value);
+}
+
 Scalar parse_scalar(std::string_view text) {
   std::string word = lower_case(trimmed(text));
   if (word == "true" || word == "false") {

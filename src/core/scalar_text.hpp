@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "core/wide.hpp"
 #include "tenspect/dtype.hpp"
 #include "tenspect/scalar.hpp"
 
@@ -16,6 +17,9 @@ namespace tenspect {
 
 /// The nearest float64; the magnitude of a complex number.
 [[nodiscard]] double to_double(const Scalar& value);
+
+/// As `to_double`, but exact for every integer.
+[[nodiscard]] Wide exact_value(const Scalar& value);
 
 /// Reads a number as people type it: "-100", "1e-3", "nan", "-inf", "true". Integers stay exact
 /// over all 64 bits. Throws `Error` on anything else.

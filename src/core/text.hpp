@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tenspect {
 
@@ -31,5 +32,11 @@ namespace tenspect {
 [[nodiscard]] std::string printable(std::string_view text);
 /// With U+FFFD in place of whatever is not UTF-8.
 [[nodiscard]] std::string valid_utf8(std::string_view text);
+
+/// The pieces of `text` between separators, less the empty ones.
+[[nodiscard]] std::vector<std::string_view> words_of(std::string_view text, char separator = ' ');
+
+/// `text` as one word of a shell command.
+[[nodiscard]] std::string shell_word(const std::string& text);
 
 }  // namespace tenspect

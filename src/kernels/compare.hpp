@@ -6,14 +6,10 @@
 #include <limits>
 #include <optional>
 
+#include "core/wide.hpp"
 #include "tenspect/dtype.hpp"
 
 namespace tenspect {
-
-/// Holds every 64-bit integer, and the square of every float64.
-using Wide = long double;
-static_assert(std::numeric_limits<Wide>::digits >= 64 &&
-              std::numeric_limits<Wide>::max_exponent >= 16384);
 
 /// A value passes when `|actual - expected| <= atol + rtol * |expected|`.
 struct ValueTolerance {

@@ -24,8 +24,8 @@ Moments moments_from(const PowerSums& sums, std::span<const Value> values, doubl
   moments.infinity_count = std::ssize(values) - sums.finite_count - sums.nan_count;
   moments.zero_count = sums.zero_count;
   if (sums.finite_count > 0) {
-    const long double sum = sums.sum;
-    const long double count = sums.finite_count;
+    const Wide sum = sums.sum;
+    const Wide count = sums.finite_count;
     moments.min = sums.min;
     moments.max = sums.max;
     moments.mean = shift + sum / count / scale;
@@ -153,9 +153,8 @@ void Moments::merge(const Moments& other) {
   if (other.finite_count == 0) {
     return;
   }
-  const long double distance = other.mean - mean;
-  const long double share =
-      static_cast<long double>(other.finite_count) / (finite_count + other.finite_count);
+  const Wide distance = other.mean - mean;
+  const Wide share = static_cast<Wide>(other.finite_count) / (finite_count + other.finite_count);
   spread += other.spread + distance * distance * share * finite_count;
   mean += distance * share;
   finite_count += other.finite_count;

@@ -16,7 +16,7 @@ bool is_same_kind(DType first, DType second) {
 }
 
 bool is_forced_by(const CastRule& rule, const std::string& name) {
-  return rule.glob && (*rule.glob == name || glob_matches(*rule.glob, name));
+  return rule.glob && picks_name(*rule.glob, name);
 }
 
 }  // namespace

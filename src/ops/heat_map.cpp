@@ -13,8 +13,9 @@
 #include "core/progress.hpp"
 #include "core/scratch.hpp"
 #include "core/shape.hpp"
+#include "core/wide.hpp"
 #include "kernels/decode.hpp"
-#include "ops/inspect/repeats.hpp"
+#include "ops/repeats.hpp"
 #include "tensor/reading.hpp"
 #include "tensor/storage.hpp"
 
@@ -249,9 +250,9 @@ void pool_errors(const Tensor& expected, const Tensor& actual, const ErrorOf& er
 }
 
 /// Exactly, from the bits that `decode` gives for any integer dtype.
-long double heat_integer(DType dtype, std::int64_t bits) {
-  return dtype == DType::UInt64 ? static_cast<long double>(static_cast<std::uint64_t>(bits))
-                                : static_cast<long double>(bits);
+Wide heat_integer(DType dtype, std::int64_t bits) {
+  return dtype == DType::UInt64 ? static_cast<Wide>(static_cast<std::uint64_t>(bits))
+                                : static_cast<Wide>(bits);
 }
 
 }  // namespace

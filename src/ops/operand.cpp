@@ -10,11 +10,6 @@
 namespace tenspect {
 namespace {
 
-/// A name with brackets or stars in it is matched as it stands, too.
-bool picks_name(const std::string& pattern, const std::string& name) {
-  return pattern == name || glob_matches(pattern, name);
-}
-
 template <class Keeps>
 void keep_tensors(NamedTensors& tensors, const Keeps& keeps) {
   for (const std::string& name : tensors.ids()) {
@@ -27,20 +22,6 @@ void keep_tensors(NamedTensors& tensors, const Keeps& keeps) {
 std::string nearest_hint(const std::string& wanted, const std::vector<std::string>& names) {
   return names.empty() ? "there are no tensors"
                        : "nearest: " + joined(nearest_names(wanted, names), ", ");
-}
-
-void require_only_matches(const std::string& glob, std::span<const TensorFile> files) {
-  std::vector<std::string> names;
-  for (const TensorFile& file : files) {
-    for (const NamedTensors::Entry& entry : file.tensors) {
-      if (picks_name(glob, entry.id)) {
-        return;
-      }
-      names.push_back(entry.id);
-    }
-  }
-  throw Error(fmt::format("--only '{}' matches no tensor ({})", glob, nearest_hint(glob, names)),
-              files.size() == 1 ? files[0].path : "");
 }
 
 void reject_single_colon(const std::string& path) {
@@ -58,6 +39,30 @@ bool Selection::keeps(const std::string& name) const {
   const auto picks = [&](const std::string& glob) { return picks_name(glob, name); };
   return (only.empty() || std::any_of(only.begin(), only.end(), picks)) &&
          std::none_of(exclude.begin(), exclude.end(), picks);
+}
+
+void Selection::require_matches(const std::vector<std::string>& names,
+                                const std::string& path) const {
+  for (const std::string& glob : only) {
+    if (std::none_of(names.begin(), names.end(),
+                     [&](const std::string& name) { return picks_name(glob, name); })) {
+      throw Error(
+          fmt::format("--only '{}' matches no tensor ({})", glob, nearest_hint(glob, names)), path);
+    }
+  }
+}
+
+void Selection::require_matches(std::span<const TensorFile> files) const {
+  if (only.empty()) {
+    return;
+  }
+  std::vector<std::string> names;
+  for (const TensorFile& file : files) {
+    for (const NamedTensors::Entry& entry : file.tensors) {
+      names.push_back(entry.id);
+    }
+  }
+  require_matches(names, files.size() == 1 ? files[0].path : "");
 }
 
 Operand parse_operand(const std::string& text) {
@@ -101,9 +106,7 @@ void apply_selection(const Selection& selection, std::span<TensorFile> files) {
   if (selection.keeps_all() || files.empty()) {
     return;
   }
-  for (const std::string& glob : selection.only) {
-    require_only_matches(glob, files);
-  }
+  selection.require_matches(files);
   for (TensorFile& file : files) {
     keep_tensors(file.tensors, [&](const std::string& name) { return selection.keeps(name); });
   }

@@ -16,6 +16,10 @@ struct Selection {
 
   [[nodiscard]] bool keeps(const std::string& name) const;
   [[nodiscard]] bool keeps_all() const { return only.empty() && exclude.empty(); }
+
+  /// These throw an `Error` with the nearest names if an `--only` glob matches nothing.
+  void require_matches(const std::vector<std::string>& names, const std::string& path = {}) const;
+  void require_matches(std::span<const TensorFile> files) const;
 };
 
 /// `FILE`, `FILE::NAME` or `FILE::GLOB`.
@@ -34,8 +38,7 @@ void apply_selector(const std::string& selector, TensorFile& file);
 /// Opens the operand and applies its selector.
 [[nodiscard]] TensorFile open_operand(const Operand& operand, const OpenOptions& options);
 
-/// Keeps the tensors that `selection` does. Throws an `Error` with the nearest names if an
-/// `--only` glob matches nothing in any of `files`.
+/// Keeps the tensors that `selection` does, after `require_matches`.
 void apply_selection(const Selection& selection, std::span<TensorFile> files);
 
 /// The entries in natural order of their names.

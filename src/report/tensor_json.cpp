@@ -1,8 +1,8 @@
 #include "report/tensor_json.hpp"
 
 #include "core/fail.hpp"
-#include "ops/inspect/repeats.hpp"
-#include "ops/inspect/storage_use.hpp"
+#include "ops/repeats.hpp"
+#include "ops/storage_use.hpp"
 #include "tensor/json_values.hpp"
 
 namespace tenspect {

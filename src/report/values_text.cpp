@@ -9,7 +9,7 @@
 #include "core/dtype_table.hpp"
 #include "core/scalar_text.hpp"
 #include "kernels/decode.hpp"
-#include "ops/inspect/repeats.hpp"
+#include "ops/repeats.hpp"
 #include "tensor/reading.hpp"
 #include "tensor/storage.hpp"
 

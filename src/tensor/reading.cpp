@@ -95,13 +95,6 @@ void read_box(const Tensor& tensor, const Box& box, std::byte* out) {
   }
 }
 
-void read_all(const Tensor& tensor, std::byte* out) {
-  const Storage& storage = readable_storage(tensor);
-  if (tensor.element_count() > 0) {
-    storage.gather(tensor.layout(), out);
-  }
-}
-
 Pass plan_pass(const Tensor& tensor) { return plan_pass_over(std::array{&tensor}); }
 
 Pass plan_pass(const Tensor& first, const Tensor& second) {

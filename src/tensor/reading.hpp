@@ -16,8 +16,6 @@ namespace tenspect {
 
 /// Writes the elements of `box` to `out`, row-major and with no gaps, on this thread.
 void read_box(const Tensor& tensor, const Box& box, std::byte* out);
-/// `read_box` of the whole tensor.
-void read_all(const Tensor& tensor, std::byte* out);
 
 /// How to visit tensors of one shape together, with `parallel_for` or `map_then_fold`.
 struct Pass {

@@ -84,7 +84,7 @@ class SketchSample {
   double spacing_;
 };
 
-Scalar extreme_as(DType dtype, long double value) {
+Scalar extreme_as(DType dtype, Wide value) {
   switch (value_type_of(dtype)) {
     case ValueType::Int64:
       return static_cast<std::int64_t>(value);

@@ -5,19 +5,12 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "core/text.hpp"
 #include "support/files.hpp"
 #include "support/locations.hpp"
 
 namespace tenspect::test {
 namespace {
-
-std::string shell_word(const std::string& text) {
-  std::string word = "'";
-  for (const char letter : text) {
-    word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  }
-  return word + "'";
-}
 
 nlohmann::ordered_json json_value_at(const std::string& document, const std::string& pointer) {
   return nlohmann::ordered_json::parse(document).at(nlohmann::ordered_json::json_pointer(pointer));

@@ -8,6 +8,7 @@
 #include "core/byte_order.hpp"
 #include "core/scalar_text.hpp"
 #include "core/shape.hpp"
+#include "tensor/reading.hpp"
 #include "tensor/writing.hpp"
 
 namespace tenspect::test {
@@ -94,6 +95,13 @@ Layout random_layout(Random& random, const Shape& shape) {
   }
   const Layout lowest = Layout::strided(shape, strides);
   return {shape, strides, lowest.offset() + random.between(0, 2)};
+}
+
+void read_all(const Tensor& tensor, std::byte* out) {
+  const Storage& storage = readable_storage(tensor);
+  if (tensor.element_count() > 0) {
+    storage.gather(tensor.layout(), out);
+  }
 }
 
 }  // namespace tenspect::test

@@ -41,4 +41,7 @@ class Random {
 /// A layout of `shape` with its axes in any order, and sometimes gaps and negative strides.
 [[nodiscard]] Layout random_layout(Random& random, const Shape& shape);
 
+/// The unpacked elements, row-major, in one request to the storage.
+void read_all(const Tensor& tensor, std::byte* out);
+
 }  // namespace tenspect::test

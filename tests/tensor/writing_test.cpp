@@ -7,6 +7,7 @@
 #include "support/conditions.hpp"
 #include "support/elements.hpp"
 #include "support/files.hpp"
+#include "support/tensors.hpp"
 #include "support/test.hpp"
 #include "tensor/reading.hpp"
 

@@ -226,11 +226,7 @@ void collect_findings(CheckItem& item, CheckResult& result) {
 
 CheckResult check(std::span<const TensorFile> files, const CheckOptions& options) {
   require_valid(options.flags);
-  if (!options.selection.only.empty()) {
-    // Only for its errors: what is missing depends on all names, selected or not.
-    std::vector<TensorFile> selected(files.begin(), files.end());
-    apply_selection(options.selection, selected);
-  }
+  options.selection.require_matches(files);
   CheckResult result;
   std::vector<CheckItem> items;
   for (const TensorFile& file : files) {

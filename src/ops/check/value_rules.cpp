@@ -148,16 +148,6 @@ std::vector<Violation> check_values(const Tensor& tensor,
   return violations;
 }
 
-Wide exact_value(const Scalar& value) {
-  if (const auto* integer = std::get_if<std::int64_t>(&value)) {
-    return static_cast<Wide>(*integer);
-  }
-  if (const auto* integer = std::get_if<std::uint64_t>(&value)) {
-    return static_cast<Wide>(*integer);
-  }
-  return to_double(value);
-}
-
 std::string bound_text(const Scalar& bound) {
   return std::holds_alternative<double>(bound) ? scalar_text(DType::Float64, bound)
                                                : fmt::format("{:.0f}", exact_value(bound));

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "kernels/compare.hpp"
 #include "ops/check/rules.hpp"
 
 namespace tenspect {
@@ -22,8 +21,6 @@ struct Violation {
 [[nodiscard]] std::vector<Violation> check_values(const Tensor& tensor,
                                                   std::span<const CheckRules* const> rules);
 
-/// The magnitude of a complex number.
-[[nodiscard]] Wide exact_value(const Scalar& value);
 [[nodiscard]] std::string bound_text(const Scalar& bound);
 
 }  // namespace tenspect

@@ -54,17 +54,6 @@ const NamedTensors::Entry* lone_tensor(const TensorFile& file,
                      std::find_if(names.begin(), names.end(), is_kept) - names.begin());
 }
 
-void require_only_matches_any(const Selection& selection, const std::vector<std::string>& names) {
-  if (selection.only.empty()) {
-    return;
-  }
-  TensorFile both;
-  for (const std::string& name : names) {
-    both.tensors.register_tensor(name, Tensor(DType::Bool, Layout()));
-  }
-  apply_selection(selection, std::span(&both, 1));
-}
-
 std::vector<TensorPair> selected_pairs(const TensorFile& expected, const TensorFile& actual,
                                        const PairingOptions& options) {
   const std::vector<std::string> expected_names = expected.tensors.ids();
@@ -72,7 +61,7 @@ std::vector<TensorPair> selected_pairs(const TensorFile& expected, const TensorF
   const Selection& selection = options.selection;
   std::vector<std::string> names = expected_names;
   names.insert(names.end(), actual_names.begin(), actual_names.end());
-  require_only_matches_any(selection, names);
+  selection.require_matches(names);
 
   const auto* const lone_expected = lone_tensor(expected, expected_names, actual, selection);
   const auto* const lone_actual = lone_tensor(actual, actual_names, expected, selection);

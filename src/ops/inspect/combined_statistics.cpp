@@ -8,45 +8,36 @@
 namespace tenspect {
 namespace {
 
-/// Squares of float64 values neither overflow nor vanish in it.
-using WideReal = long double;
 constexpr std::size_t kCombinedSketchBins = std::tuple_size_v<decltype(FiniteSummary::sketch)>;
 
 struct WeightedSummary {
   const FiniteSummary* summary;
-  WideReal count;
+  Wide count;
 };
 
-/// For scalars of one alternative, which is not `Complex`.
 bool is_lower_scalar(const Scalar& left, const Scalar& right) {
-  if (const auto* integer = std::get_if<std::int64_t>(&left)) {
-    return *integer < std::get<std::int64_t>(right);
-  }
-  if (const auto* integer = std::get_if<std::uint64_t>(&left)) {
-    return *integer < std::get<std::uint64_t>(right);
-  }
-  return to_double(left) < to_double(right);
+  return exact_value(left) < exact_value(right);
 }
 
 /// Moves each part's bins to the bins of `whole` that hold their centres, or their extremes.
 void combine_sketches(const std::vector<WeightedSummary>& parts, FiniteSummary& whole) {
-  constexpr auto kBins = static_cast<WideReal>(kCombinedSketchBins);
-  const WideReal origin = to_double(whole.min);
-  const WideReal span = to_double(whole.max) - origin;
-  std::array<WideReal, kCombinedSketchBins> weights{};
+  constexpr auto kBins = static_cast<Wide>(kCombinedSketchBins);
+  const Wide origin = to_double(whole.min);
+  const Wide span = to_double(whole.max) - origin;
+  std::array<Wide, kCombinedSketchBins> weights{};
   for (const WeightedSummary& part : parts) {
     const auto& sketch = part.summary->sketch;
-    const WideReal sampled = std::accumulate(sketch.begin(), sketch.end(), WideReal{0});
-    const WideReal min = to_double(part.summary->min);
-    const WideReal max = to_double(part.summary->max);
+    const Wide sampled = std::accumulate(sketch.begin(), sketch.end(), Wide{0});
+    const Wide min = to_double(part.summary->min);
+    const Wide max = to_double(part.summary->max);
     for (std::size_t bin = 0; bin < kCombinedSketchBins; ++bin) {
-      const WideReal value = std::lerp(min, max, static_cast<WideReal>(bin) / (kBins - 1));
-      const WideReal place = span > 0 ? (value - origin) / span * kBins : 0;
-      weights[static_cast<std::size_t>(std::clamp<WideReal>(place, 0, kBins - 1))] +=
+      const Wide value = std::lerp(min, max, static_cast<Wide>(bin) / (kBins - 1));
+      const Wide place = span > 0 ? (value - origin) / span * kBins : 0;
+      weights[static_cast<std::size_t>(std::clamp<Wide>(place, 0, kBins - 1))] +=
           sketch[bin] * part.count / sampled;
     }
   }
-  const WideReal heaviest = *std::max_element(weights.begin(), weights.end());
+  const Wide heaviest = *std::max_element(weights.begin(), weights.end());
   for (std::size_t bin = 0; bin < kCombinedSketchBins; ++bin) {
     whole.sketch[bin] = static_cast<std::uint16_t>(std::ceil(weights[bin] / heaviest * 4096));
   }
@@ -54,19 +45,19 @@ void combine_sketches(const std::vector<WeightedSummary>& parts, FiniteSummary& 
 
 FiniteSummary combine_summaries(const std::vector<WeightedSummary>& parts) {
   FiniteSummary whole = *parts.front().summary;
-  WideReal count = 0;
-  WideReal sum = 0;
+  Wide count = 0;
+  Wide sum = 0;
   for (const WeightedSummary& part : parts) {
     whole.min = std::min(whole.min, part.summary->min, is_lower_scalar);
     whole.max = std::max(whole.max, part.summary->max, is_lower_scalar);
     count += part.count;
     sum += part.count * part.summary->mean;
   }
-  const WideReal mean = sum / count;
-  WideReal squares = 0;
+  const Wide mean = sum / count;
+  Wide squares = 0;
   for (const WeightedSummary& part : parts) {
-    const WideReal within = part.summary->standard_deviation;
-    const WideReal between = part.summary->mean - mean;
+    const Wide within = part.summary->standard_deviation;
+    const Wide between = part.summary->mean - mean;
     squares += part.count * (within * within + between * between);
   }
   whole.mean = static_cast<double>(mean);
@@ -91,7 +82,7 @@ Statistics combined_statistics(TensorList tensors) {
     if (part.finite) {
       const std::int64_t count =
           inspected->view_element_count() - part.nan_count - part.infinity_count;
-      parts.push_back({&*part.finite, static_cast<WideReal>(count)});
+      parts.push_back({&*part.finite, static_cast<Wide>(count)});
     }
   }
   if (!parts.empty()) {

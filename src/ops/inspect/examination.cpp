@@ -2,7 +2,7 @@
 
 #include "core/parallel.hpp"
 #include "core/progress.hpp"
-#include "ops/inspect/repeats.hpp"
+#include "ops/repeats.hpp"
 #include "tensor/reading.hpp"
 #include "tensor/storage.hpp"
 

@@ -10,7 +10,7 @@
 #include "core/scalar_text.hpp"
 #include "core/scratch.hpp"
 #include "kernels/decode.hpp"
-#include "ops/inspect/repeats.hpp"
+#include "ops/repeats.hpp"
 #include "tensor/reading.hpp"
 
 namespace tenspect {

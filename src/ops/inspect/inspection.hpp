@@ -9,9 +9,9 @@
 
 #include "ops/heat_map.hpp"
 #include "ops/inspect/histogram.hpp"
-#include "ops/inspect/storage_use.hpp"
 #include "ops/inspect/suspicion.hpp"
 #include "ops/operand.hpp"
+#include "ops/storage_use.hpp"
 #include "tenspect/file.hpp"
 
 namespace tenspect {

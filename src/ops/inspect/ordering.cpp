@@ -39,27 +39,15 @@ constexpr auto kSortKeyNames = std::to_array<SortKeyName>({
     {"zeros", SortKey::Zeros},
 });
 
-/// Wide enough to tell any two 64-bit integers apart.
-using SortNumber = long double;
-constexpr SortNumber kLacksSortNumber = -std::numeric_limits<SortNumber>::infinity();
+constexpr Wide kLacksSortNumber = -std::numeric_limits<Wide>::infinity();
 
-SortNumber sort_number_of(const Scalar& value) {
-  if (const auto* integer = std::get_if<std::int64_t>(&value)) {
-    return static_cast<SortNumber>(*integer);
-  }
-  if (const auto* integer = std::get_if<std::uint64_t>(&value)) {
-    return static_cast<SortNumber>(*integer);
-  }
-  return to_double(value);
-}
-
-SortNumber sort_number_of(const Statistics& statistics, SortKey key) {
+Wide sort_number_of(const Statistics& statistics, SortKey key) {
   const std::optional<FiniteSummary>& finite = statistics.finite;
   switch (key) {
     case SortKey::Min:
-      return finite ? -sort_number_of(finite->min) : kLacksSortNumber;
+      return finite ? -exact_value(finite->min) : kLacksSortNumber;
     case SortKey::Max:
-      return finite ? sort_number_of(finite->max) : kLacksSortNumber;
+      return finite ? exact_value(finite->max) : kLacksSortNumber;
     case SortKey::AbsMax:
       return finite ? largest_magnitude(*finite) : kLacksSortNumber;
     case SortKey::Mean:
@@ -67,22 +55,21 @@ SortNumber sort_number_of(const Statistics& statistics, SortKey key) {
     case SortKey::Std:
       return finite ? finite->standard_deviation : kLacksSortNumber;
     case SortKey::NaN:
-      return static_cast<SortNumber>(statistics.nan_count);
+      return static_cast<Wide>(statistics.nan_count);
     case SortKey::Infinity:
-      return static_cast<SortNumber>(statistics.infinity_count);
+      return static_cast<Wide>(statistics.infinity_count);
     default:
-      return static_cast<SortNumber>(statistics.zero_count);
+      return static_cast<Wide>(statistics.zero_count);
   }
 }
 
-SortNumber sort_number_of(const InspectedTensor& inspected, SortKey key) {
+Wide sort_number_of(const InspectedTensor& inspected, SortKey key) {
   if (is_statistic(key)) {
     return inspected.findings ? sort_number_of(inspected.findings->statistics, key)
                               : kLacksSortNumber;
   }
   const Tensor& tensor = inspected.tensor();
-  return static_cast<SortNumber>(key == SortKey::Size ? tensor.size_bytes()
-                                                      : tensor.element_count());
+  return static_cast<Wide>(key == SortKey::Size ? tensor.size_bytes() : tensor.element_count());
 }
 
 using TensorOrder = std::vector<std::size_t>;
@@ -115,7 +102,7 @@ void order_by_name(const std::vector<InspectedTensor>& tensors, TensorOrder& ord
 }
 
 void order_by_number(const std::vector<InspectedTensor>& tensors, SortKey key, TensorOrder& order) {
-  std::vector<SortNumber> numbers;
+  std::vector<Wide> numbers;
   numbers.reserve(tensors.size());
   for (const InspectedTensor& inspected : tensors) {
     numbers.push_back(sort_number_of(inspected, key));

@@ -9,7 +9,7 @@
 #include "core/small_float.hpp"
 #include "kernels/decode.hpp"
 #include "kernels/moments.hpp"
-#include "ops/inspect/repeats.hpp"
+#include "ops/repeats.hpp"
 #include "tensor/reading.hpp"
 
 namespace tenspect {

@@ -63,19 +63,4 @@ std::string origin_text(const ItemOrigin& origin) {
   return origin.name.empty() ? origin.file : origin.file + "::" + origin.name;
 }
 
-std::string shell_word(const std::string& text) {
-  const bool is_plain = std::all_of(text.begin(), text.end(), [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("._-/=").find(static_cast<char>(letter)) != std::string_view::npos;
-  });
-  if (is_plain) {
-    return text;
-  }
-  std::string word = "'";
-  for (const char letter : text) {
-    word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  }
-  return word + "'";
-}
-
 }  // namespace tenspect

@@ -53,7 +53,4 @@ class Ballot {
 /// "FILE", or "FILE::NAME".
 [[nodiscard]] std::string origin_text(const ItemOrigin& origin);
 
-/// `text` as one word of a shell command.
-[[nodiscard]] std::string shell_word(const std::string& text);
-
 }  // namespace tenspect

@@ -137,7 +137,7 @@ class ItemSplitter {
     offer(field);
     const auto matches = [&](const std::vector<std::string>& globs) {
       return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) {
-        return glob == own_name || glob_matches(glob, own_name) || glob_matches(glob, field);
+        return picks_name(glob, own_name) || glob_matches(glob, field);
       });
     };
     return (rules_.selection.only.empty() || matches(rules_.selection.only)) &&

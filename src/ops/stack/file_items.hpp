@@ -34,7 +34,7 @@ struct FieldValue {
 struct FileItems {
   /// An origin has a name only in a file of many items.
   std::vector<ItemOrigin> origins;
-  /// In rising order of item.
+  /// Those of each field are in rising order of item.
   std::vector<FieldValue> values;
   /// JSON's `null`, "NaN" and "Infinity", which are numbers only among numbers.
   std::vector<FieldValue> non_finite_values;

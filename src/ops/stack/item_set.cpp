@@ -151,9 +151,8 @@ class ItemCollector {
 
   void match_globs(const std::vector<std::string>& names) {
     for (const std::string& name : names) {
-      std::erase_if(unmatched_globs_, [&](const std::string& glob) {
-        return glob == name || glob_matches(glob, name);
-      });
+      std::erase_if(unmatched_globs_,
+                    [&](const std::string& glob) { return picks_name(glob, name); });
       if (!unmatched_globs_.empty() && selectable_names_.size() < kMostNamesToSuggestFrom) {
         selectable_names_.insert(name);
       }

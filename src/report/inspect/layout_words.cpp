@@ -8,7 +8,7 @@
 #include "core/overlap.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
-#include "ops/inspect/repeats.hpp"
+#include "ops/repeats.hpp"
 
 namespace tenspect {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <limits>
 
-#include "core/chain/code/builtins.hpp"
+#include "core/byte_strides.hpp"
 #include "core/dtype_table.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"

@@ -8,7 +8,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
-#include "ops/inspect/storage_use.hpp"
+#include "ops/storage_use.hpp"
 #include "report/table.hpp"
 #include "report/values_text.hpp"
 #include "tensor/json_values.hpp"

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/byte_strides.hpp"
 #include "core/checked.hpp"
 #include "core/dtype_table.hpp"
 #include "core/fail.hpp"
@@ -167,33 +168,6 @@ Value answer_query(std::string_view name, const Layout& layout, DType dtype,
     return {layout.element_count()};
   }
   return {name == "storage_offset" ? layout.offset() : element_bytes_of(dtype)};
-}
-
-std::int64_t element_bytes_of(DType dtype) {
-  if (is_packed(dtype)) {
-    fail("{} packs several elements together, so its strides cannot be counted in bytes",
-         name_of(dtype));
-  }
-  return packed_bytes(dtype, 1);
-}
-
-Strides strides_from_bytes(Strides byte_strides, DType dtype) {
-  const std::int64_t width = element_bytes_of(dtype);
-  for (std::int64_t& stride : byte_strides) {
-    if (stride % width != 0) {
-      fail("a stride of {} bytes is not a whole number of {} elements, which take {} bytes each",
-           stride, name_of(dtype), width);
-    }
-    stride /= width;
-  }
-  return byte_strides;
-}
-
-Strides strides_in_bytes(Strides strides, DType dtype) {
-  for (std::int64_t& stride : strides) {
-    stride = checked_multiply(stride, element_bytes_of(dtype));
-  }
-  return strides;
 }
 
 }  // namespace tenspect

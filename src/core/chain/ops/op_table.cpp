@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/chain/ops/op_functions.hpp"
+#include "core/text.hpp"
 
 namespace tenspect {
 namespace {
@@ -88,18 +89,6 @@ std::vector<std::string> op_names() {
     }
   }
   return names;
-}
-
-std::vector<std::string_view> words_of(std::string_view text, char separator) {
-  std::vector<std::string_view> words;
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find(separator, start), text.size());
-    if (end > start) {
-      words.push_back(text.substr(start, end - start));
-    }
-    start = end + 1;
-  }
-  return words;
 }
 
 }  // namespace tenspect

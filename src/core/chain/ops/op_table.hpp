@@ -44,7 +44,4 @@ struct Op {
 [[nodiscard]] const Op* find_op(std::string_view name, Dialect dialect);
 [[nodiscard]] std::vector<std::string> op_names();
 
-/// The pieces of `text` between separators, less the empty ones.
-[[nodiscard]] std::vector<std::string_view> words_of(std::string_view text, char separator = ' ');
-
 }  // namespace tenspect

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/chain/code/builtins.hpp"
+#include "core/byte_strides.hpp"
 #include "core/chain/ops/op_functions.hpp"
 #include "core/checked.hpp"
 #include "core/fail.hpp"

@@ -1,4 +1,4 @@
-#include "ops/inspect/storage_use.hpp"
+#include "ops/storage_use.hpp"
 
 #include <algorithm>
 #include <functional>

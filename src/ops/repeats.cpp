@@ -1,4 +1,4 @@
-#include "ops/inspect/repeats.hpp"
+#include "ops/repeats.hpp"
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
