@@ -11,6 +11,9 @@
 namespace tenspect {
 namespace {
 
+/// Each copy that does not compose splits a read into several, so their number grows as a power.
+constexpr int kDeepestCopyReadInPieces = 2;
+
 class LazyCopy final : public ComputedStorage {
  public:
   /// `source` has its axes fused, so that only real breaks in it stand in the way of composing.
@@ -34,6 +37,12 @@ class LazyCopy final : public ComputedStorage {
     } else {
       ComputedStorage::gather(view, out);
     }
+  }
+
+  /// How many lazy copies lie beneath this one.
+  [[nodiscard]] int depth() const {
+    const auto* inner = dynamic_cast<const LazyCopy*>(&storage());
+    return inner == nullptr ? 0 : inner->depth() + 1;
   }
 
   [[nodiscard]] Access access() const override { return storage().access(); }
@@ -76,8 +85,9 @@ Tensor with_copies_folded(Tensor tensor) {
     }
     if (std::optional<Layout> direct = copy->through(tensor.layout())) {
       tensor = copy->source().with_layout(std::move(*direct));
-    } else if (tensor.layout().is_contiguous() ||
-               tensor.element_count() < copy->element_count() / 256) {
+    } else if (copy->depth() <= kDeepestCopyReadInPieces &&
+               (tensor.layout().is_contiguous() ||
+                tensor.element_count() < copy->element_count() / 256)) {
       break;  // Reading what it needs as it goes costs less than copying everything.
     } else {
       return {tensor.dtype(), tensor.layout(), Existing{spooled_elements(copy->source())}};

@@ -135,5 +135,32 @@ TEST_CASE("reshape-plan refuses bad usage with its cause", "[plan][cli]") {
   CHECK(error("data/model.safetensors --to -1") == Containing{"pick one"});
 }
 
+TEST_CASE("a copy is explained where contiguous() makes it, or another tensor", "[plan][cli]") {
+  CHECK(reshape_plan("--shape 2,3 --ops 't().contiguous().view(6)'").out ==
+        Containing{"Nearest view: [3, 2]."});
+  CHECK(json_string_at(
+            reshape_plan("--json --shape 4 --ops 'a, b = x.chunk(2); a = a.clone(); b[1:]'").out,
+            "/side_copy") == "clone()");
+  CHECK(reshape_plan("--shape 1,000,000 --to -1").err == Containing{"thousands separators"});
+}
+
+TEST_CASE("a long chain of copies that do not compose is carried out", "[plan][cli]") {
+  TemporaryFolder folder;
+  folder.save("x.npy", arange(DType::Float32, {35, 33}));
+  std::string code = "x";
+  std::vector<double> wanted = doubles_of(arange(DType::Float32, {35, 33}));
+  for (int round = 0; round < 60; ++round) {
+    code += ".t().reshape(35, 33)";
+    const std::vector<double> before = wanted;
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      wanted[i] = before[i % 35 * 33 + i / 35];
+    }
+  }
+  wanted.erase(wanted.begin());
+  REQUIRE(reshape_plan("x.npy -o y.npy --ops '" + code + ".reshape(-1)[1:]'", folder.root())
+              .exit_code == 0);
+  CHECK(doubles_of(named(open(folder.path("y.npy")).tensors, "y")) == wanted);
+}
+
 }  // namespace
 }  // namespace tenspect::test

@@ -37,6 +37,7 @@ TEST_CASE("a head split and merge pastes in", "[plan]") {
   CHECK(name_of(plan.action) == "NoChange");
   CHECK(plan.notes ==
         std::vector<std::string>{"the line for 'q' repeats the one before, and is planned once",
+                                 "'y' is taken to be the result of the statement before",
                                  "the plan ends where self.out(...) takes over"});
   CHECK(reading_of({8, 12, 128, 64}, "y = (weights @ v).transpose(1, 2).reshape(8, 128, -1)") ==
         "[8, 128, 768] reshape(8, 128, -1)");
@@ -189,6 +190,44 @@ TEST_CASE("code past a limit is refused by the limit's name", "[plan]") {
   CHECK(reading_of({4}, "view(99999999999999999999)") == Containing{"does not fit 64 bits"});
   CHECK(reading_of({4}, "expand(2**62, 4)") == Containing{"too large"});
   CHECK(reading_of({1LL << 60}, "unbind()[-1].expand(2**60).chunk(2**59)[7]") == "[2]");
+}
+
+TEST_CASE("lines for queries and keys that differ in one name are planned once", "[plan]") {
+  CHECK(reading_of({2, 16, 64}, R"(
+      query = query.view(2, 16, self.heads, -1).transpose(1, 2)
+      key = key.view(2, 16, self.key_heads, -1).transpose(1, 2))",
+                   "heads=4,key_heads=2") == "[2, 4, 16, 16]");
+  CHECK(plan_code({2, 3}, "a = a.view(6); b = b.view(3, 2)").steps.size() == 2);
+}
+
+TEST_CASE("a refused view ends the plan even if it does not lead to the result", "[plan]") {
+  const Plan plan = plan_code({2, 3, 8}, "q, k = x.chunk(2, -1); q = q.view(-1); k = k.mT");
+  CHECK(plan.is_refused());
+  CHECK(plan.steps.back().op == "view(-1)");
+}
+
+TEST_CASE("a question at the end of a line leaves its chain", "[plan]") {
+  for (const std::string question : {".shape", ".size()", ".stride(0)", ".is_contiguous()"}) {
+    CHECK(reading_of({2, 3}, "x.T.reshape(-1)" + question) == "[6] reshape(-1)");
+  }
+}
+
+TEST_CASE("a conditional expression takes the branch that Python would", "[plan]") {
+  const std::string code = "x.view(3, 2) if wide else x.view(6 if n > 1 else unknown)";
+  CHECK(reading_of({6}, code, "wide=True") == "[3, 2]");
+  CHECK(reading_of({6}, code, "wide=False,n=2") == "[6]");
+  CHECK(reading_of({6}, "view(" + repeated_code("1 if 0 else ", 200) + "6)") ==
+        Containing{"limit on nesting"});
+}
+
+TEST_CASE("valid Python that is not planned is named as such", "[plan]") {
+  CHECK(reading_of({2, 3}, "y = [t.view(-1) for t in x]") == Containing{"a comprehension"});
+  CHECK(reading_of({2, 3}, "x[:, [-1]]") == Containing{"indexing by a list"});
+  CHECK(reading_of({2, 3}, "x.repeat(2, 1)") == Containing{"expand repeats"});
+  CHECK(joined(plan_code({2, 3}, "self.drop(x, mask=x.T.reshape(-1)).view(-1)").notes, "\n") ==
+        Containing{"the argument mask=x.T.reshape(-1) is not planned"});
+  CHECK(reading_of({2, 8}, "q, k, v = self.qkv(x).split(8, dim=1)") ==
+        Containing{"the input stands for the output of self.qkv(...), so give that shape"});
 }
 
 }  // namespace

@@ -76,6 +76,9 @@ void write_plan_json(const PlanReport& report, JsonWriter& json) {
   if (plan.is_refused()) {
     json.key("refused").boolean(true);
   }
+  if (plan.side_copy) {
+    json.key("side_copy").string(*plan.side_copy);
+  }
   write_plan_steps(plan, json);
   write_integers_or_null(plan.copy_free_input_strides, json.key("copy_free_input_strides"));
   write_plan_warnings(plan, json);

@@ -93,8 +93,9 @@ void write_explanation(const PlanStep& step, const std::string& advice, const Te
     out.line(printable(sentence));
   }
   std::vector<std::string> ending;
-  if (step.explanation->nearest_view && *step.explanation->nearest_view != step.result.shape()) {
-    ending.push_back(fmt::format("Nearest view: {}.", list_text(*step.explanation->nearest_view)));
+  const std::optional<Shape>& nearest = step.explanation->nearest_view;
+  if (nearest && (*nearest != step.result.shape() || !step.explanation->blocking_axes.empty())) {
+    ending.push_back(fmt::format("Nearest view: {}.", list_text(*nearest)));
   }
   if (!advice.empty()) {
     ending.push_back(advice);

@@ -62,6 +62,9 @@ Value Evaluator::dispatch(const Expression& expression, Role role) {
       return expression.word == "@" ? computed(expression, role) : binary(expression);
     case Syntax::Not:
       return {!truth_of(evaluate(expression.parts.front(), Role::Detail))};
+    case Syntax::Conditional:
+      return evaluate(
+          expression.parts[truth_of(evaluate(expression.parts[1], Role::Detail)) ? 0 : 2], role);
     case Syntax::Attribute:
       return attribute(expression, role);
     case Syntax::Call:
@@ -98,6 +101,7 @@ Value Evaluator::computed(const Expression& expression, Role role) {
   if (role != Role::Subject || trail().has_steps() || !takes_only_names) {
     fail("{} makes a new tensor; {}", text, kPlanApartAdvice);
   }
+  note_unplanned_ops(expression.parts);
   return {trail().through_layer(trail().acted_on(), text)};
 }
 
@@ -121,6 +125,15 @@ bool Evaluator::is_property(const Expression& expression) const {
   const bool has_word = expression.syntax == Syntax::Name || expression.syntax == Syntax::Attribute;
   const Op* op = has_word ? find_op(expression.word, dialect_) : nullptr;
   return op != nullptr && op->parameters == kProperty;
+}
+
+bool Evaluator::holds_op(const Expression& expression) const {
+  return any_part_of(expression, [&](const Expression& part) {
+    return (part.syntax == Syntax::Attribute && is_property(part)) ||
+           (part.syntax == Syntax::Call && find_op(part.word, dialect_) != nullptr) ||
+           (part.syntax == Syntax::Subscript && trail_ != nullptr &&
+            trail_->knows(dotted_name(part.parts.front())));
+  });
 }
 
 /// Whether the dots are all part of the name, as in `batch.images` but not in `x.T`.
@@ -246,9 +259,15 @@ Value Evaluator::subscripted(const Expression& object, Role role) {
 
 Value Evaluator::subscript(const Expression& expression, Role role) {
   const Value object = subscripted(expression.parts[0], role);
+  const std::vector<Expression>& items = expression.parts[1].parts;
+  if (expression.parts[1].syntax == Syntax::Tuple &&
+      std::any_of(items.begin(), items.end(),
+                  [](const Expression& item) { return item.syntax == Syntax::List; })) {
+    fail_advanced_indexing();
+  }
   const Value index = evaluate(expression.parts[1], Role::Detail);
-  if (const auto* items = object.as<Sequence>()) {
-    return item_of(*items, index);
+  if (const auto* sequence = object.as<Sequence>()) {
+    return item_of(*sequence, index);
   }
   if (const auto* parts = object.as<PartsId>()) {
     return {trail().part(*parts, integer_of(index))};

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,8 @@ class Evaluator {
   /// The value of `config.n_head` under that name, or else under `n_head`; null if none.
   [[nodiscard]] const Value* lookup(const Expression& name) const;
   [[nodiscard]] bool is_property(const Expression& expression) const;
+  /// Whether any part of `expression` applies an op or an index to a tensor.
+  [[nodiscard]] bool holds_op(const Expression& expression) const;
 
  private:
   /// A call of an op, taken apart.
@@ -77,6 +80,7 @@ class Evaluator {
   Value call(const Expression& expression, Role role);
   Value builtin_call(const Expression& expression);
   bool is_layer_call(const Expression& expression);
+  void note_unplanned_ops(std::span<const Expression> arguments);
   Value layer_call(const Expression& expression, Role role);
   CallSite call_site(const Expression& expression, const Op& op, Dialect dialect);
   bool is_subject_argument(const Expression& argument, const CallSite& site);

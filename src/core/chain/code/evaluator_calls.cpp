@@ -77,6 +77,10 @@ void Evaluator::fail_unknown_op(const Expression& expression) const {
   if (is_query_attribute(word) || is_query_method(word)) {
     fail("'{}' is written {} brackets", word, is_query_method(word) ? "with" : "without");
   }
+  if (word == "repeat" || word == "tile" || word == "repeat_interleave") {
+    fail("'{}' makes a new tensor, and is not planned; expand repeats an axis without a copy",
+         word);
+  }
   fail("unknown op '{}' (the nearest known: {}); only ops that move or select elements are planned",
        word, joined(nearest_names(word, op_names()), ", "));
 }
@@ -102,6 +106,15 @@ bool Evaluator::is_layer_call(const Expression& expression) {
           trail().knows(dotted_name(expression.parts[1])));
 }
 
+void Evaluator::note_unplanned_ops(std::span<const Expression> arguments) {
+  for (const Expression& argument : arguments) {
+    if (holds_op(argument)) {
+      trail().note(fmt::format("the argument {} is not planned",
+                               excerpt(code_.spelling(argument.first, argument.last))));
+    }
+  }
+}
+
 Value Evaluator::layer_call(const Expression& expression, Role role) {
   const Expression& callee = expression.parts.front();
   // As in `q = self.q_proj(x).view(...)` and then `k = self.k_proj(x).view(...)`.
@@ -109,6 +122,7 @@ Value Evaluator::layer_call(const Expression& expression, Role role) {
     trail().branch();
   }
   const TensorId input = tensor(expression.parts[1], role);
+  note_unplanned_ops(std::span(expression.parts).subspan(2));
   return {
       trail().through_layer(input, excerpt(code_.spelling(callee.first, callee.last)) + "(...)")};
 }
@@ -232,7 +246,8 @@ Value Evaluator::apply(const CallSite& site, Role role) {
     const MovesFunction moves_of = std::get<MovesFunction>(site.op->function);
     return {trail().extend(input, {site.text, site.op->kind, moves_of(call)})};
   } catch (const Error& error) {
-    fail("{} on {}: {}", excerpt(site.text), list_text(shape), error.message());
+    fail("{} on {}: {}{}", excerpt(site.text), list_text(shape), error.message(),
+         trail().advice_on_input());
   }
 }
 

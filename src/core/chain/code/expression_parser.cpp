@@ -14,6 +14,11 @@ Value number_literal(const Code& code, std::size_t token) {
   std::string digits = code[token].text;
   std::erase(digits, '_');
   if (digits.find_first_not_of("0123456789") == std::string::npos) {
+    if (digits.size() > 1 && digits.front() == '0') {
+      code.fail_at(token,
+                   fmt::format("'{}' starts with 0 (write numbers without thousands separators)",
+                               excerpt(digits)));
+    }
     if (const auto integer = to_integer(digits)) {
       return {*integer};
     }
@@ -116,6 +121,23 @@ std::optional<Expression> ExpressionParser::augmented(const Expression& target) 
 }
 
 Expression ExpressionParser::expression() {
+  std::vector<Expression> parts;
+  parts.push_back(disjunction());
+  const std::size_t mark = next_;
+  if (!accept("if")) {
+    return std::move(parts.front());
+  }
+  parts.push_back(disjunction());
+  if (!accept("else")) {
+    fail_expecting("'else'");
+  }
+  code_.pointing_at(next_, [&] { require_within(kNestingLimit, ++nesting_); });
+  parts.push_back(expression());
+  --nesting_;
+  return node(Syntax::Conditional, mark, std::move(parts));
+}
+
+Expression ExpressionParser::disjunction() {
   Expression left = conjunction();
   while (accept("or")) {
     const std::size_t mark = next_ - 1;
@@ -182,7 +204,7 @@ Expression ExpressionParser::product() {
 }
 
 Expression ExpressionParser::factor() {
-  // Every recursion passes through here.
+  // Every bracket and sign passes through here.
   code_.pointing_at(next_, [&] { require_within(kNestingLimit, ++nesting_); });
   Expression result;
   if (at("-") || at("+")) {
@@ -305,6 +327,9 @@ std::vector<Expression> ExpressionParser::bracketed(ItemParser item, std::string
                                  code_.position(opening)));
     }
     items.push_back((this->*item)());
+    if (at("for")) {
+      code_.fail_at(next_, "a comprehension is not planned; paste its body alone");
+    }
     if (!accept(",") && !at(closing) && !at_statement_end()) {
       fail_expecting(fmt::format("',' or '{}'", closing));
     }

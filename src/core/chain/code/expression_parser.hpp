@@ -37,6 +37,7 @@ class ExpressionParser {
  private:
   using ItemParser = Expression (ExpressionParser::*)();
 
+  Expression disjunction();
   Expression conjunction();
   Expression negation();
   Expression comparison();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -25,6 +26,8 @@ enum class Syntax : std::uint8_t {
   Binary,
   /// `not parts[0]`
   Not,
+  /// `parts[0] if parts[1] else parts[2]`
+  Conditional,
   /// `parts[0].word`
   Attribute,
   /// `parts[0](parts[1], ...)`
@@ -50,6 +53,14 @@ struct Expression {
   std::size_t last = 0;
   std::int64_t depth = 1;
 };
+
+/// Whether `expression`, or a part of it at any depth, passes `test`.
+template <class Test>
+bool any_part_of(const Expression& expression, const Test& test) {
+  return test(expression) ||
+         std::any_of(expression.parts.begin(), expression.parts.end(),
+                     [&](const Expression& part) { return any_part_of(part, test); });
+}
 
 enum class StatementKind : std::uint8_t {
   /// `targets[0] = targets[1] = value`, or `value` alone. A target is a name, or a tuple of names.

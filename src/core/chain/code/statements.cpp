@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/chain/code/builtins.hpp"
 #include "core/chain/code/evaluator.hpp"
 #include "core/chain/ops/op_functions.hpp"
 #include "core/fail.hpp"
@@ -10,23 +11,15 @@
 namespace tenspect {
 namespace {
 
-template <class Test>
-bool any_part_of(const Expression& expression, const Test& test) {
-  return test(expression) ||
-         std::any_of(expression.parts.begin(), expression.parts.end(),
-                     [&](const Expression& part) { return any_part_of(part, test); });
-}
-
 bool mentions_name(const Expression& expression, const std::string& name) {
   return any_part_of(expression, [&](const Expression& part) {
     return part.syntax == Syntax::Name && part.word == name;
   });
 }
 
-/// The words of `k = k.view(...)` but for `k`. Empty unless it reshapes a tensor under its own
-/// name.
-std::optional<std::vector<std::string>> line_without_name(const Code& code,
-                                                          const Statement& statement) {
+/// The tokens of `k = k.view(...)`, with `k` left blank. None unless it reshapes a tensor under its
+/// own name.
+std::vector<Token> line_without_name(const Code& code, const Statement& statement) {
   const Expression& value = statement.value;
   const bool reshapes = any_part_of(value, [](const Expression& part) {
     return part.syntax == Syntax::Call &&
@@ -34,13 +27,40 @@ std::optional<std::vector<std::string>> line_without_name(const Code& code,
   });
   if (!reshapes || statement.targets.size() != 1 ||
       !mentions_name(value, statement.targets.front().word)) {
-    return std::nullopt;
+    return {};
   }
-  std::vector<std::string> words;
+  std::vector<Token> tokens;
   for (std::size_t token = value.first; token < value.last; ++token) {
-    words.push_back(code[token].text == statement.targets.front().word ? "" : code[token].text);
+    tokens.push_back(code[token].text == statement.targets.front().word ? Token{} : code[token]);
   }
-  return words;
+  return tokens;
+}
+
+/// One argument's name may differ, as `num_heads` and `num_key_value_heads` do.
+bool are_twin_lines(const std::vector<Token>& first, const std::vector<Token>& second) {
+  if (first.empty() || first.size() != second.size()) {
+    return false;
+  }
+  int other_names = 0;
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    const bool are_arguments = first[i].kind == TokenKind::Name &&
+                               second[i].kind == TokenKind::Name && i + 1 < first.size() &&
+                               first[i + 1].text != "(" && first[i + 1].text != ".";
+    if (first[i].text != second[i].text && (!are_arguments || ++other_names > 1)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// The `x.t()` of `x.t().shape` or `x.t().stride()`; else null.
+const Expression* object_asked_about(const Expression& expression) {
+  const bool is_call = expression.syntax == Syntax::Call;
+  const Expression& question = is_call ? expression.parts.front() : expression;
+  const bool is_question = is_call
+                               ? is_query_method(question.word) || question.word == "is_contiguous"
+                               : is_query_attribute(question.word);
+  return is_question && question.syntax == Syntax::Attribute ? &question.parts.front() : nullptr;
 }
 
 /// `self.patch_size[0]` is far more often a number than a row of a tensor.
@@ -106,8 +126,8 @@ class StatementFollower {
 
   /// `q = q.view(...)` after the same line for `k` is about a second tensor like the first.
   bool repeats_last_line(const Statement& statement) {
-    const auto line = line_without_name(code_, statement);
-    if (!line || last_ == nullptr || line != line_without_name(code_, *last_) ||
+    if (last_ == nullptr ||
+        !are_twin_lines(line_without_name(code_, statement), line_without_name(code_, *last_)) ||
         trail_.knows(statement.targets.front().word)) {
       return false;
     }
@@ -141,6 +161,11 @@ class StatementFollower {
   }
 
   void follow_bare(const Expression& expression) {
+    if (const Expression* object = object_asked_about(expression);
+        object != nullptr && evaluator_.holds_op(*object)) {
+      follow_bare(*object);
+      return;
+    }
     if (evaluator_.is_property(expression)) {
       trail_.set_result(evaluator_.tensor(expression, Role::Subject), {});
       return;
@@ -225,8 +250,8 @@ class StatementFollower {
       fail("cannot unpack {}", value_text(value));
     }
     if (trail_.part_count(parts) != std::ssize(target.parts)) {
-      fail("cannot unpack {} into {}", count_text(trail_.part_count(parts), "part"),
-           count_text(std::ssize(target.parts), "name"));
+      fail("cannot unpack {} into {}{}", count_text(trail_.part_count(parts), "part"),
+           count_text(std::ssize(target.parts), "name"), trail_.advice_on_input());
     }
     std::vector<Value> items;
     for (std::int64_t index = 0; index < trail_.part_count(parts); ++index) {

@@ -28,7 +28,8 @@ TensorId Trail::extend(TensorId tensor, Step step) {
   require_within(kStepLimit, std::ssize(nodes_));
   const Placement input{layout_of(tensor), nodes_[tensor.index].placement.storage_elements};
   PlannedStep planned = plan_step(input, step, rules_);
-  nodes_.push_back({tensor, std::move(step), std::move(planned.result), !planned.copies.empty()});
+  nodes_.push_back({tensor, std::move(step), std::move(planned.result), !planned.copies.empty(),
+                    planned.is_refused});
   return {nodes_.size() - 1};
 }
 
@@ -53,6 +54,7 @@ TensorId Trail::part(PartsId parts, std::int64_t index) {
 TensorId Trail::through_layer(TensorId tensor, const std::string& call) {
   if (tensor == kInputTensor) {
     note(fmt::format("the input stands for the output of {}", call));
+    input_layer_ = call;
     return tensor;
   }
   if (!nodes_[tensor.index].layer.empty()) {
@@ -61,6 +63,15 @@ TensorId Trail::through_layer(TensorId tensor, const std::string& call) {
   note(fmt::format("the plan ends where {} takes over", call));
   nodes_.push_back({.parent = tensor, .layer = call});
   return {nodes_.size() - 1};
+}
+
+std::string Trail::advice_on_input() const {
+  return input_layer_.empty()
+             ? ""
+             : fmt::format(
+                   "; the input stands for the output of {}, so give that shape, and with "
+                   "--let any size that is read before it",
+                   input_layer_);
 }
 
 bool Trail::knows(std::string_view name) const { return name == "x" || names_.contains(name); }
@@ -75,7 +86,7 @@ TensorId Trail::acted_on(const std::string& name) {
   if (named != names_.end() && has_branches_) {
     result_ = named->second;
     unindexed_parts_.reset();
-  } else if (named != names_.end() && named->second != result_) {
+  } else if (named != names_.end() ? named->second != result_ : has_steps()) {
     note(fmt::format("'{}' is taken to be the result of the statement before", excerpt(name)));
   }
   result_name_ = name;
@@ -114,11 +125,28 @@ void Trail::require_single_result() const {
   }
 }
 
+TensorId Trail::end_of_plan() {
+  const auto refused =
+      std::find_if(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.is_refused; });
+  const TensorId first_refused{static_cast<std::size_t>(refused - nodes_.begin())};
+  TensorId ancestor = result_;
+  while (ancestor.index > first_refused.index) {
+    ancestor = nodes_[ancestor.index].parent;
+  }
+  if (refused == nodes_.end() || ancestor == first_refused) {
+    return result_;
+  }
+  note(fmt::format("the plan leads to {}, which is refused, and not to the last result",
+                   excerpt(refused->step.text)));
+  return first_refused;
+}
+
 CompiledChain Trail::finish() && {
   require_single_result();
   CompiledChain compiled{{nodes_.front().placement, rules_}};
   std::int64_t left_out = 0;
-  TensorId wanted = result_;
+  const TensorId end = end_of_plan();
+  TensorId wanted = end;
   // A node comes after its parent, so one pass backwards meets the whole chain.
   for (std::size_t index = nodes_.size(); --index > 0;) {
     Node& node = nodes_[index];
@@ -135,7 +163,7 @@ CompiledChain Trail::finish() && {
     }
   }
   std::reverse(compiled.chain.steps.begin(), compiled.chain.steps.end());
-  if (left_out > 0) {
+  if (left_out > 0 && end == result_) {
     note(fmt::format(
         "the plan leads to the last result, and leaves out {} on other tensors{}",
         count_text(left_out, "op"),

@@ -37,6 +37,8 @@ class Trail {
   /// A layer's output has a shape of its own, so a chain can only start or end with `call`.
   [[nodiscard]] TensorId through_layer(TensorId tensor, const std::string& call);
 
+  /// Ends an error about a shape, if the input stands for a layer's output; else empty.
+  [[nodiscard]] std::string advice_on_input() const;
   [[nodiscard]] bool has_steps() const { return nodes_.size() > 1; }
   [[nodiscard]] bool knows(std::string_view name) const;
   [[nodiscard]] bool is_input(std::string_view name) const;
@@ -53,7 +55,8 @@ class Trail {
   /// From now on the code has several tensors in hand.
   void branch() { has_branches_ = true; }
 
-  /// The steps that lead to the last result. Throws `Error` if that is a tuple.
+  /// The steps that lead to the last result, or to an op beside them that is refused. Throws
+  /// `Error` if the result is a tuple.
   [[nodiscard]] CompiledChain finish() &&;
 
   /// What was assumed in reading the code.
@@ -65,6 +68,7 @@ class Trail {
     Step step;
     Placement placement;
     bool copies = false;
+    bool is_refused = false;
     /// The layer whose output this stands for, which ends the chain; else empty.
     std::string layer;
   };
@@ -75,6 +79,7 @@ class Trail {
   };
 
   void require_single_result() const;
+  [[nodiscard]] TensorId end_of_plan();
 
   Rules rules_;
   std::vector<Node> nodes_;
@@ -84,6 +89,8 @@ class Trail {
   TensorId result_;
   std::string result_name_ = "x";
   std::optional<PartsId> unindexed_parts_;
+  /// The layer whose output the input stands for, or empty.
+  std::string input_layer_;
   std::vector<std::string> notes_;
 };
 

@@ -19,9 +19,7 @@ IndexItem index_item_of(const Value& value) {
     return IndexEllipsis{};
   }
   if (value.is<Sequence>() || value.is<TensorId>() || value.is<bool>()) {
-    fail(
-        "indexing by a list, a tensor or a mask always copies, and is not planned; "
-        "use integers, slices, '...' and None");
+    fail_advanced_indexing();
   }
   return integer_of(value);
 }
@@ -134,6 +132,12 @@ std::vector<IndexItem> index_items_of(const Value& index) {
     items.push_back(index_item_of(item));
   }
   return items;
+}
+
+void fail_advanced_indexing() {
+  fail(
+      "indexing by a list, a tensor or a mask always copies, and is not planned; "
+      "use integers, slices, '...' and None");
 }
 
 }  // namespace tenspect

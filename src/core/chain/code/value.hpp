@@ -78,6 +78,8 @@ void append(Sequence& sequence, Value item);
 /// What stands between the brackets of `tensor[index]`. Throws `Error` on advanced indexing.
 [[nodiscard]] std::vector<IndexItem> index_items_of(const Value& index);
 
+[[noreturn]] void fail_advanced_indexing();
+
 /// Python's `+ - * / // % **`, on numbers and on tuples. Throws `Error` instead of overflowing.
 [[nodiscard]] Value arithmetic(const Value& left, std::string_view operation, const Value& right);
 
