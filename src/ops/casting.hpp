@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tenspect/container.hpp"
@@ -16,6 +17,10 @@ struct CastRule {
 };
 
 [[nodiscard]] std::vector<CastRule> parse_cast_rules(std::span<const std::string> texts);
+
+inline constexpr std::string_view kIdleCastNote =
+    "--cast changed no dtype; among several tensors it touches only those of its own kind, "
+    "unless it is written GLOB=DTYPE";
 
 enum class CastScope : std::uint8_t { SingleTensor, SeveralTensors };
 

@@ -84,9 +84,7 @@ Conversion plan_conversion(std::span<const TensorFile> inputs, const ConvertOpti
     conversion.notes.emplace_back("--rename changed no name");
   }
   if (!options.casts.empty() && !is_any_cast) {
-    conversion.notes.emplace_back(
-        "--cast changed no dtype; among several tensors it touches only those of its own kind, "
-        "unless it is written GLOB=DTYPE");
+    conversion.notes.emplace_back(kIdleCastNote);
   }
   require_writable(options.output_path, conversion.tensors);
   for (const NamedTensors::Entry& entry : conversion.tensors) {

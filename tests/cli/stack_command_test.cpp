@@ -151,6 +151,7 @@ TEST_CASE("a glob's matches stack in natural order, and a shared name is kept", 
 TEST_CASE("many picks from one file keep their order, and a wrong one is named", "[stack]") {
   StackFolder folder;
   std::vector<NamedTensors::Entry> tensors;
+  tensors.reserve(10);
   for (int number = 0; number < 10; ++number) {
     tensors.push_back(
         {"t" + std::to_string(number), tensor_of(DType::Int32, {}, {static_cast<double>(number)})});
@@ -406,6 +407,38 @@ TEST_CASE("more files than descriptors stack alike on any number of threads", "[
   CHECK(doubles_of(named(open(folder.path("5.npy")).tensors, "5")) ==
         doubles_of(arange(DType::Int32, {300})));
   CHECK(read_text(folder.path("1.npy")) == read_text(folder.path("5.npy")));
+}
+
+TEST_CASE("batches never replace a folder's numbered items", "[stack]") {
+  TemporaryFolder folder;
+  const std::string first = read_text(folder.save("0.npy", arange(DType::Int32, {2})));
+  folder.save("extra.npy", tensor_of(DType::Int32, {2}, {7, 7}));
+  CHECK(run_shell("tenspect stack . --batch-size 1 -o './{}.npy'", folder.root()).err ==
+        Containing{"a batch would replace this input"});
+  CHECK(read_text(folder.path("0.npy")) == first);
+}
+
+TEST_CASE("the suggested cast holds every item's values", "[stack]") {
+  const auto suggestion = [](DType usual, DType odd) {
+    TemporaryFolder folder;
+    folder.save("a.safetensors", arange(usual, {2}));
+    folder.save("b.safetensors", arange(odd, {2}));
+    return run_shell("tenspect stack a.safetensors::a a.safetensors::a b.safetensors::b",
+                     folder.root())
+        .err;
+  };
+  CHECK(suggestion(DType::UInt8, DType::Int8) == Containing{"--cast int16)"});
+  CHECK(suggestion(DType::Int32, DType::UInt8) == Containing{"--cast int32)"});
+  CHECK(suggestion(DType::Float16, DType::BFloat16) == Containing{"--cast float32)"});
+  CHECK(suggestion(DType::Float16, DType::Int64) == Containing{"--cast float64)"});
+  CHECK(suggestion(DType::Float32, DType::Float64) == Containing{"--cast float32)"});
+  CHECK(suggestion(DType::Float32, DType::Complex64) == Containing{"--cast complex64)"});
+}
+
+TEST_CASE("a cast that touches no field gets a note", "[stack]") {
+  const std::string command = R"(echo '[{"a": [1], "b": 1}]' | tenspect stack - --cast )";
+  CHECK(run_shell(command + "f32").err == Containing{"--cast changed no dtype"});
+  CHECK(run_shell(command + "i8").err.empty());
 }
 
 }  // namespace tenspect::test

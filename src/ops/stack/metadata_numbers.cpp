@@ -6,6 +6,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/fail.hpp"
+#include "core/scalar_text.hpp"
+
 namespace tenspect {
 namespace {
 
@@ -51,6 +54,12 @@ std::optional<Tensor> python_numbers(const MetadataValue& value, const std::stri
     return inferred_tensor<std::uint8_t>(DType::Bool, shape, entries, file);
   }
   if (all_entries_are<std::int64_t, double>(entries)) {
+    for (const MetadataValue& entry : entries) {
+      const auto* integer = std::get_if<std::int64_t>(&entry.value);
+      if (integer != nullptr && exact_value(*integer) != to_double(*integer)) {
+        fail("a list has {} among floats, and float64 would round it", *integer);
+      }
+    }
     return inferred_tensor<double>(DType::Float64, shape, entries, file);
   }
   return std::nullopt;

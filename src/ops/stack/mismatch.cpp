@@ -26,26 +26,40 @@ std::string shape_key_text(const Shape& key) {
   return "[" + joined(extents, ", ") + "]";
 }
 
-/// A cast to a lower class would drop fractions or imaginary parts.
-int number_class_of(DType dtype) {
-  if (kind_of(dtype) == DTypeKind::Complex) {
-    return 3;
+/// Whether a cast keeps the kind and the range of every value, and integers whole. The widest
+/// types count as doing so, for want of better.
+bool cast_keeps_values(DType from, DType to) {
+  const auto from_bytes = static_cast<std::int64_t>(unpacked_width(from));
+  const auto to_bytes = static_cast<std::int64_t>(unpacked_width(part_dtype(to)));
+  if (kind_of(to) == DTypeKind::Quantised) {
+    return false;
   }
-  return is_real_float(dtype) ? 2 : is_integer(dtype) ? 1 : 0;
+  if (from == to || from == DType::Bool) {
+    return true;
+  }
+  if (is_integer(to)) {
+    const bool keeps_sign = kind_of(to) == DTypeKind::Signed || kind_of(to) == kind_of(from);
+    return is_integer(from) && keeps_sign && (to_bytes > from_bytes || to == DType::Int64);
+  }
+  if (is_integer(from)) {
+    return to_bytes >= std::clamp<std::int64_t>(2 * from_bytes, 4, 8);
+  }
+  return to_bytes >= 4 &&
+         (kind_of(from) != DTypeKind::Complex || kind_of(to) == DTypeKind::Complex);
 }
 
-/// The majority's, unless that would lose a kind of number or the range of an integer.
+/// The majority's dtype if it suits every item, or else the narrowest that does.
 DType common_dtype_to_suggest(const Ballot& ballot) {
-  auto best = static_cast<DType>(ballot.majority().key[0]);
-  for (const Ballot::Group& group : ballot.groups()) {
-    const auto dtype = static_cast<DType>(group.key[0]);
-    const bool is_wider_integer =
-        is_integer(dtype) && is_integer(best) && unpacked_width(dtype) > unpacked_width(best);
-    if (number_class_of(dtype) > number_class_of(best) || is_wider_integer) {
-      best = dtype;
+  for (const DType to : {static_cast<DType>(ballot.majority().key[0]), DType::Int16, DType::Int32,
+                         DType::Int64, DType::Float32, DType::Float64, DType::Complex64}) {
+    if (std::all_of(ballot.groups().begin(), ballot.groups().end(),
+                    [&](const Ballot::Group& group) {
+                      return cast_keeps_values(static_cast<DType>(group.key[0]), to);
+                    })) {
+      return to;
     }
   }
-  return kind_of(best) == DTypeKind::Quantised ? DType::Float32 : best;
+  return DType::Complex128;
 }
 
 /// Compares the tensors of one field.

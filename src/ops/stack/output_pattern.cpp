@@ -47,7 +47,8 @@ bool OutputPattern::is_earlier_output(const std::string& path) const {
     return false;
   }
   if (batching_ == Batching::Numbered) {
-    return names_a_batch(path);
+    // Nor does a bare number, which is how datasets name their files, show who wrote it.
+    return stem_of(pattern_) != kBatchNumberMark && names_a_batch(path);
   }
   const std::string_view name = file_name_of(path);
   return (name == old_file_->name || name == file_name_of(pattern_)) &&

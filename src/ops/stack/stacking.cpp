@@ -83,6 +83,17 @@ void require_format_holds(const StackedBatch& batch) {
   require_writable(batch.path, stand_ins);
 }
 
+bool changes_a_dtype(const ItemSet& items, std::span<const FieldOptions> options) {
+  for (std::size_t field = 0; field < options.size(); ++field) {
+    for (const Tensor& tensor : items.fields[field].tensors) {
+      if (tensor.dtype() != options[field].stack.dtype) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 /// Moves the items into batches; each item goes into one.
 class BatchBuilder {
  public:
@@ -242,6 +253,9 @@ Stacking plan_stacking(StackRequest request, FileCounter& counter) {
 
   Stacking stacking;
   stacking.notes = std::move(items.notes);
+  if (!request.fields.casts.empty() && !changes_a_dtype(items, options)) {
+    stacking.notes.emplace_back(kIdleCastNote);
+  }
   stacking.mismatches = find_mismatches(items, options);
   if (!stacking.mismatches.empty()) {
     return stacking;
