@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "ops/inspect/examination.hpp"
 #include "report/inspect/inspect_report.hpp"
+#include "report/inspect/phrases.hpp"
 #include "report/picture/heat_map_png.hpp"
 #include "report/picture/heat_map_text.hpp"
 
@@ -71,7 +72,9 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
                                     selection_of(arguments), arguments.text("--slice")}));
   console.notes(inspection.notes);
   const Examination examination = examination_of(arguments, console, inspection, display);
-  if (display.values || examination.histogram || examination.heat_map) {
+  if (display.values && (console.wants_json() || !is_abridged(console.text().style, display))) {
+    require_values(inspection, ValuesNeeded::PrintedInFull);
+  } else if (display.values || examination.histogram || examination.heat_map) {
     require_values(inspection, ValuesNeeded::All);
   } else if (display.statistics) {
     require_values(inspection, ValuesNeeded::Decodable);
@@ -80,6 +83,8 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
     const ProgressBar progress;
     if (png_path && inspection.errors.empty()) {
       write_inspection_png(*png_path, inspection);
+    } else if (png_path) {
+      console.note(*png_path + " was not written");
     }
     examine(inspection, examination);
   }

@@ -110,6 +110,11 @@ Scalar parse_scalar(std::string_view text) {
   if (const auto number = whole_text_as<double>(word)) {
     return *number;
   }
+  double ignored = 0;
+  if (std::from_chars(word.data(), word.data() + word.size(), ignored).ec ==
+      std::errc::result_out_of_range) {
+    fail("'{}' is out of the range of float64", excerpt(text));
+  }
   fail("'{}' is not a number{}", excerpt(text),
        word.find(',') == std::string::npos ? "" : " (write a decimal point, and no commas)");
 }

@@ -62,6 +62,9 @@ class SketchSample {
         add(value);
       }
     }
+    if (range == 0 && moments.max > moments.min) {
+      ++summary.sketch.back();  // Integers that float64 cannot tell apart.
+    }
     if (!is_complete()) {
       add(static_cast<double>(moments.min));
       add(static_cast<double>(moments.max));

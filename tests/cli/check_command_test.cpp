@@ -185,4 +185,17 @@ TEST_CASE("a dtype that is never decoded survives a spec", "[check]") {
   CHECK(check(std::span(&file, 1), {{}, spec}).passes());
 }
 
+TEST_CASE("--write-spec replaces a spec, and never a tensor file", "[check]") {
+  TemporaryFolder folder;
+  folder.save("b.npy", arange(DType::Int32, {2}));
+  for (const std::string name : {"a.npy", "a.json"}) {
+    const std::string before = read_text(folder.save(name, arange(DType::Int32, {3})));
+    CHECK(check_verdict(folder, "--write-spec " + name + " b.npy") ==
+          Containing{"names a tensor file"});
+    CHECK(read_text(folder.path(name)) == before);
+  }
+  CHECK(check_verdict(folder, "b.npy --min 0 --write-spec spec.json") == "ok");
+  CHECK(check_verdict(folder, "a.npy --write-spec spec.json") == "ok");
+}
+
 }  // namespace tenspect::test

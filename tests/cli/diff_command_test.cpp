@@ -187,4 +187,18 @@ TEST_CASE("diff draws the errors of the first tensor whose values differ", "[dif
   CHECK(read_text(folder.path("errors.png")).substr(1, 3) == "PNG");
 }
 
+TEST_CASE("an error near the float64 maximum is a difference, not bad input", "[diff]") {
+  const Outcome outcome = run_shell("tenspect diff <(echo [0.0,0.0]) <(echo [1.7976e308,1.0])");
+  CHECK(outcome.exit_code == 1);
+  CHECK(outcome.out == Containing{"--atol 1.7976e+308"});
+  CHECK(run_shell("tenspect diff a b --atol 1e999").err == Containing{"1e999"});
+}
+
+TEST_CASE("shapes differ even where one side has no values", "[diff]") {
+  const Outcome outcome =
+      run_shell(R"(tenspect diff --json <(echo [1,2]) <(echo '{"shape": [3]}'))");
+  CHECK(outcome.exit_code == 1);
+  CHECK(json_string_at(outcome.out, "/tensors/0/status") == "shape");
+}
+
 }  // namespace tenspect::test

@@ -188,4 +188,18 @@ TEST_CASE("inspect --slice reads a column of a huge file", "[inspect]") {
   CHECK(outcome.out.ends_with("\n[0 0 7 0]\n"));
 }
 
+TEST_CASE("one tensor that cannot be sliced or printed leaves the others shown", "[inspect]") {
+  TemporaryFolder folder;
+  folder.write(
+      "m.json",
+      R"({"a": [1, 2], "step": 5, "wide": {"shape": [4000, 4000], "strides": [0, 0], "data": [1]}})");
+  const Outcome sliced =
+      run_shell("tenspect inspect m.json --slice 1 --values --json", folder.root());
+  CHECK(json_at(sliced.out, "/tensors/0/values") == "2");
+  CHECK(json_string_at(sliced.out, "/errors/0/name") == "step");
+  const Outcome whole = run_shell("tenspect inspect m.json --values --json", folder.root());
+  CHECK(json_at(whole.out, "/tensors/1/values") == "5");
+  CHECK(json_string_at(whole.out, "/errors/0/name") == "wide");
+}
+
 }  // namespace tenspect::test

@@ -353,4 +353,32 @@ TEST_CASE("unrelated tensors and small noise get no cause at all", "[diff]") {
   }
 }
 
+TEST_CASE("tiny values against zeros are zero everywhere, not rounded", "[diff]") {
+  const Tensor tiny = gaussian_weights({64, 64}, 1, 1e-4);
+  CHECK(diagnosis(tiny, with_each_changed(tiny, [](double, int) { return 0; })) ==
+        Containing{"0 everywhere"});
+}
+
+TEST_CASE("unrelated norm weights in bfloat16 have no cause", "[diff]") {
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    const auto around = [](double centre, std::uint64_t own_seed) {
+      return with_each_changed(
+          gaussian_weights({768}, own_seed, 0.005),
+          [&](double value, int) { return centre + value; }, DType::BFloat16);
+    };
+    CHECK(diagnosis(around(1, seed), around(1.2, seed + 100)) == "none");
+  }
+}
+
+TEST_CASE("1 added in bfloat16 is found in a float32 dump", "[diff]") {
+  for (const double spread : {0.1, 0.02, 0.004}) {
+    const Tensor weight = gaussian_weights({768}, 1, spread).cast(DType::BFloat16);
+    const Tensor shifted = with_each_changed(
+        weight, [](double value, int) { return value + 1; }, DType::BFloat16);
+    CHECK(diagnosis(weight, shifted) == Containing{"EXPECTED + 1"});
+    CHECK(diagnosis(weight.cast(DType::Float32), shifted.cast(DType::Float32)) ==
+          Containing{"EXPECTED + 1"});
+  }
+}
+
 }  // namespace tenspect::test

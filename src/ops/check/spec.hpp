@@ -38,7 +38,7 @@ struct Spec {
 [[nodiscard]] std::string spec_key(const std::string& name);
 
 /// Records each tensor's shape and dtype, and the other rules of `flags`, with no extra allowed.
-/// Throws `Error` if `path` is one of the files of `file`.
+/// Throws `Error` if `path` names a tensor file.
 void write_spec(const std::string& path, const TensorFile& file, const CheckRules& flags);
 
 }  // namespace tenspect

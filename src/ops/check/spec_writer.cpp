@@ -1,3 +1,4 @@
+#include <functional>
 #include <unordered_set>
 
 #include "core/byte_order.hpp"
@@ -6,6 +7,7 @@
 #include "core/names.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
+#include "formats/format.hpp"
 #include "io/output_file.hpp"
 #include "io/paths.hpp"
 #include "ops/check/spec.hpp"
@@ -62,6 +64,28 @@ std::string spec_text(const TensorFile& file, const CheckRules& flags) {
   return text + "\n  },\n  \"allow_extra\": false\n}\n";
 }
 
+bool reads_without_error(const std::function<bool()>& read) {
+  try {
+    return read();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// `--write-spec *.npy` would otherwise take the first file for the spec's name.
+void require_no_tensors_at(const std::string& path) {
+  const Reader* const reader = reader_for_extension(extension_of(path));
+  const bool is_tensor_file =
+      (reader != nullptr && reader->content == Content::Binary) ||
+      (is_regular_file(path) && !reads_without_error([&] { return read_spec(path).has_rule(); }) &&
+       reads_without_error([&] { return !open(path).tensors.empty(); }));
+  if (is_tensor_file) {
+    fail(
+        "this names a tensor file, and --write-spec takes the spec's name, such as "
+        "model.spec.json");
+  }
+}
+
 }  // namespace
 
 std::string spec_key(const std::string& name) { return valid_utf8(escape_glob(name)); }
@@ -73,6 +97,7 @@ void write_spec(const std::string& path, const TensorFile& file, const CheckRule
         fail("the spec would replace the file that it describes; choose another name");
       }
     }
+    require_no_tensors_at(path);
     OutputFile output(path);
     output.append(bytes_of(spec_text(file, flags)));
     output.commit();

@@ -39,6 +39,9 @@ DiffStatus structural_status(const TensorPair& pair) {
 }
 
 void compare_values(TensorDiff& result, const Tolerance& tolerance) {
+  if (result.status == DiffStatus::ShapeDiffers && !is_readable_pair(result.pair)) {
+    return;
+  }
   require_values_to_compare(*result.pair.expected);
   require_values_to_compare(*result.pair.actual);
   const Tensor& expected = result.pair.expected->tensor;

@@ -24,8 +24,26 @@ bool seems_exact(std::span<const double> sample) {
                      [](double value) { return std::trunc(4 * value) == 4 * value; });
 }
 
-RoundingError rounding_error_of(const Tensor& tensor, std::span<const double> sample) {
+/// A model in half precision is often dumped as float32.
+DType last_rounded_to(const Tensor& tensor, std::span<const double> sample) {
+  constexpr std::size_t kFewestTellingValues = 16;
   const DType dtype = part_dtype(tensor.dtype());
+  if ((dtype != DType::Float32 && dtype != DType::Float64) ||
+      sample.size() < kFewestTellingValues || seems_exact(sample)) {
+    return dtype;
+  }
+  for (const DType half : {DType::BFloat16, DType::Float16}) {
+    if (std::all_of(sample.begin(), sample.end(), [&](double value) {
+          const std::optional<std::uint16_t> bits = encode_small_float(half, value);
+          return bits && decode_small_float(half, *bits) == value;
+        })) {
+      return half;
+    }
+  }
+  return dtype;
+}
+
+RoundingError rounding_error_of(const Tensor& tensor, DType dtype, std::span<const double> sample) {
   if (is_small_float(dtype)) {
     const auto above_one = static_cast<std::uint16_t>(encode_small_float(dtype, 1).value_or(0) + 1);
     return {decode_small_float(dtype, above_one) - 1.0, decode_small_float(dtype, 1)};
@@ -43,10 +61,13 @@ RoundingError rounding_error_of(const Tensor& tensor, std::span<const double> sa
 
 RoundingError rounding_error_of(const Evidence& evidence) {
   const PairSample& sample = evidence.sample();
-  RoundingError error = rounding_error_of(evidence.actual(), sample.actual);
+  RoundingError error = rounding_error_of(
+      evidence.actual(), last_rounded_to(evidence.actual(), sample.actual), sample.actual);
   if (!seems_exact(sample.expected)) {
-    error.relative =
-        std::max(error.relative, rounding_error_of(evidence.expected(), sample.expected).relative);
+    error.relative = std::max(
+        error.relative, rounding_error_of(evidence.expected(),
+                                          part_dtype(evidence.expected().dtype()), sample.expected)
+                            .relative);
   }
   if (is_real_float(evidence.expected().dtype()) && is_integer(evidence.actual().dtype())) {
     // Half a step, and some room for the error of the fit.
@@ -109,7 +130,7 @@ class AffineSearch {
       return std::nullopt;
     }
     for (const LineFit& fit : fits_by_merit()) {
-      if (!is_significant(squared_error(fit.best), fit.freedom)) {
+      if (!is_significant(fit)) {
         continue;
       }
       for (const Affine line : {fit.roundest, fit.best}) {
@@ -156,14 +177,19 @@ class AffineSearch {
   }
 
   /// A line must fit better than chance would let it, and follow ACTUAL's ups and downs.
-  [[nodiscard]] bool is_significant(Wide squared_residual, Wide freedom) const {
-    const Wide greatest_share = std::min(0.25L, std::pow(1e-8L, 1 / freedom));
+  [[nodiscard]] bool is_significant(const LineFit& fit) const {
+    const Wide squared_residual = squared_error(fit.best);
+    const Wide greatest_share = std::min(0.25L, std::pow(1e-8L, 1 / fit.freedom));
     if (squared_residual > greatest_share * squared_error({1, 0})) {
       return false;
     }
-    const Wide rounding = rounding_.relative * std::abs(mean_of(sample_->actual));
+    // Rounding may hide the ups and downs. But a line with two numbers, which can lie flat, would
+    // then fit any values that are close together.
+    const Wide spread = spread_of(sample_->actual);
+    const bool may_hide = fit.form != LineForm::ScaleAndShift || spread == 0;
+    const Wide rounding = may_hide ? rounding_.relative * std::abs(mean_of(sample_->actual)) : 0;
     return spread_of(sample_->expected) == 0 ||
-           std::sqrt(squared_residual / count_) <= spread_of(sample_->actual) / 2 + rounding;
+           std::sqrt(squared_residual / count_) <= std::max(spread, rounding) / 2;
   }
 
   /// The tolerance, widened by the rounding of the product and of the sum.

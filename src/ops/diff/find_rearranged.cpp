@@ -11,7 +11,12 @@ namespace {
 
 // With many equal extents and nearly constant values, a search could otherwise take rank! steps.
 constexpr int kPermutationSearchSteps = 10'000;
-constexpr int kPermutationsVerified = 120;
+
+/// Each takes a pass over the tensor.
+std::int64_t permutations_to_verify(const Tensor& tensor) {
+  return std::clamp<std::int64_t>(
+      (std::int64_t{1} << 32) / std::max<std::int64_t>(tensor.element_count(), 1), 8, 120);
+}
 
 /// Judges rearrangements of EXPECTED, all of which have its norm.
 class RearrangementJudge {
@@ -118,7 +123,7 @@ class PermutationSearch {
   std::vector<std::size_t> axes_;
   std::map<std::pair<std::size_t, std::size_t>, bool> lines_match_;
   int steps_left_ = kPermutationSearchSteps;
-  int verifications_left_ = kPermutationsVerified;
+  std::int64_t verifications_left_ = permutations_to_verify(*expected_);
 };
 
 }  // namespace

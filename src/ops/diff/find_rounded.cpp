@@ -75,6 +75,14 @@ bool rounding_explains(const Evidence& evidence, DType dtype) {
          one_rounding_explains(evidence, rounded_tensor(expected, DType::Float32), dtype);
 }
 
+/// A coarse enough dtype would make any values one, but a dead kernel is the likelier cause.
+bool has_collapsed(const Evidence& evidence) {
+  const PairSample& sample = evidence.sample();
+  return evidence.sums().gained_non_finite == 0 &&
+         (evidence.sums().squared_actual == 0 ||
+          (spread_of(sample.actual) == 0 && spread_of(sample.expected) > 0));
+}
+
 }  // namespace
 
 std::optional<Cause> find_rounded(const Evidence& evidence) {
@@ -88,6 +96,9 @@ std::optional<Cause> find_rounded(const Evidence& evidence) {
   std::vector candidates{DType::BFloat16,      DType::Float16,    DType::Float32,
                          DType::Float8E4M3FN,  DType::Float8E5M2, DType::Float8E4M3FNUZ,
                          DType::Float8E5M2FNUZ};
+  if (!is_complex && has_collapsed(evidence)) {
+    candidates.clear();
+  }
   if (is_complex) {
     candidates = {DType::Complex64, DType::Complex32};
   } else if (kind_of(actual) == DTypeKind::Float) {

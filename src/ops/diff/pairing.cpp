@@ -175,11 +175,16 @@ Pairing pair_tensors(const TensorFile& expected, const TensorFile& actual,
   }
   pairing.suggested_rename = rename_for(pairing.pairs);
   if (options.unpaired == UnpairedTensors::Ignored) {
-    std::erase_if(pairing.pairs,
-                  [](const TensorPair& pair) { return !pair.expected || !pair.actual; });
+    const auto ignored = std::erase_if(
+        pairing.pairs, [](const TensorPair& pair) { return !pair.expected || !pair.actual; });
     if (pairing.pairs.empty()) {
       fail("{} and {} have no name in common, so there is no tensor to compare (try --rename '{}')",
            expected.path, actual.path, pairing.suggested_rename.value_or("REGEX=NEW"));
+    }
+    if (ignored > 0) {
+      pairing.notes.push_back("--common left out " +
+                              count_text(static_cast<std::int64_t>(ignored), "tensor") +
+                              " without a partner");
     }
   }
   if (options.is_raw_shapeless) {

@@ -77,14 +77,20 @@ void examine(Inspection& inspection, const Examination& examination) {
 }
 
 void require_values(Inspection& inspection, ValuesNeeded needed) {
-  for (const InspectedTensor& inspected : inspection.tensors) {
+  for (InspectedTensor& inspected : inspection.tensors) {
     const bool is_past_a_limit =
         inspected.tensor().handle().is_existing() && has_many_repeats(inspected.tensor().layout());
     try {
-      if (needed == ValuesNeeded::All || is_past_a_limit) {
+      if (needed != ValuesNeeded::Decodable || is_past_a_limit) {
         static_cast<void>(readable_storage(inspected.tensor()));
       }
+      if (needed == ValuesNeeded::PrintedInFull) {
+        require_few_repeats(inspected.view().layout());
+      }
     } catch (const Error& error) {
+      if (inspected.unreadable_reason.empty()) {
+        inspected.unreadable_reason = error.message();
+      }
       inspection.errors.push_back(inspected.blamed(error));
     }
   }

@@ -24,6 +24,8 @@ enum class ValuesNeeded : std::uint8_t {
   /// A tensor may be of a kind that has no numbers to read, but not too repetitive to read.
   Decodable,
   All,
+  /// As `All`, and within the limit on repeated elements.
+  PrintedInFull,
 };
 
 /// Adds to `errors` each tensor whose values are needed and known to be unreadable.

@@ -8,9 +8,12 @@
 
 #include "core/fail.hpp"
 #include "core/slice.hpp"
+#include "core/text.hpp"
 
 namespace tenspect {
 namespace {
+
+constexpr std::int64_t kMostSliceErrors = 3;
 
 InspectedInput describe_input(TensorFile& file, const StorageMap& storages) {
   InspectedInput input{file.path, file.naming, file.tensors.size()};
@@ -53,7 +56,7 @@ class TensorLister {
     if (!inspection_.selections.empty() &&
         carry_on([&] { apply_selection(request_.selection, inspection_.selections); })) {
       for (std::size_t i = 0; i < inspection_.selections.size(); ++i) {
-        carry_on([&] { list(inspection_.selections[i], inputs_of_selections_[i]); });
+        list(inspection_.selections[i], inputs_of_selections_[i]);
       }
     }
     if (inspection_.tensors.empty() && !inspection_.errors.empty()) {
@@ -107,17 +110,29 @@ class TensorLister {
   void list(const TensorFile& file, std::size_t input) {
     std::vector<InspectedTensor> listed;
     listed.reserve(file.tensors.size());
+    std::int64_t unsliced = 0;
     for (const NamedTensors::Entry& entry : file.tensors) {
       std::unique_ptr<const Layout> slice;
-      if (request_.slice) {
-        slice = in_context(entry.tensor.provenance().file, entry.id, [&] {
-          return std::make_unique<const Layout>(
-              apply_slice(entry.tensor.layout(), *request_.slice));
-        });
+      try {
+        if (request_.slice) {
+          slice =
+              std::make_unique<const Layout>(apply_slice(entry.tensor.layout(), *request_.slice));
+        }
+      } catch (const Error& error) {
+        if (++unsliced <= kMostSliceErrors) {
+          inspection_.errors.push_back(
+              with_context(error, entry.tensor.provenance().file, entry.id));
+        }
+        continue;
       }
       listed.push_back({input, &entry, std::move(slice),
                         inspection_.storages[input].of(entry.tensor).get(),
                         entry.tensor.unreadable_reason()});
+    }
+    if (unsliced > kMostSliceErrors) {
+      inspection_.errors.emplace_back(
+          "--slice does not fit " + count_text(unsliced - kMostSliceErrors, "more tensor"),
+          file.path);
     }
     if (inspection_.tensors.empty()) {
       inspection_.tensors = std::move(listed);

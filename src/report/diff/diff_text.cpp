@@ -15,12 +15,15 @@ namespace {
 
 /// In four digits, rounded upwards, so that it passes when it is typed as a tolerance.
 std::string tolerance_text(double least) {
+  if (least > 1.79e308) {
+    return fmt::format("{}", least);  // Rounding up could overflow.
+  }
   std::string text = fmt::format("{:.4g}", least);
   for (double value = least; to_double(parse_scalar(text)) < least;) {
     value = std::nextafter(value * (1 + 2e-5), 2 * value);
     text = fmt::format("{:.4g}", value);
   }
-  return text == "inf" ? fmt::format("{}", least) : text;
+  return text;
 }
 
 std::string type_and_shape(const NamedTensors::Entry& side) {
