@@ -43,6 +43,8 @@ struct FileInfo {
   /// How many tensors the file holds, selected or not.
   std::size_t tensor_count = 0;
   Metadata metadata;
+  /// Whether it also holds something that was passed over, such as a second array in a .npy.
+  bool has_unread_content = false;
 };
 
 enum class Naming : std::uint8_t {

@@ -65,6 +65,11 @@ void FileIndex::add_note(std::string note) {
   }
 }
 
+void FileIndex::add_note_on_unread(std::string note) {
+  file_.files[0].has_unread_content = true;
+  add_note(std::move(note));
+}
+
 void FileIndex::set_item_count(std::size_t count) { file_.item_count = count; }
 
 void FileIndex::set_format(std::string format) { file_.files[0].format = std::move(format); }
@@ -110,8 +115,9 @@ StorageHandle FileIndex::storage_for(TensorDescriptor& descriptor) {
 }
 
 bool FileIndex::is_within_work_limit(const TensorDescriptor& descriptor) {
-  const auto declared =
-      static_cast<double>(packed_bytes(descriptor.dtype, descriptor.layout.element_count()));
+  // An element of less than a byte takes no less work.
+  const std::int64_t count = descriptor.layout.element_count();
+  const auto declared = static_cast<double>(std::max(count, packed_bytes(descriptor.dtype, count)));
   const double file_bytes = static_cast<double>(file_.files[0].size_bytes);
   // Inflated members and external files hold more data than the file's own size shows.
   const ByteRange* const saved =

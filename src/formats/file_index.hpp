@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_set>
 
 #include "io/source.hpp"
@@ -11,6 +12,8 @@
 #include "tenspect/file.hpp"
 
 namespace tenspect {
+
+inline constexpr std::string_view kStringsReason = "strings have no numeric values";
 
 /// What a header says about one tensor.
 struct TensorDescriptor {
@@ -49,6 +52,8 @@ class FileIndex {
   void add_metadata(std::string key, MetadataValue value);
   /// Repeating a note has no effect.
   void add_note(std::string note);
+  /// For content that is passed over, and that replacing the file would lose.
+  void add_note_on_unread(std::string note);
   /// See `TensorFile::item_count`.
   void set_item_count(std::size_t count);
   /// For a reader that serves several formats.

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_set>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "formats/combined_files.hpp"
+#include "formats/foreign_content.hpp"
 #include "formats/format.hpp"
 #include "formats/shards/checkpoint_folder.hpp"
+#include "formats/shards/shard_name.hpp"
 #include "io/file_source.hpp"
 #include "io/paths.hpp"
 
@@ -44,6 +47,9 @@ bool has_binary_format(const std::string& path) {
     return false;
   }
   const Input input = make_input(path, open_source(path));
+  if (input.extension == ".bin") {
+    in_context(path, {}, [&] { reject_pointer_or_page(input); });
+  }
   return std::any_of(readers().begin(), readers().end(), [&](const Reader& reader) {
     return reader.content == Content::Binary && reader.recognises(input);
   });
@@ -163,6 +169,25 @@ std::vector<std::string> notes_on_skipped(const SortedFiles& skipped, const std:
   return notes;
 }
 
+/// Shards without an index or a config.json open as separate files, so a gap would go unseen.
+void note_missing_shards(const std::vector<std::string>& paths, const std::string& folder,
+                         std::vector<std::string>& notes) {
+  std::unordered_set<std::string> checked_sets;
+  for (const std::string& path : paths) {
+    const std::optional<ShardName> shard = parse_shard_name(path);
+    if (!shard || !checked_sets.insert(shard->path_of(0)).second) {
+      continue;
+    }
+    const std::int64_t first = path_exists(shard->path_of(0)) ? 0 : 1;
+    for (std::int64_t number = first; number - first < shard->count; ++number) {
+      if (const std::string wanted = shard->path_of(number); !path_exists(wanted)) {
+        notes.push_back(fmt::format("{}: the shard {} is missing", folder, file_name_of(wanted)));
+        break;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 FolderFiles tensor_files_among(const std::string& folder, const FolderListing& listing,
@@ -179,12 +204,14 @@ TensorFile open_folder(const std::string& folder, const OpenOptions& options) {
   }
   SortedFiles sorted = sort_files(listing.files, options);
   CombinedFiles parts(folder, NamePrefix::FileStem);
-  parts.add_files(take_tensor_files(sorted, folder, listing), options);
+  const std::vector<std::string> paths = take_tensor_files(sorted, folder, listing);
+  parts.add_files(paths, options);
   TensorFile whole = std::move(parts).finish();
   // ONNX external data has no format of its own, yet is read.
   sorted.unknown = not_read_for(whole, std::move(sorted.unknown));
   const std::vector<std::string> notes = notes_on_skipped(sorted, folder, listing);
   whole.notes.insert(whole.notes.begin(), notes.begin(), notes.end());
+  note_missing_shards(paths, folder, whole.notes);
   return whole;
 }
 

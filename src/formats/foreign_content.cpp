@@ -37,12 +37,16 @@ void reject_download_leftover(const Input& input) {
   if (input.head.empty()) {
     fail("the file is empty");
   }
+  reject_pointer_or_page(input);
+}
+
+void reject_pointer_or_page(const Input& input) {
   const std::string start = lower_case(opening_text(input).substr(0, 48));
   if (start.starts_with("version https://git-lfs")) {
     fail("this is a Git LFS pointer, not the file itself (run git lfs pull)");
   }
-  for (const std::string_view tag :
-       {"<!doctype html", "<html", "<head", "<body", "<!--", "<?xml"}) {
+  for (const std::string_view tag : {"<!doctype html", "<html", "<head", "<body", "<script",
+                                     "<meta ", "<title", "<!--", "<?xml"}) {
     if (start.starts_with(tag)) {
       fail("this is an {} page, not a tensor file (an error or login page from a download?)",
            tag == "<?xml" ? "XML or HTML" : "HTML");

@@ -10,6 +10,9 @@ namespace tenspect {
 /// An empty file, a Git LFS pointer or an HTML page, none of which any reader should see.
 void reject_download_leftover(const Input& input);
 
+/// The same for a file without a header of its own, which may be empty.
+void reject_pointer_or_page(const Input& input);
+
 /// For content that no reader recognises: a format that tenspect does not read, or only zeros.
 void reject_foreign_format(const Input& input);
 

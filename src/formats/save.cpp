@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <unordered_set>
 
 #include "core/dtype_table.hpp"
@@ -23,19 +24,28 @@ DType common_dtype_for(DType dtype) {
   }
 }
 
-void require_holdable(const Writer& writer, const Tensor& tensor, std::size_t tensor_count) {
+/// Whether a bare `--cast dtype` could lose something in another tensor.
+bool cast_would_narrow_others(const Writer& writer, DType dtype, const NamedTensors& tensors) {
+  return std::any_of(tensors.begin(), tensors.end(), [&](const NamedTensors::Entry& entry) {
+    const DType other = entry.tensor.dtype();
+    return is_integer(dtype) ? tensors.size() > 1
+                             : writer.holds(other) && kind_of(other) == kind_of(dtype) &&
+                                   unpacked_width(other) > unpacked_width(dtype);
+  });
+}
+
+void require_holdable(const Writer& writer, const Tensor& tensor, const NamedTensors& all) {
   // JSON alone can say that a tensor has no data.
   const bool needs_values = tensor.handle().is_existing() || writer.extension != ".json";
   if (const std::string reason = tensor.unreadable_reason(); needs_values && !reason.empty()) {
     throw Error("cannot read the values: " + reason +
-                    (tensor_count > 1 ? " (leave it out with --exclude)" : ""),
+                    (all.size() > 1 ? " (leave it out with --exclude)" : ""),
                 tensor.provenance().file);
   }
   if (!writer.holds(tensor.dtype())) {
-    // A bare --cast would narrow every other integer tensor too.
-    const bool needs_name = tensor_count > 1 && is_integer(tensor.dtype());
+    const DType common = common_dtype_for(tensor.dtype());
     fail("a {} file cannot hold {} (add --cast {}{}{})", writer.extension, tensor.dtype_name(),
-         needs_name ? "'GLOB'=" : "", name_of(common_dtype_for(tensor.dtype())),
+         cast_would_narrow_others(writer, common, all) ? "'GLOB'=" : "", name_of(common),
          safetensors_holds(tensor.dtype()) ? ", or write .safetensors" : "");
   }
 }
@@ -64,7 +74,7 @@ void require_writable(const std::string& path, const NamedTensors& tensors) {
                 path);
   }
   for (const NamedTensors::Entry& entry : tensors) {
-    in_context(path, entry.id, [&] { require_holdable(writer, entry.tensor, tensors.size()); });
+    in_context(path, entry.id, [&] { require_holdable(writer, entry.tensor, tensors); });
   }
   require_distinct_as_utf8(tensors);
 }

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "formats/format.hpp"
+#include "io/paths.hpp"
 #include "ops/operand.hpp"
 #include "ops/renaming.hpp"
 
@@ -63,6 +64,19 @@ void fit_metadata(Conversion& conversion, const Writer& writer, std::span<const 
   }
 }
 
+/// A second run on a folder takes the first one's output for an input.
+void note_output_among_inputs(std::span<const TensorFile> inputs, const std::string& output_path,
+                              std::vector<std::string>& notes) {
+  for (const TensorFile& input : inputs) {
+    if (input.files.size() > 1 &&
+        std::any_of(input.files.begin(), input.files.end(),
+                    [&](const FileInfo& file) { return is_same_file(output_path, file.path); })) {
+      notes.push_back(
+          fmt::format("{} is read as a part of {}, and then replaced", output_path, input.path));
+    }
+  }
+}
+
 }  // namespace
 
 Conversion plan_conversion(std::span<const TensorFile> inputs, const ConvertOptions& options) {
@@ -72,6 +86,7 @@ Conversion plan_conversion(std::span<const TensorFile> inputs, const ConvertOpti
   }
   require_nothing_dropped(options.output_path, merged);
   Conversion conversion{{}, merged_metadata(merged.files), {}};
+  note_output_among_inputs(inputs, options.output_path, conversion.notes);
   const std::vector<std::string> old_names = merged.tensors.ids();
   const std::vector<std::string> new_names = renamed(options.renames, old_names);
   auto name = new_names.begin();

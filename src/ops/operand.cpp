@@ -141,6 +141,11 @@ void require_nothing_dropped(const std::string& output_path, const TensorFile& i
     if (!is_same_file(output_path, file.path)) {
       continue;
     }
+    if (file.has_unread_content) {
+      throw Error(
+          "replacing this input would drop the part of it that is not read (write to another file)",
+          output_path);
+    }
     const auto kept = std::count_if(
         input.tensors.begin(), input.tensors.end(),
         [&](const auto& entry) { return entry.tensor.provenance().file == file.path; });

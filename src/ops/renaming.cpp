@@ -34,6 +34,9 @@ void apply_rename(const std::string& rule, std::vector<std::string>& names) {
     fail("--rename '{}' has a bad regular expression: {}", rule, pattern.error());
   }
   const std::string rewrite = as_re2_rewrite(rule.substr(separator + 1));
+  if (rewrite.find("${") != std::string::npos) {
+    fail("--rename '{}' names a group in its replacement (write $1 to $9)", rule);
+  }
   if (std::string problem; !pattern.CheckRewriteString(rewrite, &problem)) {
     fail("--rename '{}' has a bad replacement: {}", rule, problem);
   }

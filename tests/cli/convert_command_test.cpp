@@ -166,4 +166,30 @@ TEST_CASE("a tensor without values stops a conversion, unless it is to JSON", "[
   CHECK(folder.convert("plan.json -o a.json").out == "Wrote 2 tensors (16 B) to a.json\n");
 }
 
+TEST_CASE("an input with a part that is not read is not replaced", "[convert]") {
+  TemporaryFolder folder;
+  const std::string array = read_text(folder.save("two.npy", arange(DType::Int32, {2})));
+  folder.write("two.npy", array + array);
+  CHECK(run_shell("tenspect convert two.npy -o two.npy", folder.root()).exit_code == 2);
+  CHECK(read_text(folder.path("two.npy")) == array + array);
+}
+
+TEST_CASE("convert says when a folder's file is both read and replaced", "[convert]") {
+  TemporaryFolder folder;
+  folder.save("a.npy", arange(DType::Int32, {2}));
+  CHECK(run_shell("tenspect convert . -o all.npz", folder.root()).err.empty());
+  CHECK(run_shell("tenspect convert . -o all.npz", folder.root()).err ==
+        Containing{"then replaced"});
+}
+
+TEST_CASE("a suggested cast spares wider tensors, and a named group is refused", "[convert]") {
+  TemporaryFolder folder;
+  folder.save("m.safetensors",
+              {{"a", arange(DType::BFloat16, {2})}, {"b", arange(DType::Float64, {2})}});
+  const std::string command = "tenspect convert m.safetensors -o m.npz";
+  CHECK(run_shell(command, folder.root()).err == Containing{"--cast 'GLOB'=float32"});
+  CHECK(run_shell(command + " --rename '(?P<x>a)=${x}'", folder.root()).err ==
+        Containing{"write $1"});
+}
+
 }  // namespace tenspect::test

@@ -136,4 +136,14 @@ TEST_CASE("folder: a damaged file or a dangling link is named, not skipped", "[f
   CHECK(refusal_of_path(folder.root()) == Containing{"b.npy: "});
 }
 
+TEST_CASE("a folder without an index still names a missing shard or a pointer", "[folder]") {
+  TemporaryFolder folder;
+  folder.save("m-00001-of-00002.safetensors", arange(DType::Int32, {2}));
+  CHECK(notes_on(open(folder.root())) == Containing{"m-00002-of-00002.safetensors is missing"});
+  folder.save("m-00002-of-00002.safetensors", arange(DType::Int32, {2}));
+  CHECK(notes_on(open(folder.root())).empty());
+  folder.write("b.bin", "version https://git-lfs.github.com/spec/v1\n");
+  CHECK(refusal_of_path(folder.root()) == Containing{"b.bin: this is a Git LFS pointer"});
+}
+
 }  // namespace tenspect::test

@@ -308,4 +308,16 @@ TEST_CASE("ONNX: a sequence is not taken for a tensor", "[onnx]") {
   CHECK(refusal_of_path(data_path("onnx/sequence.pb")) == Containing{"an ONNX sequence"});
 }
 
+TEST_CASE("a failed download is not read as external data", "[onnx]") {
+  TemporaryFolder folder;
+  const std::string model =
+      folder.write("model.onnx", read_text(data_path("onnx/external/model.onnx")));
+  folder.write("weights.bin",
+               "version https://git-lfs.github.com/spec/v1" + std::string(5000, ' '));
+  CHECK(refusal_of_path(model) == Containing{"weights.bin: "});
+  CHECK(refusal_of_path(model) == Containing{"a Git LFS pointer"});
+  folder.write("weights.bin", "<script>" + std::string(5000, ' '));
+  CHECK(refusal_of_path(model) == Containing{"an HTML page"});
+}
+
 }  // namespace tenspect::test

@@ -72,7 +72,8 @@ bool begins_like_number(std::string_view text) {
   if (text.starts_with(kTypesetMinus)) {
     text.remove_prefix(kTypesetMinus.size());
   }
-  const std::size_t start = text.find_first_not_of("+-.,($'=<> ");
+  // The last five bytes make up a no-break space and a byte-order mark.
+  const std::size_t start = text.find_first_not_of("+-.,($'=<> \xc2\xa0\xef\xbb\xbf");
   return start != std::string_view::npos && is_decimal_digit(text[start]);
 }
 
@@ -86,7 +87,9 @@ CellKind kind_of_word(std::string_view text) {
   if (std::find(kMissingWords.begin(), kMissingWords.end(), word) != kMissingWords.end()) {
     return CellKind::Missing;
   }
-  return begins_like_number(text) ? CellKind::NearNumber : CellKind::Text;
+  const bool stands_for_number =
+      begins_like_number(text) || is_spreadsheet_error(text) || text == "-";
+  return stands_for_number ? CellKind::NearNumber : CellKind::Text;
 }
 
 }  // namespace
@@ -145,6 +148,14 @@ bool has_digit_groups(std::string_view text) {
   // The last five bytes make up the no-break spaces, wide and narrow.
   constexpr std::string_view kGroupCharacters = "0123456789.,'_ \xc2\xa0\xe2\x80\xaf";
   return text.find_first_not_of(kGroupCharacters, 1) == std::string_view::npos;
+}
+
+bool is_spreadsheet_error(std::string_view text) {
+  const bool is_shouted = text.size() > 2 && text.starts_with('#') &&
+                          (text.ends_with('!') || text.ends_with('?')) &&
+                          std::none_of(text.begin(), text.end(),
+                                       [](char letter) { return letter >= 'a' && letter <= 'z'; });
+  return is_shouted || text == "#N/D" || text == "#NV";
 }
 
 }  // namespace tenspect

@@ -14,7 +14,7 @@ enum class CellKind : std::uint8_t {
   /// "NA", "#N/A", "null" and the like.
   Missing,
   Text,
-  /// Begins like a number but is not one, such as "1,234.5", "12%" or a date.
+  /// Stands for a number but is not one, such as "1,234.5", "12%", a date or "#DIV/0!".
   NearNumber,
   Bool,
   Integer,
@@ -43,5 +43,8 @@ enum class CellKind : std::uint8_t {
 [[nodiscard]] bool could_be_thousands(std::string_view text);
 /// Whether a `NearNumber` is digits with separators between them, as in "1,234.5" or "1 234".
 [[nodiscard]] bool has_digit_groups(std::string_view text);
+
+/// Such as "#DIV/0!" or "#WERT!". "#N/A" is a missing value instead.
+[[nodiscard]] bool is_spreadsheet_error(std::string_view text);
 
 }  // namespace tenspect

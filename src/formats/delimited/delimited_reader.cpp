@@ -77,7 +77,7 @@ bool is_delimited(const Input& input) {
     return false;
   }
   // From the first row that is mostly numbers on, most cells must be.
-  RowReader reader(sample, separator_of(sample));
+  RowReader reader(sample, separator_of(sample, input.extension));
   std::size_t numbers = 0;
   std::size_t texts = 0;
   for (Row row; reader.next(row);) {
@@ -93,7 +93,7 @@ void read_delimited(const Input& input, FileIndex& index) {
   const TextFile file(*input.source);
   const std::string_view text = without_end_mark(file.text());
   require_text(text.substr(0, kDelimitedSampleBytes));
-  const TableStart start = find_table_start(text);
+  const TableStart start = find_table_start(text, input.extension);
   TableSurvey survey = survey_table(start);
   const auto columns = static_cast<std::int64_t>(survey.end_column - survey.first_column);
   const std::int64_t count = checked_multiply(survey.rows, columns);

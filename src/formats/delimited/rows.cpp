@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/text/plain_number.hpp"
 
@@ -12,17 +13,33 @@ namespace {
 constexpr std::string_view kSeparators = ",;\t| ";
 constexpr std::size_t kSeparatorSampleBytes = 64 * 1024;
 
-/// A spreadsheet's error value, such as "#DIV/0!" or "#WERT!", starts with "#" too, and its row
-/// must not be dropped.
+constexpr Limit kRowCellLimit{"cells in a row", 4'000'000};
+
+/// A spreadsheet's error value starts with "#" too, and its row must not be dropped.
 bool is_comment_line(std::string_view line) {
   if (!line.starts_with('#')) {
     return false;
   }
   const std::string_view word = line.substr(0, line.find_first_of(",;\t| \r\n"));
-  const bool is_shouted = word.size() > 2 && (word.ends_with('!') || word.ends_with('?')) &&
-                          std::none_of(word.begin(), word.end(),
-                                       [](char letter) { return letter >= 'a' && letter <= 'z'; });
-  return !is_shouted && word != "#N/A" && word != "#N/D" && word != "#NV";
+  // A column that is too narrow shows "####", which before another number is no ruled line.
+  const std::string_view rest = line.substr(word.size());
+  const bool is_clipped =
+      word.size() > 2 && word.find_first_not_of('#') == std::string_view::npos && rest.size() > 1 &&
+      rest.find_first_of(",;\t") == 0 && (rest[1] == '-' || (rest[1] >= '0' && rest[1] <= '9'));
+  return !is_clipped && !is_spreadsheet_error(word) && word != "#N/A";
+}
+
+/// Whether tabs cut `text` into numbers, with no text below the first of them.
+bool is_tab_table(std::string_view text) {
+  RowReader reader(text.substr(0, text.rfind('\n')), '\t');
+  bool has_numbers = false;
+  for (Row row; reader.next(row);) {
+    has_numbers = has_numbers || row.count_of(is_number) > 0;
+    if (has_numbers && row.count_of(is_text) > 0) {
+      return false;
+    }
+  }
+  return has_numbers && text.find('\t') != std::string_view::npos;
 }
 
 /// Numbers count for a separator and text against it, but no row counts less than nothing, so
@@ -73,6 +90,9 @@ bool RowReader::next(Row& row) {
     rest_.remove_prefix(1);
   }
   for (bool has_more = !is_at_line_end(); has_more;) {
+    if (std::ssize(row.cells) == kRowCellLimit.maximum) {
+      require_within(kRowCellLimit, kRowCellLimit.maximum + 1);
+    }
     read_cell(row.cells.emplace_back());
     has_more = !is_at_line_end();
     rest_.remove_prefix(has_more && separator_ != kBlanks ? 1 : 0);
@@ -156,7 +176,7 @@ char declared_separator(std::string_view text) {
   return is_declared ? text[4] : '\0';
 }
 
-char separator_of(std::string_view text) {
+char separator_of(std::string_view text, std::string_view extension) {
   if (const char declared = declared_separator(text); declared != '\0') {
     return declared;
   }
@@ -164,11 +184,18 @@ char separator_of(std::string_view text) {
   const std::size_t half = std::min(kSeparatorSampleBytes, text.size());
   const std::string_view first = text.substr(0, half);
   const std::string_view last = text.substr(std::max(half, text.size() - half));
+  if (extension.starts_with(".tsv") && is_tab_table(first)) {
+    return '\t';
+  }
   char best = ',';
   std::int64_t best_score = 0;
   for (const char separator : kSeparators) {
     const std::int64_t score = table_score(first, separator) + table_score(last, separator);
-    if (score > best_score) {
+    // Under any other separator tabs are padding, and the empty cells between them would be lost.
+    const bool wins_tie = separator == '\t' && score > 0 &&
+                          first.find('\t') != std::string_view::npos &&
+                          first.find(best) == std::string_view::npos;
+    if (score > best_score || (score == best_score && wins_tie)) {
       best = separator;
       best_score = score;
     }

@@ -38,7 +38,8 @@ struct Row {
 };
 
 /// Splits text into rows of cells. Lines end in LF, CRLF or CR, and a quoted cell may span them.
-/// It never throws: a cell with a stray quote is text. Copies go on independently.
+/// A cell with a stray quote is text; only a row past the limit on cells is an `Error`. Copies go
+/// on independently.
 class RowReader {
  public:
   /// `text` lies in a buffer that ends in a zero byte.
@@ -66,7 +67,7 @@ class RowReader {
 [[nodiscard]] char declared_separator(std::string_view text);
 
 /// The declared separator, else the one under which the start of `text` is most like a table of
-/// numbers.
-[[nodiscard]] char separator_of(std::string_view text);
+/// numbers. Under the extension ".tsv", the tab only has to fit.
+[[nodiscard]] char separator_of(std::string_view text, std::string_view extension);
 
 }  // namespace tenspect

@@ -63,8 +63,8 @@ bool starts_with_unnamed_column(const Row& header) {
          (header.cells[0].kind == CellKind::Empty || header.cells[0].text == "Unnamed: 0");
 }
 
-TableStart find_table_start(std::string_view text) {
-  RowReader reader(text, separator_of(text));
+TableStart find_table_start(std::string_view text, std::string_view extension) {
+  RowReader reader(text, separator_of(text, extension));
   Row row;
   const bool is_declared = declared_separator(text) != '\0';
   if (is_declared) {

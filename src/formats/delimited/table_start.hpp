@@ -24,7 +24,7 @@ struct TableStart {
 };
 
 /// Throws `Error` if there are no numbers, or if a line could as well be a damaged row of data.
-[[nodiscard]] TableStart find_table_start(std::string_view text);
+[[nodiscard]] TableStart find_table_start(std::string_view text, std::string_view extension);
 
 /// Whether the cells from `first` on are 0, 1, 2, ..., as pandas names unnamed columns.
 [[nodiscard]] bool counts_from_zero(const Row& row, std::size_t first);

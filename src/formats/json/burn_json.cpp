@@ -6,6 +6,13 @@
 namespace tenspect {
 namespace {
 
+/// A list, bare or under "dims"; else null.
+const JsonNode* burn_shape_in(const JsonNode& tensor) {
+  const JsonNode* wrapper = tensor.find("shape", JsonKind::Object);
+  return wrapper != nullptr ? wrapper->find("dims", JsonKind::Numbers)
+                            : tensor.find("shape", JsonKind::Numbers);
+}
+
 /// The tree of modules in one record.
 class BurnJsonTree {
  public:
@@ -40,7 +47,7 @@ class BurnJsonTree {
       return true;
     }
     const JsonNode* values = node.find("value", JsonKind::Numbers);
-    const JsonNode* shape = node.find("shape", JsonKind::Numbers);
+    const JsonNode* shape = burn_shape_in(node);
     if (values == nullptr || shape == nullptr || node.children.size() != 2) {
       return false;
     }
@@ -82,7 +89,7 @@ class BurnJsonTree {
 bool read_burn_tensor_data(JsonCollector& collector, const std::string& name,
                            const JsonNode& object) {
   const JsonNode* bytes = object.find("bytes", JsonKind::Numbers);
-  const JsonNode* shape = object.find("shape", JsonKind::Numbers);
+  const JsonNode* shape = burn_shape_in(object);
   const JsonNode* dtype = object.find("dtype");
   if (bytes == nullptr || !bytes->numbers.starts_with('[') || shape == nullptr ||
       dtype == nullptr || object.children.size() != 3) {
@@ -109,7 +116,7 @@ bool read_burn_json_record(JsonCollector& collector, const std::string& name,
   if (float_type == nullptr || int_type == nullptr) {
     return false;
   }
-  collector.add_metadata(name, *metadata);
+  collector.add_metadata(collector.name_under(name, "metadata"), *metadata);
   BurnJsonTree(collector, dtype_of_rust_type(float_type->string),
                dtype_of_rust_type(int_type->string))
       .add(name, *item);

@@ -16,6 +16,8 @@ namespace {
 constexpr Limit kJsonNameBytesLimit{"bytes of joined JSON names, beyond 8 times the file's size",
                                     64 * kMiB};
 
+constexpr Limit kJsonMetadataLimit{"metadata values in a JSON file", 4'000'000};
+
 MetadataValue metadata_of_token(std::string_view token) {
   const JsonToken kind = kind_of_token(token);
   if (token == "null") {
@@ -68,7 +70,7 @@ std::vector<std::int64_t> JsonCollector::integers(const JsonNode& node) {
   const bool is_list = node.numbers.starts_with('[');
   std::vector<std::int64_t> values;
   for (const std::string_view entry :
-       is_list ? text_.entries_of(node.numbers) : std::vector{node.numbers}) {
+       is_list ? text_.entries_of(node.numbers, kRankLimit) : std::vector{node.numbers}) {
     const auto value = is_decimal(entry) ? exact_integer(entry) : std::nullopt;
     if (!value || !std::holds_alternative<std::int64_t>(*value)) {
       fail("\"{}\" must hold 64-bit integers, not {}", node.key, excerpt(entry));
@@ -112,10 +114,11 @@ void JsonCollector::note_once(JsonNote kind, std::string note) {
   }
 }
 
-MetadataValue JsonCollector::metadata_of(const JsonNode& node) const {
+MetadataValue JsonCollector::metadata_of(const JsonNode& node) {
   if (node.kind == JsonKind::Numbers) {
     return metadata_of(node.numbers, 0);
   }
+  require_within(kJsonMetadataLimit, ++metadata_count_);
   if (node.kind == JsonKind::List) {
     MetadataValue::List list;
     for (const JsonNode& child : node.children) {
@@ -126,13 +129,14 @@ MetadataValue JsonCollector::metadata_of(const JsonNode& node) const {
   return node.kind == JsonKind::String ? MetadataValue{node.string} : MetadataValue{};
 }
 
-MetadataValue JsonCollector::metadata_of(std::string_view numbers, std::int64_t depth) const {
+MetadataValue JsonCollector::metadata_of(std::string_view numbers, std::int64_t depth) {
+  require_within(kJsonMetadataLimit, ++metadata_count_);
   if (!numbers.starts_with('[')) {
     return metadata_of_token(numbers);
   }
   require_within(kNestingLimit, depth + 1);
   MetadataValue::List list;
-  for (const std::string_view entry : text_.entries_of(numbers)) {
+  for (const std::string_view entry : text_.entries_of(numbers, kJsonMetadataLimit)) {
     list.push_back(metadata_of(entry, depth + 1));
   }
   return {std::move(list)};
@@ -149,6 +153,14 @@ TensorDescriptor describe_unreadable(std::string dtype_name, Shape shape, std::s
   return {.layout = Layout::contiguous(std::move(shape)),
           .dtype_name = std::move(dtype_name),
           .unreadable_reason = std::move(reason)};
+}
+
+std::optional<TensorDescriptor> describe_strings(std::string_view dtype_name, const Shape& shape) {
+  const std::string name = lower_case(dtype_name);
+  if (name != "string" && name != "str" && name != "bytes" && name != "object") {
+    return std::nullopt;
+  }
+  return describe_unreadable("string", shape, std::string(kStringsReason));
 }
 
 }  // namespace tenspect

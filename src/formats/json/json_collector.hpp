@@ -39,7 +39,7 @@ class JsonCollector {
   [[nodiscard]] NumberArray parse(const JsonText& text, std::string_view numbers,
                                   std::optional<DType> dtype = {},
                                   BarePoint bare_point = BarePoint::Refused);
-  /// A bare integer or a flat list of them; `node.key` names it in an `Error`.
+  /// A bare integer or one for each axis; `node.key` names it in an `Error`.
   [[nodiscard]] std::vector<std::int64_t> integers(const JsonNode& node);
   /// One integer.
   [[nodiscard]] std::int64_t integer(const JsonNode& node);
@@ -53,8 +53,8 @@ class JsonCollector {
   void note_once(JsonNote kind, std::string note);
 
  private:
-  [[nodiscard]] MetadataValue metadata_of(const JsonNode& node) const;
-  [[nodiscard]] MetadataValue metadata_of(std::string_view numbers, std::int64_t depth) const;
+  [[nodiscard]] MetadataValue metadata_of(const JsonNode& node);
+  [[nodiscard]] MetadataValue metadata_of(std::string_view numbers, std::int64_t depth);
 
   const JsonText& text_;
   JsonParser& parser_;
@@ -62,6 +62,7 @@ class JsonCollector {
   ValueArena arena_;
   std::int64_t name_bytes_ = 0;
   std::int64_t tensor_count_ = 0;
+  std::int64_t metadata_count_ = 0;
   std::set<JsonNote> noted_;
 };
 
@@ -71,5 +72,9 @@ class JsonCollector {
 /// A tensor that is listed, but has no numeric values.
 [[nodiscard]] TensorDescriptor describe_unreadable(std::string dtype_name, Shape shape,
                                                    std::string reason);
+
+/// Such a tensor, if `dtype_name` says that it holds text.
+[[nodiscard]] std::optional<TensorDescriptor> describe_strings(std::string_view dtype_name,
+                                                               const Shape& shape);
 
 }  // namespace tenspect

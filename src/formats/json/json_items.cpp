@@ -19,7 +19,8 @@ void JsonItems::add(const JsonNode& item) {
 void JsonItems::add_pair(const JsonNode& item) {
   std::vector<JsonNode> split;
   if (item.numbers.starts_with('[')) {
-    for (const std::string_view side : collector_.text().entries_of(item.numbers)) {
+    for (const std::string_view side :
+         collector_.text().entries_of(item.numbers, kTensorCountLimit)) {
       split.push_back({.kind = JsonKind::Numbers, .numbers = side});
     }
   } else if (item.kind != JsonKind::List) {

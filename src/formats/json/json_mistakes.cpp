@@ -33,6 +33,9 @@ std::string_view advice_on_json_mistake(std::string_view text, const char* posit
           {"'", "(", "True", "False", "None", "nan", "inf", "-inf", "tensor(", "array(", "np."})) {
     return " (this is how Python prints a value; write it with json.dump)";
   }
+  if (starts_with_any({"\ufeff"})) {
+    return " (this is a byte-order mark, as where files were joined; remove it)";
+  }
   if (starts_with_any({"\u201c", "\u201d"})) {
     return " (use straight quotes)";
   }

@@ -14,7 +14,7 @@ namespace tenspect {
 namespace {
 
 constexpr Limit kJsonNodeLimit{"JSON values outside lists of numbers, in a document or item",
-                               8'000'000};
+                               2'000'000};
 
 /// Past the closing quote, or `end` if there is none.
 const char* end_of_json_string(const char* quote, const char* end) {
@@ -230,6 +230,17 @@ void JsonParser::lift(std::string_view numbers) {
 void JsonParser::copy_to(const char* end) {
   skeleton_.append(cursor_, end - cursor_);
   cursor_ = end;
+}
+
+std::int64_t JsonParser::count_entries_left() const {
+  std::int64_t count = 0;
+  std::int64_t depth = 0;
+  for (const char* at = cursor_; at < text_.end() && depth >= 0;) {
+    count += *at == ',' && depth == 0 ? 1 : 0;
+    depth += (*at == '[' || *at == '{' ? 1 : 0) - (*at == ']' || *at == '}' ? 1 : 0);
+    at = *at == '"' ? end_of_json_string(at, text_.end()) : at + 1;
+  }
+  return count;
 }
 
 bool JsonParser::is_at_line_end() const {

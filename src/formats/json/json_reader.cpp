@@ -35,23 +35,17 @@ void require_end_of_json(const JsonCollector& collector) {
   }
 }
 
-/// Reads the entries one by one, so that a long list is never in memory as a tree.
-void read_json_item_list(JsonCollector& collector, JsonLists lists) {
-  JsonParser& parser = collector.parser();
-  JsonItems items(collector, lists);
-  parser.skip('[');
-  do {
-    items.add(parser.next_value());
-  } while (parser.skip(','));
-  if (!parser.skip(']')) {
-    collector.text().fail_expecting(parser.peek(), "',' or ']'");
+/// After the first item: refuses at once what would fill the memory before it reached the limit.
+void require_few_enough_items(const JsonCollector& collector, std::int64_t count,
+                              std::string_view noun, std::string_view remedy) {
+  if (count * std::max<std::int64_t>(collector.tensor_count(), 1) > kTensorCountLimit.maximum) {
+    fail("{} of {} each are past the limit on {}, which is {} ({})", count_text(count, noun),
+         count_text(collector.tensor_count(), "tensor"), kTensorCountLimit.subject,
+         count_text(kTensorCountLimit.maximum), remedy);
   }
-  require_end_of_json(collector);
-  items.finish();
 }
 
-/// Refuses at once what would fill the memory before it reached the limit on tensors.
-void require_few_enough_lines(const JsonCollector& collector) {
+std::int64_t count_item_lines(const JsonCollector& collector) {
   // An indented line or a closing bracket continues an item.
   constexpr std::string_view kStartsNoItem = " \t\r\n]}";
   const std::string_view text(collector.text().begin(), collector.text().end());
@@ -59,11 +53,24 @@ void require_few_enough_lines(const JsonCollector& collector) {
   for (std::size_t at = text.find('\n'); at < text.size() - 1; at = text.find('\n', at + 1)) {
     lines += kStartsNoItem.find(text[at + 1]) == std::string_view::npos ? 1 : 0;
   }
-  if (lines * collector.tensor_count() > kTensorCountLimit.maximum) {
-    fail("{} of {} each are past the limit on {}, which is {} (cut the file up with split -l)",
-         count_text(lines, "line"), count_text(collector.tensor_count(), "tensor"),
-         kTensorCountLimit.subject, count_text(kTensorCountLimit.maximum));
+  return lines;
+}
+
+/// Reads the entries one by one, so that a long list is never in memory as a tree.
+void read_json_item_list(JsonCollector& collector, JsonLists lists) {
+  JsonParser& parser = collector.parser();
+  JsonItems items(collector, lists);
+  parser.skip('[');
+  items.add(parser.next_value());
+  require_few_enough_items(collector, 1 + parser.count_entries_left(), "item", "split the list");
+  while (parser.skip(',')) {
+    items.add(parser.next_value());
   }
+  if (!parser.skip(']')) {
+    collector.text().fail_expecting(parser.peek(), "',' or ']'");
+  }
+  require_end_of_json(collector);
+  items.finish();
 }
 
 void read_json_lines(JsonCollector& collector, const JsonNode& first, JsonLists lists) {
@@ -71,7 +78,8 @@ void read_json_lines(JsonCollector& collector, const JsonNode& first, JsonLists 
   JsonItems items(collector, lists);
   collector.index().set_format("jsonl");
   items.add(first);
-  require_few_enough_lines(collector);
+  require_few_enough_items(collector, count_item_lines(collector), "line",
+                           "cut the file up with split -l");
   while (!parser.is_at_end()) {
     if (!parser.is_at_line_end()) {
       collector.text().fail_expecting(parser.peek(), "nothing after the value on its line");
@@ -91,7 +99,8 @@ bool is_list_of_objects(const JsonNode& node) {
 void read_json_entries(JsonCollector& collector, const JsonNode& list, JsonLists lists) {
   JsonItems items(collector, lists);
   if (list.kind == JsonKind::Numbers) {
-    for (const std::string_view entry : collector.text().entries_of(list.numbers)) {
+    for (const std::string_view entry :
+         collector.text().entries_of(list.numbers, kTensorCountLimit)) {
       items.add({.kind = JsonKind::Numbers, .numbers = entry});
     }
   }
@@ -140,11 +149,11 @@ void read_json(const Input& input, FileIndex& index) {
     return;
   }
   const JsonNode first = parser.next_value();
-  if (parser.is_at_end() && is_list_of_objects(first)) {
-    read_json_entries(collector, first, lists);  // Plain JSON under the name of JSON Lines.
-  } else if (is_named_lines || (!parser.is_at_end() && !has_binary_tail(first))) {
+  // Plain JSON may go under the name of JSON Lines.
+  const bool is_item_list = parser.is_at_end() && is_list_of_objects(first);
+  if (!is_item_list && (is_named_lines || (!parser.is_at_end() && !has_binary_tail(first)))) {
     read_json_lines(collector, first, lists);
-  } else if (is_list && lists == JsonLists::Pairs) {
+  } else if (is_item_list || (is_list && lists == JsonLists::Pairs)) {
     read_json_entries(collector, first, lists);
   } else {
     add_json_value(collector, {}, first);

@@ -130,7 +130,8 @@ bool JsonText::leave_list(ListCursor& cursor, std::vector<ListCursor>* cuts) con
   return depth == 0;
 }
 
-std::vector<std::string_view> JsonText::entries_of(std::string_view list) const {
+std::vector<std::string_view> JsonText::entries_of(std::string_view list,
+                                                   const Limit& limit) const {
   std::vector<std::string_view> entries;
   const char* cursor = skip_json_space(list.data() + 1);
   if (*cursor == ']') {
@@ -145,6 +146,7 @@ std::vector<std::string_view> JsonText::entries_of(std::string_view list) const 
       fail_expecting(cursor, "a value");
     }
     entries.push_back(entry);
+    require_within(limit, std::ssize(entries));
     cursor = skip_json_space(cursor + entry.size());
     if (*cursor == ']') {
       return entries;

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/limits.hpp"
+
 namespace tenspect {
 
 [[nodiscard]] constexpr bool is_json_space(char character) {
@@ -43,8 +45,10 @@ class JsonText {
   /// `cuts` gets a place just after a comma for every so many kilobytes that were passed.
   bool leave_list(ListCursor& cursor, std::vector<ListCursor>* cuts = nullptr) const;
 
-  /// The entries of a list of numbers, each of them numbers. Throws `Error` on bad syntax.
-  [[nodiscard]] std::vector<std::string_view> entries_of(std::string_view list) const;
+  /// The entries of a list of numbers, each of them numbers. Throws `Error` on bad syntax, or on
+  /// more entries than `limit`.
+  [[nodiscard]] std::vector<std::string_view> entries_of(std::string_view list,
+                                                         const Limit& limit) const;
 
   /// "line 3, column 14".
   [[nodiscard]] std::string place_of(const char* position) const;

@@ -37,8 +37,8 @@ TensorDescriptor describe_kserve_tensor(JsonCollector& collector, const JsonNode
   if (const JsonNode* size = binary_data_size_of(tensor)) {
     binary = collector.parser().take_bytes(std::max<std::int64_t>(0, collector.integer(*size)));
   }
-  if (lower_case(datatype) == "bytes") {
-    return describe_unreadable("string", std::move(shape), "strings have no numeric values");
+  if (std::optional<TensorDescriptor> strings = describe_strings(datatype, shape)) {
+    return std::move(*strings);
   }
   const DType dtype = parse_dtype(datatype);
   if (!binary) {

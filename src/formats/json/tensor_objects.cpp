@@ -50,6 +50,29 @@ bool is_tensor_object(const JsonNode& object) {
                            (data->contains(JsonKind::Numbers) || is_non_finite_word(data->string)));
 }
 
+TensorDescriptor describe_tensor_object(JsonCollector& collector, const JsonNode& object) {
+  StatedTensor tensor{.data = given_member(object, "data")};
+  if (const JsonNode* shape = given_member(object, "shape")) {
+    tensor.shape = stated_integers(collector, *shape);
+  }
+  if (const JsonNode* strides = given_member(object, "strides")) {
+    tensor.strides = stated_integers(collector, *strides);
+  }
+  if (const JsonNode* offset = given_member(object, "offset")) {
+    tensor.offset = collector.integer(*offset);
+  }
+  if (const JsonNode* dtype = given_member(object, "dtype")) {
+    const Shape listed = tensor.data != nullptr && tensor.data->kind == JsonKind::List
+                             ? Shape{std::ssize(tensor.data->children)}
+                             : Shape{};
+    if (auto strings = describe_strings(required_string(*dtype), tensor.shape.value_or(listed))) {
+      return std::move(*strings);
+    }
+    tensor.dtype = parse_dtype(dtype->string);
+  }
+  return describe_stated(collector, tensor);
+}
+
 /// OpenCV's "dt", such as "f" or "3u": an optional count of channels, and a letter.
 DType opencv_dtype(const std::string& code) {
   constexpr std::string_view kLetters = "ucwsifdhHbUIn";
@@ -87,20 +110,7 @@ bool read_tensor_object(JsonCollector& collector, const std::string& name, const
   if (!is_tensor_object(object)) {
     return false;
   }
-  StatedTensor tensor{.data = given_member(object, "data")};
-  if (const JsonNode* dtype = given_member(object, "dtype")) {
-    tensor.dtype = parse_dtype(required_string(*dtype));
-  }
-  if (const JsonNode* shape = given_member(object, "shape")) {
-    tensor.shape = stated_integers(collector, *shape);
-  }
-  if (const JsonNode* strides = given_member(object, "strides")) {
-    tensor.strides = stated_integers(collector, *strides);
-  }
-  if (const JsonNode* offset = given_member(object, "offset")) {
-    tensor.offset = collector.integer(*offset);
-  }
-  TensorDescriptor descriptor = describe_stated(collector, tensor);
+  TensorDescriptor descriptor = describe_tensor_object(collector, object);
   if (const JsonNode* location = given_member(object, "location")) {
     descriptor.location = parse_location(required_string(*location));
   }

@@ -41,7 +41,7 @@ NpyContent describe_npy(const SourcePtr& source, std::string_view head) {
   NpyContent content;
   content.header_bytes = header.size_bytes;
   if (data_bytes < held_bytes) {
-    content.notes.push_back(note_on_npy_tail(*source, header.size_bytes + data_bytes));
+    content.note_on_tail = note_on_npy_tail(*source, header.size_bytes + data_bytes);
   }
   std::vector<TensorDescriptor> descriptors =
       describe_fields(array, {source, header.size_bytes, data_bytes});
@@ -57,6 +57,9 @@ NpyContent describe_npy(const SourcePtr& source, std::string_view head) {
 void add_npy(FileIndex& index, const std::string& name, NpyContent content) {
   for (NpyTensor& tensor : content.tensors) {
     index.add(join_name(name, tensor.field), std::move(tensor.descriptor));
+  }
+  if (!content.note_on_tail.empty()) {
+    index.add_note_on_unread(std::move(content.note_on_tail));
   }
   for (std::string& note : content.notes) {
     index.add_note(std::move(note));

@@ -19,6 +19,8 @@ struct NpyContent {
   /// One tensor, or one for each field; never none.
   std::vector<NpyTensor> tensors;
   std::vector<std::string> notes;
+  /// What follows the array, if anything does.
+  std::string note_on_tail;
   std::int64_t header_bytes = 0;
 };
 

@@ -91,8 +91,8 @@ void report_npz_skips(const std::vector<std::string_view>& skipped, std::size_t 
     fail("the zip file holds neither .npy arrays nor PyTorch's data.pkl, only files such as '{}'",
          example);
   }
-  index.add_note(fmt::format("skipped {} without an array, such as '{}'",
-                             count_text(std::ssize(skipped), "zip member"), example));
+  index.add_note_on_unread(fmt::format("skipped {} without an array, such as '{}'",
+                                       count_text(std::ssize(skipped), "zip member"), example));
 }
 
 }  // namespace

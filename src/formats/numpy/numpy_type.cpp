@@ -6,6 +6,7 @@
 #include "core/checked.hpp"
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "formats/file_index.hpp"
 
 namespace tenspect {
 namespace {
@@ -56,7 +57,6 @@ NumpyType opaque_numpy_type(std::string name, std::int64_t width_bytes, std::str
 }
 
 std::optional<NumpyType> numpy_non_number(std::string_view code) {
-  constexpr std::string_view kText = "strings have no numeric values";
   constexpr std::string_view kLongDouble =
       "long double differs between processors; save it with astype('float64')";
   if (code == "O" || code == "O4" || code == "O8") {
@@ -72,10 +72,10 @@ std::optional<NumpyType> numpy_non_number(std::string_view code) {
     return std::nullopt;
   }
   if (code[0] == 'S' || code[0] == 'a') {
-    return opaque_numpy_type("bytes", *count, kText);
+    return opaque_numpy_type("bytes", *count, kStringsReason);
   }
   if (code[0] == 'U') {
-    return opaque_numpy_type("string", checked_multiply(*count, 4), kText);
+    return opaque_numpy_type("string", checked_multiply(*count, 4), kStringsReason);
   }
   if (code[0] == 'V') {
     return numpy_void_type(*count);

@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
+#include "formats/foreign_content.hpp"
 #include "formats/onnx/number_source.hpp"
 #include "formats/onnx/onnx_fields.hpp"
 #include "io/file_source.hpp"
@@ -65,7 +66,7 @@ TensorDescriptor onnx_strings(Shape shape, ByteRange bytes) {
   tensor.layout = Layout::contiguous(std::move(shape));
   tensor.bytes = std::move(bytes);
   tensor.dtype_name = "string";
-  tensor.unreadable_reason = "strings have no numeric values";
+  tensor.unreadable_reason = kStringsReason;
   return tensor;
 }
 
@@ -146,6 +147,7 @@ ByteRange OnnxTensorReader::external_bytes(const Fields& fields, std::int64_t ne
       fail("its external data file {} is missing (put it beside the model)", excerpt(path, 200));
     }
     file.source = open_source(path);
+    in_context(path, {}, [&] { reject_pointer_or_page(make_input(path, file.source)); });
   }
   ++file.tensor_count;
   bytes.source = file.source;

@@ -47,6 +47,9 @@ class Latin1Source final : public Source {
     if (highest > 0xc3) {
       fail("the pickle is damaged: text that stands for bytes has a character above 255");
     }
+    if (2 * std::size_t{count} + 2 < text.size()) {
+      fail("the pickle is damaged: text that stands for bytes is not UTF-8");
+    }
     return count;
   }
 

@@ -11,6 +11,9 @@
 namespace tenspect {
 namespace {
 
+/// Python sets one. An empty one makes no visit, so no other limit would count it.
+constexpr Limit kPickleStateLimit{"states of one pickled object", 16};
+
 using MemberVisitor = std::function<bool(const PickleMember&)>;
 
 /// A tuple, or an object such as an enum that is made from scalars; else empty.
@@ -134,6 +137,7 @@ bool visit_object(PickleValue object, const MemberVisitor& visit) {
   const std::string name = object.name();
   const PickleList arguments = object.arguments();
   const PickleList states = object.states();
+  require_within(kPickleStateLimit, static_cast<std::int64_t>(states.size()));
   bool has_content = !object.entries().empty() || !object.items().empty() ||
                      name == "collections.OrderedDict" || name == "collections.defaultdict";
   if (!visit_entries(object.entries(), MemberRole::Content, visit) ||

@@ -151,8 +151,8 @@ void read_pytorch(const Input& input, FileIndex& index) {
     index.set_format("pickle");
     add_checkpoint(pickle, {}, {}, stem_of(input.path), index);
     if (reader.remaining_bytes() > 0) {
-      index.add_note(fmt::format("ignored {} after the first pickle",
-                                 count_text(reader.remaining_bytes(), "byte")));
+      index.add_note_on_unread(fmt::format("ignored {} after the first pickle",
+                                           count_text(reader.remaining_bytes(), "byte")));
     }
   } else if (is_torch_tar(input.head)) {
     fail(

@@ -34,6 +34,9 @@ Metadata as_string_metadata(const Metadata& metadata) {
     if (!std::holds_alternative<std::string>(entry.value.value)) {
       std::string text;
       JsonWriter([&](std::string_view piece) { text += piece; }).metadata(entry.value);
+      if (std::holds_alternative<double>(entry.value.value)) {
+        std::erase(text, '"');  // Around NaN and the infinities.
+      }
       entry.value.value = std::string(trimmed(text));
     }
   }

@@ -160,4 +160,24 @@ TEST_CASE("a small JSON file cannot ask for deep recursion or much work", "[json
                      "{}]}") == Containing{"limit on bytes of joined JSON names"});
 }
 
+TEST_CASE("a tensor of strings is listed, and Burn's shape may be under dims", "[json]") {
+  CHECK(reading_of("t.json", R"({"w": [1], "s": {"dtype": "string", "data": ["a", "b"]}})") ==
+        "w int64 [1] 1; s string [2] unreadable");
+  CHECK(reading_of("t.json", R"({"bytes": [7, 9], "shape": {"dims": [2]}, "dtype": "U8"})") ==
+        "t uint8 [2] 7 9");
+}
+
+TEST_CASE("JSON past a limit is refused before it takes its memory", "[json]") {
+  CHECK(reading_of("t.json", R"({"shape": [)" + repeated_bytes("1,", 99) + "1]}") ==
+        Containing{"65 is past the limit on rank"});
+  const std::string item =
+      R"({"a": [)" + repeated_bytes(R"({"b": 1},)", 1999) + R"({"b": "],"}], "c": 1})";
+  CHECK(reading_of("t.json", "[" + item + repeated_bytes(", {}", 2000) + "]") ==
+        Containing{"2,001 items of 2,000 tensors each"});
+  CHECK(reading_of("t.jsonl", repeated_bytes("{}\n", 4'000'001)) == Containing{"4,000,001 lines"});
+  CHECK(reading_of("t.json",
+                   R"({"shape": [8000000000], "strides": [0], "dtype": "int2", "data": [1]})") ==
+        Containing{"unreadable"});
+}
+
 }  // namespace tenspect::test

@@ -182,4 +182,9 @@ TEST_CASE("a small deflated pickle may not inflate to a large one", "[pytorch]")
 }
 
 }  // namespace
+TEST_CASE("an object with endless empty states is refused", "[pytorch]") {
+  const std::string pickle = "\200\002c__torch__.m\nM\n)\201" + repeated_bytes("}b", 17) + ".";
+  CHECK(refusal_of_bytes("m.pkl", pickle) == Containing{"limit on states of one pickled object"});
+}
+
 }  // namespace tenspect::test::opcodes

@@ -32,8 +32,7 @@ TEST_CASE("tables that NumPy, pandas and a spreadsheet wrote read the same", "[t
 TEST_CASE("a table reads the same however it was saved", "[text]") {
   for (const char* text : {
            "1.5,-2.25,3000.125\n4,0.001,6.75",
-           "\xef\xbb\xbf"
-           "1.5,-2.25,3000.125\r\n4,0.001,6.75\r\n",
+           "\357\273\2771.5,-2.25,3000.125\r\n4,0.001,6.75\r\n",
            "1.5,-2.25,3000.125\r4,0.001,6.75\r\x1a",
            "\n\n1.5, -2.25, 3000.125\n  \n,,\n4 , 1E-3 , +6.75\n\n",
            "1.5,-2.25,3000.125,\n4,.001,6.75,\n,,,\n",
@@ -44,10 +43,8 @@ TEST_CASE("a table reads the same however it was saved", "[text]") {
            "1,5\t-2,25\t3000,125\n4\t0,001\t6,75\n",
            "sep=|\n1.5|-2.25|3000.125\n4|0.001|6.75\n",
            "  1.5   -2.25\t3000.125\n  4     0.001\t6.75\n",
-           "Results of run 3\nExported,2024-01-05\n\na,b,c\n(m),(m),(kg)\n"
-           "1.5,-2.25,3000.125\n4,0.001,6.75\n",
-           "gr\xf6\xdf"
-           "e,\"two\nlines\",\"a \"\"b\"\"\"\n1.5,-2.25,3000.125\n4,0.001,6.75\n",
+           "Run 3\nExported,2024-01-05\n\na,b,c\n(m),(m),(kg)\n1.5,-2.25,3000.125\n4,0.001,6.75\n",
+           "gr\366\337e,\"two\nlines\",\"a \"\"b\"\"\"\n1.5,-2.25,3000.125\n4,0.001,6.75\n",
            ",a,b,c\nann,1.5,-2.25,3000.125\nbob,4,0.001,6.75\n",
            "\"a\" \"b\" \"c\"\n\"1\" 1.5 -2.25 3000.125\n\"2\" 4 0.001 6.75\n",
        }) {
@@ -131,6 +128,26 @@ TEST_CASE("UTF-16 is read by its byte-order mark, and named without one", "[text
   CHECK(reading_of("t.json", "\xfe\xff" + big) == "t int64 [1] 7");
   CHECK(reading_of("t.csv", "\xff\xfe" + little + "3") == Containing{"is not at byte 8"});
   CHECK(reading_of("t.csv", little) == Containing{"UTF-16 without a byte-order mark"});
+}
+
+TEST_CASE("empty cells between tabs are not taken for padding", "[text]") {
+  CHECK(table_of("a\tb\n1.5\t\n\t2.5\n") == Containing{"[2, 2] 1.5 nan nan 2.5"});
+  CHECK(table_of("1\t\n\t3\n") == Containing{"[2, 2] 1.0 nan nan 3.0"});
+  CHECK(reading_of("t.tsv", "\t1,5\n\t2,25\n") == Containing{"[2] 1.5 2.25"});
+  CHECK(reading_of("t.tsv", "1,\t5\n2,\t25\n") == Containing{"[2, 2] 1 5 2 25"});
+}
+
+TEST_CASE("a first row of values that are no numbers is not skipped as a header", "[text]") {
+  for (const char* text : {"a,b\n#DIV/0!,#DIV/0!\n1,2\n", "loss\n#DIV/0!\n1.5\n", "x,y\n-,-\n1,2\n",
+                           "loss\n\u00a01.5\n2.5\n", "a,b\n########,3\n2.5,3\n"}) {
+    INFO(text);
+    CHECK(table_of(text) == Containing{"line 2, column 1"});
+  }
+  CHECK(table_of("######\n1,2\n####,,\n3,4\n") == Containing{"[2, 2] 1 2 3 4"});
+}
+
+TEST_CASE("a row past the limit on cells is refused", "[text]") {
+  CHECK(table_of(std::string(4'000'000, ',') + "1\n") == Containing{"limit on cells in a row"});
 }
 
 }  // namespace tenspect::test
