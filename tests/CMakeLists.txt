@@ -3,8 +3,10 @@ add_compile_options(-O0)
 
 # What the tests and the fuzzer share; it does not use Catch2.
 sources_under(support_sources support)
-list(FILTER support_sources EXCLUDE REGEX "/test\\.cpp$")
+list(FILTER support_sources EXCLUDE REGEX "/(test|conditions)\\.cpp$")
 add_library(tenspect_test_support STATIC ${support_sources} fuzz/file_probe.cpp fuzz/targets.cpp)
+# The linker may pick its copy of an inline function for the library too, so it must not be slow.
+target_compile_options(tenspect_test_support PRIVATE $<$<CONFIG:Release>:-O2>)
 target_include_directories(tenspect_test_support PUBLIC .)
 target_link_libraries(tenspect_test_support PUBLIC tenspect_report tenspect_json ZLIB::ZLIB PNG::PNG)
 target_compile_definitions(tenspect_test_support PUBLIC TENSPECT_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
@@ -13,12 +15,16 @@ set_source_files_properties(support/locations.cpp PROPERTIES SKIP_UNITY_BUILD_IN
   "TENSPECT_PROJECT_ROOT=\"${PROJECT_SOURCE_DIR}\";TENSPECT_TOOL_FOLDER=\"${PROJECT_BINARY_DIR}\"")
 
 sources_under(test_sources core io kernels tensor formats ops report cli docs corpus)
-add_executable(tenspect_tests ${test_sources} fuzz/damage_test.cpp support/test.cpp)
+add_executable(tenspect_tests ${test_sources} fuzz/damage_test.cpp support/test.cpp
+               support/conditions.cpp)
 add_dependencies(tenspect_tests tenspect)
 target_link_libraries(tenspect_tests PRIVATE tenspect_test_support Catch2::Catch2WithMain)
 set_target_properties(tenspect_test_support tenspect_tests PROPERTIES
                       UNITY_BUILD ${TENSPECT_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
 add_test(NAME tenspect_tests COMMAND tenspect_tests)
+
+add_executable(tenspect_damage fuzz/damage.cpp)
+target_link_libraries(tenspect_damage PRIVATE tenspect_test_support)
 
 # Built here so that it gets the same warnings and lint as the rest.
 add_executable(five_types ../examples/five_types/five_types.cpp)
@@ -30,5 +36,4 @@ if(TENSPECT_BUILD_FUZZER)
   target_link_options(tenspect_library INTERFACE $<BUILD_INTERFACE:-fsanitize=fuzzer-no-link>)
   add_executable(tenspect_fuzzer fuzz/fuzzer.cpp)
   target_link_libraries(tenspect_fuzzer PRIVATE tenspect_test_support -fsanitize=fuzzer)
-  set_source_files_properties(fuzz/file_probe.cpp PROPERTIES COMPILE_OPTIONS -O1)
 endif()

@@ -51,8 +51,9 @@ class Tensor {
 
   /// As `from_bytes`, for values whose C++ type has the representation of `dtype`.
   template <class T>
-  [[nodiscard]] static Tensor from_values(DType dtype, Shape shape, const std::vector<T>& values) {
-    return from_bytes(dtype, std::move(shape), std::as_bytes(std::span(values)));
+  [[nodiscard]] static Tensor from_values(DType dtype, const Shape& shape,
+                                          const std::vector<T>& values) {
+    return from_bytes(dtype, shape, std::as_bytes(std::span(values)));
   }
 
   [[nodiscard]] DType dtype() const noexcept { return dtype_; }

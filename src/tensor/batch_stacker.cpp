@@ -30,7 +30,7 @@ RealValues real_values_of(const std::shared_ptr<const StackPlan>& plan, TensorLo
   }
   return {count,
           Tensor(DType::Bool, Layout::contiguous(plan->shape()), stacked_mask(plan), location),
-          Tensor::from_values(DType::Int64, std::move(shape), lengths).with_location(location)};
+          Tensor::from_values(DType::Int64, shape, lengths).with_location(location)};
 }
 
 std::string group_contents_text(const TensorGroup& group) {

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "fuzz/targets.hpp"
 #include "ops/inspect/examination.hpp"
 #include "report/inspect/inspect_report.hpp"
 
@@ -56,6 +57,12 @@ std::vector<std::string> fixture_names() {
   return names;
 }
 
+bool is_table_of_answers(const std::string& fixture_name) {
+  return fixture_name == "diff/isclose.txt" || fixture_name == "stack/recorded.jsonl" ||
+         fixture_name == "dtypes/casts.npz" ||
+         std::filesystem::file_size(data_path(fixture_name)) > std::uintmax_t{32} * 1024;
+}
+
 FileProbe::FileProbe(const std::string& fixture_name) {
   const std::filesystem::path fixture = data_path(fixture_name);
   std::filesystem::copy(fixture.parent_path(), folder_.root());
@@ -78,6 +85,15 @@ void FileProbe::inspect(std::string_view bytes) {
     write_inspection_text({Style{}, require_plain_text}, inspection, display);
   }
   require_valid_json(inspection, display);
+}
+
+void FileProbe::inspect_damaged(std::string bytes, std::size_t position) {
+  verdict_of([&] { inspect(std::string_view(bytes).substr(0, position)); });
+  const char original = bytes[position];
+  for (const int flipped_bits : {0x01, 0x80, 0xff}) {
+    bytes[position] = static_cast<char>(original ^ flipped_bits);
+    verdict_of([&] { inspect(bytes); });
+  }
 }
 
 }  // namespace tenspect::test

@@ -11,6 +11,9 @@ namespace tenspect::test {
 /// Every file under data/ but the scripts that write them, relative to data/ and sorted.
 [[nodiscard]] std::vector<std::string> fixture_names();
 
+/// Whether it holds recorded answers for tests, and is no sample of a format.
+[[nodiscard]] bool is_table_of_answers(const std::string& fixture_name);
+
 /// Inspects other bytes in the place of one fixture, with its shards and external data beside it.
 class FileProbe {
  public:
@@ -19,6 +22,9 @@ class FileProbe {
   /// Lists the tensors, reads their values, and renders the text and the JSON report.
   /// Throws `Error` on bad input, and `std::logic_error` if a report is malformed.
   void inspect(std::string_view bytes);
+
+  /// Cuts `bytes` at `position`, and changes the byte there in three ways. An `Error` is fine.
+  void inspect_damaged(std::string bytes, std::size_t position);
 
  private:
   TemporaryFolder folder_;

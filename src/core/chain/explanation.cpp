@@ -185,7 +185,8 @@ class CopyExplainer {
       }
     }
     if (shown < seams.size()) {
-      say(fmt::format("The same goes for {} more.", count_text(std::ssize(seams) - shown, "pair")));
+      say(fmt::format("The same goes for {} more.",
+                      count_text(static_cast<std::int64_t>(seams.size() - shown), "pair")));
     }
   }
 

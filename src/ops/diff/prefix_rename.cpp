@@ -21,6 +21,7 @@ constexpr std::string_view kPrefixEndings = "./_-:";
 struct PrefixChange {
   std::string_view from;
   std::string_view to;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the generated 0 for a pointer.
   friend auto operator<=>(const PrefixChange&, const PrefixChange&) = default;
 };
 

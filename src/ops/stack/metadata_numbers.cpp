@@ -21,7 +21,7 @@ bool all_entries_are(std::span<const MetadataValue> entries) {
 
 /// `entries` are all numbers.
 template <class Element>
-Tensor inferred_tensor(DType dtype, Shape shape, std::span<const MetadataValue> entries,
+Tensor inferred_tensor(DType dtype, const Shape& shape, std::span<const MetadataValue> entries,
                        const std::string& file) {
   std::vector<Element> elements;
   for (const MetadataValue& entry : entries) {
@@ -33,7 +33,7 @@ Tensor inferred_tensor(DType dtype, Shape shape, std::span<const MetadataValue> 
         },
         entry.value);
   }
-  const Tensor tensor = Tensor::from_values(dtype, std::move(shape), elements);
+  const Tensor tensor = Tensor::from_values(dtype, shape, elements);
   return {dtype, tensor.layout(), tensor.handle(), TensorLocation::Host,
           std::make_shared<const Provenance>(Provenance{file, {}, {}, DTypeBasis::Inferred})};
 }
