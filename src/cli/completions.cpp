@@ -1,6 +1,6 @@
 #include "cli/completions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/flag_parts.hpp"
 #include "core/dtype_table.hpp"

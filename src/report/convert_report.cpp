@@ -1,6 +1,6 @@
 #include "report/convert_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 

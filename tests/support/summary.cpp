@@ -1,6 +1,6 @@
 #include "support/summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/shape.hpp"
 #include "support/tensors.hpp"

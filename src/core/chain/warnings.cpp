@@ -1,6 +1,6 @@
 #include "core/chain/warnings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "formats/pytorch/pickle_scalar.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

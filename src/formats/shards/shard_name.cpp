@@ -1,6 +1,6 @@
 #include "formats/shards/shard_name.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "io/paths.hpp"

@@ -1,6 +1,6 @@
 #include "ops/diff/line_fit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

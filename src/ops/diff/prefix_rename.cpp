@@ -1,6 +1,6 @@
 #include "ops/diff/prefix_rename.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>

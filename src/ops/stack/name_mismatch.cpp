@@ -1,6 +1,6 @@
 #include "ops/stack/name_mismatch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

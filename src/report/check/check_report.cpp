@@ -1,6 +1,6 @@
 #include "report/check/check_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 

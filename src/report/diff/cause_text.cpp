@@ -1,6 +1,6 @@
 #include "report/diff/cause_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

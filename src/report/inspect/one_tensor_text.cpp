@@ -1,6 +1,6 @@
 #include "report/inspect/one_tensor_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/dtype_table.hpp"
 #include "core/scalar_text.hpp"

@@ -1,6 +1,6 @@
 #include "report/inspect/phrases.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "report/inspect/summary_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "report/picture/heat_map_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

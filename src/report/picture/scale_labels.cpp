@@ -1,6 +1,6 @@
 #include "report/picture/scale_labels.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "report/stack/mismatch_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

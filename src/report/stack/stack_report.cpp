@@ -1,6 +1,6 @@
 #include "report/stack/stack_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "formats/text/plain_number.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

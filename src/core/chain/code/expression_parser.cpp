@@ -1,6 +1,6 @@
 #include "core/chain/code/expression_parser.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
