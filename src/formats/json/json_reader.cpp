@@ -21,12 +21,15 @@ bool has_json_lines_extension(const Input& input) {
 
 /// Whether a list or an object starts at `start`, going by what follows its bracket.
 bool starts_json_container(const char* start) {
+  if (*start != '{' && *start != '[') {
+    return false;
+  }
   const char* next = skip_json_space(start + 1);
   if (*start == '{') {
     return *next == '"' || *next == '}' || *next == '/';
   }
-  return *start == '[' && (*next == '[' || *next == ']' || *next == '{' || *next == '"' ||
-                           kind_of_token(json_token_at(next)) != JsonToken::Invalid);
+  return *next == '[' || *next == ']' || *next == '{' || *next == '"' ||
+         kind_of_token(json_token_at(next)) != JsonToken::Invalid;
 }
 
 void require_end_of_json(const JsonCollector& collector) {
