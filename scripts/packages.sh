@@ -4,6 +4,7 @@ build_packages=(g++ cmake make pkg-config libcli11-dev libfmt-dev nlohmann-json3
                 libminizip-dev zlib1g-dev libre2-dev libpng-dev libutfcpp-dev)
 # On newer systems this one pulls in libcatch2-dev.
 test_packages=(catch2)
+lint_packages=(clang clang-format clang-tidy jq)
 
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
