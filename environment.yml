@@ -11,6 +11,7 @@ dependencies:
   - cli11
   - fmt
   - libhwy
+  - libiconv
   - libpng
   - minizip
   - nlohmann_json

@@ -30,6 +30,7 @@ macro(require_pkg_config name debian_package)
 endmacro()
 
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(PkgConfig QUIET)
 if(NOT PKG_CONFIG_FOUND)
   list(APPEND missing_packages pkg-config)

@@ -2,6 +2,7 @@
 
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
+find_dependency(Iconv)
 find_dependency(fmt)
 find_dependency(ZLIB)
 find_dependency(PkgConfig)

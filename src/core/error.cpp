@@ -24,9 +24,7 @@ Error::Error(std::string message, std::string file, std::string name)
 
 std::string Error::line() const { return error_line(message_, file_, name_); }
 
-void throw_formatted(fmt::string_view format, fmt::format_args arguments) {
-  throw Error(fmt::vformat(format, arguments));
-}
+void throw_error(std::string message) { throw Error(std::move(message)); }
 
 Error with_context(const Error& error, const std::string& file, const std::string& name) {
   return Error(error.message(), error.file().empty() ? file : error.file(),

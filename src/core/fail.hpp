@@ -9,13 +9,13 @@
 
 namespace tenspect {
 
-[[noreturn]] void throw_formatted(fmt::string_view format, fmt::format_args arguments);
+[[noreturn]] void throw_error(std::string message);
 
 /// Throws `Error`. A message is one line that gives the numbers that disagree and what to try;
 /// the file and the tensor's name come from `in_context`.
 template <class... Arguments>
 [[noreturn]] void fail(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  throw_formatted(format, fmt::make_format_args(arguments...));
+  throw_error(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
 /// `error`, with its file and name filled in where it has none.

@@ -62,10 +62,10 @@ std::vector<double> doubles_of(const Tensor& tensor) {
   return values;
 }
 
-const Tensor& named(const NamedTensors& tensors, const std::string& name) {
-  const Tensor* const tensor = tensors.get(name);
+const Tensor& named(const NamedTensors& tensors, std::string_view name) {
+  const Tensor* const tensor = tensors.get(std::string(name));
   if (tensor == nullptr) {
-    throw std::runtime_error("no tensor is named " + name);
+    throw std::runtime_error("no tensor is named " + std::string(name));
   }
   return *tensor;
 }

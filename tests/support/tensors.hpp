@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tenspect/container.hpp"
@@ -34,7 +35,7 @@ class Random {
 /// The values in row-major order, as float64.
 [[nodiscard]] std::vector<double> doubles_of(const Tensor& tensor);
 /// Throws if there is no such tensor.
-[[nodiscard]] const Tensor& named(const NamedTensors& tensors, const std::string& name);
+[[nodiscard]] const Tensor& named(const NamedTensors& tensors, std::string_view name);
 
 /// The storage position of each element, in row-major order.
 [[nodiscard]] std::vector<std::int64_t> positions_of(const Layout& layout);

@@ -22,8 +22,8 @@ bool is_empty_list(const Tensor& tensor) {
 }
 
 bool fits_float64_exactly(std::uint64_t magnitude) {
-  return magnitude == 0 || std::bit_width(magnitude >> std::countr_zero(magnitude)) <=
-                               static_cast<unsigned>(std::numeric_limits<double>::digits);
+  return magnitude == 0 || magnitude >> std::countr_zero(magnitude) <
+                               std::uint64_t{1} << std::numeric_limits<double>::digits;
 }
 
 /// `dtype` is uint64, or has float64 parts.
