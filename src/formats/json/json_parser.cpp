@@ -155,7 +155,7 @@ JsonNode JsonParser::next_value() {
   }
   TreeBuilder builder(*this);
   if (!nlohmann::json::sax_parse(skeleton_, &builder, nlohmann::json::input_format_t::json,
-                                 /*strict=*/true, /*ignore_comments=*/true)) {
+                                 /*strict=*/true)) {
     text_.fail_expecting(value_start_, "a value");
   }
   return std::move(builder.root);
@@ -188,11 +188,19 @@ void JsonParser::scan_skeleton() {
     } else if (character == ',' || character == ':' || is_json_space(character)) {
       copy_to(skip_json_space(cursor_ + 1));
     } else if (character == '/' && cursor_[1] == '/' && depth > 0) {  // OpenCV writes comments.
-      copy_to(std::find(cursor_, text_.end(), '\n'));
+      blank_comment();
     } else {
       scan_word();
     }
   } while (depth > 0 && cursor_ < text_.end());
+}
+
+/// nlohmann_json never sees a comment, so the two cannot disagree on where it ends.
+void JsonParser::blank_comment() {
+  const char* const end =
+      std::find_if(cursor_, text_.end(), [](char each) { return each == '\n' || each == '\r'; });
+  skeleton_.append(end - cursor_, ' ');
+  cursor_ = end;
 }
 
 bool JsonParser::lift_list() {

@@ -45,6 +45,7 @@ class JsonParser {
   void scan_skeleton();
   [[nodiscard]] bool lift_list();
   void scan_word();
+  void blank_comment();
   void lift(std::string_view numbers);
   void copy_to(const char* end);
 

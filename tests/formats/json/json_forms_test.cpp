@@ -167,6 +167,13 @@ TEST_CASE("a tensor of strings is listed, and Burn's shape may be under dims", "
         "t uint8 [2] 7 9");
 }
 
+TEST_CASE("a comment ends with its line, whichever way lines end", "[json]") {
+  for (const std::string end : {"\n", "\r\n", "\r"}) {
+    CHECK(reading_of("t.json", "{\"a\": 1, // one" + end + "\"b\": 2,\n\"c\": 3}") ==
+          "a int64 [] 1; b int64 [] 2; c int64 [] 3");
+  }
+}
+
 TEST_CASE("JSON past a limit is refused before it takes its memory", "[json]") {
   CHECK(reading_of("t.json", R"({"shape": [)" + repeated_bytes("1,", 99) + "1]}") ==
         Containing{"65 is past the limit on rank"});
