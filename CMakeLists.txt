@@ -4,6 +4,7 @@ project(tenspect VERSION 0.1.0 LANGUAGES CXX
 
 option(TENSPECT_BUILD_TESTS "Build the tests" OFF)
 option(TENSPECT_BUILD_FUZZER "Build the fuzzer with the tests; needs Clang" OFF)
+option(TENSPECT_FUZZ_COVERAGE "With the fuzzer, instrument the library to guide it" ON)
 option(TENSPECT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TENSPECT_UNITY_BUILD "Compile each folder as one unit, several times faster" ON)
 option(TENSPECT_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
