@@ -120,6 +120,8 @@ MAKERS = {
     "samples": lambda path: save_samples(path, 10_000, (3, 64, 64)),
     "items-10k": lambda path: save_samples(path, 10_000, (3, 60, 60)),
     "items-100k": lambda path: save_samples(path, 100_000, (3, 60, 60)),
+    "small-10k": lambda path: save_samples(path, 10_000, (3, 8, 8)),
+    "small-100k": lambda path: save_samples(path, 100_000, (3, 8, 8)),
     "digits-17.json": lambda path: save_json(path, 17),
     "digits-4.json": lambda path: save_json(path, 4),
     "row-major.npy": lambda path: save_npy(path, normal(8192, 8192)),

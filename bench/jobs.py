@@ -254,6 +254,13 @@ OTHERS = [
         limit=Limit("a tenth", f"tenspect reshape-plan tenth.npy --ops T -o {OUR_OUTPUT}", 12),
     ),
     Job(
+        "stack 100,000 small files",
+        stack("small-100k", 0),
+        same_output,
+        oracle=f"peer stack small-100k 0 {PEER_OUTPUT}",
+        limit=Limit("10,000", stack("small-10k", 0), 12),
+    ),
+    Job(
         "stack 100,000 files into 4 GiB",
         stack("items-100k", 0),
         same_output,
