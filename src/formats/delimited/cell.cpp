@@ -87,8 +87,7 @@ CellKind kind_of_word(std::string_view text) {
   if (std::find(kMissingWords.begin(), kMissingWords.end(), word) != kMissingWords.end()) {
     return CellKind::Missing;
   }
-  const bool stands_for_number =
-      begins_like_number(text) || is_spreadsheet_error(text) || text == "-";
+  const bool stands_for_number = begins_like_number(text) || is_spreadsheet_error(text);
   return stands_for_number ? CellKind::NearNumber : CellKind::Text;
 }
 

@@ -56,7 +56,13 @@ std::int64_t table_score(std::string_view text, char separator) {
     const std::int64_t grouped = std::count_if(row.cells.begin(), row.cells.end(), is_grouped);
     const auto numbers = static_cast<std::int64_t>(row.count_of(is_number)) + grouped;
     const auto texts = static_cast<std::int64_t>(row.count_of(is_text)) - grouped;
-    score += texts == 0 ? 8 * numbers : std::max<std::int64_t>(0, 2 * numbers - texts);
+    // Blanks would find a number in any words between tabs, as in "about 1.5".
+    const bool splits_words = separator == kBlanks && row.text.find('\t') != std::string_view::npos;
+    if (texts == 0) {
+      score += 8 * numbers;
+    } else if (!splits_words) {
+      score += std::max<std::int64_t>(0, 2 * numbers - texts);
+    }
   }
   return score;
 }

@@ -138,8 +138,9 @@ TEST_CASE("empty cells between tabs are not taken for padding", "[text]") {
 }
 
 TEST_CASE("a first row of values that are no numbers is not skipped as a header", "[text]") {
-  for (const char* text : {"a,b\n#DIV/0!,#DIV/0!\n1,2\n", "loss\n#DIV/0!\n1.5\n", "x,y\n-,-\n1,2\n",
-                           "loss\n\u00a01.5\n2.5\n", "a,b\n########,3\n2.5,3\n"}) {
+  for (const char* text :
+       {"a,b\n#DIV/0!,#DIV/0!\n1,2\n", "loss\n#DIV/0!\n1.5\n", "x\ty\nabout 1.5\t2\n3\t4\n",
+        "loss\n\u00a01.5\n2.5\n", "a,b\n########,3\n2.5,3\n"}) {
     INFO(text);
     CHECK(table_of(text) == Containing{"line 2, column 1"});
   }
