@@ -1,7 +1,6 @@
 #include <array>
 
 #include "core/fail.hpp"
-#include "core/text.hpp"
 #include "formats/format.hpp"
 #include "formats/readers.hpp"
 #include "formats/writers.hpp"
@@ -42,10 +41,12 @@ const Reader* reader_for_extension(std::string_view extension) {
     extension.remove_suffix(3);
   }
   for (const Reader& reader : kReaders) {
-    for (const std::string_view known : words_of(reader.extensions)) {
+    for (std::string_view rest = reader.extensions; !rest.empty();) {
+      const std::string_view known = rest.substr(0, rest.find(' '));
       if (known == extension) {
         return &reader;
       }
+      rest.remove_prefix(std::min(known.size() + 1, rest.size()));
     }
   }
   return nullptr;

@@ -25,7 +25,8 @@ bool is_comment_line(std::string_view line) {
   const std::string_view rest = line.substr(word.size());
   const bool is_clipped =
       word.size() > 2 && word.find_first_not_of('#') == std::string_view::npos && rest.size() > 1 &&
-      rest.find_first_of(",;\t") == 0 && (rest[1] == '-' || (rest[1] >= '0' && rest[1] <= '9'));
+      (rest[0] == ',' || rest[0] == ';' || rest[0] == '\t') &&
+      (rest[1] == '-' || (rest[1] >= '0' && rest[1] <= '9'));
   return !is_clipped && !is_spreadsheet_error(word) && word != "#N/A";
 }
 
