@@ -12,8 +12,9 @@ TEST_CASE("a damaged fixture gives a result or an error", "[fuzz]") {
   for (const std::string& name : fixture_names()) {
     const std::string bytes = read_text(data_path(name));
     FileProbe probe(name);
-    for (int round = 0; round < 6 && !bytes.empty() && !is_table_of_answers(name); ++round) {
-      const std::size_t position = random.permutation(bytes.size()).front();
+    std::vector<std::size_t> positions = random.permutation(bytes.size());
+    positions.resize(std::min<std::size_t>(positions.size(), 6));
+    for (const std::size_t position : positions) {
       INFO(name << " at byte " << position);
       REQUIRE_NOTHROW(probe.inspect_damaged(bytes, position));
     }
