@@ -49,7 +49,8 @@ function(sources_under result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-sources_under(library_sources src/core src/io src/kernels src/tensor src/formats src/ops)
+sources_under(library_sources src/base src/layout src/runtime src/io src/kernels src/tensor
+              src/formats src/checkpoint src/plan src/commands)
 add_library(tenspect_library STATIC ${library_sources})
 add_library(tenspect::tenspect ALIAS tenspect_library)
 set_target_properties(tenspect_library PROPERTIES OUTPUT_NAME tenspect EXPORT_NAME tenspect

@@ -14,7 +14,8 @@ set_source_files_properties(support/locations.cpp PROPERTIES SKIP_UNITY_BUILD_IN
   COMPILE_DEFINITIONS
   "TENSPECT_PROJECT_ROOT=\"${PROJECT_SOURCE_DIR}\";TENSPECT_TOOL_FOLDER=\"${PROJECT_BINARY_DIR}\"")
 
-sources_under(test_sources core io kernels tensor formats ops report cli docs corpus)
+sources_under(test_sources base layout runtime io kernels tensor formats checkpoint plan commands
+              report cli docs corpus)
 add_executable(tenspect_tests ${test_sources} fuzz/damage_test.cpp support/test.cpp
                support/conditions.cpp)
 add_dependencies(tenspect_tests tenspect)

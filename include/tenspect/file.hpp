@@ -54,6 +54,23 @@ enum class Naming : std::uint8_t {
   FromStem,
 };
 
+enum class SkippedContent : std::uint8_t {
+  /// It looks like numbers, so `check` and `diff` do not pass over it.
+  Numbers,
+  /// A config, a tokenizer, a picture, or another copy of the same model.
+  Other,
+};
+
+/// A file, a folder or a part of a file that was not read.
+struct Skipped {
+  std::string path;
+  /// The name that a part has, or would have as a tensor; empty if it has none. A selection that
+  /// leaves this name out drops the entry.
+  std::string name;
+  std::string reason;
+  SkippedContent content = SkippedContent::Numbers;
+};
+
 /// A file, a sharded checkpoint or a folder, opened as one set of tensors.
 struct TensorFile {
   /// As it was given.
@@ -68,6 +85,8 @@ struct TensorFile {
   std::optional<std::size_t> item_count;
   /// What a person should know about how it was read.
   std::vector<std::string> notes;
+  /// All that is neither a tensor nor metadata.
+  std::vector<Skipped> skipped;
 };
 
 /// Opens a file, a folder, or "-" for standard input. Reads headers only where the format allows;

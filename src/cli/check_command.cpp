@@ -1,11 +1,11 @@
+#include "base/fail.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
-#include "core/fail.hpp"
-#include "core/scalar_text.hpp"
-#include "core/shape.hpp"
-#include "ops/check/check.hpp"
+#include "commands/check/check.hpp"
+#include "layout/scalar_text.hpp"
+#include "layout/shape.hpp"
 #include "report/check/check_report.hpp"
 
 namespace tenspect {

@@ -1,9 +1,9 @@
 #include "cli/command.hpp"
 
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "cli/common_flags.hpp"
-#include "core/fail.hpp"
-#include "core/scalar_text.hpp"
-#include "core/text.hpp"
+#include "layout/scalar_text.hpp"
 
 namespace tenspect {
 

@@ -1,9 +1,9 @@
 #include "cli/common_flags.hpp"
 
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "cli/console.hpp"
-#include "core/fail.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 

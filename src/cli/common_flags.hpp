@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "checkpoint/operand.hpp"
 #include "cli/command.hpp"
-#include "ops/operand.hpp"
 #include "tenspect/file.hpp"
 
 namespace tenspect {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "cli/flag_parts.hpp"
-#include "core/dtype_table.hpp"
-#include "core/text.hpp"
+#include "layout/dtype_table.hpp"
 
 namespace tenspect {
 namespace {

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/byte_order.hpp"
-#include "core/text.hpp"
+#include "base/byte_order.hpp"
+#include "base/text.hpp"
 #include "io/spool.hpp"
 
 namespace tenspect {
@@ -23,6 +23,7 @@ std::string_view environment_text(const char* name) {
 
 Style style_of_stream(int descriptor, ColourChoice colour) {
   Style style;
+  style.word_setting = as_flag;
   style.is_terminal = ::isatty(descriptor) != 0;
   style.has_colour = colour == ColourChoice::Always ||
                      (colour == ColourChoice::Auto && style.is_terminal &&
@@ -45,6 +46,12 @@ void write_standard_error(std::string_view text) {
 }
 
 }  // namespace
+
+std::string as_flag(const Setting& setting) {
+  std::string flag = "--" + setting.name;
+  std::replace(flag.begin(), flag.end(), '_', '-');
+  return setting.value.empty() ? flag : flag + " " + shell_word(setting.value);
+}
 
 Console::Console(OutputMode mode, ColourChoice colour)
     : mode_(mode),
@@ -78,7 +85,7 @@ void Console::notes(std::span<const std::string> messages) {
 void Console::error(const Error& error) {
   flush_text();
   // Not `what()`, which would end at a NUL in a name.
-  write_standard_error("tenspect: " + printable(error.line()) + "\n");
+  write_standard_error("tenspect: " + printable(error.line(as_flag)) + "\n");
 }
 
 void Console::abort(const Error& error) {
@@ -125,7 +132,7 @@ void write_errors(JsonWriter& json, std::span<const Error> errors) {
     text_or_null(error.file());
     json.key("name");
     text_or_null(error.name());
-    json.key("message").string(error.message()).end_object();
+    json.key("message").string(error.message_and_hint(as_flag)).end_object();
   }
   json.end_array();
 }

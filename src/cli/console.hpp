@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/json_writer.hpp"
+#include "base/json_writer.hpp"
 #include "report/style.hpp"
 #include "tenspect/error.hpp"
 
@@ -16,6 +16,9 @@ class Spool;
 
 enum class OutputMode : std::uint8_t { Text, Json };
 enum class ColourChoice : std::uint8_t { Auto, Always, Never };
+
+/// "--cast float16", quoted for a shell.
+[[nodiscard]] std::string as_flag(const Setting& setting);
 
 /// Standard output and standard error.
 class Console {

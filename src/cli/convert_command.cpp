@@ -1,12 +1,12 @@
+#include "base/fail.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
-#include "core/fail.hpp"
-#include "core/progress.hpp"
+#include "commands/convert.hpp"
 #include "formats/format.hpp"
-#include "ops/convert.hpp"
 #include "report/convert_report.hpp"
+#include "runtime/progress.hpp"
 
 namespace tenspect {
 namespace {

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
-#include "core/fail.hpp"
-#include "core/text.hpp"
-#include "ops/diff/diff.hpp"
-#include "ops/heat_map.hpp"
+#include "commands/diff/diff.hpp"
+#include "commands/heat_map.hpp"
 #include "report/diff/diff_report.hpp"
 #include "report/picture/heat_map_png.hpp"
 #include "report/picture/heat_map_text.hpp"

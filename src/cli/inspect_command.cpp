@@ -1,17 +1,17 @@
 #include <list>
 
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
-#include "core/fail.hpp"
-#include "core/progress.hpp"
-#include "core/text.hpp"
-#include "ops/inspect/examination.hpp"
+#include "commands/inspect/examination.hpp"
 #include "report/inspect/inspect_report.hpp"
 #include "report/inspect/phrases.hpp"
 #include "report/picture/heat_map_png.hpp"
 #include "report/picture/heat_map_text.hpp"
+#include "runtime/progress.hpp"
 
 namespace tenspect {
 namespace {

@@ -4,6 +4,9 @@
 #include <csignal>
 #include <new>
 
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/completions.hpp"
@@ -12,9 +15,6 @@
 #include "cli/help.hpp"
 #include "cli/manual_page.hpp"
 #include "cli/parser.hpp"
-#include "core/fail.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
 #include "tenspect/threads.hpp"
 
 namespace tenspect {

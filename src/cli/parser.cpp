@@ -3,10 +3,10 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "cli/flag_parts.hpp"
-#include "core/fail.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
 
 namespace tenspect {
 namespace {

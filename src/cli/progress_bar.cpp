@@ -15,8 +15,8 @@
 #include <system_error>
 #include <thread>
 
-#include "core/progress.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "runtime/progress.hpp"
 
 namespace tenspect {
 namespace {

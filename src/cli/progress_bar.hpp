@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/file_counter.hpp"
+#include "runtime/file_counter.hpp"
 
 namespace tenspect {
 

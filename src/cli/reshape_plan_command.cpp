@@ -1,12 +1,12 @@
+#include "base/fail.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
-#include "core/byte_strides.hpp"
-#include "core/chain/compile.hpp"
-#include "core/fail.hpp"
-#include "core/shape.hpp"
-#include "ops/casting.hpp"
+#include "commands/casting.hpp"
+#include "layout/byte_strides.hpp"
+#include "layout/shape.hpp"
+#include "plan/compile.hpp"
 #include "report/plan/plan_report.hpp"
 
 namespace tenspect {

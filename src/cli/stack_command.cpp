@@ -3,14 +3,14 @@
 #include <iterator>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
-#include "core/fail.hpp"
-#include "ops/stack/batch_saving.hpp"
-#include "ops/stack/file_list.hpp"
-#include "ops/stack/stacking.hpp"
+#include "commands/stack/batch_saving.hpp"
+#include "commands/stack/file_list.hpp"
+#include "commands/stack/stacking.hpp"
 #include "report/stack/mismatch_report.hpp"
 #include "report/stack/stack_report.hpp"
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "io/paths.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {
@@ -65,9 +65,11 @@ void FileIndex::add_note(std::string note) {
   }
 }
 
-void FileIndex::add_note_on_unread(std::string note) {
+void FileIndex::skip(std::string name, std::string reason, SkippedContent content) {
+  require_within(kTensorCountLimit, std::ssize(file_.skipped) + 1);
   file_.files[0].has_unread_content = true;
-  add_note(std::move(note));
+  add_note(name.empty() ? reason : excerpt(name) + ": " + reason);
+  file_.skipped.push_back({file_.path, std::move(name), std::move(reason), content});
 }
 
 void FileIndex::set_item_count(std::size_t count) { file_.item_count = count; }

@@ -8,7 +8,7 @@
 #include <unordered_set>
 
 #include "io/source.hpp"
-#include "tensor/saved_storage.hpp"
+#include "tensor/storage/saved_storage.hpp"
 #include "tenspect/file.hpp"
 
 namespace tenspect {
@@ -52,8 +52,8 @@ class FileIndex {
   void add_metadata(std::string key, MetadataValue value);
   /// Repeating a note has no effect.
   void add_note(std::string note);
-  /// For content that is passed over, and that replacing the file would lose.
-  void add_note_on_unread(std::string note);
+  /// For each part that becomes neither a tensor nor metadata. See `Skipped`.
+  void skip(std::string name, std::string reason, SkippedContent content);
   /// See `TensorFile::item_count`.
   void set_item_count(std::size_t count);
   /// For a reader that serves several formats.

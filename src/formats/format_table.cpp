@@ -1,6 +1,6 @@
 #include <array>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/format.hpp"
 #include "formats/readers.hpp"
 #include "formats/writers.hpp"

@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <array>
 
-#include "core/checked.hpp"
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/readers.hpp"
 #include "formats/writers.hpp"
-#include "tensor/writing.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/shape.hpp"
+#include "tensor/passes/writing.hpp"
 
 namespace tenspect {
 namespace {

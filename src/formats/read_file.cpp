@@ -1,12 +1,12 @@
 #include <algorithm>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/foreign_content.hpp"
 #include "formats/format.hpp"
 #include "formats/readers.hpp"
-#include "io/inflate.hpp"
+#include "io/codecs/inflate.hpp"
+#include "io/codecs/utf16.hpp"
 #include "io/paths.hpp"
-#include "io/utf16.hpp"
 
 namespace tenspect {
 namespace {

@@ -5,13 +5,14 @@
 #include <cerrno>
 #include <system_error>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 
 namespace tenspect {
 
 void fail_system(std::string_view action) {
   const int code = errno;
-  fail("cannot {}: {}", action, std::generic_category().message(code));
+  fail(code == ENOENT ? ErrorKind::NotFound : ErrorKind::System, "cannot {}: {}", action,
+       std::generic_category().message(code));
 }
 
 Descriptor::~Descriptor() {

@@ -11,11 +11,11 @@
 #include <ctime>
 #include <mutex>
 
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/scratch.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
 #include "io/descriptor.hpp"
 #include "io/spool.hpp"
+#include "runtime/scratch.hpp"
 
 namespace tenspect {
 namespace {

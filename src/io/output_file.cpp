@@ -12,9 +12,9 @@
 #include <climits>
 #include <cstdio>
 
-#include "core/checked.hpp"
-#include "core/fail.hpp"
-#include "core/text.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "io/paths.hpp"
 #include "io/signal_cleanup.hpp"
 

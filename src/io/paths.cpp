@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <memory>
 
-#include "core/fail.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "io/descriptor.hpp"
 
 namespace tenspect {

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "core/byte_order.hpp"
-#include "core/fail.hpp"
-#include "core/text.hpp"
+#include "base/byte_order.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace tenspect {
 namespace {

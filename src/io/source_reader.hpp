@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "core/byte_order.hpp"
+#include "base/byte_order.hpp"
 #include "io/source.hpp"
 
 namespace tenspect {

@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "core/byte_order.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
+#include "base/byte_order.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
 
 namespace tenspect {
 namespace {

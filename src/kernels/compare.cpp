@@ -7,11 +7,11 @@
 #include <span>
 #include <type_traits>
 
-#include "core/dtype_table.hpp"
-#include "core/scratch.hpp"
 #include "kernels/compare_exact.hpp"
 #include "kernels/compare_simd.hpp"
 #include "kernels/decode.hpp"
+#include "layout/dtype_table.hpp"
+#include "runtime/scratch.hpp"
 
 namespace tenspect {
 namespace {

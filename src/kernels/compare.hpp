@@ -6,7 +6,7 @@
 #include <limits>
 #include <optional>
 
-#include "core/wide.hpp"
+#include "base/wide.hpp"
 #include "tenspect/dtype.hpp"
 
 namespace tenspect {

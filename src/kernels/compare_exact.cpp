@@ -5,9 +5,9 @@
 #include <span>
 #include <type_traits>
 
-#include "core/dtype_table.hpp"
-#include "core/scratch.hpp"
 #include "kernels/decode.hpp"
+#include "layout/dtype_table.hpp"
+#include "runtime/scratch.hpp"
 
 namespace tenspect {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/axis_fusion.hpp"
+#include "layout/axis_fusion.hpp"
 
 namespace tenspect {
 

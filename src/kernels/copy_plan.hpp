@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/odometer.hpp"
+#include "layout/odometer.hpp"
 #include "tenspect/layout.hpp"
 
 namespace tenspect {

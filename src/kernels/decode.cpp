@@ -12,11 +12,11 @@
 #include <cstring>
 #include <limits>
 
-#include "core/byte_order.hpp"
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/small_float.hpp"
+#include "base/byte_order.hpp"
+#include "base/fail.hpp"
 #include "kernels/decode.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/small_float.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenspect::HWY_NAMESPACE {

@@ -8,9 +8,9 @@
 #include <bit>
 #include <cstdint>
 
-#include "core/byte_order.hpp"
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
+#include "base/byte_order.hpp"
+#include "layout/dtype_table.hpp"
+#include "base/fail.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/dequantise.cpp"

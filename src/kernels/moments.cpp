@@ -5,9 +5,9 @@
 #include <cmath>
 #include <span>
 
-#include "core/dtype_table.hpp"
 #include "kernels/decode.hpp"
 #include "kernels/power_sums.hpp"
+#include "layout/dtype_table.hpp"
 
 namespace tenspect {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/wide.hpp"
+#include "base/wide.hpp"
 #include "tenspect/dtype.hpp"
 
 namespace tenspect {

@@ -7,8 +7,8 @@
 
 #include <cstring>
 
-#include "core/dtype_table.hpp"
 #include "kernels/packing.hpp"
+#include "layout/dtype_table.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenspect::HWY_NAMESPACE {

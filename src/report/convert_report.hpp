@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/json_writer.hpp"
-#include "ops/convert.hpp"
+#include "base/json_writer.hpp"
+#include "commands/convert.hpp"
 #include "report/style.hpp"
 
 namespace tenspect {

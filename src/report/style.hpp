@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "tenspect/error.hpp"
+
 namespace tenspect {
 
 enum class Tone : std::uint8_t { Plain, Strong, Faint, Good, Warning, Bad };
@@ -16,6 +18,8 @@ struct Style {
   bool has_colour = false;
   /// The terminal's width, or 100 where there is none.
   std::size_t columns = 100;
+  /// How advice spells a setting.
+  SettingWording word_setting = as_keyword;
 
   /// `text` in its colour, if there is colour.
   [[nodiscard]] std::string painted(Tone tone, std::string_view text) const;

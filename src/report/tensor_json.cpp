@@ -1,9 +1,9 @@
 #include "report/tensor_json.hpp"
 
-#include "core/fail.hpp"
-#include "ops/repeats.hpp"
-#include "ops/storage_use.hpp"
-#include "tensor/json_values.hpp"
+#include "base/fail.hpp"
+#include "commands/repeats.hpp"
+#include "commands/storage_use.hpp"
+#include "tensor/passes/json_values.hpp"
 
 namespace tenspect {
 namespace {

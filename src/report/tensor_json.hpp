@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/json_writer.hpp"
+#include "base/json_writer.hpp"
 #include "tenspect/container.hpp"
 
 namespace tenspect {

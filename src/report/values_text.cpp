@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "core/dtype_table.hpp"
-#include "core/scalar_text.hpp"
+#include "commands/repeats.hpp"
 #include "kernels/decode.hpp"
-#include "ops/repeats.hpp"
-#include "tensor/reading.hpp"
-#include "tensor/storage.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/scalar_text.hpp"
+#include "tensor/passes/reading.hpp"
+#include "tensor/storage/storage.hpp"
 
 namespace tenspect {
 namespace {

@@ -5,12 +5,12 @@
 #include <unordered_set>
 #include <utility>
 
-#include "core/fail.hpp"
-#include "core/names.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
+#include "layout/shape.hpp"
 #include "tensor/stack_plan.hpp"
-#include "tensor/stack_storage.hpp"
+#include "tensor/storage/stack_storage.hpp"
 
 namespace tenspect {
 namespace {

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/checked.hpp"
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/scalar_text.hpp"
-#include "core/shape.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
 #include "kernels/decode.hpp"
 #include "kernels/encode.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/scalar_text.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {

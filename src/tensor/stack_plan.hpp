@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "tensor/tiling.hpp"
+#include "layout/tiling.hpp"
 #include "tenspect/batch_stacker.hpp"
 
 namespace tenspect {

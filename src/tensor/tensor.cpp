@@ -2,16 +2,16 @@
 
 #include <array>
 
-#include "core/byte_order.hpp"
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/byte_order.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "kernels/decode.hpp"
-#include "tensor/lazy_cast.hpp"
-#include "tensor/lazy_copy.hpp"
-#include "tensor/reading.hpp"
-#include "tensor/saved_storage.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/shape.hpp"
+#include "tensor/passes/reading.hpp"
+#include "tensor/storage/lazy_cast.hpp"
+#include "tensor/storage/lazy_copy.hpp"
+#include "tensor/storage/saved_storage.hpp"
 #include "tenspect/reshape.hpp"
 
 namespace tenspect {

@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "ops/check/check.hpp"
+#include "commands/check/check.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/tensors.hpp"

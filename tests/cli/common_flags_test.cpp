@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "support/conditions.hpp"
 #include "support/elements.hpp"
 #include "support/files.hpp"

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/json_writer.hpp"
-#include "core/text.hpp"
+#include "base/json_writer.hpp"
+#include "base/text.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/tensors.hpp"

@@ -1,5 +1,5 @@
-#include "core/byte_order.hpp"
-#include "core/dtype_table.hpp"
+#include "base/byte_order.hpp"
+#include "layout/dtype_table.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/tensors.hpp"

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "commands/inspect/examination.hpp"
 #include "fuzz/targets.hpp"
-#include "ops/inspect/examination.hpp"
 #include "report/inspect/inspect_report.hpp"
 
 namespace tenspect::test {

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/chain/compile.hpp"
-#include "core/checked.hpp"
-#include "core/shape.hpp"
-#include "core/slice.hpp"
+#include "base/checked.hpp"
+#include "commands/check/shape_pattern.hpp"
+#include "commands/check/spec.hpp"
 #include "formats/pytorch/checkpoint.hpp"
 #include "fuzz/file_probe.hpp"
+#include "io/codecs/zip_reader.hpp"
 #include "io/source_reader.hpp"
-#include "io/zip_reader.hpp"
-#include "ops/check/shape_pattern.hpp"
-#include "ops/check/spec.hpp"
+#include "layout/shape.hpp"
+#include "layout/slice.hpp"
+#include "plan/compile.hpp"
 #include "report/plan/plan_report.hpp"
 #include "support/files.hpp"
 #include "tenspect/statistics.hpp"

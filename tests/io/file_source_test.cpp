@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "core/byte_order.hpp"
+#include "base/byte_order.hpp"
 #include "io/paths.hpp"
 #include "io/source_reader.hpp"
 #include "io/spool.hpp"

@@ -1,9 +1,9 @@
-#include "io/inflate.hpp"
+#include "io/codecs/inflate.hpp"
 
 #include <atomic>
 
-#include "core/limits.hpp"
-#include "io/zip_reader.hpp"
+#include "base/limits.hpp"
+#include "io/codecs/zip_reader.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
 #include "support/zips.hpp"

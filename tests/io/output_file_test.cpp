@@ -6,7 +6,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "core/byte_order.hpp"
+#include "base/byte_order.hpp"
 #include "support/files.hpp"
 #include "support/test.hpp"
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "core/byte_order.hpp"
-#include "core/limits.hpp"
-#include "io/zip_reader.hpp"
-#include "io/zip_writer.hpp"
+#include "base/byte_order.hpp"
+#include "base/limits.hpp"
+#include "io/codecs/zip_reader.hpp"
+#include "io/codecs/zip_writer.hpp"
 #include "support/files.hpp"
 #include "support/test.hpp"
 #include "support/zips.hpp"

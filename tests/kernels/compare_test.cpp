@@ -5,9 +5,9 @@
 #include <limits>
 #include <sstream>
 
-#include "core/scalar_text.hpp"
-#include "core/shape.hpp"
 #include "kernels/simd_target.hpp"
+#include "layout/scalar_text.hpp"
+#include "layout/shape.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"

@@ -6,14 +6,14 @@
 #include <limits>
 #include <numeric>
 
-#include "core/byte_order.hpp"
-#include "core/dtype_table.hpp"
+#include "base/byte_order.hpp"
 #include "kernels/packing.hpp"
+#include "layout/dtype_table.hpp"
 #include "support/conditions.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
-#include "tensor/reading.hpp"
+#include "tensor/passes/reading.hpp"
 
 namespace tenspect::test {
 namespace {

@@ -3,10 +3,10 @@
 #include <bit>
 #include <cmath>
 
-#include "core/byte_order.hpp"
-#include "core/dtype_table.hpp"
-#include "core/small_float.hpp"
+#include "base/byte_order.hpp"
 #include "kernels/simd_target.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/small_float.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <limits>
 
-#include "core/dtype_table.hpp"
-#include "core/scalar_text.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/scalar_text.hpp"
 #include "support/conditions.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"

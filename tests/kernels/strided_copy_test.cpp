@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/byte_order.hpp"
-#include "core/scratch.hpp"
+#include "base/byte_order.hpp"
+#include "runtime/scratch.hpp"
 #include "support/conditions.hpp"
 #include "support/elements.hpp"
 #include "support/test.hpp"

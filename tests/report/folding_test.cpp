@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "report/inspect/folding.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "core/text.hpp"
-#include "ops/inspect/examination.hpp"
+#include "base/text.hpp"
+#include "commands/inspect/examination.hpp"
 #include "report/captured_text.hpp"
 #include "report/inspect/inspect_report.hpp"
 #include "report/inspect/layout_words.hpp"

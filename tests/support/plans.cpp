@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/chain/compile.hpp"
+#include "plan/compile.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ops/plan/plan.hpp"
+#include "commands/plan/plan.hpp"
 
 namespace tenspect::test {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/shape.hpp"
+#include "layout/shape.hpp"
 #include "support/tensors.hpp"
 
 namespace tenspect::test {

@@ -5,11 +5,11 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "core/byte_order.hpp"
-#include "core/scalar_text.hpp"
-#include "core/shape.hpp"
-#include "tensor/reading.hpp"
-#include "tensor/writing.hpp"
+#include "base/byte_order.hpp"
+#include "layout/scalar_text.hpp"
+#include "layout/shape.hpp"
+#include "tensor/passes/reading.hpp"
+#include "tensor/passes/writing.hpp"
 
 namespace tenspect::test {
 

@@ -4,11 +4,11 @@
 #include <array>
 #include <limits>
 
-#include "core/shape.hpp"
+#include "layout/shape.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
-#include "tensor/storage.hpp"
+#include "tensor/storage/storage.hpp"
 #include "tenspect/format.hpp"
 
 namespace tenspect::test {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
-#include "core/byte_order.hpp"
-#include "core/dtype_table.hpp"
-#include "core/scalar_text.hpp"
+#include "base/byte_order.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/scalar_text.hpp"
 #include "support/conditions.hpp"
 #include "support/elements.hpp"
 #include "support/tensors.hpp"

@@ -1,15 +1,15 @@
-#include "tensor/writing.hpp"
+#include "tensor/passes/writing.hpp"
 
 #include <array>
 
-#include "core/byte_order.hpp"
-#include "core/dtype_table.hpp"
+#include "base/byte_order.hpp"
+#include "layout/dtype_table.hpp"
 #include "support/conditions.hpp"
 #include "support/elements.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
-#include "tensor/reading.hpp"
+#include "tensor/passes/reading.hpp"
 
 namespace tenspect::test {
 namespace {

@@ -4,10 +4,10 @@
 #include <array>
 #include <memory>
 
-#include "core/fail.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "io/source_reader.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {

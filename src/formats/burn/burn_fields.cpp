@@ -1,6 +1,6 @@
 #include "formats/burn/burn_fields.hpp"
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 
 namespace tenspect {
 

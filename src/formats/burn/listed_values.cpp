@@ -3,9 +3,9 @@
 #include <bit>
 #include <utility>
 
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "layout/dtype_table.hpp"
 
 namespace tenspect {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/checked.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "formats/burn/burn_fields.hpp"
 #include "formats/readers.hpp"
 

@@ -1,14 +1,14 @@
 #include <optional>
 
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/names.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "formats/burn/burn_fields.hpp"
 #include "formats/burn/listed_values.hpp"
 #include "formats/readers.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {

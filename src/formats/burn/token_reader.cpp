@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "core/checked.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/small_float.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "layout/small_float.hpp"
 
 namespace tenspect {
 namespace {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <string>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "formats/text/decimal.hpp"
 
 namespace tenspect {

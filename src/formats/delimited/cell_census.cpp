@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/fail.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/text/decimal.hpp"
 
 namespace tenspect {

@@ -1,15 +1,15 @@
 #include <algorithm>
 
-#include "core/byte_order.hpp"
-#include "core/checked.hpp"
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/byte_order.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "formats/delimited/table_survey.hpp"
 #include "formats/readers.hpp"
 #include "formats/text/text_file.hpp"
 #include "formats/text/value_arena.hpp"
+#include "layout/dtype_table.hpp"
 
 namespace tenspect {
 namespace {

@@ -1,7 +1,7 @@
 #include "formats/delimited/split_numbers.hpp"
 
-#include "core/fail.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/text/decimal.hpp"
 
 namespace tenspect {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/fail.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/delimited/cell_census.hpp"
 #include "formats/delimited/split_numbers.hpp"
 

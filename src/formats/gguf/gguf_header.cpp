@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/checked.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "io/source_reader.hpp"
 
 namespace tenspect {

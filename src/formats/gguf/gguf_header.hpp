@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/byte_order.hpp"
+#include "base/byte_order.hpp"
 #include "io/source.hpp"
 #include "tenspect/layout.hpp"
 #include "tenspect/metadata.hpp"

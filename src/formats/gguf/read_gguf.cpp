@@ -3,13 +3,13 @@
 #include <bit>
 #include <unordered_set>
 
-#include "core/checked.hpp"
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/gguf/gguf_header.hpp"
 #include "formats/readers.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {

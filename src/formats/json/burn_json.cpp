@@ -1,4 +1,4 @@
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/burn/burn_dtype.hpp"
 #include "formats/json/json_dialects.hpp"
 #include "formats/json/stated_tensor.hpp"

@@ -2,11 +2,11 @@
 
 #include <array>
 
-#include "core/byte_order.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
+#include "base/byte_order.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "formats/json/json_token.hpp"
 #include "formats/text/decimal.hpp"
 

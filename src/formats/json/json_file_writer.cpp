@@ -1,11 +1,11 @@
-#include "core/byte_order.hpp"
-#include "core/fail.hpp"
-#include "core/json_writer.hpp"
-#include "core/progress.hpp"
+#include "base/byte_order.hpp"
+#include "base/fail.hpp"
+#include "base/json_writer.hpp"
 #include "formats/json/json_collector.hpp"
 #include "formats/writers.hpp"
 #include "io/paths.hpp"
-#include "tensor/json_values.hpp"
+#include "runtime/progress.hpp"
+#include "tensor/passes/json_values.hpp"
 
 namespace tenspect {
 namespace {

@@ -1,7 +1,7 @@
 #include "formats/json/json_items.hpp"
 
-#include "core/fail.hpp"
-#include "core/names.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
 #include "formats/json/json_token.hpp"
 #include "formats/json/json_walk.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace tenspect {
 

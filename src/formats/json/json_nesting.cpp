@@ -1,8 +1,8 @@
 #include "formats/json/json_nesting.hpp"
 
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "formats/json/json_token.hpp"
 
 namespace tenspect {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "core/byte_order.hpp"
-#include "core/dtype_table.hpp"
+#include "base/byte_order.hpp"
 #include "formats/json/json_token.hpp"
 #include "formats/json/json_value_readers.hpp"
 #include "formats/text/decimal.hpp"
+#include "layout/dtype_table.hpp"
 
 namespace tenspect {
 namespace {

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/checked.hpp"
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/parallel.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "formats/json/json_nesting.hpp"
 #include "formats/json/json_token.hpp"
 #include "formats/text/decimal.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/shape.hpp"
+#include "runtime/parallel.hpp"
 
 namespace tenspect {
 namespace {

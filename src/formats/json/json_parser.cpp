@@ -4,10 +4,10 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "formats/json/json_token.hpp"
 
 namespace tenspect {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "formats/json/json_dialects.hpp"
 #include "formats/json/json_items.hpp"
 #include "formats/json/json_token.hpp"

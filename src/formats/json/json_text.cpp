@@ -5,11 +5,11 @@
 #include <bit>
 #include <cstring>
 
-#include "core/fail.hpp"
-#include "core/parallel.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/json/json_mistakes.hpp"
 #include "formats/json/json_token.hpp"
+#include "runtime/parallel.hpp"
 
 namespace tenspect {
 namespace {

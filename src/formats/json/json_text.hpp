@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/limits.hpp"
+#include "base/limits.hpp"
 
 namespace tenspect {
 

@@ -4,9 +4,9 @@
 #include <limits>
 #include <optional>
 
-#include "core/small_float.hpp"
 #include "formats/text/decimal.hpp"
 #include "kernels/encode.hpp"
+#include "layout/small_float.hpp"
 #include "tenspect/error.hpp"
 
 namespace tenspect {

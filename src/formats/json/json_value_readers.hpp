@@ -9,10 +9,10 @@
 #include <string_view>
 #include <utility>
 
-#include "core/byte_order.hpp"
-#include "core/small_float.hpp"
+#include "base/byte_order.hpp"
 #include "formats/json/json_token.hpp"
 #include "formats/text/plain_number.hpp"
+#include "layout/small_float.hpp"
 
 namespace tenspect {
 

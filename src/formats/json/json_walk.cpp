@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/fail.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/json/json_dialects.hpp"
 #include "formats/json/json_token.hpp"
 #include "formats/json/stated_tensor.hpp"

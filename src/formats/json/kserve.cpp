@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "core/byte_order.hpp"
-#include "core/fail.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/byte_order.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/json/json_dialects.hpp"
 #include "formats/json/stated_tensor.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/json/json_dialects.hpp"
 #include "formats/readers.hpp"
 

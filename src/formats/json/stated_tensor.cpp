@@ -4,13 +4,13 @@
 #include <memory>
 #include <utility>
 
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "formats/json/json_token.hpp"
-#include "tensor/saved_storage.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/shape.hpp"
+#include "tensor/storage/saved_storage.hpp"
 
 namespace tenspect {
 namespace {

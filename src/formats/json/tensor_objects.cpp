@@ -2,12 +2,12 @@
 #include <array>
 #include <utility>
 
-#include "core/fail.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/json/json_dialects.hpp"
 #include "formats/json/json_token.hpp"
 #include "formats/json/stated_tensor.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {

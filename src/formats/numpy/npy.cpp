@@ -2,14 +2,14 @@
 
 #include <array>
 
-#include "core/fail.hpp"
-#include "core/names.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "formats/numpy/npy_header.hpp"
 #include "formats/readers.hpp"
 #include "formats/writers.hpp"
-#include "tensor/writing.hpp"
+#include "layout/shape.hpp"
+#include "tensor/passes/writing.hpp"
 
 namespace tenspect {
 namespace {
@@ -59,7 +59,7 @@ void add_npy(FileIndex& index, const std::string& name, NpyContent content) {
     index.add(join_name(name, tensor.field), std::move(tensor.descriptor));
   }
   if (!content.note_on_tail.empty()) {
-    index.add_note_on_unread(std::move(content.note_on_tail));
+    index.skip({}, std::move(content.note_on_tail), SkippedContent::Numbers);
   }
   for (std::string& note : content.notes) {
     index.add_note(std::move(note));

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "core/checked.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/names.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "formats/numpy/python_literal.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {

@@ -3,17 +3,17 @@
 #include <optional>
 #include <unordered_set>
 
-#include "core/checked.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "formats/numpy/npy.hpp"
 #include "formats/numpy/npy_header.hpp"
 #include "formats/readers.hpp"
 #include "formats/writers.hpp"
-#include "io/zip_reader.hpp"
-#include "io/zip_writer.hpp"
-#include "tensor/writing.hpp"
+#include "io/codecs/zip_reader.hpp"
+#include "io/codecs/zip_writer.hpp"
+#include "tensor/passes/writing.hpp"
 
 namespace tenspect {
 namespace {
@@ -91,8 +91,10 @@ void report_npz_skips(const std::vector<std::string_view>& skipped, std::size_t 
     fail("the zip file holds neither .npy arrays nor PyTorch's data.pkl, only files such as '{}'",
          example);
   }
-  index.add_note_on_unread(fmt::format("skipped {} without an array, such as '{}'",
-                                       count_text(std::ssize(skipped), "zip member"), example));
+  index.skip({},
+             fmt::format("skipped {} without an array, such as '{}'",
+                         count_text(std::ssize(skipped), "zip member"), example),
+             SkippedContent::Numbers);
 }
 
 }  // namespace

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/axis_fusion.hpp"
-#include "core/checked.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
-#include "tensor/computed_storage.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "layout/axis_fusion.hpp"
+#include "layout/shape.hpp"
+#include "tensor/storage/computed_storage.hpp"
 
 namespace tenspect {
 namespace {

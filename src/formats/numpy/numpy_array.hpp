@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/limits.hpp"
+#include "base/limits.hpp"
 #include "formats/file_index.hpp"
 #include "formats/numpy/numpy_type.hpp"
 #include "tenspect/layout.hpp"

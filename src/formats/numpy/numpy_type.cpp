@@ -3,9 +3,9 @@
 #include <array>
 #include <optional>
 
-#include "core/checked.hpp"
-#include "core/fail.hpp"
-#include "core/text.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/file_index.hpp"
 
 namespace tenspect {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/byte_order.hpp"
+#include "base/byte_order.hpp"
 #include "tenspect/dtype.hpp"
 
 namespace tenspect {

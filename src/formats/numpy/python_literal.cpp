@@ -5,9 +5,9 @@
 #include <charconv>
 #include <iterator>
 
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 
 namespace tenspect {
 namespace {

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <vector>
 
-#include "core/fail.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace tenspect {
 namespace {

@@ -3,9 +3,9 @@
 #include <deque>
 #include <unordered_map>
 
-#include "core/fail.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "formats/onnx/onnx_fields.hpp"
 
 namespace tenspect {

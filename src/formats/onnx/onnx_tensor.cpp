@@ -2,15 +2,15 @@
 
 #include <array>
 
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "formats/foreign_content.hpp"
 #include "formats/onnx/number_source.hpp"
 #include "formats/onnx/onnx_fields.hpp"
 #include "io/file_source.hpp"
 #include "io/paths.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/byte_order.hpp"
-#include "core/checked.hpp"
-#include "core/fail.hpp"
-#include "core/text.hpp"
+#include "base/byte_order.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace tenspect {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/limits.hpp"
+#include "base/limits.hpp"
 #include "io/source.hpp"
 
 namespace tenspect {

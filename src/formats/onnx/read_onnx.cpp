@@ -1,6 +1,6 @@
 #include <unordered_set>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "formats/onnx/onnx_fields.hpp"
 #include "formats/onnx/onnx_graph.hpp"
 #include "formats/onnx/onnx_tensor.hpp"

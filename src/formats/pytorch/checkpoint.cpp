@@ -5,10 +5,10 @@
 #include <optional>
 #include <unordered_map>
 
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "formats/pytorch/pickle_members.hpp"
 #include "formats/pytorch/pickle_metadata.hpp"
 #include "formats/pytorch/torch_tensor.hpp"

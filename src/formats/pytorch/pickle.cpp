@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "core/fail.hpp"
-#include "core/limits.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
 
 namespace tenspect {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 
 namespace tenspect {
 namespace {

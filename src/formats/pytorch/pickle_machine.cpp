@@ -1,9 +1,9 @@
 #include <limits>
 #include <numeric>
 
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "formats/pytorch/pickle.hpp"
 
 namespace tenspect {

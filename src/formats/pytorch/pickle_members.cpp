@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/limits.hpp"
-#include "core/names.hpp"
+#include "base/limits.hpp"
+#include "base/names.hpp"
 #include "formats/pytorch/pickle_bytes.hpp"
 #include "formats/pytorch/pickle_scalar.hpp"
 

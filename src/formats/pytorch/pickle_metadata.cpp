@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/names.hpp"
+#include "base/names.hpp"
 #include "formats/pytorch/pickle_members.hpp"
 #include "formats/pytorch/pickle_scalar.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/limits.hpp"
+#include "base/limits.hpp"
 #include "formats/pytorch/pickle.hpp"
 #include "tenspect/metadata.hpp"
 

@@ -4,12 +4,12 @@
 
 #include <array>
 
-#include "core/byte_order.hpp"
-#include "core/limits.hpp"
-#include "core/scalar_text.hpp"
-#include "core/text.hpp"
+#include "base/byte_order.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "formats/pytorch/pickle_bytes.hpp"
 #include "formats/pytorch/pickled_numpy.hpp"
+#include "layout/scalar_text.hpp"
 
 namespace tenspect {
 namespace {

@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/checked.hpp"
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/names.hpp"
-#include "core/scalar_text.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "formats/numpy/numpy_array.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/scalar_text.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {

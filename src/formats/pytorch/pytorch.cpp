@@ -1,12 +1,12 @@
 #include <algorithm>
 
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "formats/pytorch/checkpoint.hpp"
 #include "formats/readers.hpp"
+#include "io/codecs/zip_reader.hpp"
 #include "io/paths.hpp"
-#include "io/zip_reader.hpp"
 
 namespace tenspect {
 namespace {
@@ -151,8 +151,10 @@ void read_pytorch(const Input& input, FileIndex& index) {
     index.set_format("pickle");
     add_checkpoint(pickle, {}, {}, stem_of(input.path), index);
     if (reader.remaining_bytes() > 0) {
-      index.add_note_on_unread(fmt::format("ignored {} after the first pickle",
-                                           count_text(reader.remaining_bytes(), "byte")));
+      index.skip({},
+                 fmt::format("ignored {} after the first pickle",
+                             count_text(reader.remaining_bytes(), "byte")),
+                 SkippedContent::Numbers);
     }
   } else if (is_torch_tar(input.head)) {
     fail(

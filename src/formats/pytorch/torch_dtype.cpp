@@ -3,8 +3,8 @@
 #include <array>
 #include <utility>
 
-#include "core/dtype_table.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "layout/dtype_table.hpp"
 
 namespace tenspect {
 namespace {

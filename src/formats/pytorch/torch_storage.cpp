@@ -1,9 +1,9 @@
 #include "formats/pytorch/torch_storage.hpp"
 
-#include "core/checked.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 
 namespace tenspect {
 namespace {

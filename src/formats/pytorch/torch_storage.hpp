@@ -5,7 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "core/byte_order.hpp"
+#include "base/byte_order.hpp"
 #include "formats/pytorch/pickle.hpp"
 #include "formats/pytorch/torch_dtype.hpp"
 

@@ -2,12 +2,12 @@
 
 #include <array>
 
-#include "core/checked.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "formats/pytorch/pickled_numpy.hpp"
-#include "tensor/lazy_cast.hpp"
+#include "tensor/storage/lazy_cast.hpp"
 
 namespace tenspect {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/checked.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "formats/safetensors/safetensors_dtype.hpp"
 
 namespace tenspect {

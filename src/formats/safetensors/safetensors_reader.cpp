@@ -1,15 +1,15 @@
 #include <algorithm>
 
-#include "core/byte_order.hpp"
-#include "core/checked.hpp"
-#include "core/dtype_table.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/byte_order.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "formats/readers.hpp"
 #include "formats/safetensors/safetensors_dtype.hpp"
 #include "formats/safetensors/safetensors_header.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {

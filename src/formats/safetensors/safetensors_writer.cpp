@@ -1,15 +1,15 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/byte_order.hpp"
-#include "core/checked.hpp"
-#include "core/dtype_table.hpp"
-#include "core/json_writer.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/byte_order.hpp"
+#include "base/checked.hpp"
+#include "base/json_writer.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "formats/safetensors/safetensors_dtype.hpp"
 #include "formats/writers.hpp"
-#include "tensor/writing.hpp"
+#include "layout/dtype_table.hpp"
+#include "tensor/passes/writing.hpp"
 
 namespace tenspect {
 namespace {

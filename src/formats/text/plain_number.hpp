@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/byte_order.hpp"
+#include "base/byte_order.hpp"
 #include "formats/text/decimal.hpp"
 
 namespace tenspect {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "core/byte_order.hpp"
-#include "core/checked.hpp"
-#include "core/fail.hpp"
-#include "core/limits.hpp"
-#include "core/parallel.hpp"
+#include "base/byte_order.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
 #include "formats/text/value_arena.hpp"
+#include "runtime/parallel.hpp"
 
 namespace tenspect {
 namespace {

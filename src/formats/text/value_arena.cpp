@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <new>
 
-#include "core/checked.hpp"
-#include "core/limits.hpp"
+#include "base/checked.hpp"
+#include "base/limits.hpp"
 
 namespace tenspect {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/json_writer.hpp"
-#include "ops/check/check.hpp"
+#include "base/json_writer.hpp"
+#include "commands/check/check.hpp"
 #include "report/style.hpp"
 
 namespace tenspect {

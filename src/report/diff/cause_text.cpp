@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {

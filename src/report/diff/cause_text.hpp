@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ops/diff/cause.hpp"
+#include "commands/diff/cause.hpp"
 
 namespace tenspect {
 

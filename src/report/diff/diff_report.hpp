@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/json_writer.hpp"
-#include "ops/diff/diff.hpp"
+#include "base/json_writer.hpp"
+#include "commands/diff/diff.hpp"
 #include "report/style.hpp"
 
 namespace tenspect {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/scalar_text.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "layout/scalar_text.hpp"
+#include "layout/shape.hpp"
 #include "report/diff/cause_text.hpp"
 #include "report/diff/diff_report.hpp"
 #include "report/table.hpp"

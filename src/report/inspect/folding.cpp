@@ -9,7 +9,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace tenspect {
 namespace {

@@ -1,6 +1,6 @@
 #include <array>
 
-#include "ops/inspect/totals.hpp"
+#include "commands/inspect/totals.hpp"
 #include "report/inspect/inspect_report.hpp"
 #include "report/tensor_json.hpp"
 

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/json_writer.hpp"
-#include "ops/inspect/inspection.hpp"
-#include "ops/inspect/ordering.hpp"
+#include "base/json_writer.hpp"
+#include "commands/inspect/inspection.hpp"
+#include "commands/inspect/ordering.hpp"
 #include "report/style.hpp"
 
 namespace tenspect {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/fail.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
-#include "ops/inspect/totals.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "commands/inspect/totals.hpp"
+#include "layout/shape.hpp"
 #include "report/inspect/inspect_report.hpp"
 #include "report/inspect/lines.hpp"
 #include "report/inspect/metadata_text.hpp"

@@ -4,11 +4,11 @@
 #include <cstdlib>
 #include <vector>
 
-#include "core/axis_fusion.hpp"
-#include "core/overlap.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
-#include "ops/repeats.hpp"
+#include "base/text.hpp"
+#include "commands/repeats.hpp"
+#include "layout/axis_fusion.hpp"
+#include "layout/overlap.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <limits>
 
-#include "core/scalar_text.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "layout/scalar_text.hpp"
 #include "report/inspect/lines.hpp"
 
 namespace tenspect {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/inspect/inspection.hpp"
+#include "commands/inspect/inspection.hpp"
 #include "report/inspect/inspect_report.hpp"
 
 namespace tenspect {

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "core/dtype_table.hpp"
-#include "core/scalar_text.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/scalar_text.hpp"
+#include "layout/shape.hpp"
 #include "report/inspect/layout_words.hpp"
 #include "report/inspect/lines.hpp"
 #include "report/inspect/phrases.hpp"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ops/inspect/inspection.hpp"
+#include "commands/inspect/inspection.hpp"
 #include "report/style.hpp"
 
 namespace tenspect {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/scalar_text.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "layout/scalar_text.hpp"
+#include "layout/shape.hpp"
 #include "report/picture/scale_labels.hpp"
 
 namespace tenspect {

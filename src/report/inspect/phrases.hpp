@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/inspect/inspection.hpp"
+#include "commands/inspect/inspection.hpp"
 #include "report/inspect/inspect_report.hpp"
 #include "report/style.hpp"
 

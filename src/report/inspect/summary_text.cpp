@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "report/inspect/lines.hpp"
 #include "report/inspect/phrases.hpp"
 #include "report/inspect/tensor_rows.hpp"

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "ops/inspect/totals.hpp"
+#include "commands/inspect/totals.hpp"
 #include "report/inspect/inspect_report.hpp"
 
 namespace tenspect {

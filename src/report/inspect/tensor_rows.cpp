@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "layout/shape.hpp"
 #include "report/inspect/folding.hpp"
 #include "report/inspect/layout_words.hpp"
 #include "report/inspect/phrases.hpp"

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/inspect/totals.hpp"
+#include "commands/inspect/totals.hpp"
 #include "report/inspect/inspect_report.hpp"
 
 namespace tenspect {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "report/picture/dot_font.hpp"
 
 namespace tenspect {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "ops/heat_map.hpp"
+#include "commands/heat_map.hpp"
 
 namespace tenspect {
 

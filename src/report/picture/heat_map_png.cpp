@@ -4,9 +4,9 @@
 #include <cmath>
 #include <vector>
 
-#include "core/byte_order.hpp"
-#include "core/fail.hpp"
-#include "core/text.hpp"
+#include "base/byte_order.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
 #include "io/output_file.hpp"
 #include "io/paths.hpp"
 #include "report/picture/canvas.hpp"

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "ops/heat_map.hpp"
+#include "commands/heat_map.hpp"
 
 namespace tenspect {
 

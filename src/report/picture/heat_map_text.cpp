@@ -7,7 +7,7 @@
 #include <cmath>
 #include <optional>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "report/picture/heat_labels.hpp"
 #include "report/picture/heat_scale.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/heat_map.hpp"
+#include "commands/heat_map.hpp"
 #include "report/style.hpp"
 
 namespace tenspect {

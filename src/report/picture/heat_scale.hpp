@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ops/heat_map.hpp"
+#include "commands/heat_map.hpp"
 
 namespace tenspect {
 

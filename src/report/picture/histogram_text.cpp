@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 
-#include "core/scalar_text.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "layout/scalar_text.hpp"
 #include "report/picture/scale_labels.hpp"
 #include "report/table.hpp"
 

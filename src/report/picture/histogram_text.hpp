@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include "ops/inspect/histogram.hpp"
+#include "commands/inspect/histogram.hpp"
 #include "report/style.hpp"
 
 namespace tenspect {

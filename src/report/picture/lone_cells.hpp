@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ops/heat_map.hpp"
+#include "commands/heat_map.hpp"
 
 namespace tenspect {
 

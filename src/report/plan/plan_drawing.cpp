@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <span>
 
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "layout/shape.hpp"
 #include "report/plan/plan_report.hpp"
 
 namespace tenspect {

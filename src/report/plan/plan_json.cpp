@@ -1,4 +1,4 @@
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "report/plan/plan_report.hpp"
 
 namespace tenspect {

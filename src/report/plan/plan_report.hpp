@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "core/json_writer.hpp"
-#include "ops/plan/drawing.hpp"
-#include "ops/plan/plan.hpp"
+#include "base/json_writer.hpp"
+#include "commands/plan/drawing.hpp"
+#include "commands/plan/plan.hpp"
 #include "report/style.hpp"
 
 namespace tenspect {

@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <limits>
 
-#include "core/byte_strides.hpp"
-#include "core/dtype_table.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "layout/byte_strides.hpp"
+#include "layout/dtype_table.hpp"
+#include "layout/shape.hpp"
 #include "report/plan/plan_report.hpp"
 #include "report/table.hpp"
 

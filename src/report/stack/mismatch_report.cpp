@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
-#include "ops/stack/ballot.hpp"
+#include "base/text.hpp"
+#include "commands/stack/ballot.hpp"
 #include "report/table.hpp"
 
 namespace tenspect {

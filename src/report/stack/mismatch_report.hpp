@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "core/json_writer.hpp"
-#include "ops/stack/mismatch.hpp"
+#include "base/json_writer.hpp"
+#include "commands/stack/mismatch.hpp"
 #include "report/style.hpp"
 
 namespace tenspect {

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/fail.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
-#include "ops/storage_use.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "commands/storage_use.hpp"
+#include "layout/shape.hpp"
 #include "report/table.hpp"
 #include "report/values_text.hpp"
-#include "tensor/json_values.hpp"
+#include "tensor/passes/json_values.hpp"
 
 namespace tenspect {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "core/json_writer.hpp"
-#include "ops/stack/stacking.hpp"
+#include "base/json_writer.hpp"
+#include "commands/stack/stacking.hpp"
 #include "report/style.hpp"
 #include "report/tensor_json.hpp"
 

@@ -1,10 +1,10 @@
 #include <string>
 #include <vector>
 
-#include "core/dtype_table.hpp"
 #include "formats/json/json_reading.hpp"
 #include "formats/opened_files.hpp"
 #include "formats/writers.hpp"
+#include "layout/dtype_table.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/tensors.hpp"

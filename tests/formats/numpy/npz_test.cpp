@@ -2,7 +2,7 @@
 
 #include "formats/numpy/npy_bytes.hpp"
 #include "formats/opened_files.hpp"
-#include "io/zip_reader.hpp"
+#include "io/codecs/zip_reader.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/summary.hpp"

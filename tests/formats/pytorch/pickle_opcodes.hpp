@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "formats/opened_files.hpp"
 #include "support/files.hpp"
 #include "support/test.hpp"

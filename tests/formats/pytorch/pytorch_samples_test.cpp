@@ -4,7 +4,7 @@
 #include "support/summary.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
-#include "tensor/storage.hpp"
+#include "tensor/storage/storage.hpp"
 
 // Files that PyTorch wrote; data/pytorch/make.py says what is in each.
 

@@ -1,8 +1,8 @@
 #include "formats/text/reading.hpp"
 
-#include "core/scalar_text.hpp"
-#include "core/shape.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "layout/scalar_text.hpp"
+#include "layout/shape.hpp"
 #include "support/files.hpp"
 
 namespace tenspect::test {

@@ -1,0 +1,164 @@
+#include "base/names.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <clocale>
+#include <numeric>
+
+#include "base/text.hpp"
+
+namespace tenspect {
+namespace {
+
+bool is_decimal_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+/// Removes the run of digits that starts `text`, and returns it without leading zeros.
+std::string_view take_digit_run(std::string_view& text) {
+  std::size_t end = 0;
+  while (end < text.size() && is_decimal_digit(text[end])) {
+    ++end;
+  }
+  std::string_view digits = text.substr(0, end);
+  text.remove_prefix(end);
+  digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
+  return digits;
+}
+
+std::size_t edit_distance(std::string_view left, std::string_view right) {
+  std::vector<std::size_t> row(right.size() + 1);
+  std::iota(row.begin(), row.end(), std::size_t{0});
+  for (const char letter : left) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      const std::size_t replaced = diagonal + (letter == right[column - 1] ? 0 : 1);
+      diagonal = row[column];
+      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+/// The ends of names tell them apart, and the distance is quadratic in their length.
+std::string name_tail(std::string_view name) {
+  constexpr std::size_t kComparedBytes = 96;
+  return lower_case(name.substr(name.size() - std::min(name.size(), kComparedBytes)));
+}
+
+/// `?` and `[...]` take one byte in the C locale, and one character in this one.
+bool matches_as_utf8(const std::string& glob, const std::string& name) {
+  static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t previous = ::uselocale(utf8);
+  const bool matches = ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+  ::uselocale(previous);
+  return matches;
+}
+
+}  // namespace
+
+bool natural_less(std::string_view left, std::string_view right) {
+  // What both start with decides nothing, unless it ends inside a number.
+  auto shared = static_cast<std::size_t>(
+      std::mismatch(left.begin(), left.end(), right.begin(), right.end()).first - left.begin());
+  while (shared > 0 && is_decimal_digit(left[shared - 1])) {
+    --shared;
+  }
+  std::string_view left_rest = left.substr(shared);
+  std::string_view right_rest = right.substr(shared);
+  while (!left_rest.empty() && !right_rest.empty()) {
+    if (is_decimal_digit(left_rest[0]) && is_decimal_digit(right_rest[0])) {
+      const std::string_view left_digits = take_digit_run(left_rest);
+      const std::string_view right_digits = take_digit_run(right_rest);
+      if (left_digits != right_digits) {
+        return left_digits.size() != right_digits.size() ? left_digits.size() < right_digits.size()
+                                                         : left_digits < right_digits;
+      }
+    } else if (left_rest[0] != right_rest[0]) {
+      return static_cast<unsigned char>(left_rest[0]) < static_cast<unsigned char>(right_rest[0]);
+    } else {
+      left_rest.remove_prefix(1);
+      right_rest.remove_prefix(1);
+    }
+  }
+  // Names that differ only in leading zeros still need an order.
+  return left_rest.empty() && right_rest.empty() ? left < right : left_rest.empty();
+}
+
+bool glob_matches(const std::string& glob, const std::string& name) {
+  if (glob.find('\0') == std::string::npos && name.find('\0') == std::string::npos) {
+    const bool counts_characters =
+        glob.find_first_of("?[") != std::string::npos &&
+        std::any_of(name.begin(), name.end(), [](char letter) { return (letter & 0x80) != 0; });
+    return counts_characters ? matches_as_utf8(glob, name)
+                             : ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+  }
+  // fnmatch would stop at a NUL, so it sees a byte that UTF-8 never uses in its place.
+  const auto without_nul = [](std::string text) {
+    std::replace(text.begin(), text.end(), '\0', '\xff');
+    return text;
+  };
+  return glob_matches(without_nul(glob), without_nul(name));
+}
+
+bool picks_name(const std::string& pattern, const std::string& name) {
+  return pattern == name || glob_matches(pattern, name);
+}
+
+bool is_glob(std::string_view text) {
+  return text.find_first_of("*?[\\") != std::string_view::npos;
+}
+
+std::string escape_glob(std::string_view name) {
+  std::string glob;
+  for (const char letter : name) {
+    glob += is_glob({&letter, 1}) ? "\\" : "";
+    glob += letter;
+  }
+  return glob;
+}
+
+std::vector<std::string> nearest_names(std::string_view wanted,
+                                       const std::vector<std::string>& names) {
+  struct Candidate {
+    std::size_t distance;
+    std::size_t position;
+    auto operator<=>(const Candidate&) const = default;  // NOLINT(modernize-use-nullptr)
+  };
+  std::string target = name_tail(wanted);
+  std::erase(target, '*');
+  std::vector<Candidate> candidates;
+  for (std::size_t position = 0; position < names.size(); ++position) {
+    const std::string name = name_tail(names[position]);
+    // A name that contains the wanted one most likely lacks only its prefix.
+    const bool contains = name.find(target) != std::string::npos;
+    candidates.push_back({contains ? 0 : edit_distance(target, name), position});
+  }
+  const auto end = candidates.begin() + std::min<std::ptrdiff_t>(3, std::ssize(candidates));
+  std::partial_sort(candidates.begin(), end, candidates.end());
+  std::vector<std::string> nearest;
+  std::for_each(candidates.begin(), end,
+                [&](const Candidate& candidate) { nearest.push_back(names[candidate.position]); });
+  return nearest;
+}
+
+std::optional<std::string> likely_meant(std::string_view typed,
+                                        const std::vector<std::string>& names) {
+  const std::string word = name_tail(typed);
+  for (const std::string& name : nearest_names(typed, names)) {
+    const std::size_t shorter = std::min(word.size(), name.size());
+    const bool is_part = shorter >= 3 && (name.find(word) != std::string::npos ||
+                                          word.find(name) != std::string::npos);
+    if (is_part || edit_distance(word, name) <= std::min<std::size_t>(shorter / 2, 2)) {
+      return name;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string join_name(std::string_view parent, std::string_view child) {
+  std::string name(parent);
+  name += parent.empty() || child.empty() ? "" : ".";
+  return name += child;
+}
+
+}  // namespace tenspect

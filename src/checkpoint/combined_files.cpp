@@ -1,0 +1,86 @@
+#include "checkpoint/combined_files.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
+#include "formats/format.hpp"
+#include "io/file_source.hpp"
+#include "io/paths.hpp"
+#include "runtime/parallel.hpp"
+
+namespace tenspect {
+
+CombinedFiles::CombinedFiles(std::string path, NamePrefix prefix) : prefix_(prefix) {
+  whole_.path = std::move(path);
+}
+
+void CombinedFiles::add(TensorFile part) {
+  const bool is_prefixed = prefix_ == NamePrefix::FileStem && part.naming == Naming::Stored;
+  const std::string stem = is_prefixed ? stem_of(part.path) : std::string();
+  for (const NamedTensors::Entry& entry : part.tensors) {
+    std::string name = join_name(stem, entry.id);
+    if (const Tensor* earlier = whole_.tensors.get(name)) {
+      throw Error(fmt::format("both {} and {} have a tensor of this name (open one file at a time)",
+                              file_name_of(earlier->provenance().file), file_name_of(part.path)),
+                  whole_.path, name);
+    }
+    whole_.tensors.register_tensor(std::move(name), entry.tensor);
+  }
+  std::move(part.files.begin(), part.files.end(), std::back_inserter(whole_.files));
+  for (std::string& note : part.notes) {
+    const auto [use, is_new] =
+        note_uses_.try_emplace(note.substr(note.starts_with(part.path) ? part.path.size() : 0),
+                               NoteUse{whole_.notes.size(), 0});
+    if (is_new) {
+      whole_.notes.push_back(std::move(note));
+    } else {
+      ++use->second.repeats;
+    }
+  }
+}
+
+void CombinedFiles::add_files(std::span<const std::string> paths, const OpenOptions& options) {
+  map_then_fold(
+      std::ssize(paths),
+      [&](std::int64_t i) {
+        return read_file(make_input(paths[i], open_source(paths[i]), options));
+      },
+      [&](TensorFile part) { add(std::move(part)); });
+}
+
+TensorFile CombinedFiles::finish() && {
+  for (const auto& [text, use] : note_uses_) {
+    if (use.repeats > 0) {
+      whole_.notes[use.position] += " (as in " + count_text(use.repeats, "more file") + ")";
+    }
+  }
+  return std::move(whole_);
+}
+
+void add_note_to(TensorFile& file, std::string_view note) {
+  file.notes.push_back(fmt::format("{}: {}", file.path, note));
+}
+
+std::vector<std::string> not_read_for(const TensorFile& file, std::vector<std::string> paths) {
+  std::unordered_set<std::string_view> read;
+  for (const FileInfo& info : file.files) {
+    read.insert(info.path);
+  }
+  std::erase_if(paths, [&](const std::string& path) { return read.contains(path); });
+  return paths;
+}
+
+std::string file_names_text(std::span<const std::string> paths) {
+  constexpr std::size_t kShown = 4;
+  std::vector<std::string> names;
+  for (const std::string& path : paths.first(std::min(kShown, paths.size()))) {
+    names.emplace_back(file_name_of(path));
+  }
+  const std::int64_t hidden = std::ssize(paths) - std::ssize(names);
+  return joined(names, ", ") + (hidden > 0 ? " and " + count_text(hidden) + " more" : "");
+}
+
+}  // namespace tenspect

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "commands/check/shape_pattern.hpp"
+#include "tenspect/tensor.hpp"
+
+namespace tenspect {
+
+enum class Rule : std::uint8_t {
+  ShapeFits,
+  DTypeIs,
+  Contiguous,
+  Location,
+  Finite,
+  Min,
+  Max,
+  // Only a spec has these.
+  Missing,
+  Extra,
+};
+
+/// The flag's name, which is also the key in a spec and the rule in a failure.
+[[nodiscard]] std::string_view name_of(Rule rule);
+
+/// What a tensor must satisfy.
+struct CheckRules {
+  std::optional<ShapePattern> shape;
+  /// As `dtype_label` spells it.
+  std::optional<std::string> dtype;
+  bool is_contiguous = false;
+  std::optional<TensorLocation> location;
+  bool is_finite = false;
+  std::optional<Scalar> min;
+  std::optional<Scalar> max;
+
+  [[nodiscard]] bool needs_values() const { return is_finite || min || max; }
+  [[nodiscard]] bool empty() const {
+    return !shape && !dtype && !is_contiguous && !location && !needs_values();
+  }
+};
+
+/// The dtype's name; for one that is never decoded, "opaque:" and the file's name for it.
+[[nodiscard]] std::string dtype_label(const Tensor& tensor);
+/// The label of a dtype in any usual spelling. Throws `Error` on an unknown one.
+[[nodiscard]] std::string parse_dtype_label(std::string_view text);
+
+/// Throws `Error` if a bound is NaN, or `min` is above `max`.
+void require_valid(const CheckRules& rules);
+
+}  // namespace tenspect

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "commands/check/rules.hpp"
+
+namespace tenspect {
+
+struct Violation {
+  Rule rule;
+  std::string message;
+  /// For a rule on values: the first offender in row-major order.
+  std::optional<Index> index;
+};
+
+/// Applies `finite`, `min` and `max` of each of `rules`, with one pass if all of them hold.
+/// Complex numbers are bounded by magnitude. Throws `Error` if the values cannot be read.
+[[nodiscard]] std::vector<Violation> check_values(const Tensor& tensor,
+                                                  std::span<const CheckRules* const> rules);
+
+[[nodiscard]] std::string bound_text(const Scalar& bound);
+
+}  // namespace tenspect

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "kernels/compare.hpp"
+#include "layout/tiling.hpp"
+#include "tenspect/compare.hpp"
+
+namespace tenspect {
+
+struct DifferingValue {
+  Index index;
+  Scalar expected;
+  Scalar actual;
+};
+
+/// What one pass over two tensors of one shape finds.
+struct Measurement {
+  DifferenceSums sums;
+  /// A few, in row-major order.
+  std::vector<DifferingValue> first_mismatches;
+  /// Where `max_abs` lies, unless that is 0.
+  std::optional<DifferingValue> largest;
+};
+
+/// Throws `Error` if a number in `tolerance` is negative or not finite.
+void require_valid(const Tolerance& tolerance);
+[[nodiscard]] bool is_exact(const Tolerance& tolerance);
+[[nodiscard]] bool passes(const DifferenceSums& sums, const Tolerance& tolerance);
+/// The greatest norm that a passing error can have, on `count` values with the given norm.
+[[nodiscard]] Wide allowed_norm(const Tolerance& tolerance, Wide expected_norm, std::int64_t count);
+
+/// Whether a pass calls `finish_work` for the expected tensor's bytes.
+enum class ProgressShare : std::uint8_t { Uncounted, Counted };
+
+/// On all cores. The result does not depend on their number.
+[[nodiscard]] Measurement measure(const Tensor& expected, const Tensor& actual,
+                                  const Tolerance& tolerance,
+                                  ProgressShare progress = ProgressShare::Uncounted);
+
+/// The sums if `actual` passes. Gives up at the first box that rules it out, which under
+/// `max_rel_rmse` takes `norm_bound`: a number that the norm of a passing `expected` cannot exceed.
+[[nodiscard]] std::optional<DifferenceSums> sums_if_passing(const Tensor& expected,
+                                                            const Tensor& actual,
+                                                            const Tolerance& tolerance,
+                                                            std::optional<Wide> norm_bound);
+
+[[nodiscard]] Comparison summarise(const Measurement& measurement, std::int64_t element_count,
+                                   const Tolerance& tolerance);
+
+}  // namespace tenspect

@@ -1,0 +1,113 @@
+#include "commands/diff/predictions.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "commands/diff/boxes.hpp"
+#include "layout/dtype_table.hpp"
+#include "tensor/storage/computed_storage.hpp"
+
+namespace tenspect {
+namespace {
+
+/// Computed from one tensor of the same shape.
+class DerivedStorage : public ComputedStorage {
+ public:
+  DerivedStorage(DType dtype, Tensor source)
+      : ComputedStorage(dtype, source.shape()), source_(std::move(source)) {}
+
+  [[nodiscard]] Access access() const override { return readable_storage(source_).access(); }
+
+ protected:
+  [[nodiscard]] const Tensor& source() const { return source_; }
+  [[nodiscard]] Strides fill_strides() const final {
+    return readable_storage(source_).access_strides(source_.layout());
+  }
+
+ private:
+  Tensor source_;
+};
+
+class ElementMapStorage final : public DerivedStorage {
+ public:
+  ElementMapStorage(DType dtype, Tensor source, ElementMap map)
+      : DerivedStorage(dtype, std::move(source)), map_(std::move(map)) {}
+
+ private:
+  void fill(const Box& box, std::byte* out) const override {
+    const LoadedBox loaded(source(), box);
+    map_(loaded.element(0), loaded.size(), out);
+  }
+
+  ElementMap map_;
+};
+
+class SliceOrderStorage final : public DerivedStorage {
+ public:
+  SliceOrderStorage(const Tensor& source, std::size_t axis, Index order)
+      : DerivedStorage(source.dtype(), source), axis_(axis), order_(std::move(order)) {}
+
+ private:
+  /// Slices that lie close together in the source are read at once, a box's worth at most.
+  void fill(const Box& box, std::byte* out) const override {
+    constexpr std::int64_t kCheapGapElements = 2048;
+    const std::int64_t cheap_gap =
+        1 + kCheapGapElements / std::max<std::int64_t>(std::abs(fill_strides()[axis_]), 1);
+    const std::int64_t* const sources = order_.data() + box.start[axis_];
+    Index slices(static_cast<std::size_t>(box.extent[axis_]));
+    std::iota(slices.begin(), slices.end(), 0);
+    std::sort(slices.begin(), slices.end(), [&](std::int64_t left, std::int64_t right) {
+      return sources[left] < sources[right];
+    });
+    for (auto first = slices.begin(); first != slices.end();) {
+      auto end = first + 1;
+      while (end != slices.end() && sources[*end] - sources[end[-1]] <= cheap_gap &&
+             sources[*end] - sources[*first] < box.extent[axis_]) {
+        ++end;
+      }
+      copy_slices(box, {first, end}, out);
+      first = end;
+    }
+  }
+
+  /// `slices` count from the start of `box`, and are in the source's order.
+  void copy_slices(const Box& box, std::span<const std::int64_t> slices, std::byte* out) const {
+    const std::int64_t* const sources = order_.data() + box.start[axis_];
+    Box span = box;
+    span.start[axis_] = sources[slices.front()];
+    span.extent[axis_] = sources[slices.back()] - span.start[axis_] + 1;
+    const LoadedBox loaded(source(), span);
+    const AxisSplit split = split_at(box.extent, axis_);
+    const std::int64_t run_bytes = split.inner * static_cast<std::int64_t>(width_bytes());
+    const std::byte* const in = loaded.element(0);
+    for (std::int64_t outer = 0; outer < split.outer; ++outer) {
+      for (const std::int64_t slice : slices) {
+        const std::int64_t from = outer * span.extent[axis_] + sources[slice] - span.start[axis_];
+        std::memcpy(out + (outer * box.extent[axis_] + slice) * run_bytes, in + from * run_bytes,
+                    static_cast<std::size_t>(run_bytes));
+      }
+    }
+  }
+
+  std::size_t axis_;
+  Index order_;
+};
+
+Tensor tensor_over(std::shared_ptr<const Storage> storage, DType dtype, const Shape& shape) {
+  return {dtype, Layout::contiguous(shape), Existing{std::move(storage)}};
+}
+
+}  // namespace
+
+Tensor mapped(const Tensor& source, DType dtype, ElementMap map) {
+  return tensor_over(std::make_shared<ElementMapStorage>(dtype, source, std::move(map)), dtype,
+                     source.shape());
+}
+
+Tensor with_slices_in_order(const Tensor& source, std::size_t axis, Index order) {
+  return tensor_over(std::make_shared<SliceOrderStorage>(source, axis, std::move(order)),
+                     source.dtype(), source.shape());
+}
+
+}  // namespace tenspect

@@ -1,0 +1,38 @@
+#include "commands/repeats.hpp"
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+
+namespace tenspect {
+namespace {
+
+std::int64_t spanned_positions(const Layout& layout) {
+  return layout.storage_end() - layout.storage_begin();
+}
+
+}  // namespace
+
+Layout without_broadcast(const Layout& layout) {
+  Layout distinct = layout;
+  for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.strides()[axis] == 0 && layout.shape()[axis] > 1) {
+      distinct = distinct.sliced(axis, 0, 1);
+    }
+  }
+  return distinct;
+}
+
+bool has_many_repeats(const Layout& layout) {
+  return layout.element_count() - spanned_positions(layout) > kRepeatLimit.maximum;
+}
+
+void require_few_repeats(const Layout& layout) {
+  if (has_many_repeats(layout)) {
+    fail("{} made of {} are past the limit on {}, which is {}; look at a part with --slice",
+         count_text(layout.element_count(), "element"),
+         count_text(spanned_positions(layout), "stored value"), kRepeatLimit.subject,
+         count_text(kRepeatLimit.maximum));
+  }
+}
+
+}  // namespace tenspect

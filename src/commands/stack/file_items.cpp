@@ -1,0 +1,198 @@
+#include "commands/stack/file_items.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
+#include "commands/stack/metadata_numbers.hpp"
+
+namespace tenspect {
+namespace {
+
+/// The item's origin names its file already, and 100,000 more copies would take 20 MiB.
+Tensor without_plain_provenance(Tensor tensor) {
+  const Provenance& provenance = tensor.provenance();
+  if (!provenance.device.empty() || !provenance.dtype_name.empty() ||
+      provenance.dtype_basis != DTypeBasis::Stated) {
+    return tensor;
+  }
+  return {tensor.dtype(), tensor.layout(), tensor.handle(), tensor.location()};
+}
+
+/// Moves the tensors of one opened operand into its items.
+class ItemSplitter {
+ public:
+  ItemSplitter(TensorFile file, const ItemRules& rules) : file_(std::move(file)), rules_(rules) {
+    items_.notes = std::move(file_.notes);
+  }
+
+  /// Each tensor is an item, in natural order.
+  void split_by_tensor() {
+    std::vector<std::string> names = file_.tensors.ids();
+    std::sort(names.begin(), names.end(), natural_less);
+    for (const std::string& name : names) {
+      if (selects_unnamed(name)) {
+        items_.origins.push_back({file_.path, file_.naming == Naming::Stored ? name : ""});
+        places_.push_back({name, items_.origins.size() - 1, {}});
+      } else {
+        file_.tensors.remove(name);
+      }
+    }
+  }
+
+  /// The file is one item, or as many as it numbers.
+  void split_by_field(std::optional<std::size_t> item_count) {
+    for (std::size_t item = 0; item < item_count.value_or(1); ++item) {
+      items_.origins.push_back({file_.path, item_count ? std::to_string(item) : ""});
+    }
+    for (const std::string& name : file_.tensors.ids()) {
+      Place place = place_of(name, item_count);
+      if (!selects(place.field)) {
+        file_.tensors.remove(name);
+      } else if (file_.tensors.get(name)->dtype() == DType::Opaque) {
+        items_.fields_without_numbers.push_back(std::move(place.field));
+        file_.tensors.remove(name);
+      } else {
+        places_.push_back(std::move(place));
+      }
+    }
+  }
+
+  /// In JSON and in a pickle, what is not a tensor is still a field of the item. Other formats'
+  /// metadata describes the file.
+  void add_metadata_fields() {
+    for (const FileInfo& info : file_.files) {
+      const bool is_json = info.format == "json" || info.format == "jsonl";
+      if (!is_json && info.format != "pytorch" && info.format != "pickle") {
+        continue;
+      }
+      for (const MetadataEntry& entry : info.metadata) {
+        Place place = place_of(entry.key, file_.item_count);
+        if (!selects(place.field)) {
+          continue;
+        }
+        if (auto tensor = (is_json ? json_non_finite : python_numbers)(entry.value, info.path)) {
+          (is_json ? items_.non_finite_values : python_values_)
+              .push_back({place.item, std::move(place.field), std::move(*tensor)});
+        } else {
+          items_.fields_without_numbers.push_back(std::move(place.field));
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] FileItems finish() && {
+    require_safe_output();
+    // A reader may list an item's tensors after those of later items.
+    if (!std::is_sorted(places_.begin(), places_.end(), comes_earlier)) {
+      std::stable_sort(places_.begin(), places_.end(), comes_earlier);
+    }
+    items_.values.reserve(places_.size() + python_values_.size());
+    for (Place& place : places_) {
+      items_.values.push_back({place.item, std::move(place.field),
+                               without_plain_provenance(*file_.tensors.remove(place.name))});
+    }
+    std::move(python_values_.begin(), python_values_.end(), std::back_inserter(items_.values));
+    return std::move(items_);
+  }
+
+ private:
+  struct Place {
+    std::string name;
+    std::size_t item;
+    std::string field;
+  };
+
+  static bool comes_earlier(const Place& left, const Place& right) {
+    return left.item < right.item;
+  }
+
+  /// Item `i` of a numbered file holds the names `i` and `i.FIELD`.
+  static Place place_of(const std::string& name, std::optional<std::size_t> item_count) {
+    if (!item_count) {
+      return {name, 0, name};
+    }
+    const std::size_t dot = name.find('.');
+    const auto item = to_integer(std::string_view(name).substr(0, dot));
+    if (!item || *item < 0 || static_cast<std::size_t>(*item) >= *item_count) {
+      fail("'{}' belongs to none of the file's {} items", excerpt(name), *item_count);
+    }
+    return {name, static_cast<std::size_t>(*item),
+            dot == std::string::npos ? "" : name.substr(dot + 1)};
+  }
+
+  bool selects(const std::string& field) {
+    const std::string name = field.empty() ? std::string(kUnnamedFieldName) : field;
+    offer(name);
+    return rules_.selection.keeps(name);
+  }
+
+  /// Such an item answers to its own name, and to that of the stack.
+  bool selects_unnamed(const std::string& own_name) {
+    const std::string field(kUnnamedFieldName);
+    offer(own_name);
+    offer(field);
+    const auto matches = [&](const std::vector<std::string>& globs) {
+      return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) {
+        return picks_name(glob, own_name) || glob_matches(glob, field);
+      });
+    };
+    return (rules_.selection.only.empty() || matches(rules_.selection.only)) &&
+           !matches(rules_.selection.exclude);
+  }
+
+  void offer(const std::string& name) {
+    if (!rules_.selection.only.empty()) {
+      items_.selectable_names.push_back(name);
+    }
+  }
+
+  void require_safe_output() {
+    if (!rules_.output) {
+      return;
+    }
+    for (const FileInfo& info : file_.files) {
+      if (!rules_.output->would_replace(info)) {
+        continue;
+      }
+      if (rules_.output->batching() == Batching::Numbered) {
+        fail("a batch would replace this input (choose another -o)");
+      }
+      require_nothing_dropped(rules_.output->text(), file_);
+      items_.notes.push_back(info.path + " is an item, and -o replaces it");
+    }
+  }
+
+  TensorFile file_;
+  const ItemRules& rules_;
+  std::vector<Place> places_;
+  std::vector<FieldValue> python_values_;
+  FileItems items_;
+};
+
+}  // namespace
+
+FileItems items_of(const Operand& operand, TensorFile file, const ItemRules& rules,
+                   PickedName picked_name) {
+  const std::optional<std::size_t> item_count = file.item_count;
+  const bool keeps_picked_name = operand.selector && picked_name == PickedName::Kept &&
+                                 file.tensors.get(*operand.selector) != nullptr;
+  const bool is_unnamed = !item_count && file.naming == Naming::FromStem;
+  return in_context(operand.path, {}, [&] {
+    ItemSplitter splitter(std::move(file), rules);
+    if (keeps_picked_name && !is_unnamed) {
+      splitter.split_by_field(std::nullopt);
+    } else if (operand.selector || is_unnamed) {
+      splitter.split_by_tensor();
+    } else {
+      splitter.split_by_field(item_count);
+      splitter.add_metadata_fields();
+    }
+    return std::move(splitter).finish();
+  });
+}
+
+}  // namespace tenspect

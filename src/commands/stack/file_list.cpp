@@ -1,0 +1,48 @@
+#include "commands/stack/file_list.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "formats/text/text_file.hpp"
+#include "io/codecs/utf16.hpp"
+#include "io/file_source.hpp"
+#include "io/paths.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr Limit kFileListLimit{"the size of a --files-from list in bytes", kGiB};
+
+std::vector<std::string> split_file_list(std::string_view text) {
+  const std::string_view separators =
+      text.find('\0') == std::string_view::npos ? "\r\n" : std::string_view("\0", 1);
+  std::vector<std::string> operands;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find_first_of(separators));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (has_binary_bytes(line) && !path_exists(std::string(line))) {
+      fail("this is binary, not a list of paths (give tensor files as operands)");
+    }
+    // White space around a path is a slip, unless a file really has that name.
+    const std::string_view bare = trimmed(line);
+    if (!bare.empty()) {
+      const bool is_literal = bare.size() != line.size() && path_exists(std::string(line));
+      operands.emplace_back(is_literal ? line : bare);
+    }
+  }
+  return operands;
+}
+
+}  // namespace
+
+std::vector<std::string> read_file_list(const std::string& path) {
+  return in_context(path, {}, [&] {
+    const SourcePtr source = as_utf8(open_source(path));
+    require_within(kFileListLimit, source->size_bytes());
+    return split_file_list(text_sample(*source, source->size_bytes()));
+  });
+}
+
+}  // namespace tenspect

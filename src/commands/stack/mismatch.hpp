@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "commands/stack/field_options.hpp"
+#include "commands/stack/item_set.hpp"
+
+namespace tenspect {
+
+/// Items that are alike in what a `Mismatch` is about.
+struct ItemGroup {
+  /// What they have, such as "[3, 64, 63]".
+  std::string form;
+  /// How that differs from the majority's, such as "axis 2 is 63".
+  std::string difference;
+  /// The whole error for any one of them, with the flag that would resolve it.
+  std::string message;
+  std::size_t count = 0;
+  /// In input order: all of an odd group, and the first of the majority.
+  std::vector<ItemOrigin> items;
+};
+
+/// One way in which the items disagree.
+struct Mismatch {
+  /// "names", "dtype", "shape", "rank" or "length".
+  std::string aspect;
+  /// Empty for names, and for unnamed tensors.
+  std::string field;
+  /// The largest group; among equals, the first. For a length, the items that fit.
+  ItemGroup majority;
+  /// In the order of their first items.
+  std::vector<ItemGroup> odd_groups;
+  /// Sentences that say what would resolve it.
+  std::vector<std::string> remedies;
+};
+
+/// Compares the items' headers. Throws `Error` if the majority has no such axis as `options` name.
+[[nodiscard]] std::vector<Mismatch> find_mismatches(const ItemSet& items,
+                                                    std::span<const FieldOptions> options);
+
+}  // namespace tenspect

@@ -1,0 +1,240 @@
+#include "io/codecs/zip_reader.hpp"
+
+#include <algorithm>
+
+#include "base/byte_order.hpp"
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "io/codecs/inflate.hpp"
+#include "io/source_reader.hpp"
+
+namespace tenspect {
+namespace {
+
+/// The part of a zip record that has a fixed size, and the offsets of its fields.
+struct ZipLocalHeader {
+  static constexpr std::string_view kMagic = "PK\x03\x04";
+  static constexpr std::int64_t kNameLength = 26, kExtraLength = 28, kSize = 30;
+};
+struct ZipEntry {
+  static constexpr std::string_view kMagic = "PK\x01\x02";
+  static constexpr std::int64_t kFlags = 8, kMethod = 10, kCrc = 16, kSavedBytes = 20, kBytes = 24,
+                                kNameLength = 28, kExtraLength = 30, kCommentLength = 32,
+                                kHeaderOffset = 42, kSize = 46;
+};
+struct ZipEnd {
+  static constexpr std::string_view kMagic = "PK\x05\x06";
+  static constexpr std::int64_t kCount = 10, kDirectoryBytes = 12, kDirectoryOffset = 16,
+                                kSize = 22;
+};
+struct Zip64End {
+  static constexpr std::string_view kMagic = "PK\x06\x06";
+  static constexpr std::int64_t kCount = 32, kDirectoryBytes = 40, kDirectoryOffset = 48;
+  /// With the locator, which lies between it and the plain end record.
+  static constexpr std::int64_t kSize = 56 + 20;
+};
+
+constexpr std::int64_t kZipMax16 = 0xffff;
+constexpr std::int64_t kZipMax32 = 0xffffffff;
+
+std::int64_t zip_u16(std::string_view record, std::int64_t at) {
+  return load<std::uint16_t>(&record[at]);
+}
+std::int64_t zip_u32(std::string_view record, std::int64_t at) {
+  return load<std::uint32_t>(&record[at]);
+}
+std::int64_t zip_u64(std::string_view record, std::int64_t at) {
+  return checked_signed(load<std::uint64_t>(&record[at]));
+}
+
+[[noreturn]] void fail_damaged_zip(std::string_view cause) {
+  fail("the zip file is damaged: {}; copy or download it again", cause);
+}
+
+std::int64_t find_zip_end(const Source& archive) {
+  // Only a comment can follow it, and few archives have one.
+  for (const std::int64_t comment_bytes : {std::int64_t{0}, kZipMax16}) {
+    const std::int64_t start =
+        std::max<std::int64_t>(archive.size_bytes() - ZipEnd::kSize - comment_bytes, 0);
+    const std::string tail = archive.read_string(start, archive.size_bytes() - start);
+    if (std::ssize(tail) < ZipEnd::kSize) {
+      break;
+    }
+    if (const std::size_t at = tail.rfind(ZipEnd::kMagic, tail.size() - ZipEnd::kSize);
+        at != std::string::npos) {
+      return start + static_cast<std::int64_t>(at);
+    }
+  }
+  fail(
+      "the file is cut off or damaged: it is a zip file of {} with no directory at its end; copy "
+      "or download it again",
+      count_text(archive.size_bytes(), "byte"));
+}
+
+struct ZipDirectory {
+  std::int64_t count;
+  std::int64_t offset_bytes;
+  std::int64_t size_bytes;
+};
+
+ZipDirectory find_zip_directory(const Source& archive) {
+  std::int64_t end_offset = find_zip_end(archive);
+  const std::string end = archive.read_string(end_offset, ZipEnd::kSize);
+  ZipDirectory directory{zip_u16(end, ZipEnd::kCount), zip_u32(end, ZipEnd::kDirectoryOffset),
+                         zip_u32(end, ZipEnd::kDirectoryBytes)};
+  if (end_offset >= Zip64End::kSize) {
+    const std::string end64 = archive.read_string(end_offset - Zip64End::kSize, Zip64End::kSize);
+    if (end64.starts_with(Zip64End::kMagic)) {
+      end_offset -= Zip64End::kSize;
+      directory = {zip_u64(end64, Zip64End::kCount), zip_u64(end64, Zip64End::kDirectoryOffset),
+                   zip_u64(end64, Zip64End::kDirectoryBytes)};
+    }
+  }
+  if (directory.offset_bytes != end_offset - directory.size_bytes) {
+    fail(
+        "the file is damaged, or is several zip files in a row (as a .distcp is): its directory "
+        "should end at byte {}, and is said to take {} from byte {}",
+        count_text(end_offset), count_text(directory.size_bytes),
+        count_text(directory.offset_bytes));
+  }
+  return directory;
+}
+
+/// The numbers of an entry that do not fit 32 bits, which follow one another in an extra field.
+class Zip64Numbers {
+ public:
+  explicit Zip64Numbers(std::string_view extra) {
+    constexpr std::int64_t kZip64Id = 1;
+    while (extra.size() >= 4 && rest_.empty()) {
+      const std::string_view body = extra.substr(4, zip_u16(extra, 2));
+      rest_ = zip_u16(extra, 0) == kZip64Id ? body : rest_;
+      extra.remove_prefix(4 + body.size());
+    }
+  }
+
+  std::int64_t widen(std::int64_t number) {
+    if (number != kZipMax32) {
+      return number;
+    }
+    if (rest_.size() < 8) {
+      fail_damaged_zip("an entry lacks its zip64 field");
+    }
+    const std::int64_t wide = zip_u64(rest_, 0);
+    rest_.remove_prefix(8);
+    return wide;
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+bool is_zip_entry_deflated(std::string_view entry, const std::string& name) {
+  constexpr std::int64_t kEncryptedFlag = 1;
+  constexpr std::int64_t kStored = 0;
+  constexpr std::int64_t kDeflated = 8;
+  if ((zip_u16(entry, ZipEntry::kFlags) & kEncryptedFlag) != 0) {
+    fail("zip member '{}' is encrypted; unzip it first", printable(excerpt(name)));
+  }
+  const std::int64_t method = zip_u16(entry, ZipEntry::kMethod);
+  if (method != kStored && method != kDeflated) {
+    fail("zip member '{}' uses compression method {}, and only deflate is read; unzip it first",
+         printable(excerpt(name)), method);
+  }
+  return method == kDeflated;
+}
+
+/// A member's own header has the only true length of what comes before its data.
+std::int64_t zip_data_offset(SourceReader& headers, std::int64_t header_offset,
+                             const std::string& name) {
+  headers.seek(header_offset);
+  const std::string header = headers.read_string(ZipLocalHeader::kSize);
+  if (!header.starts_with(ZipLocalHeader::kMagic) ||
+      headers.read_string(zip_u16(header, ZipLocalHeader::kNameLength)) != name) {
+    fail_damaged_zip(fmt::format("member '{}' is not at byte {}, where its entry says",
+                                 printable(excerpt(name)), count_text(header_offset)));
+  }
+  return headers.position_bytes() + zip_u16(header, ZipLocalHeader::kExtraLength);
+}
+
+ZipMember read_zip_entry(SourceReader& entries, SourceReader& headers) {
+  const std::string entry = entries.read_string(ZipEntry::kSize);
+  if (!entry.starts_with(ZipEntry::kMagic)) {
+    fail_damaged_zip(fmt::format("its directory has no entry at byte {}",
+                                 count_text(entries.position_bytes() - ZipEntry::kSize)));
+  }
+  ZipMember member;
+  member.name = entries.read_string(zip_u16(entry, ZipEntry::kNameLength));
+  const std::string extra = entries.read_string(zip_u16(entry, ZipEntry::kExtraLength));
+  member.comment = entries.read_string(zip_u16(entry, ZipEntry::kCommentLength));
+  member.crc = load<std::uint32_t>(&entry[ZipEntry::kCrc]);
+  member.is_deflated = is_zip_entry_deflated(entry, member.name);
+
+  Zip64Numbers zip64(extra);
+  member.size_bytes = zip64.widen(zip_u32(entry, ZipEntry::kBytes));
+  const std::int64_t saved_bytes = zip64.widen(zip_u32(entry, ZipEntry::kSavedBytes));
+  const std::int64_t header_offset = zip64.widen(zip_u32(entry, ZipEntry::kHeaderOffset));
+  if (!member.is_deflated && saved_bytes != member.size_bytes) {
+    fail_damaged_zip(fmt::format("member '{}' is not compressed, yet has sizes {} and {}",
+                                 printable(excerpt(member.name)), count_text(saved_bytes),
+                                 count_text(member.size_bytes)));
+  }
+  member.saved = {headers.source(), zip_data_offset(headers, header_offset, member.name),
+                  saved_bytes};
+  headers.source()->require_range(member.saved.offset_bytes, saved_bytes);
+  return member;
+}
+
+}  // namespace
+
+bool is_zip(std::string_view head) {
+  // An archive without members is its end record alone.
+  return head.starts_with(ZipLocalHeader::kMagic) || head.starts_with(ZipEnd::kMagic);
+}
+
+std::string_view first_zip_name(std::string_view head) {
+  if (!head.starts_with(ZipLocalHeader::kMagic) || std::ssize(head) < ZipLocalHeader::kSize) {
+    return {};
+  }
+  return head.substr(ZipLocalHeader::kSize, zip_u16(head, ZipLocalHeader::kNameLength));
+}
+
+std::vector<ZipMember> list_zip(const SourcePtr& archive) {
+  const ZipDirectory directory = find_zip_directory(*archive);
+  SourceReader entries(archive, directory.offset_bytes);
+  SourceReader headers(archive);
+  std::vector<ZipMember> members;
+  std::int64_t count = 0;
+  std::int64_t taken_bytes = 0;
+  while (entries.position_bytes() < directory.offset_bytes + directory.size_bytes) {
+    require_within(kTensorCountLimit, ++count);
+    ZipMember member = read_zip_entry(entries, headers);
+    // Members that overlap would let a small file stand for any amount of work.
+    taken_bytes += member.saved.size_bytes;
+    if (taken_bytes > directory.offset_bytes) {
+      fail_damaged_zip(fmt::format("its members overlap, taking {} of {}", count_text(taken_bytes),
+                                   count_text(directory.offset_bytes, "byte")));
+    }
+    if (!member.name.ends_with('/')) {
+      members.push_back(std::move(member));
+    }
+  }
+  // Without zip64, a count that does not fit 16 bits stays at their maximum.
+  if (count != directory.count && std::min(count, kZipMax16) != directory.count) {
+    fail_damaged_zip(fmt::format("its directory lists {}, and should list {}",
+                                 count_text(count, "member"), count_text(directory.count)));
+  }
+  return members;
+}
+
+ByteRange content_of(const ZipMember& member) {
+  return member.is_deflated ? whole(source_of(member)) : member.saved;
+}
+
+SourcePtr source_of(const ZipMember& member) {
+  return member.is_deflated ? inflating_source({member.saved, member.size_bytes, member.crc})
+                            : window_source(member.saved);
+}
+
+}  // namespace tenspect

@@ -1,0 +1,105 @@
+#include "plan/graph/chain.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "layout/shape.hpp"
+
+namespace tenspect {
+namespace {
+
+/// Takes the moves of one step in turn.
+class StepPlanner {
+ public:
+  StepPlanner(Placement input, Rules rules) : rules_(rules) { planned_.result = std::move(input); }
+
+  PlannedStep plan(const Step& step) && {
+    const Layout input = layout();
+    for (; move_ < step.moves.size(); ++move_) {
+      std::visit(*this, step.moves[move_]);
+    }
+    if (!planned_.copies.empty()) {
+      planned_.action = Recompute{};
+    } else if (layout() != input || rewrote_equal_strides_) {
+      planned_.action = UpdateStrides{layout().strides()};
+    }
+    return std::move(planned_);
+  }
+
+  void operator()(const ViewMove& move) { layout() = move.apply(layout()); }
+
+  void operator()(const RestrideMove& move) {
+    layout() = Layout(move.shape, move.strides, move.offset.value_or(layout().offset()));
+    if (layout().storage_end() > planned_.result.storage_elements) {
+      fail("it reads up to position {}, outside a storage of {} elements",
+           layout().storage_end() - 1, planned_.result.storage_elements);
+    }
+  }
+
+  void operator()(const ReshapeMove& move) {
+    const ReshapeAction action = plan_reshape_under(rules_, layout(), move.shape);
+    if (const auto* update = std::get_if<UpdateStrides>(&action)) {
+      rewrote_equal_strides_ = move.shape == layout().shape();
+      layout() = Layout(move.shape, update->strides, layout().offset());
+    } else if (std::holds_alternative<Recompute>(action)) {
+      planned_.is_refused = planned_.is_refused || move.on_copy == OnCopy::Refuse;
+      copy(row_major_order(layout().rank()));
+      layout() = Layout::contiguous(move.shape);
+    }
+  }
+
+  void operator()(const DenseMove& move) {
+    if (!layout().permuted(move.order).is_contiguous()) {
+      copy(move.order);
+    }
+  }
+
+  void operator()(const CopyMove& move) { copy(move.order_for(layout())); }
+
+ private:
+  Layout& layout() { return planned_.result.layout; }
+
+  void copy(const AxisOrder& order) {
+    planned_.copies.push_back({move_, layout(), layout().permuted(order)});
+    planned_.result = Placement::of(dense_layout(layout().shape(), order));
+  }
+
+  Rules rules_;
+  PlannedStep planned_;
+  std::size_t move_ = 0;
+  /// Burn's verdict on a row-major source is `UpdateStrides` even where nothing changes.
+  bool rewrote_equal_strides_ = false;
+};
+
+}  // namespace
+
+std::string call_text(std::string_view op, const std::vector<std::int64_t>& integers) {
+  const std::string list = list_text(integers);
+  return fmt::format("{}({})", op, integers.empty() ? "()" : list.substr(1, list.size() - 2));
+}
+
+PlannedStep plan_step(const Placement& input, const Step& step, Rules rules) {
+  return StepPlanner(input, rules).plan(step);
+}
+
+std::vector<PlannedStep> plan_steps(Placement input, std::span<const Step> steps, Rules rules) {
+  std::vector<PlannedStep> outcomes;
+  outcomes.reserve(steps.size());
+  for (const Step& step : steps) {
+    outcomes.push_back(plan_step(input, step, rules));
+    input = outcomes.back().result;
+  }
+  return outcomes;
+}
+
+bool reads_storage(std::span<const Step> steps) {
+  return std::any_of(steps.begin(), steps.end(),
+                     [](const Step& step) { return step.has_move<RestrideMove>(); });
+}
+
+PlannedChain plan_chain(Chain chain) {
+  std::vector<PlannedStep> outcomes = plan_steps(chain.input, chain.steps, chain.rules);
+  return {std::move(chain), std::move(outcomes)};
+}
+
+}  // namespace tenspect

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "layout/tiling.hpp"
+#include "tenspect/tensor.hpp"
+
+namespace tenspect {
+
+// Values are read as unpacked elements (see core/dtype_table.hpp); kernels/decode.hpp turns them
+// into numbers. Everything here throws `Error` if a tensor has an `unreadable_reason`.
+
+/// Writes the elements of `box` to `out`, row-major and with no gaps, on this thread.
+void read_box(const Tensor& tensor, const Box& box, std::byte* out);
+
+/// How to visit tensors of one shape together, with `parallel_for` or `map_then_fold`.
+struct Pass {
+  /// Cache-sized where the layouts agree, and up to 8 MiB for each tensor where they do not.
+  /// It never depends on the thread count.
+  Tiling tiling;
+  /// Keeps the boxes in flight within the memory budget; 1 for a sequential source.
+  std::size_t max_workers;
+};
+
+[[nodiscard]] Pass plan_pass(const Tensor& tensor);
+[[nodiscard]] Pass plan_pass(const Tensor& first, const Tensor& second);
+
+/// The tensor's entry for `parallel_by_cost`.
+[[nodiscard]] std::int64_t pass_cost(const Tensor& tensor);
+
+/// A view of the same values in the order that is cheapest to read, under any shape: for passes
+/// that need no indices.
+[[nodiscard]] Tensor in_storage_order(const Tensor& tensor);
+
+/// Calls `consume` on this thread with successive runs of elements, in row-major order.
+void read_in_order(const Tensor& tensor,
+                   const std::function<void(std::span<const std::byte>)>& consume);
+
+/// Gives the position of the first hit among the elements that it is handed, from any thread.
+using RunSearch = std::function<std::optional<std::size_t>(std::span<const std::byte>)>;
+
+/// The first hit in row-major order.
+[[nodiscard]] std::optional<Index> find_first(const Tensor& tensor, const RunSearch& search);
+/// The first NaN or infinity in row-major order.
+[[nodiscard]] std::optional<Index> find_first_non_finite(const Tensor& tensor);
+
+}  // namespace tenspect

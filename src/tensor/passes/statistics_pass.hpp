@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "layout/tiling.hpp"
+#include "tenspect/statistics.hpp"
+
+namespace tenspect {
+
+struct StatisticsPass {
+  Statistics statistics;
+  /// Small boxes that hold the first NaN and the first infinity in row-major order. Known only
+  /// where the pass ran in that order.
+  std::optional<Box> first_nan_tile;
+  std::optional<Box> first_infinity_tile;
+};
+
+/// `statistics`, and what saves a second pass to locate a value that is not finite.
+[[nodiscard]] StatisticsPass statistics_pass(const Tensor& tensor);
+
+}  // namespace tenspect

@@ -1,0 +1,137 @@
+#include "tensor/passes/writing.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "kernels/copy_plan.hpp"
+#include "kernels/packing.hpp"
+#include "layout/dtype_table.hpp"
+#include "runtime/parallel.hpp"
+#include "runtime/progress.hpp"
+#include "runtime/scratch.hpp"
+#include "tensor/passes/reading.hpp"
+#include "tensor/storage/lazy_copy.hpp"
+#include "tensor/storage/storage.hpp"
+
+namespace tenspect {
+namespace {
+
+/// For a copy whose reads and writes run the same way.
+constexpr std::int64_t kStraightBlockBytes = 1 * kMiB;
+/// For one whose reads and writes cross, where only a large block makes both long.
+constexpr std::int64_t kCrossedBlockBytes = 24 * kMiB;
+constexpr std::int64_t kLargestCrossedBlockBytes = 96 * kMiB;
+constexpr std::size_t kCrossedWorkers = 2;
+constexpr std::int64_t kGoodWriteBytes = 64 * kKiB;
+/// A write costs several times what a read does.
+constexpr std::int64_t kWriteWeight = 8;
+
+/// A block's pages must be cleared before their first use, which about ten blocks repay. Computed
+/// values, such as a stack of many items, need the memory for other things.
+std::int64_t crossed_block_bytes(const Tensor& tensor) {
+  if (saved_bytes_of(tensor) == nullptr) {
+    return kCrossedBlockBytes;
+  }
+  return std::clamp(tensor.size_bytes() / 10, kCrossedBlockBytes, kLargestCrossedBlockBytes);
+}
+
+Pass plan_blocks(const Tensor& tensor, const Layout& dense, std::int64_t width) {
+  const Storage& storage = readable_storage(tensor);
+  const std::array<TileOperand, 2> sides{
+      {{storage.access_strides(tensor.layout()), 1}, {dense.strides(), kWriteWeight}}};
+  Pass pass{balanced_tiling(tensor.shape(), sides, kStraightBlockBytes / width), kAllWorkers};
+  const auto has_long_runs = [&](const TileOperand& side) {
+    return run_length(pass.tiling.tile(), side.strides) >=
+           std::min(run_length(tensor.shape(), side.strides),
+                    kGoodWriteBytes * side.weight / kWriteWeight / width);
+  };
+  if (pass.tiling.size() > 1 && !std::all_of(sides.begin(), sides.end(), has_long_runs)) {
+    pass = {balanced_tiling(tensor.shape(), sides, crossed_block_bytes(tensor) / width),
+            kCrossedWorkers};
+  }
+  pass.max_workers = storage.access() == Access::Sequential ? 1 : pass.max_workers;
+  return pass;
+}
+
+void write_by_blocks(const OutputFile& file, std::int64_t offset_bytes, const Tensor& tensor) {
+  const auto width = static_cast<std::int64_t>(unpacked_width(tensor.dtype()));
+  const Layout dense = Layout::contiguous(tensor.shape());
+  const Pass pass = plan_blocks(tensor, dense, width);
+  const auto write_block = [&](std::int64_t number) {
+    const Box box = pass.tiling[number];
+    const Scratch block(static_cast<std::size_t>(box.element_count() * width));
+    read_box(tensor, box, block.data());
+    const Layout place = restricted(dense, box);
+    std::vector<LoopAxis> loops = plan_loops(Layout::contiguous(box.extent), place);
+    const std::int64_t run_bytes = take_shared_run(loops) * width;
+    for_each_position(loops, 0, place.offset(), [&](std::int64_t from, std::int64_t to) {
+      file.write_at(offset_bytes + to * width, block.bytes().subspan(from * width, run_bytes));
+    });
+    finish_work(std::ssize(block.bytes()));
+  };
+  parallel_for(pass.tiling.size(), write_block, pass.max_workers);
+}
+
+void write_tensor(const OutputFile& file, std::int64_t offset_bytes, const Tensor& tensor) {
+  if (!is_packed(tensor.dtype())) {
+    write_by_blocks(file, offset_bytes, with_copies_folded(tensor));
+    return;
+  }
+  stream_packed(tensor, [&](std::span<const std::byte> bytes) {
+    file.write_at(offset_bytes, bytes);
+    offset_bytes += std::ssize(bytes);
+  });
+}
+
+}  // namespace
+
+void append_packed(OutputFile& file, std::span<const NamedTensors::Entry* const> tensors) {
+  std::vector<std::int64_t> offsets_bytes;
+  std::vector<std::int64_t> costs;
+  std::int64_t total_bytes = 0;
+  for (const NamedTensors::Entry* entry : tensors) {
+    offsets_bytes.push_back(total_bytes);
+    costs.push_back(pass_cost(entry->tensor));
+    total_bytes = checked_add(total_bytes, entry->tensor.size_bytes());
+  }
+  const std::int64_t start_bytes = file.claim(total_bytes);
+  parallel_by_cost(costs, [&](std::size_t number) {
+    const NamedTensors::Entry& entry = *tensors[number];
+    in_context(entry.tensor.provenance().file, entry.id,
+               [&] { write_tensor(file, start_bytes + offsets_bytes[number], entry.tensor); });
+  });
+}
+
+void stream_packed(const Tensor& tensor,
+                   const std::function<void(std::span<const std::byte>)>& consume) {
+  const DTypeInfo& info = info_of(tensor.dtype());
+  const auto hand_over = [&](std::span<const std::byte> bytes) {
+    consume(bytes);
+    finish_work(std::ssize(bytes));
+  };
+  if (!is_packed(info.dtype)) {
+    read_in_order(tensor, hand_over);
+    return;
+  }
+  if (info.block_bytes > 1) {
+    fail("{} cannot be written (add --cast float32)", info.name);
+  }
+  // A run may end in the middle of a byte, so its last elements wait for the next.
+  std::vector<std::byte> waiting;
+  const auto pack_first = [&](std::int64_t count) {
+    const Scratch packed(static_cast<std::size_t>(packed_bytes(info.dtype, count)));
+    pack_bits(info.dtype, std::span(waiting).first(count), packed.data());
+    hand_over(packed.bytes());
+    waiting.erase(waiting.begin(), waiting.begin() + count);
+  };
+  read_in_order(tensor, [&](std::span<const std::byte> elements) {
+    waiting.insert(waiting.end(), elements.begin(), elements.end());
+    pack_first(std::ssize(waiting) - std::ssize(waiting) % info.block_elements);
+  });
+  pack_first(std::ssize(waiting));
+}
+
+}  // namespace tenspect

@@ -1,0 +1,60 @@
+#include "tensor/storage/lazy_cast.hpp"
+
+#include <algorithm>
+
+#include "kernels/encode.hpp"
+#include "layout/dtype_table.hpp"
+#include "runtime/scratch.hpp"
+
+namespace tenspect {
+namespace {
+
+class LazyCast final : public Storage {
+ public:
+  LazyCast(std::shared_ptr<const Storage> source, DType from, DType to)
+      : source_(std::move(source)), from_(from), to_(to) {}
+
+  [[nodiscard]] std::int64_t element_count() const override { return source_->element_count(); }
+  [[nodiscard]] std::size_t width_bytes() const override { return unpacked_width(to_); }
+
+  void gather(const Layout& view, std::byte* out) const override {
+    // A run of a file is cast in pieces that stay in the cache.
+    constexpr std::int64_t kPieceElements = 32 * 1024;
+    if (!view.is_contiguous() || source_->saved_bytes() == nullptr) {
+      cast_whole(view, out);
+      return;
+    }
+    for (std::int64_t done = 0; done < view.element_count(); done += kPieceElements) {
+      const std::int64_t count = std::min(kPieceElements, view.element_count() - done);
+      cast_whole({{count}, {1}, view.offset() + done}, out + done * width_bytes());
+    }
+  }
+
+  [[nodiscard]] Strides access_strides(const Layout& view) const override {
+    return source_->access_strides(view);
+  }
+  [[nodiscard]] Access access() const override { return source_->access(); }
+  [[nodiscard]] std::string unreadable_reason() const override {
+    return source_->unreadable_reason();
+  }
+
+ private:
+  void cast_whole(const Layout& view, std::byte* out) const {
+    const auto count = static_cast<std::size_t>(view.element_count());
+    const Scratch elements(count * unpacked_width(from_));
+    source_->gather(view, elements.data());
+    cast_elements(from_, elements.data(), to_, out, count);
+  }
+
+  std::shared_ptr<const Storage> source_;
+  DType from_;
+  DType to_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Storage> lazy_cast(const Tensor& tensor, DType dtype) {
+  return std::make_shared<LazyCast>(tensor.handle().get(), tensor.dtype(), dtype);
+}
+
+}  // namespace tenspect

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "tensor/storage/storage.hpp"
+
+namespace tenspect {
+
+/// The storage of `tensor`, position for position, with each element cast when it is read.
+[[nodiscard]] std::shared_ptr<const Storage> lazy_cast(const Tensor& tensor, DType dtype);
+
+}  // namespace tenspect
