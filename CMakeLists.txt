@@ -50,7 +50,12 @@ function(sources_under result)
 endfunction()
 
 sources_under(library_sources src/base src/layout src/runtime src/io src/kernels src/tensor
-              src/formats src/checkpoint src/plan src/commands)
+              src/formats src/checkpoint src/plan src/commands src/report)
+# Only the tool writes pictures, so the installed library does not need libpng.
+set(png_pattern "/report/picture/(canvas|dot_font|heat_map_png)\\.cpp$")
+set(png_sources ${library_sources})
+list(FILTER png_sources INCLUDE REGEX ${png_pattern})
+list(FILTER library_sources EXCLUDE REGEX ${png_pattern})
 add_library(tenspect_library STATIC ${library_sources})
 add_library(tenspect::tenspect ALIAS tenspect_library)
 set_target_properties(tenspect_library PROPERTIES OUTPUT_NAME tenspect EXPORT_NAME tenspect
@@ -69,17 +74,16 @@ sources_under(kernel_sources src/kernels)
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS "-fno-math-errno;$<$<NOT:$<CONFIG:Release>>:-O1>")
 
-sources_under(report_sources src/report)
-add_library(tenspect_report STATIC ${report_sources})
-target_include_directories(tenspect_report PUBLIC src)
-target_link_libraries(tenspect_report PUBLIC tenspect_library PRIVATE PNG::PNG)
+add_library(tenspect_png STATIC ${png_sources})
+target_include_directories(tenspect_png PUBLIC src)
+target_link_libraries(tenspect_png PUBLIC tenspect_library PRIVATE PNG::PNG)
 
 sources_under(cli_sources src/cli)
 add_executable(tenspect ${cli_sources})
-target_link_libraries(tenspect PRIVATE tenspect_report tenspect_cli11)
+target_link_libraries(tenspect PRIVATE tenspect_png tenspect_cli11)
 target_compile_definitions(tenspect PRIVATE TENSPECT_VERSION="${PROJECT_VERSION}")
 
-set_target_properties(tenspect_library tenspect_report tenspect PROPERTIES
+set_target_properties(tenspect_library tenspect_png tenspect PROPERTIES
                       UNITY_BUILD ${TENSPECT_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
 # CLI11 is slow to compile, so its one user stands alone.
 set_source_files_properties(src/cli/parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

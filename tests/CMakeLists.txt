@@ -8,7 +8,7 @@ add_library(tenspect_test_support STATIC ${support_sources} fuzz/file_probe.cpp 
 # The linker may pick its copy of an inline function for the library too, so it must not be slow.
 target_compile_options(tenspect_test_support PRIVATE $<$<CONFIG:Release>:-O2>)
 target_include_directories(tenspect_test_support PUBLIC .)
-target_link_libraries(tenspect_test_support PUBLIC tenspect_report tenspect_json ZLIB::ZLIB PNG::PNG)
+target_link_libraries(tenspect_test_support PUBLIC tenspect_png tenspect_json ZLIB::ZLIB PNG::PNG)
 target_compile_definitions(tenspect_test_support PUBLIC TENSPECT_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
 set_source_files_properties(support/locations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_DEFINITIONS
@@ -34,7 +34,7 @@ target_link_libraries(five_types PRIVATE tenspect::tenspect)
 # Replaying inputs needs no coverage, which slows both the build and the tests.
 if(TENSPECT_BUILD_FUZZER AND TENSPECT_FUZZ_COVERAGE)
   target_compile_options(tenspect_library PRIVATE -fsanitize=fuzzer-no-link)
-  target_compile_options(tenspect_report PRIVATE -fsanitize=fuzzer-no-link)
+  target_compile_options(tenspect_png PRIVATE -fsanitize=fuzzer-no-link)
   target_link_options(tenspect_library INTERFACE $<BUILD_INTERFACE:-fsanitize=fuzzer-no-link>)
 endif()
 if(TENSPECT_BUILD_FUZZER)
