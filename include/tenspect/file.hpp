@@ -28,10 +28,30 @@ enum class JsonLists : std::uint8_t {
   Pairs,
 };
 
+/// What a folder stands for.
+enum class FolderScope : std::uint8_t {
+  /// Its model, or else the tensor files directly in it.
+  Top,
+  /// Every tensor file below it, a trainer's state included. Subfolders join the name with ".".
+  Recursive,
+};
+
 struct OpenOptions {
   /// Applies to standard input and to every file without a known format's extension.
   std::optional<RawFormat> raw;
   JsonLists json_lists = JsonLists::OneTensor;
+  FolderScope folder_scope = FolderScope::Top;
+  /// Files that no folder stands for, by any spelling, such as the output of an earlier run.
+  std::vector<std::string> ignored_files;
+};
+
+enum class FileRole : std::uint8_t {
+  /// It makes sense by itself.
+  Whole,
+  /// One of the files of a sharded checkpoint.
+  Shard,
+  /// Bare values that another file describes, as ONNX's external data.
+  Data,
 };
 
 /// One file on disk.
@@ -45,6 +65,7 @@ struct FileInfo {
   Metadata metadata;
   /// Whether it also holds something that was passed over, such as a second array in a .npy.
   bool has_unread_content = false;
+  FileRole role = FileRole::Whole;
 };
 
 enum class Naming : std::uint8_t {
@@ -64,12 +85,15 @@ enum class SkippedContent : std::uint8_t {
 /// A file, a folder or a part of a file that was not read.
 struct Skipped {
   std::string path;
-  /// The name that a part has, or would have as a tensor; empty if it has none. A selection that
-  /// leaves this name out drops the entry.
+  /// The name that it would have as a tensor, and that its own tensors would start with; empty if
+  /// it has none.
   std::string name;
   std::string reason;
   SkippedContent content = SkippedContent::Numbers;
 };
+
+/// What `check` and `diff` do about skipped parts that look like numbers.
+enum class UnreadNumbers : std::uint8_t { PreventPass, Allowed };
 
 /// A file, a sharded checkpoint or a folder, opened as one set of tensors.
 struct TensorFile {
@@ -87,6 +111,12 @@ struct TensorFile {
   std::vector<std::string> notes;
   /// All that is neither a tensor nor metadata.
   std::vector<Skipped> skipped;
+  /// Plain numbers among the tensors, such as a loss or a learning rate, named as tensors are: a
+  /// scalar for one, a vector for a list. They are not listed, but `check` and `diff` read them.
+  NamedTensors numbers;
+  /// Files that are not among `files` and yet belong to one: a shard index, or the other shards of
+  /// a shard that was opened alone.
+  std::vector<std::string> related_files;
 };
 
 /// Opens a file, a folder, or "-" for standard input. Reads headers only where the format allows;

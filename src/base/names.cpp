@@ -104,6 +104,11 @@ bool picks_name(const std::string& pattern, const std::string& name) {
   return pattern == name || glob_matches(pattern, name);
 }
 
+bool glob_may_match_after(const std::string& glob, const std::string& prefix) {
+  const std::string literal = glob.substr(0, glob.find_first_of("*?[\\"));
+  return literal.starts_with(prefix) || (literal != glob && prefix.starts_with(literal));
+}
+
 bool is_glob(std::string_view text) {
   return text.find_first_of("*?[\\") != std::string_view::npos;
 }

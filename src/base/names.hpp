@@ -14,6 +14,8 @@ namespace tenspect {
 [[nodiscard]] bool glob_matches(const std::string& glob, const std::string& name);
 /// As `glob_matches`, but a name with brackets or stars in it is also matched as it stands.
 [[nodiscard]] bool picks_name(const std::string& pattern, const std::string& name);
+/// False if no name that starts with `prefix` matches.
+[[nodiscard]] bool glob_may_match_after(const std::string& glob, const std::string& prefix);
 
 [[nodiscard]] bool is_glob(std::string_view text);
 /// A glob that matches `name` and nothing else.

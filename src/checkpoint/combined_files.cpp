@@ -29,6 +29,17 @@ void CombinedFiles::add(TensorFile part) {
     }
     whole_.tensors.register_tensor(std::move(name), entry.tensor);
   }
+  for (const NamedTensors::Entry& entry : part.numbers) {
+    std::string name = join_name(stem, entry.id);
+    while (whole_.numbers.get(name) != nullptr) {
+      name = join_name(file_name_of(part.path), name);
+    }
+    whole_.numbers.register_tensor(std::move(name), entry.tensor);
+  }
+  for (Skipped& skipped : part.skipped) {
+    skipped.name = join_name(stem, skipped.name);
+    whole_.skipped.push_back(std::move(skipped));
+  }
   std::move(part.files.begin(), part.files.end(), std::back_inserter(whole_.files));
   for (std::string& note : part.notes) {
     const auto [use, is_new] =

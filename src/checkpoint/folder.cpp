@@ -188,6 +188,14 @@ void note_missing_shards(const std::vector<std::string>& paths, const std::strin
   }
 }
 
+FolderListing list_without_ignored(const std::string& folder, const OpenOptions& options) {
+  FolderListing listing = list_folder(folder);
+  for (const std::string& ignored : options.ignored_files) {
+    std::erase_if(listing.files, [&](const auto& path) { return is_same_file(path, ignored); });
+  }
+  return listing;
+}
+
 }  // namespace
 
 FolderFiles tensor_files_among(const std::string& folder, const FolderListing& listing,
@@ -197,8 +205,14 @@ FolderFiles tensor_files_among(const std::string& folder, const FolderListing& l
   return {std::move(paths), notes_on_skipped(sorted, folder, listing)};
 }
 
+FolderFiles tensor_files_in(const std::string& folder, const OpenOptions& options) {
+  const FolderListing listing = list_without_ignored(folder, options);
+  return has_checkpoint(listing.files) ? FolderFiles{.is_checkpoint = true}
+                                       : tensor_files_among(folder, listing, options);
+}
+
 TensorFile open_folder(const std::string& folder, const OpenOptions& options) {
-  const FolderListing listing = list_folder(folder);
+  const FolderListing listing = list_without_ignored(folder, options);
   if (std::optional<TensorFile> checkpoint = open_checkpoint(folder, listing.files, options)) {
     return std::move(*checkpoint);
   }

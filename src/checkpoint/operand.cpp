@@ -19,11 +19,6 @@ void keep_tensors(NamedTensors& tensors, const Keeps& keeps) {
   }
 }
 
-std::string nearest_hint(const std::string& wanted, const std::vector<std::string>& names) {
-  return names.empty() ? "there are no tensors"
-                       : "nearest: " + joined(nearest_names(wanted, names), ", ");
-}
-
 void reject_single_colon(const std::string& path) {
   const std::size_t colon = path.rfind(':');
   if (colon != std::string::npos && !path_exists(path) && is_regular_file(path.substr(0, colon))) {
@@ -35,34 +30,14 @@ void reject_single_colon(const std::string& path) {
 
 }  // namespace
 
-bool Selection::keeps(const std::string& name) const {
-  const auto picks = [&](const std::string& glob) { return picks_name(glob, name); };
-  return (only.empty() || std::any_of(only.begin(), only.end(), picks)) &&
-         std::none_of(exclude.begin(), exclude.end(), picks);
-}
-
-void Selection::require_matches(const std::vector<std::string>& names,
-                                const std::string& path) const {
-  for (const std::string& glob : only) {
-    if (std::none_of(names.begin(), names.end(),
-                     [&](const std::string& name) { return picks_name(glob, name); })) {
-      throw Error(
-          fmt::format("--only '{}' matches no tensor ({})", glob, nearest_hint(glob, names)), path);
-    }
-  }
-}
-
-void Selection::require_matches(std::span<const TensorFile> files) const {
-  if (only.empty()) {
-    return;
-  }
-  std::vector<std::string> names;
-  for (const TensorFile& file : files) {
-    for (const NamedTensors::Entry& entry : file.tensors) {
-      names.push_back(entry.id);
-    }
-  }
-  require_matches(names, files.size() == 1 ? files[0].path : "");
+Error no_match_error(const std::string& glob, const std::vector<std::string>& names,
+                     const std::string& path) {
+  return {ErrorKind::NotFound,
+          fmt::format("'{}' matches no tensor ({})", glob,
+                      names.empty() ? "there are no tensors"
+                                    : "nearest: " + joined(nearest_names(glob, names), ", ")),
+          {},
+          path};
 }
 
 Operand parse_operand(const std::string& text) {
@@ -86,11 +61,11 @@ void apply_selector(const std::string& selector, TensorFile& file) {
   };
   if (std::none_of(file.tensors.begin(), file.tensors.end(),
                    [&](const NamedTensors::Entry& entry) { return keeps(entry.id); })) {
-    throw Error(fmt::format("no tensor matches '{}' ({})", selector,
-                            nearest_hint(selector, file.tensors.ids())),
-                file.path);
+    throw no_match_error(selector, file.tensors.ids(), file.path);
   }
+  file.skipped = Selection{{selector}, {}}.skipped_in(file);
   keep_tensors(file.tensors, keeps);
+  keep_tensors(file.numbers, keeps);
 }
 
 TensorFile open_operand(const Operand& operand, const OpenOptions& options) {
@@ -108,7 +83,10 @@ void apply_selection(const Selection& selection, std::span<TensorFile> files) {
   }
   selection.require_matches(files);
   for (TensorFile& file : files) {
-    keep_tensors(file.tensors, [&](const std::string& name) { return selection.keeps(name); });
+    const auto keeps = [&](const std::string& name) { return selection.keeps(name); };
+    file.skipped = selection.skipped_in(file);
+    keep_tensors(file.tensors, keeps);
+    keep_tensors(file.numbers, keeps);
   }
 }
 

@@ -5,22 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "tenspect/error.hpp"
 #include "tenspect/file.hpp"
+#include "tenspect/selection.hpp"
 
 namespace tenspect {
-
-/// `--only` and `--exclude`.
-struct Selection {
-  std::vector<std::string> only;
-  std::vector<std::string> exclude;
-
-  [[nodiscard]] bool keeps(const std::string& name) const;
-  [[nodiscard]] bool keeps_all() const { return only.empty() && exclude.empty(); }
-
-  /// These throw an `Error` with the nearest names if an `--only` glob matches nothing.
-  void require_matches(const std::vector<std::string>& names, const std::string& path = {}) const;
-  void require_matches(std::span<const TensorFile> files) const;
-};
 
 /// `FILE`, `FILE::NAME` or `FILE::GLOB`.
 struct Operand {
@@ -35,10 +24,14 @@ struct Operand {
 /// glob. Throws an `Error` with the nearest names if nothing matches.
 void apply_selector(const std::string& selector, TensorFile& file);
 
+/// Gives the nearest of `names`.
+[[nodiscard]] Error no_match_error(const std::string& glob, const std::vector<std::string>& names,
+                                   const std::string& path);
+
 /// Opens the operand and applies its selector.
 [[nodiscard]] TensorFile open_operand(const Operand& operand, const OpenOptions& options);
 
-/// Keeps the tensors that `selection` does, after `require_matches`.
+/// Keeps the tensors, numbers and skipped parts that `selection` does, after `require_matches`.
 void apply_selection(const Selection& selection, std::span<TensorFile> files);
 
 /// The entries in natural order of their names.

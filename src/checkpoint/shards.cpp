@@ -38,6 +38,12 @@ std::vector<std::string> numbered_shard_paths(const ShardName& name) {
   return paths;
 }
 
+void mark_as_shards(TensorFile& whole) {
+  for (FileInfo& file : whole.files) {
+    file.role = file.role == FileRole::Whole ? FileRole::Shard : file.role;
+  }
+}
+
 std::optional<std::int64_t> split_integer(const FileInfo& file, std::string_view key) {
   if (file.format != "gguf") {
     return std::nullopt;
@@ -125,6 +131,8 @@ TensorFile open_indexed_shards(const ShardIndex& index) {
     shards.add_files(paths, {});
     TensorFile whole = std::move(shards).finish();
     compare_with_index(index, whole);
+    mark_as_shards(whole);
+    whole.related_files.push_back(index.path);
     return whole;
   });
 }
@@ -135,6 +143,7 @@ TensorFile open_numbered_shards(const std::string& path, const ShardName& name) 
     shards.add_files(numbered_shard_paths(name), {});
     TensorFile whole = std::move(shards).finish();
     require_consistent_split(whole);
+    mark_as_shards(whole);
     return whole;
   });
 }

@@ -11,6 +11,7 @@ std::vector<Flag> common_flags() {
   return {
       {"--raw", "DTYPE[:SHAPE]", "Read standard input, .bin and unknown files as headerless data"},
       {"--raw-offset", "BYTES", "Skip a prefix of headerless data"},
+      {"--recursive", "", "Read every tensor file below a folder, as check and diff always do"},
       {"--json", "", "Print one JSON document"},
       {"--color", "auto|always|never", "When to use colour"},
       {"--threads", "N", "How many threads to use (default: one for each core)"},
@@ -19,6 +20,7 @@ std::vector<Flag> common_flags() {
 
 OpenOptions open_options(const Arguments& arguments) {
   OpenOptions options;
+  options.folder_scope = arguments.has("--recursive") ? FolderScope::Recursive : FolderScope::Top;
   const std::optional<std::string> raw = arguments.text("--raw");
   const std::optional<std::int64_t> offset_bytes = arguments.integer_at_least("--raw-offset", 0);
   if (!raw) {
@@ -41,14 +43,25 @@ Selection selection_of(const Arguments& arguments) {
   return {arguments.all("--only"), arguments.all("--exclude")};
 }
 
+UnreadNumbers unread_numbers_of(const Arguments& arguments) {
+  return arguments.has("--allow-skipped") ? UnreadNumbers::Allowed : UnreadNumbers::PreventPass;
+}
+
 std::vector<TensorFile> open_operands(const Arguments& arguments, Console& console) {
-  const OpenOptions options = open_options(arguments);
+  return open_operands(arguments, console, open_options(arguments));
+}
+
+std::vector<TensorFile> open_operands(const Arguments& arguments, Console& console,
+                                      const OpenOptions& options) {
   std::vector<TensorFile> files;
   for (const std::string& operand : arguments.operands()) {
     files.push_back(open_operand(parse_operand(operand), options));
     console.notes(files.back().notes);
   }
   apply_selection(selection_of(arguments), files);
+  for (const TensorFile& file : files) {
+    console.skipped(file.skipped);
+  }
   return files;
 }
 

@@ -8,7 +8,7 @@
 
 namespace tenspect {
 
-/// --raw, --raw-offset, --json, --color and --threads.
+/// --raw, --raw-offset, --recursive, --json, --color and --threads.
 [[nodiscard]] std::vector<Flag> common_flags();
 
 // Flags that several commands list.
@@ -16,6 +16,8 @@ inline constexpr Flag kOnlyFlag{"--only", "GLOB", "Keep only the tensors whose n
                                 Repetition::Repeatable};
 inline constexpr Flag kExcludeFlag{"--exclude", "GLOB", "Leave out the tensors whose names match",
                                    Repetition::Repeatable};
+inline constexpr Flag kAllowSkippedFlag{
+    "--allow-skipped", "", "Pass even though something that looks like numbers is unread"};
 inline constexpr Flag kOutputFlag{"-o,--output", "FILE",
                                   "Write to a .npy, .npz, .safetensors, .json or .bin file"};
 inline constexpr Flag kCastFlag{"--cast", "[GLOB=]DTYPE",
@@ -24,8 +26,12 @@ inline constexpr Flag kCastFlag{"--cast", "[GLOB=]DTYPE",
 
 [[nodiscard]] OpenOptions open_options(const Arguments& arguments);
 [[nodiscard]] Selection selection_of(const Arguments& arguments);
+[[nodiscard]] UnreadNumbers unread_numbers_of(const Arguments& arguments);
 
-/// Opens every operand, prints its notes, and applies --only and --exclude.
+/// Opens every operand, applies --only and --exclude, and tells `console` the notes and what was
+/// skipped.
+[[nodiscard]] std::vector<TensorFile> open_operands(const Arguments& arguments, Console& console,
+                                                    const OpenOptions& options);
 [[nodiscard]] std::vector<TensorFile> open_operands(const Arguments& arguments, Console& console);
 
 }  // namespace tenspect

@@ -74,6 +74,11 @@ JsonWriter Console::json() {
 void Console::note(std::string_view message) {
   flush_text();
   write_standard_error("tenspect: note: " + printable(message) + "\n");
+  notes_.emplace_back(message);
+}
+
+void Console::skipped(std::span<const Skipped> parts) {
+  skipped_.insert(skipped_.end(), parts.begin(), parts.end());
 }
 
 void Console::notes(std::span<const std::string> messages) {
@@ -102,11 +107,31 @@ void Console::abort(const Error& error) {
 void Console::flush() {
   flush_text();
   if (const std::unique_ptr<Spool> document = std::move(document_)) {
-    for (std::int64_t at = 0; at < document->size_bytes(); at += kConsolePieceBytes) {
-      write_standard_output(
-          document->read_string(at, std::min(kConsolePieceBytes, document->size_bytes() - at)));
+    const std::int64_t end = document->size_bytes() - std::ssize(std::string_view("}\n"));
+    for (std::int64_t at = 0; at < end; at += kConsolePieceBytes) {
+      write_standard_output(document->read_string(at, std::min(kConsolePieceBytes, end - at)));
     }
+    write_common_keys();
   }
+}
+
+/// As an object of their own, whose opening brace becomes the comma after the document's keys.
+void Console::write_common_keys() const {
+  std::string text;
+  JsonWriter keys([&](std::string_view piece) { text += piece; });
+  keys.begin_object().key("skipped").begin_array();
+  for (const Skipped& part : skipped_) {
+    keys.begin_object().key("path").string(part.path).key("name");
+    part.name.empty() ? keys.null() : keys.string(part.name);
+    keys.key("reason").string(part.reason);
+    keys.key("numbers").boolean(part.content == SkippedContent::Numbers).end_object();
+  }
+  keys.end_array().key("notes").begin_array();
+  for (const std::string& message : notes_) {
+    keys.string(message);
+  }
+  keys.end_array().end_object();
+  write_standard_output(text.replace(0, 1, ", "));
 }
 
 void Console::write_text(std::string_view text) {

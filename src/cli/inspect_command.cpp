@@ -71,6 +71,9 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
       kept_until_exit(list_tensors({arguments.operands(), open_options(arguments),
                                     selection_of(arguments), arguments.text("--slice")}));
   console.notes(inspection.notes);
+  for (const TensorFile& file : inspection.selections) {
+    console.skipped(file.skipped);
+  }
   const Examination examination = examination_of(arguments, console, inspection, display);
   if (display.values && (console.wants_json() || !is_abridged(console.text().style, display))) {
     require_values(inspection, ValuesNeeded::PrintedInFull);

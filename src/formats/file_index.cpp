@@ -24,10 +24,22 @@ FileIndex::FileIndex(const std::string& path, std::string format, std::int64_t s
 }
 
 void FileIndex::add(std::string name, TensorDescriptor descriptor) {
-  require_within(kTensorCountLimit, static_cast<std::int64_t>(file_.tensors.size()) + 1);
+  add_to(file_.tensors, std::move(name), std::move(descriptor));
+}
+
+void FileIndex::add_numbers(std::string name, TensorDescriptor descriptor) {
+  add_to(file_.numbers, std::move(name), std::move(descriptor));
+}
+
+bool FileIndex::has_numbers(const std::string& name) const {
+  return file_.numbers.get(name) != nullptr;
+}
+
+void FileIndex::add_to(NamedTensors& tensors, std::string name, TensorDescriptor descriptor) {
+  require_within(kTensorCountLimit, static_cast<std::int64_t>(tensors.size()) + 1);
   require_within(kNameLimit, std::ssize(name));
   Tensor tensor = in_context({}, name, [&] {
-    if (has(name)) {
+    if (tensors.get(name) != nullptr) {
       fail("two tensors have this name");
     }
     StorageHandle handle = storage_for(descriptor);
@@ -40,7 +52,7 @@ void FileIndex::add(std::string name, TensorDescriptor descriptor) {
     return Tensor(descriptor.dtype, std::move(descriptor.layout), std::move(handle),
                   descriptor.location, provenance_);
   });
-  file_.tensors.register_tensor(std::move(name), std::move(tensor));
+  tensors.register_tensor(std::move(name), std::move(tensor));
 }
 
 void FileIndex::add_unnamed(TensorDescriptor descriptor) {
@@ -50,7 +62,10 @@ void FileIndex::add_unnamed(TensorDescriptor descriptor) {
 
 bool FileIndex::has(const std::string& name) const { return file_.tensors.get(name) != nullptr; }
 
-void FileIndex::add_data_file(FileInfo file) { file_.files.push_back(std::move(file)); }
+void FileIndex::add_data_file(FileInfo file) {
+  file.role = FileRole::Data;
+  file_.files.push_back(std::move(file));
+}
 
 void FileIndex::add_metadata(std::string key, MetadataValue value) {
   file_.files[0].metadata.push_back({std::move(key), std::move(value)});
@@ -68,7 +83,9 @@ void FileIndex::add_note(std::string note) {
 void FileIndex::skip(std::string name, std::string reason, SkippedContent content) {
   require_within(kTensorCountLimit, std::ssize(file_.skipped) + 1);
   file_.files[0].has_unread_content = true;
-  add_note(name.empty() ? reason : excerpt(name) + ": " + reason);
+  if (content == SkippedContent::Numbers) {
+    add_note(name.empty() ? reason : excerpt(name) + ": " + reason);
+  }
   file_.skipped.push_back({file_.path, std::move(name), std::move(reason), content});
 }
 

@@ -47,6 +47,10 @@ class FileIndex {
   void add_unnamed(TensorDescriptor descriptor);
   [[nodiscard]] bool has(const std::string& name) const;
 
+  /// As `add` and `has`, for `TensorFile::numbers`.
+  void add_numbers(std::string name, TensorDescriptor descriptor);
+  [[nodiscard]] bool has_numbers(const std::string& name) const;
+
   /// For a file that holds only values of this one's tensors, so that no output replaces it.
   void add_data_file(FileInfo file);
   void add_metadata(std::string key, MetadataValue value);
@@ -62,6 +66,7 @@ class FileIndex {
   [[nodiscard]] TensorFile finish() &&;
 
  private:
+  void add_to(NamedTensors& tensors, std::string name, TensorDescriptor descriptor);
   [[nodiscard]] StorageHandle storage_for(TensorDescriptor& descriptor);
   [[nodiscard]] bool is_within_work_limit(const TensorDescriptor& descriptor);
 

@@ -8,6 +8,7 @@
 #include "formats/file_index.hpp"
 #include "io/output_file.hpp"
 #include "io/source.hpp"
+#include "io/store.hpp"
 #include "tenspect/file.hpp"
 
 namespace tenspect {
@@ -24,8 +25,12 @@ struct Input {
   /// The first `kHeadBytes`, or all of a shorter file.
   std::string head;
   OpenOptions options;
+  /// Where `path` is a key, and the files that this one names are. Null for bytes from elsewhere.
+  const Store* store = nullptr;
 };
 
+[[nodiscard]] Input open_input(const Store& store, const std::string& key,
+                               OpenOptions options = {});
 [[nodiscard]] Input make_input(std::string path, SourcePtr source, OpenOptions options = {});
 /// Converts text in UTF-16, and leaves anything else as it is.
 [[nodiscard]] Input with_text_in_utf8(Input input);

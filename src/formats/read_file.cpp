@@ -51,6 +51,7 @@ bool is_gzip(const Input& input) {
 
 Input inflated(const Input& input) {
   Input content = make_input(input.path, gunzipped(input.source), input.options);
+  content.store = input.store;
   if (content.extension.ends_with(".gz")) {
     content.extension.resize(content.extension.size() - 3);
   }
@@ -82,6 +83,12 @@ Input make_input(std::string path, SourcePtr source, OpenOptions options) {
   std::string extension = extension_of(path);
   return {std::move(path), std::move(extension), std::move(source), std::move(head),
           std::move(options)};
+}
+
+Input open_input(const Store& store, const std::string& key, OpenOptions options) {
+  Input input = make_input(key, store.open(key), std::move(options));
+  input.store = &store;
+  return input;
 }
 
 Input with_text_in_utf8(Input input) {

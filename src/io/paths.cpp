@@ -31,6 +31,8 @@ std::string_view file_name_of(std::string_view path) { return path.substr(path.r
 
 std::string_view folder_of(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
 
+std::string as_folder(const std::string& path) { return path.ends_with('/') ? path : path + "/"; }
+
 std::string extension_of(std::string_view path) {
   const std::string_view name = file_name_of(path);
   std::size_t start = extension_start(name);

@@ -13,6 +13,8 @@ namespace tenspect {
 [[nodiscard]] std::string_view file_name_of(std::string_view path);
 /// The path up to and with its last "/"; empty if it has none.
 [[nodiscard]] std::string_view folder_of(std::string_view path);
+/// With a "/" at its end.
+[[nodiscard]] std::string as_folder(const std::string& path);
 
 /// The file that `referrer` names as `relative`, found from the path as given, not through its
 /// symbolic links. Throws `Error` if `relative` is absolute or leads out of that folder by "..".

@@ -159,7 +159,7 @@ TEST_CASE("many picks from one file keep their order, and a wrong one is named",
   folder.save("m.safetensors", tensors);
   CHECK(stacked_summary(folder.report("m.safetensors::t{9..2} m.safetensors::'t[01]'")) ==
         "batch=[9,8,7,6,5,4,3,2,0,1]");
-  CHECK(folder.refusal("m.safetensors::t{1..10}") == Containing{"no tensor matches 't10'"});
+  CHECK(folder.refusal("m.safetensors::t{1..10}") == Containing{"'t10' matches no tensor"});
 }
 
 TEST_CASE("JSON items stack name by name, and fields without numbers get one note", "[stack]") {
