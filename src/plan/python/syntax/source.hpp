@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/limits.hpp"
+#include "plan/python/syntax/tree.hpp"
+#include "tenspect/error.hpp"
+
+namespace tenspect::syntax {
+
+inline constexpr Limit kSourceSizeLimit{"size of a source file in bytes", 16 * kMiB};
+/// No tree is deeper, so code may walk one by recursion. A chain such as `a.b().c()` counts each
+/// link.
+inline constexpr Limit kTreeDepthLimit{"depth of an expression", 1000};
+
+enum class Grammar : std::uint8_t {
+  /// A file of Python 3.12.
+  Module,
+  /// What a person pastes: a module, or one that is indented or fenced, a REPL or IPython session
+  /// with its outputs, a script with its traceback. A statement may start with `.` or `[`, on
+  /// `Kind::Implicit`. Lines keep their numbers.
+  Pasted,
+  /// `B=8, qkv=nn.Linear(768, 2304)`, as one `Assign` of a `Name` each. The value of
+  /// `config=@FILE` is a `Unary` of `Operator::MatMultiply` on a `String`.
+  Definitions,
+};
+
+struct Arena;
+
+/// Python source and its tree. Not for use by two threads at once.
+class Source {
+ public:
+  /// Parses `text`, which may have a byte-order mark and any line ends. `name` is the file's, or
+  /// empty. Bad syntax throws an `Error` that says where, and shows the line.
+  Source(std::string text, std::string name, Grammar grammar);
+  ~Source();
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+
+  [[nodiscard]] std::span<const Node> statements() const { return statements_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// What was parsed: lines end in "\n", and prompts and outputs are gone.
+  [[nodiscard]] std::string_view text() const { return text_; }
+  [[nodiscard]] std::string_view text_of(const Node& node) const {
+    return text().substr(node.begin, node.end - node.begin);
+  }
+  /// The bytes from `begin` to `end` on one line: no comments, and single spaces.
+  [[nodiscard]] std::string one_line(std::uint32_t begin, std::uint32_t end) const;
+  /// `error`, saying that it happened at byte `offset`, such as a node's `mark`.
+  [[nodiscard]] Error error_at(std::uint32_t offset, const Error& error) const;
+
+ private:
+  std::string text_;
+  std::string name_;
+  std::unique_ptr<Arena> arena_;
+  std::span<const Node> statements_;
+};
+
+}  // namespace tenspect::syntax
