@@ -2,11 +2,38 @@
 
 #include <algorithm>
 
+#include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {
+
+Layout retyped(const Layout& layout, std::int64_t from_bytes, std::int64_t to_bytes, Rules rules) {
+  if (layout.rank() == 0) {
+    fail("a scalar cannot be viewed as a dtype of another size");
+  }
+  Shape shape = layout.shape();
+  Strides strides = layout.strides();
+  const bool is_exempt =
+      rules == Rules::NumPy && (shape.back() == 1 || layout.element_count() == 0);
+  if (strides.back() != 1 && !is_exempt) {
+    fail("a view as a dtype of another size needs a last stride of 1, not {}", strides.back());
+  }
+  const auto rescaled = [&](std::int64_t elements, std::string_view what) {
+    const std::int64_t bytes = checked_multiply(elements, from_bytes);
+    if (bytes % to_bytes != 0) {
+      fail("{}, {}, is no whole number of {}-byte elements", what, elements, to_bytes);
+    }
+    return bytes / to_bytes;
+  };
+  shape.back() = rescaled(shape.back(), "the last extent");
+  strides.back() = 1;
+  for (std::size_t axis = 0; axis + 1 < strides.size(); ++axis) {
+    strides[axis] = rescaled(strides[axis], "a stride");
+  }
+  return {std::move(shape), std::move(strides), rescaled(layout.offset(), "the offset")};
+}
 
 /// Takes the moves of one step in turn.
 class StepPlanner {
@@ -55,6 +82,16 @@ class StepPlanner {
   }
 
   void operator()(const CopyMove& move) { copy(move.order_for(layout())); }
+
+  void operator()(const RetypeMove& move) {
+    const std::int64_t from = packed_bytes(move.from, 1);
+    const std::int64_t to = packed_bytes(move.to, 1);
+    if (from != to) {
+      layout() = retyped(layout(), from, to, rules_);
+      planned_.result.storage_elements =
+          checked_multiply(planned_.result.storage_elements, from) / to;
+    }
+  }
 
  private:
   Layout& layout() { return planned_.result.layout; }

@@ -12,6 +12,7 @@
 
 #include "plan/graph/axis_order.hpp"
 #include "plan/graph/rules.hpp"
+#include "tenspect/dtype.hpp"
 
 namespace tenspect {
 
@@ -54,7 +55,13 @@ struct CopyMove {
   std::string_view reason;
 };
 
-using Move = std::variant<ViewMove, RestrideMove, ReshapeMove, DenseMove, CopyMove>;
+/// Reads the same bytes as another dtype. If the sizes differ, the last axis takes up the change.
+struct RetypeMove {
+  DType from = DType::Float32;
+  DType to = DType::Float32;
+};
+
+using Move = std::variant<ViewMove, RestrideMove, ReshapeMove, DenseMove, CopyMove, RetypeMove>;
 using Moves = std::vector<Move>;
 
 /// What an op does to the axes, which words the explanations.
