@@ -28,6 +28,13 @@ struct Keyword {
   Value value;
 };
 
+/// The innermost place in the user's code.
+struct Site {
+  Place place;
+  /// The op as it is written there, on one line: "view(2, 3)", "self.qkv(x)", "[1:]", "a @ b".
+  std::string text;
+};
+
 struct Native {
   Value (*run)(Call&) = nullptr;
   /// For `run`'s own use: its row of a table.
@@ -49,7 +56,6 @@ struct Call {
   std::span<const Value> arguments;
   std::span<const Keyword> keywords;
 
-  /// The innermost place in the user's code, and the call as it is written there.
   [[nodiscard]] Site site() const;
   /// False under `torch.no_grad()` and `torch.inference_mode()`.
   [[nodiscard]] bool is_grad_enabled() const;

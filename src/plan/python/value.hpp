@@ -103,6 +103,9 @@ class Value {
 /// "int", "tuple", "Tensor", or the name of an instance's class.
 [[nodiscard]] std::string_view type_name(Value value);
 
+/// Of a class, such as "float"; empty for any other value.
+[[nodiscard]] std::string_view class_name(Value value);
+
 /// Names and their values, in the order first set. The names must outlive it.
 class Names {
  public:
@@ -153,6 +156,7 @@ struct Range : Object {
 struct TensorObject : Object {
   /// An op that changes a tensor's layout in place, such as `t_()`, assigns it.
   NodeId node{};
+  bool requires_grad = false;
   bool is_parameter = false;
   /// What the code has set on it.
   Names attributes;
@@ -210,6 +214,7 @@ class Heap {
   [[nodiscard]] Value size(std::span<const std::int64_t> extents);
   [[nodiscard]] Value slice(Value start, Value stop, Value step);
   [[nodiscard]] Value tensor(NodeId node);
+  /// It requires a gradient.
   [[nodiscard]] Value parameter(NodeId node);
   [[nodiscard]] Value foreign(std::string path);
   /// A copy of `text` that lives as long as the heap.
