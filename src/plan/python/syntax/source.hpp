@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <memory_resource>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/limits.hpp"
 #include "plan/python/syntax/tree.hpp"
@@ -29,20 +30,32 @@ enum class Grammar : std::uint8_t {
   Definitions,
 };
 
-struct Arena;
+/// An error whose message starts with its place: "model.py:14:9: ", or for code that is not in a
+/// file "line 2, column 9: ", without the line if there is only one.
+class CodeError : public Error {
+ public:
+  CodeError(Error error, std::string_view setting) : Error(std::move(error)), setting_(setting) {}
+  /// For code that is not in a file, the setting that holds it: "ops" or "let". Otherwise empty.
+  [[nodiscard]] std::string_view setting() const { return setting_; }
+
+ private:
+  std::string_view setting_;
+};
 
 /// Python source and its tree. Not for use by two threads at once.
 class Source {
  public:
   /// Parses `text`, which may have a byte-order mark and any line ends. `name` is the file's, or
-  /// empty. Bad syntax throws an `Error` that says where, and shows the line.
+  /// empty. Bad syntax throws a `CodeError`.
   Source(std::string text, std::string name, Grammar grammar);
-  ~Source();
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
 
   [[nodiscard]] std::span<const Node> statements() const { return statements_; }
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] Grammar grammar() const { return grammar_; }
+  /// How many lines of a paste were outputs, a traceback or prose.
+  [[nodiscard]] std::int64_t lines_left_out() const { return lines_left_out_; }
   /// What was parsed: lines end in "\n", and prompts and outputs are gone.
   [[nodiscard]] std::string_view text() const { return text_; }
   [[nodiscard]] std::string_view text_of(const Node& node) const {
@@ -51,12 +64,14 @@ class Source {
   /// The bytes from `begin` to `end` on one line: no comments, and single spaces.
   [[nodiscard]] std::string one_line(std::uint32_t begin, std::uint32_t end) const;
   /// `error`, saying that it happened at byte `offset`, such as a node's `mark`.
-  [[nodiscard]] Error error_at(std::uint32_t offset, const Error& error) const;
+  [[nodiscard]] CodeError error_at(std::uint32_t offset, const Error& error) const;
 
  private:
   std::string text_;
   std::string name_;
-  std::unique_ptr<Arena> arena_;
+  Grammar grammar_;
+  std::int64_t lines_left_out_ = 0;
+  std::pmr::monotonic_buffer_resource arena_;
   std::span<const Node> statements_;
 };
 

@@ -168,6 +168,8 @@ struct Node {
   std::uint32_t line = 0;
   Kind kind = Kind::Absent;
   Operator op = Operator::Nothing;
+  /// The levels of nodes below it, a `Body`'s aside.
+  std::uint16_t height = 0;
 
   [[nodiscard]] bool present() const { return kind != Kind::Absent; }
   [[nodiscard]] std::size_t size() const { return child_count; }
@@ -178,7 +180,7 @@ struct Node {
 };
 
 /// The statements of a `Function`. Most functions of a package never run, so a body is parsed when
-/// first asked for, and bad syntax in it throws an `Error` then, as `Source` would.
+/// first asked for, and bad syntax in it throws a `CodeError` then.
 [[nodiscard]] std::span<const Node> statements_of(const Node& function);
 
 /// Empty if it does not fit.
