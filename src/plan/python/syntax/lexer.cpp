@@ -338,6 +338,7 @@ std::optional<std::uint32_t> Lexer::skip_block() {
     return std::nullopt;
   }
   *this = ahead;
+  indentation_ = offset_ < text_.size() ? indentation_ : 0;
   return static_cast<std::uint32_t>(code_end);
 }
 
