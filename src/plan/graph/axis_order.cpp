@@ -1,12 +1,52 @@
 #include "plan/graph/axis_order.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
 #include <numeric>
+#include <utility>
 
 #include "layout/axis_fusion.hpp"
 
 namespace tenspect {
+namespace {
+
+/// On whether two axes should change places.
+enum class Vote : std::uint8_t { Abstain, Keep, Swap };
+
+Vote torch_vote(const Shape& shape, std::span<const Strides> operands, std::size_t inner,
+                std::size_t outer) {
+  for (const Strides& strides : operands) {
+    const std::int64_t inside = std::abs(strides[inner]);
+    const std::int64_t outside = std::abs(strides[outer]);
+    if (inside == 0 || outside == 0) {
+      continue;
+    }
+    if (inside != outside) {
+      return inside > outside ? Vote::Swap : Vote::Keep;
+    }
+    if (shape[inner] > shape[outer]) {
+      return Vote::Swap;
+    }
+  }
+  return Vote::Abstain;
+}
+
+Vote numpy_vote(const Shape& shape, std::span<const Strides> operands, std::size_t inner,
+                std::size_t outer) {
+  Vote vote = Vote::Abstain;
+  for (const Strides& strides : operands) {
+    if (strides[inner] != 0 && strides[outer] != 0 && shape[inner] != 1 && shape[outer] != 1) {
+      if (std::abs(strides[inner]) <= std::abs(strides[outer])) {
+        return Vote::Keep;
+      }
+      vote = Vote::Swap;
+    }
+  }
+  return vote;
+}
+
+}  // namespace
 
 AxisOrder row_major_order(std::size_t rank) {
   AxisOrder order(rank);
@@ -20,36 +60,46 @@ AxisOrder column_major_order(std::size_t rank) {
   return order;
 }
 
-Layout dense_layout(const Shape& shape, const AxisOrder& order) {
-  Shape stored;
-  AxisOrder inverse(order.size());
-  for (const std::size_t axis : order) {
-    inverse[axis] = stored.size();
-    stored.push_back(shape[axis]);
-  }
-  return Layout::contiguous(std::move(stored)).permuted(inverse);
+AxisOrder channels_last_order(std::size_t rank) {
+  AxisOrder order = row_major_order(rank);
+  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return order;
 }
 
-AxisOrder torch_preserved_order(const Layout& layout) {
-  const auto magnitude = [&](std::size_t axis) {
-    const auto stride = static_cast<std::uint64_t>(layout.strides()[axis]);
-    return layout.strides()[axis] < 0 ? 0 - stride : stride;
-  };
-  // A stride of 0 compares with nothing, so this is no strict order and `std::sort` cannot do it:
-  // each axis sinks inwards past the larger strides, and steps over those that it ties with.
-  AxisOrder inner_first = column_major_order(layout.rank());
+AxisOrder inverse_of(const AxisOrder& order) {
+  AxisOrder inverse(order.size());
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    inverse[order[place]] = place;
+  }
+  return inverse;
+}
+
+Layout dense_layout(const Shape& shape, const AxisOrder& order) {
+  Shape stored;
+  for (const std::size_t axis : order) {
+    stored.push_back(shape[axis]);
+  }
+  return Layout::contiguous(std::move(stored)).permuted(inverse_of(order));
+}
+
+bool is_dense(const Layout& layout) {
+  return layout.is_contiguous() ||
+         layout.permuted(axes_by_stride(layout.strides())).is_contiguous();
+}
+
+// Abstentions make these no strict orders, so `std::sort` cannot do them. Both are insertion sorts
+// from the innermost axis, which look past an axis on which every operand abstains.
+
+AxisOrder torch_operand_order(const Shape& shape, std::span<const Strides> operands) {
+  AxisOrder inner_first = column_major_order(shape.size());
   for (std::size_t next = 1; next < inner_first.size(); ++next) {
     std::size_t place = next;
     for (std::size_t other = next; other-- > 0;) {
-      const std::uint64_t own = magnitude(inner_first[place]);
-      const std::uint64_t theirs = magnitude(inner_first[other]);
-      if (own == 0 || theirs == 0) {
-        continue;
-      }
-      if (theirs < own) {
+      const Vote vote = torch_vote(shape, operands, inner_first[other], inner_first[place]);
+      if (vote == Vote::Keep) {
         break;
       }
-      if (theirs > own || layout.shape()[inner_first[other]] > layout.shape()[inner_first[place]]) {
+      if (vote == Vote::Swap) {
         std::swap(inner_first[other], inner_first[place]);
         place = other;
       }
@@ -58,8 +108,20 @@ AxisOrder torch_preserved_order(const Layout& layout) {
   return {inner_first.rbegin(), inner_first.rend()};
 }
 
-AxisOrder numpy_kept_order(const Layout& layout) {
-  return layout.is_contiguous() ? row_major_order(layout.rank()) : axes_by_stride(layout.strides());
+AxisOrder numpy_operand_order(const Shape& shape, std::span<const Strides> operands) {
+  AxisOrder inner_first = column_major_order(shape.size());
+  for (auto next = inner_first.begin(); next != inner_first.end(); ++next) {
+    auto place = next;
+    for (auto other = next; other != inner_first.begin();) {
+      const Vote vote = numpy_vote(shape, operands, *--other, *next);
+      if (vote == Vote::Keep) {
+        break;
+      }
+      place = vote == Vote::Swap ? other : place;
+    }
+    std::rotate(place, next, next + 1);
+  }
+  return {inner_first.rbegin(), inner_first.rend()};
 }
 
 }  // namespace tenspect

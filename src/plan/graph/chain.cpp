@@ -4,10 +4,37 @@
 
 #include "base/checked.hpp"
 #include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "layout/axis_fusion.hpp"
 #include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {
+
+/// Whether the two are equal but for the strides of unit axes, along which nothing steps.
+bool reads_alike(const Layout& left, const Layout& right) {
+  if (left.shape() != right.shape() || left.offset() != right.offset()) {
+    return false;
+  }
+  for (std::size_t axis = 0; axis < left.rank(); ++axis) {
+    if (left.shape()[axis] != 1 && left.strides()[axis] != right.strides()[axis]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// PyTorch works out a view's strides afresh even for the same shape.
+Layout with_unit_strides_reset(const Layout& layout) {
+  if (layout.element_count() == 0 || std::ssize(layout.shape()) == kRankLimit.maximum) {
+    return layout;
+  }
+  // One more unit axis in front changes no other stride, and makes the shapes differ.
+  Shape longer = layout.shape();
+  longer.insert(longer.begin(), 1);
+  const Strides strides = std::get<UpdateStrides>(plan_reshape(layout, longer)).strides;
+  return {layout.shape(), {strides.begin() + 1, strides.end()}, layout.offset()};
+}
 
 Layout retyped(const Layout& layout, std::int64_t from_bytes, std::int64_t to_bytes, Rules rules) {
   if (layout.rank() == 0) {
@@ -47,7 +74,7 @@ class StepPlanner {
     }
     if (!planned_.copies.empty()) {
       planned_.action = Recompute{};
-    } else if (layout() != input || rewrote_equal_strides_) {
+    } else if (!reads_alike(layout(), input) || rewrote_equal_strides_) {
       planned_.action = UpdateStrides{layout().strides()};
     }
     return std::move(planned_);
@@ -70,18 +97,20 @@ class StepPlanner {
       layout() = Layout(move.shape, update->strides, layout().offset());
     } else if (std::holds_alternative<Recompute>(action)) {
       planned_.is_refused = planned_.is_refused || move.on_copy == OnCopy::Refuse;
-      copy(row_major_order(layout().rank()));
+      copy(Layout::contiguous(layout().shape()));
       layout() = Layout::contiguous(move.shape);
+    } else if (rules_ == Rules::Torch) {
+      layout() = with_unit_strides_reset(layout());
     }
   }
 
   void operator()(const DenseMove& move) {
     if (!layout().permuted(move.order).is_contiguous()) {
-      copy(move.order);
+      copy(dense_layout(layout().shape(), move.order));
     }
   }
 
-  void operator()(const CopyMove& move) { copy(move.order_for(layout())); }
+  void operator()(const CopyMove& move) { copy(move.layout_for(layout())); }
 
   void operator()(const RetypeMove& move) {
     const std::int64_t from = packed_bytes(move.from, 1);
@@ -96,9 +125,9 @@ class StepPlanner {
  private:
   Layout& layout() { return planned_.result.layout; }
 
-  void copy(const AxisOrder& order) {
-    planned_.copies.push_back({move_, layout(), layout().permuted(order)});
-    planned_.result = Placement::of(dense_layout(layout().shape(), order));
+  void copy(const Layout& to) {
+    planned_.copies.push_back({move_, layout(), layout().permuted(axes_by_stride(to.strides()))});
+    planned_.result = Placement::of(to);
   }
 
   Rules rules_;

@@ -50,7 +50,8 @@ struct DenseMove {
 
 /// Always copies.
 struct CopyMove {
-  AxisOrder (*order_for)(const Layout&);
+  /// The copy's layout, which has no gaps.
+  Layout (*layout_for)(const Layout&);
   /// A sentence.
   std::string_view reason;
 };

@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -44,12 +46,22 @@ enum class Action : std::uint8_t {
 /// The enumerator's name.
 [[nodiscard]] std::string_view name_of(Action action);
 
+/// Whose methods a tensor has.
+enum class Library : std::uint8_t { Torch, NumPy };
+
+/// Elements in row-major order.
+using Values = std::vector<double>;
+
+/// Code reads the values of small constants, such as `linspace(0, rate, depth)`, to build its
+/// layers. 4,096 covers one number for each layer, head or position.
+inline constexpr std::int64_t kMostKnownElements = 4096;
+
 /// A tensor, or a Python number.
 using Operand = std::variant<NodeId, bool, std::int64_t, double>;
 
 /// A tensor, and the op that made it.
 struct Node {
-  /// The first name of the op's row, such as "add", "cat" or "to".
+  /// Its name in the table, with no trailing underscore: "cat", "to", and "add" for `+` too.
   std::string_view op;
   /// `text` is set for every node; `kind` and `moves` only for a layout op.
   Step step;
@@ -61,6 +73,7 @@ struct Node {
   /// For `cat` and `stack`, the result's axis along which the inputs lie.
   std::size_t axis = 0;
 
+  Library library = Library::Torch;
   DType dtype = DType::Float32;
   Placement placement;
   /// The node that allocated the storage. Nodes that share it are views of each other.
@@ -84,6 +97,9 @@ struct Path {
   PlannedChain planned;
 };
 
+/// Where each element lies, in row-major order. For small tensors.
+[[nodiscard]] std::vector<std::size_t> positions_of(const Layout& layout);
+
 /// Every op that the code runs, in that order. References to nodes stay valid.
 class Graph {
  public:
@@ -97,14 +113,24 @@ class Graph {
   /// `nodes()[i]` is `NodeId(i)`.
   [[nodiscard]] const std::deque<Node>& nodes() const { return nodes_; }
 
-  /// A tensor that the code is given.
+  /// A tensor that the code is given. `text` is its name, and empty at the start of a bare chain.
   NodeId add_input(std::string text, Placement placement, DType dtype);
   /// Adds `node` with a storage of its own.
   NodeId add_result(Node node);
   /// Adds `node`, which writes into `target` and so takes its dtype, placement and storage.
   NodeId add_in_place(Node node, NodeId target);
   /// Plans `step` on `input`. Throws `Error` as `plan_step` does.
-  NodeId add_layout_op(std::string_view op, NodeId input, Step step, Place place);
+  NodeId add_layout_op(std::string_view op, NodeId input, Step step, Place place, Library library);
+  /// Drops the nodes from `count` on, to which nothing may still refer.
+  void truncate(std::size_t count);
+
+  /// Empty unless they are known. They follow views, copies and writes in place.
+  [[nodiscard]] std::optional<Values> values_of(NodeId id) const;
+  [[nodiscard]] bool has_values(NodeId id) const;
+  /// Keeps them if the dtype and the limits allow, and otherwise forgets the storage's.
+  void set_values(NodeId id, const Values& values);
+  /// Of the whole storage.
+  void forget_values(NodeId id);
 
   [[nodiscard]] Path path_to(NodeId id) const;
 
@@ -113,6 +139,9 @@ class Graph {
 
   Rules rules_;
   std::deque<Node> nodes_;
+  /// By `Node::storage`, in the order stored.
+  std::map<NodeId, Values> stored_values_;
+  std::int64_t stored_value_count_ = 0;
 };
 
 }  // namespace tenspect
