@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 #include <variant>
 
 #include "tenspect/layout.hpp"
 
 namespace tenspect {
+
+/// Whose behaviour a plan follows where frameworks differ.
+enum class Rules : std::uint8_t { Torch, NumPy, Burn };
 
 /// The shape, strides and offset stay as they are.
 struct NoChange {

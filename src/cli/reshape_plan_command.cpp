@@ -1,4 +1,9 @@
+#include <algorithm>
+#include <utility>
+
 #include "base/fail.hpp"
+#include "base/text.hpp"
+#include "checkpoint/overwrite_guard.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
@@ -6,66 +11,103 @@
 #include "commands/casting.hpp"
 #include "layout/byte_strides.hpp"
 #include "layout/shape.hpp"
-#include "plan/compile.hpp"
+#include "plan/python/syntax/source.hpp"
 #include "report/plan/plan_report.hpp"
 
 namespace tenspect {
 namespace {
 
 void require_plan_usage(const Arguments& arguments) {
-  if (arguments.has("--to") == arguments.has("--ops")) {
-    fail("give either --to SHAPE or --ops CODE{}", arguments.has("--to") ? ", not both" : "");
+  const bool has_code = arguments.has("--ops") || arguments.has("--code");
+  if (arguments.has("--to") == has_code) {
+    fail(ErrorKind::BadUsage, "give either --to SHAPE or --ops CODE or --code FILE{}",
+         has_code ? ", not both" : "");
   }
   const std::size_t operands = arguments.operands().size();
   if (operands > 1) {
-    fail("reshape-plan takes one operand, not {}; put quotes around a shape or code with spaces",
+    fail(ErrorKind::BadUsage,
+         "reshape-plan takes one operand, not {}; put quotes around a shape or code with spaces",
          operands);
   }
-  if (arguments.has("--shape") == (operands == 1)) {
-    fail("give either a file or --shape SHAPE{}", operands == 1 ? ", not both" : "");
+  if (operands == 1 && (arguments.operands().front().ends_with(".py"))) {
+    fail(ErrorKind::BadUsage, "the operand is a file of tensors; give source code with --code {}",
+         shell_word(arguments.operands().front()));
+  }
+  if (arguments.has("--shape") ? operands == 1 : operands == 0 && !has_code) {
+    fail(ErrorKind::BadUsage, "give either a file or --shape SHAPE{}",
+         operands == 1 ? ", not both" : "");
+  }
+  const std::vector<std::string> code_files = arguments.all("--code");
+  if (std::count(code_files.begin(), code_files.end(), "-") +
+          (operands == 1 && arguments.operands().front() == "-" ? 1 : 0) >
+      1) {
+    fail(ErrorKind::BadUsage, "standard input can be read only once");
   }
   for (const std::string_view flag : {"--strides", "--byte-strides", "--offset", "--dtype"}) {
-    if (operands == 1 && arguments.has(flag)) {
-      fail("{} goes with --shape; a file has its own layout and dtype", flag);
+    if (!arguments.has("--shape") && arguments.has(flag)) {
+      fail(ErrorKind::BadUsage,
+           "{} goes with --shape; a file or the code gives its own layout and dtype", flag);
     }
   }
   for (const std::string_view flag : {"--only", "--exclude"}) {
     if (operands == 0 && arguments.has(flag)) {
-      fail("{} picks a tensor from a file, and --shape has none", flag);
+      fail(ErrorKind::BadUsage, "{} picks a tensor from a file, and there is none", flag);
     }
   }
   if (operands == 0 && arguments.has("--output")) {
-    fail("-o needs values, and --shape alone has none (state not_init); give a file instead");
+    fail(ErrorKind::BadUsage,
+         "-o needs values, and only a file of tensors has them; give one as the operand");
   }
   if (arguments.has("--cast") && !arguments.has("--output")) {
-    fail("--cast converts what -o writes; add -o FILE, or plan with --shape and --dtype");
+    fail(ErrorKind::BadUsage,
+         "--cast converts what -o writes; add -o FILE, or plan with --shape and --dtype");
   }
   if (arguments.has("--byte-strides") && arguments.has("--strides")) {
-    fail("give either --strides or --byte-strides, not both");
+    fail(ErrorKind::BadUsage, "give either --strides or --byte-strides, not both");
   }
   if (arguments.has("--byte-strides") && !arguments.has("--dtype")) {
-    fail("--byte-strides needs --dtype, which says how many bytes an element takes");
+    fail(ErrorKind::BadUsage,
+         "--byte-strides needs --dtype, which says how many bytes an element takes");
   }
 }
 
+/// Runs `work`. An error that gives only a line or a column gains the flag that holds the code.
+template <class Work>
+auto naming_flag(std::string_view flag, const Work& work) {
+  const auto named = [](std::string_view holder, const Error& error) {
+    const std::string& message = error.message();
+    const bool has_place = message.starts_with("column ") || message.starts_with("line ");
+    return with_message(error, has_place ? fmt::format("{}, {}", holder, message) : message);
+  };
+  try {
+    return work();
+  } catch (const syntax::CodeError& error) {
+    throw named(error.setting() == "let" ? "--let" : flag, error);
+  } catch (const Error& error) {
+    throw named(flag, error);
+  }
+}
+
+std::vector<std::int64_t> integers_of(const Arguments& arguments, std::string_view flag,
+                                      const std::vector<Definition>& definitions) {
+  return naming_flag(flag, [&] { return evaluate_integers(*arguments.text(flag), definitions); });
+}
+
 PlanRequest plan_request_of(const Arguments& arguments) {
-  PlanRequest request;
+  PlanRequest request{.ops = arguments.text("--ops"), .code_files = arguments.all("--code")};
   request.rules = parse_rules(arguments.text("--rules").value_or("torch"));
   for (const std::string& text : arguments.all("--let")) {
-    define_names(text, request.names);
-  }
-  if (const auto code = arguments.text("--ops")) {
-    request.goal = OpsCode{*code};
-  } else {
-    request.goal = evaluate_integers("--to", *arguments.text("--to"), request.names);
+    for (Definition& definition : naming_flag("--let", [&] { return parse_definitions(text); })) {
+      request.definitions.push_back(std::move(definition));
+    }
   }
   return request;
 }
 
 /// The `NotInit` tensor that --shape and its companions describe.
-Tensor described_tensor(const Arguments& arguments, const NamedValues& names) {
+Tensor described_tensor(const Arguments& arguments, const std::vector<Definition>& definitions) {
   const auto integers = [&](std::string_view flag) {
-    return evaluate_integers(flag, *arguments.text(flag), names);
+    return integers_of(arguments, flag, definitions);
   };
   const DType dtype = parse_dtype(arguments.text("--dtype").value_or("float32"));
   const Shape shape = integers("--shape");
@@ -76,47 +118,69 @@ Tensor described_tensor(const Arguments& arguments, const NamedValues& names) {
     strides = strides_from_bytes(integers("--byte-strides"), dtype);
   }
   if (strides.size() != shape.size()) {
-    fail("the shape {} has {} axes, and there are {} strides; give one for each axis",
+    fail(ErrorKind::BadUsage,
+         "the shape {} has {} axes, and there are {} strides; give one for each axis",
          list_text(shape), shape.size(), strides.size());
   }
   const auto offset = arguments.integer_at_least("--offset", 0);
   return {dtype, offset ? Layout(shape, strides, *offset) : Layout::strided(shape, strides)};
 }
 
-PlanReport plan_report_of(Plan plan, const Arguments& arguments) {
-  PlanReport report{std::move(plan)};
-  const bool copies = report.plan.copies() || report.plan.side_copy;
-  report.is_ok = !report.plan.is_refused() && !(arguments.has("--require-view") && copies);
+PlanReport plan_report_of(PlanRequest request, const Arguments& arguments) {
+  if (arguments.has("--to")) {
+    const Shape shape = integers_of(arguments, "--to", request.definitions);
+    // Its error is about the shape, and not about code that the user never wrote.
+    static_cast<void>(resolve_shape(shape, request.input->element_count()));
+    request.ops = "." + call_text("reshape", shape);
+  }
+  PlanReport report{naming_flag("--ops", [&] { return make_plan(request); })};
+  const Plan& plan = report.plan;
+  report.is_ok = arguments.has("--require-view") ? plan.copies.empty() && plan.is_complete()
+                                                 : !plan.is_refused();
+  report.extent = arguments.has("--all") ? PlanExtent::EveryStep : PlanExtent::Fitting;
   if (arguments.has("--draw")) {
-    report.drawing = draw_plan(report.plan);
+    report.drawing = draw_plan(*plan.detail);
   }
   return report;
 }
 
-WrittenResult write_plan_result(const PlanReport& report, const TensorFile& input,
-                                const Arguments& arguments) {
-  if (const std::string reason = report.plan.input.unreadable_reason(); !reason.empty()) {
+WrittenResult write_plan_result(const PlanReport& report, const PlanRequest& request,
+                                const TensorFile& input, const Arguments& arguments) {
+  if (const std::string reason = request.input->unreadable_reason(); !reason.empty()) {
     throw Error(reason + "; leave out -o to plan it", input.path, report.name);
   }
-  const std::string path = *arguments.text("--output");
-  require_nothing_dropped(path, input);
   NamedTensors result;
   result.register_tensor(report.name, carry_out(report.plan));
   result = apply_casts(parse_cast_rules(arguments.all("--cast")), result);
+  WrittenResult written{*arguments.text("--output"), result.get(report.name)->dtype()};
+
+  Carried carried{{}, input.files.size() == 1 ? input.files.front().metadata : Metadata{}};
+  if (keeps_every_value(report.plan)) {
+    carried.tensors.push_back({*request.input, written.dtype});
+  }
+  std::vector<std::string> read = report.plan.detail->files.paths();
+  for (const Definition& definition : request.definitions) {
+    read.push_back(definition.json_file);
+  }
+  require_no_loss(written.path, {&input, 1}, read, &carried);
   const ProgressBar progress;
-  save(path, result, input.files.size() == 1 ? input.files.front().metadata : Metadata{});
-  return {path, result.get(report.name)->dtype()};
+  save(written.path, result, carried.metadata);
+  return written;
 }
 
-PlanReport plan_operand(const Arguments& arguments, const PlanRequest& request, Console& console) {
+PlanReport plan_operand(const Arguments& arguments, PlanRequest request, Console& console) {
   const std::vector<TensorFile> files = open_operands(arguments, console);
   const NamedTensors::Entry& entry = single_tensor(files.front());
-  PlanReport report = plan_report_of(
-      in_context(files.front().path, entry.id, [&] { return make_plan(entry.tensor, request); }),
-      arguments);
+  request.input = entry.tensor;
+  PlanReport report =
+      in_context(files.front().path, entry.id, [&] { return plan_report_of(request, arguments); });
   report.name = entry.id;
   if (const auto path = arguments.text("--output"); path && report.is_ok) {
-    report.written = write_plan_result(report, files.front(), arguments);
+    report.written = write_plan_result(report, request, files.front(), arguments);
+    if (report.plan.results.size() > 1) {
+      console.note(
+          fmt::format("{} holds the first of {} results", *path, report.plan.results.size()));
+    }
   } else if (path) {
     console.note(*path + " was not written");
   }
@@ -125,17 +189,22 @@ PlanReport plan_operand(const Arguments& arguments, const PlanRequest& request, 
 
 ExitCode run_reshape_plan(const Arguments& arguments, Console& console) {
   require_plan_usage(arguments);
-  const PlanRequest request = plan_request_of(arguments);
-  const PlanReport report =
-      arguments.has("--shape")
-          ? plan_report_of(make_plan(described_tensor(arguments, request.names), request),
-                           arguments)
-          : plan_operand(arguments, request, console);
-  console.notes(report.plan.notes);
+  PlanRequest request = plan_request_of(arguments);
+  if (arguments.has("--shape")) {
+    request.input = described_tensor(arguments, request.definitions);
+  }
+  const PlanReport report = arguments.operands().empty()
+                                ? plan_report_of(std::move(request), arguments)
+                                : plan_operand(arguments, std::move(request), console);
   if (console.wants_json()) {
+    for (const Plan::Remark& unknown : report.plan.unknowns) {
+      console.note(remark_text(unknown, as_flag));
+    }
+    console.notes(report.plan.notes);
     JsonWriter json = console.json();
-    write_plan_json(report, json);
+    write_plan_json(report, as_flag, json);
   } else {
+    console.notes(report.plan.notes);
     write_plan_text(report, console.text());
   }
   return report.is_ok ? ExitCode::Fine : ExitCode::AnswerIsNo;
@@ -145,24 +214,29 @@ ExitCode run_reshape_plan(const Arguments& arguments, Console& console) {
 
 Command reshape_plan_command() {
   return {"reshape-plan",
-          "Say whether a reshape or a line of tensor code copies, and why",
+          "Say which lines of tensor code copy or refuse a view, and why",
           "[OPERAND]",
-          {"tenspect reshape-plan --shape 8,12,128,64 --ops 'transpose(1, 2).reshape(8, 128, -1)'",
+          {"tenspect reshape-plan --code data/attention.py --ops 'Attention(768, "
+           "12)(torch.randn(8, 197, 768))'",
+           "tenspect reshape-plan --shape 8,12,128,64 --ops 'transpose(1, 2).reshape(8, 128, -1)'",
            "tenspect reshape-plan --let B=8,T=128,C=768 --shape B,T,C --ops 'x.view(B, T, 12, C // "
            "12)'",
            "tenspect reshape-plan data/matrix.npy --to 3,-1 -o reshaped.npy"},
-          {{"--shape", "SHAPE", "Plan for this shape instead of a file"},
+          {{"--code", "FILE", "Python source: definitions for --ops or, alone, the program",
+            Repetition::Repeatable},
+           {"--shape", "SHAPE", "The shape of each tensor that the code reads and never makes"},
            {"--strides", "STRIDES", "The strides of --shape, in elements (default: row-major)"},
            {"--byte-strides", "STRIDES", "The same in bytes, as NumPy gives them; needs --dtype"},
            {"--offset", "N", "The storage offset of --shape, in elements"},
            {"--dtype", "DTYPE", "The dtype of --shape (default: float32)"},
            {"--to", "SHAPE", "Plan a reshape to this shape; one extent may be -1"},
            {"--ops", "CODE", "Plan PyTorch, NumPy or einops code, as pasted"},
-           {"--let", "NAME=N,...", "Give values to the names in shapes and code",
+           {"--let", "NAME=VALUE,...", "Give a name a Python expression, or @FILE.json",
             Repetition::Repeatable},
            {"--rules", "torch|numpy|burn",
             "The framework to follow where they differ (default: torch)"},
-           {"--require-view", "", "Exit with 1 if any step copies"},
+           {"--require-view", "", "Exit with 1 unless every op is planned and none copies"},
+           {"--all", "", "Show every step and explain every copy, however many"},
            {"--draw", "", "Show the storage element that each position reads, before and after"},
            kOutputFlag,
            kCastFlag,

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "base/fail.hpp"
 #include "layout/shape.hpp"
 
 namespace tenspect {
@@ -25,9 +26,27 @@ std::optional<std::vector<std::int64_t>> input_positions(const Layout& layout,
 
 }  // namespace
 
-Drawing draw_plan(const Plan& plan) {
-  return {input_positions(plan.input.layout(), {}),
-          input_positions(plan.result(), plan.copy_sources)};
+Drawing draw_plan(const Plan::Detail& plan) {
+  const Graph& graph = plan.graph;
+  const Path path = graph.path_to(plan.outcome);
+  std::vector<Layout> copy_sources;
+  for (const NodeId id : path.nodes) {
+    if (packed_bytes(graph[id].dtype, 256) != packed_bytes(graph[path.origin].dtype, 256)) {
+      fail(ErrorKind::BadUsage, "{} changes the size of the elements, so it cannot be drawn",
+           graph[id].step.text);
+    }
+    for (const PlannedCopy& copy : graph[id].copies) {
+      copy_sources.push_back(copy.source);
+    }
+  }
+  if (graph[path.origin].action == Action::Compute) {
+    fail(ErrorKind::BadUsage, "only layout ops can be drawn, and {} computes new values",
+         graph[path.origin].step.text);
+  }
+  const Layout& input = graph[path.origin].layout();
+  const Layout& result = graph[plan.outcome].layout();
+  return {input, result, !copy_sources.empty(), input_positions(input, {}),
+          input_positions(result, copy_sources)};
 }
 
 }  // namespace tenspect

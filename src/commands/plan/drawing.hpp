@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "commands/plan/plan.hpp"
+#include "plan/detail.hpp"
 
 namespace tenspect {
 
@@ -13,10 +13,14 @@ inline constexpr std::int64_t kMostDrawnElements = 512;
 /// For each element in row-major order, the position in the input's storage that it comes from.
 /// A side with more than `kMostDrawnElements` is left out.
 struct Drawing {
+  Layout input;
+  Layout result;
+  bool is_copy = false;
   std::optional<std::vector<std::int64_t>> before;
   std::optional<std::vector<std::int64_t>> after;
 };
 
-[[nodiscard]] Drawing draw_plan(const Plan& plan);
+/// Throws `Error` unless layout ops alone lead to the result, and keep the elements' size.
+[[nodiscard]] Drawing draw_plan(const Plan::Detail& plan);
 
 }  // namespace tenspect

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
+#include <span>
 
 #include "base/text.hpp"
 #include "layout/shape.hpp"
@@ -36,14 +36,20 @@ std::string_view effect_on_seam(const Step& step, const Layout& layout, const Se
   return "gave them these strides";
 }
 
+const ReshapeMove* reshape_at(const Step& step, std::size_t move) {
+  return move < step.moves.size() ? std::get_if<ReshapeMove>(&step.moves[move]) : nullptr;
+}
+
 class CopyExplainer {
  public:
-  CopyExplainer(const PlannedChain& planned, std::size_t step)
-      : planned_(planned),
-        steps_(planned.chain.steps),
-        step_(step),
-        copy_(planned.outcomes[step].copies.back()),
-        move_(steps_[step].moves[copy_.move]),
+  CopyExplainer(Lineage& lineage, NodeId id)
+      : lineage_(lineage),
+        graph_(lineage.graph()),
+        id_(id),
+        node_(graph_[id]),
+        run_(lineage.run_to(id)),
+        copy_(node_.copies.back()),
+        move_(node_.step.moves[copy_.move]),
         reshape_(std::get_if<ReshapeMove>(&move_)) {
     result_.copied = copy_.before;
   }
@@ -57,18 +63,13 @@ class CopyExplainer {
     } else {
       explain_dense();
     }
+    offer_origin_strides();
     return std::move(result_);
   }
 
  private:
   void say(std::string sentence) { result_.sentences.push_back(std::move(sentence)); }
-  [[nodiscard]] Rules rules() const { return planned_.chain.rules; }
-
-  [[nodiscard]] const ReshapeMove* reshape_at(std::size_t step, std::size_t move) const {
-    return step < steps_.size() && move < steps_[step].moves.size()
-               ? std::get_if<ReshapeMove>(&steps_[step].moves[move])
-               : nullptr;
-  }
+  [[nodiscard]] Rules rules() const { return graph_.rules(); }
 
   [[nodiscard]] std::vector<Seam> seams_in(const Layout& layout) const {
     return reshape_ != nullptr ? blocking_seams(layout, reshape_->shape)
@@ -95,13 +96,14 @@ class CopyExplainer {
   void explain_dense() {
     const AxisOrder& order = std::get<DenseMove>(move_).order;
     // In `ravel()` and `contiguous().view(...)`, what matters is what blocks the reshape.
-    const bool is_last_move = copy_.move + 1 == steps_[step_].moves.size();
-    const ReshapeMove* next =
-        is_last_move ? reshape_at(step_ + 1, 0) : reshape_at(step_, copy_.move + 1);
+    const std::span<const NodeId> readers = lineage_.readers_of(id_);
+    const bool serves_reader = copy_.move + 1 == node_.step.moves.size() && !readers.empty();
+    const ReshapeMove* next = serves_reader ? reshape_at(graph_[readers.front()].step, 0)
+                                            : reshape_at(node_.step, copy_.move + 1);
     if (next != nullptr && std::is_sorted(order.begin(), order.end()) &&
         !blocking_seams(copy_.before, next->shape).empty()) {
-      if (is_last_move) {
-        say(fmt::format("{} needs this copy.", steps_[step_ + 1].text));
+      if (serves_reader) {
+        say(fmt::format("{} needs this copy.", lineage_.mention(readers.front(), id_)));
       }
       reshape_ = next;
       explain_reshape();
@@ -124,7 +126,7 @@ class CopyExplainer {
 
   /// Equations speak of the layout that is copied, which the table may not show.
   void introduce_copied() {
-    if (copy_.before == planned_.before(step_).layout) {
+    if (copy_.before == graph_[node_.inputs.front()].layout()) {
       return;
     }
     const bool has_names = reshape_ != nullptr && !reshape_->axis_names.empty();
@@ -134,7 +136,7 @@ class CopyExplainer {
   }
 
   void offer_own_reshape() {
-    const ReshapeMove* own = reshape_at(step_, copy_.move + 1);
+    const ReshapeMove* own = reshape_at(node_.step, copy_.move + 1);
     if (own != nullptr && copy_.move == 0 &&
         !std::holds_alternative<Recompute>(plan_reshape_under(rules(), copy_.before, own->shape))) {
       result_.nearest_view = own->shape;
@@ -142,12 +144,26 @@ class CopyExplainer {
     }
   }
 
-  /// With its place in the chain, where two steps read the same.
-  [[nodiscard]] std::string step_text(std::size_t step) const {
-    const std::string& text = steps_[step].text;
-    const auto namesakes = std::count_if(steps_.begin(), steps_.end(),
-                                         [&](const Step& each) { return each.text == text; });
-    return namesakes == 1 ? text : fmt::format("{} (step {} of {})", text, step + 1, steps_.size());
+  void offer_origin_strides() {
+    const auto earlier_copy =
+        std::find_if(run_.nodes.rbegin() + 1, run_.nodes.rend(),
+                     [&](NodeId each) { return !graph_[each].copies.empty(); });
+    result_.origin = earlier_copy == run_.nodes.rend() ? run_.origin : *earlier_copy;
+    result_.copy_free_origin_strides =
+        lineage_.copy_free_strides(result_.origin, {earlier_copy.base(), run_.nodes.end()});
+  }
+
+  /// With its place in the run, where two ops of one line read the same.
+  [[nodiscard]] std::string step_text(NodeId step) const {
+    const Node& named = graph_[step];
+    const auto namesakes = std::count_if(run_.nodes.begin(), run_.nodes.end(), [&](NodeId each) {
+      return graph_[each].step.text == named.step.text &&
+             graph_[each].place.line == named.place.line;
+    });
+    const auto place = std::find(run_.nodes.begin(), run_.nodes.end(), step) - run_.nodes.begin();
+    const std::string text = lineage_.mention(step, id_);
+    return namesakes == 1 ? text
+                          : fmt::format("{} (step {} of {})", text, place + 1, run_.nodes.size());
   }
 
   [[nodiscard]] std::string axis_text(std::size_t axis) const {
@@ -167,12 +183,12 @@ class CopyExplainer {
   void explain_seams(std::string_view fault, std::string_view goal) {
     const std::vector<Seam>& seams = result_.blocking_axes;
     const std::size_t shown = std::min(seams.size(), kMostSeamsInWords);
-    std::vector<std::optional<std::size_t>> causes;
+    std::vector<std::optional<NodeId>> causes;
     causes.reserve(shown);
     for (std::size_t index = 0; index < shown; ++index) {
       causes.push_back(cause_of(&seams[index]));
     }
-    result_.cause = causes.front();
+    result_.cause = causes.front() ? causes.front() : lineage_.source_of_order(run_.origin);
     for (std::size_t index = 0; index < shown; ++index) {
       const Seam& seam = seams[index];
       say(fmt::format(
@@ -190,13 +206,16 @@ class CopyExplainer {
     }
   }
 
-  void blame(std::optional<std::size_t> cause, const Seam& seam) {
+  void blame(std::optional<NodeId> cause, const Seam& seam) {
     if (!cause) {
-      say("That comes from the input's strides.");
-    } else if (*cause != step_) {
-      say(fmt::format("{} {}.", step_text(*cause),
-                      effect_on_seam(steps_[*cause], copy_.before, seam)));
-    } else if (steps_[step_].kind == OpKind::Reorder) {
+      blame_origin();
+    } else if (*cause != id_) {
+      const Node& origin = graph_[run_.origin];
+      const bool is_news = origin.action == Action::Compute && origin.layout().is_contiguous();
+      say(fmt::format("{}{} {}.",
+                      is_news ? lineage_.mention(run_.origin, id_) + " is row-major, and " : "",
+                      step_text(*cause), effect_on_seam(graph_[*cause].step, copy_.before, seam)));
+    } else if (node_.step.kind == OpKind::Reorder) {
       say("The pattern itself puts them side by side.");
     } else {
       say("This step asks for another order than row-major.");
@@ -205,19 +224,39 @@ class CopyExplainer {
 
   void blame_without_seam() {
     result_.cause = cause_of(nullptr);
-    say(fmt::format("That comes from {}.",
-                    result_.cause ? step_text(*result_.cause) : "the input's strides"));
+    if (result_.cause) {
+      say(fmt::format("That comes from {}.", step_text(*result_.cause)));
+    } else {
+      result_.cause = lineage_.source_of_order(run_.origin);
+      blame_origin();
+    }
   }
 
-  /// The last step that brings about the fault even when its own input is row-major.
-  [[nodiscard]] std::optional<std::size_t> cause_of(const Seam* seam) const {
-    for (std::size_t first = step_ + 1; first-- > 0;) {
-      const Placement fresh{Layout::contiguous(planned_.before(first).layout.shape()),
-                            std::numeric_limits<std::int64_t>::max()};
-      if (steps_[first].has_move<RestrideMove>() ||
-          has_fault(plan_steps(fresh, steps_.subspan(first, step_ + 1 - first), rules()).back(),
-                    seam)) {
-        return first;
+  /// The fault was in the tensor that the layout ops started from.
+  void blame_origin() {
+    const Node& origin = graph_[run_.origin];
+    const std::string name = lineage_.mention(run_.origin, id_);
+    if (origin.action != Action::Compute || origin.stride_rule.empty()) {
+      say(Lineage::is_given(origin) ? "That comes from the input's strides."
+                                    : fmt::format("That comes from the strides of {}.", name));
+      return;
+    }
+    const std::optional<NodeId> source = lineage_.source_of_order(run_.origin);
+    if (source == run_.origin) {
+      say(fmt::format("{} {}.", name, origin.stride_rule));
+      return;
+    }
+    say(fmt::format("{} {}, and that order comes from {}.", name, origin.stride_rule,
+                    source ? lineage_.mention(*source, id_) : "the input's strides"));
+  }
+
+  /// The last op of the run that brings about the fault even when its own input is row-major.
+  [[nodiscard]] std::optional<NodeId> cause_of(const Seam* seam) const {
+    for (auto first = run_.nodes.end(); first != run_.nodes.begin();) {
+      const Node& suspect = graph_[*--first];
+      const auto outcome = lineage_.replan_from_row_major({first, run_.nodes.end()});
+      if (suspect.step.has_move<RestrideMove>() || (outcome && has_fault(*outcome, seam))) {
+        return *first;
       }
     }
     return std::nullopt;
@@ -233,9 +272,11 @@ class CopyExplainer {
     });
   }
 
-  const PlannedChain& planned_;
-  std::span<const Step> steps_;
-  std::size_t step_;
+  Lineage& lineage_;
+  const Graph& graph_;
+  NodeId id_;
+  const Node& node_;
+  const Run run_;
   const PlannedCopy& copy_;
   const Move& move_;
   /// The reshape that the copy serves, if any.
@@ -245,8 +286,8 @@ class CopyExplainer {
 
 }  // namespace
 
-Explanation explain_copy(const PlannedChain& planned, std::size_t step) {
-  return CopyExplainer(planned, step).explain();
+Explanation explain_copy(Lineage& lineage, NodeId node) {
+  return CopyExplainer(lineage, node).explain();
 }
 
 }  // namespace tenspect

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "plan/advice/lineage.hpp"
 #include "plan/advice/seams.hpp"
-#include "plan/graph/chain.hpp"
 
 namespace tenspect {
 
@@ -18,15 +17,19 @@ struct Explanation {
   std::vector<Seam> blocking_axes;
   /// The failed equations and their causes.
   std::vector<std::string> sentences;
-  /// The step that brought about the first of them; empty for the input, or if it always copies.
-  std::optional<std::size_t> cause;
+  /// The op that brought about the first of them; empty for an input, or if it always copies.
+  std::optional<NodeId> cause;
   /// For a reshape.
   std::optional<Shape> nearest_view;
   /// The strides of the view that Burn's rules miss.
   std::optional<Strides> missed_view_strides;
+  /// The tensor that the ops since the last computation or copy start from, and strides for it
+  /// under which none of them copies.
+  NodeId origin{};
+  std::optional<Strides> copy_free_origin_strides;
 };
 
-/// Explains the last copy of `step`, which must have one.
-[[nodiscard]] Explanation explain_copy(const PlannedChain& planned, std::size_t step);
+/// Explains the last copy of `node`, which must have one.
+[[nodiscard]] Explanation explain_copy(Lineage& lineage, NodeId node);
 
 }  // namespace tenspect

@@ -35,10 +35,11 @@ AxisOrder permutation_towards(const Shape& from, Shape to) {
   return axes;
 }
 
-std::optional<std::string> permutation_warning(const PlannedChain& planned, std::size_t index) {
-  const Step& step = planned.chain.steps[index];
-  const Layout& from = planned.before(index).layout;
-  const Shape& to = planned.outcomes[index].result.layout.shape();
+std::optional<std::string> permutation_warning(const Lineage& lineage, NodeId id) {
+  const Node& node = lineage.graph()[id];
+  const Step& step = node.step;
+  const Layout& from = lineage.graph()[node.inputs.front()].layout();
+  const Shape& to = node.shape();
   // Where only unit axes move, reshaping and permuting agree.
   const Shape before = extents_over_one(from.shape());
   const Shape after = extents_over_one(to);
@@ -47,7 +48,7 @@ std::optional<std::string> permutation_warning(const PlannedChain& planned, std:
     return std::nullopt;
   }
   const AxisOrder axes = permutation_towards(from.shape(), to);
-  std::string advice = call_text(planned.chain.rules == Rules::NumPy ? "transpose" : "permute",
+  std::string advice = call_text(lineage.graph().rules() == Rules::NumPy ? "transpose" : "permute",
                                  Shape(axes.begin(), axes.end()));
   if (from.permuted(axes).shape() != to) {
     advice += "." + call_text("reshape", to);
@@ -58,51 +59,74 @@ std::optional<std::string> permutation_warning(const PlannedChain& planned, std:
       step.text, list_text(from.shape()), list_text(to), advice);
 }
 
-std::optional<std::string> overlap_warning(const PlannedChain& planned, std::size_t index) {
-  const Overlap overlap = overlap_of(planned.outcomes[index].result.layout);
+std::optional<std::string> overlap_warning(const Lineage& lineage, NodeId id) {
+  const Graph& graph = lineage.graph();
+  const Node& node = graph[id];
+  // Models expand all the time, only to read. The warning is for code that writes, or still may.
+  if (lineage.is_only_computed_with(id)) {
+    return std::nullopt;
+  }
+  const Overlap overlap = overlap_of(node.layout());
   if (overlap == Overlap::None) {
     return std::nullopt;
   }
-  const bool is_inherited = overlap_of(planned.before(index).layout) != Overlap::None;
-  if (is_inherited && index > 0) {
+  const Node& input = graph[node.inputs.front()];
+  const bool is_inherited = overlap_of(input.layout()) != Overlap::None;
+  if (is_inherited && input.action != Action::Create) {
     return std::nullopt;
   }
   return fmt::format(
       "{} gives a view whose elements {}overlap{}: a write to one can change others. "
       "Copy it before writing in place.",
-      planned.chain.steps[index].text, overlap == Overlap::Some ? "" : "may ",
+      node.step.text, overlap == Overlap::Some ? "" : "may ",
       is_inherited ? ", like the input's" : "");
 }
 
-std::optional<std::string> contiguous_warning(const PlannedChain& planned, std::size_t index) {
-  const Step& step = planned.chain.steps[index];
-  if (step.kind != OpKind::Contiguous || planned.outcomes[index].copies.empty()) {
+std::optional<std::string> contiguous_warning(const Lineage& lineage, NodeId id) {
+  const Graph& graph = lineage.graph();
+  const Node& node = graph[id];
+  if (node.step.kind != OpKind::Contiguous || node.copies.empty()) {
     return std::nullopt;
   }
-  const auto later = std::span(planned.chain.steps).subspan(index + 1);
-  const auto view = std::find_if(later.begin(), later.end(),
-                                 [](const Step& each) { return each.has_move<ReshapeMove>(); });
-  if (view == later.end() || reads_storage(later)) {
-    return std::nullopt;
-  }
-  const auto without = plan_steps(planned.before(index), later, planned.chain.rules);
-  for (std::size_t offset = 0; offset < later.size(); ++offset) {
-    if (without[offset].copies.size() > planned.outcomes[index + 1 + offset].copies.size()) {
+  // Plans the later ops without the copy, for as long as they are one chain.
+  std::optional<std::string> warning;
+  Placement without = graph[node.inputs.front()].placement;
+  for (std::size_t length = 0; length < kLongestRun; ++length) {
+    const std::span<const NodeId> readers = lineage.readers_of(id);
+    // Any other reader may hand the order of axes on to a view that needs it as it is.
+    if (std::all_of(readers.begin(), readers.end(),
+                    [&](NodeId reader) { return graph[reader].stride_rule == "is row-major"; })) {
+      return warning;
+    }
+    id = readers.front();
+    const Node& later = graph[id];
+    if (readers.size() > 1 || !later.is_layout_op() || later.step.has_move<RestrideMove>() ||
+        later.step.has_move<RetypeMove>()) {
       return std::nullopt;
     }
+    PlannedStep planned = plan_step(without, later.step, graph.rules());
+    if (planned.copies.size() > later.copies.size()) {
+      return std::nullopt;
+    }
+    if (!warning && later.step.has_move<ReshapeMove>()) {
+      warning =
+          planned.copies.empty()
+              ? fmt::format(
+                    "{} is not needed: without that copy, {} is still a view, with "
+                    "strides {}.",
+                    node.step.text, later.step.text, list_text(planned.result.layout.strides()))
+              : fmt::format("{} is not needed: {} copies with it or without it.", node.step.text,
+                            later.step.text);
+    }
+    without = std::move(planned.result);
   }
-  const PlannedStep& viewed = without[static_cast<std::size_t>(view - later.begin())];
-  if (!viewed.copies.empty()) {
-    return fmt::format("{} is not needed: {} copies with it or without it.", step.text, view->text);
-  }
-  return fmt::format("{} is not needed: without that copy, {} is still a view, with strides {}.",
-                     step.text, view->text, list_text(viewed.result.layout.strides()));
+  return std::nullopt;
 }
 
 struct WarningRule {
   WarningKind kind;
   std::string_view name;
-  std::optional<std::string> (*check)(const PlannedChain&, std::size_t step);
+  std::optional<std::string> (*check)(const Lineage&, NodeId);
 };
 
 constexpr std::array<WarningRule, 3> kWarningRules{{
@@ -117,16 +141,12 @@ std::string_view name_of(WarningKind kind) {
   return kWarningRules.at(static_cast<std::size_t>(kind)).name;
 }
 
-std::vector<Warning> warnings_about(const PlannedChain& planned) {
-  std::vector<Warning> warnings;
-  for (std::size_t step = 0; step < planned.outcomes.size(); ++step) {
-    for (const WarningRule& rule : kWarningRules) {
-      if (auto message = rule.check(planned, step)) {
-        warnings.push_back({rule.kind, step, std::move(*message)});
-      }
+void add_warnings(const Lineage& lineage, NodeId node, std::vector<Warning>& warnings) {
+  for (const WarningRule& rule : kWarningRules) {
+    if (auto message = rule.check(lineage, node)) {
+      warnings.push_back({rule.kind, node, std::move(*message)});
     }
   }
-  return warnings;
 }
 
 }  // namespace tenspect

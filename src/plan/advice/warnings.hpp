@@ -1,12 +1,11 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "plan/graph/chain.hpp"
+#include "plan/advice/lineage.hpp"
 
 namespace tenspect {
 
@@ -18,11 +17,11 @@ enum class WarningKind : std::uint8_t { ReshapeIsNotPermute, Overlap, NeedlessCo
 /// Code that runs without complaint, and is often a bug.
 struct Warning {
   WarningKind kind = WarningKind::Overlap;
-  std::size_t step = 0;
+  NodeId node{};
   std::string message;
 };
 
-/// In the order of the steps.
-[[nodiscard]] std::vector<Warning> warnings_about(const PlannedChain& planned);
+/// Appends those about a layout op.
+void add_warnings(const Lineage& lineage, NodeId node, std::vector<Warning>& warnings);
 
 }  // namespace tenspect

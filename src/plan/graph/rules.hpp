@@ -1,15 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string_view>
 
 #include "tenspect/reshape.hpp"
 
 namespace tenspect {
-
-/// Whose behaviour a chain follows where frameworks differ.
-enum class Rules : std::uint8_t { Torch, NumPy, Burn };
 
 /// "torch", "numpy" or "burn".
 [[nodiscard]] std::string_view name_of(Rules rules);

@@ -71,11 +71,11 @@ void write_grid(std::string_view title, const Layout& layout,
 
 }  // namespace
 
-void write_plan_drawing(const Plan& plan, const Drawing& drawing, const TextOutput& out) {
+void write_plan_drawing(const Drawing& drawing, const TextOutput& out) {
   out.line();
   out.line("Each number is the element of the input's storage that a position reads.");
-  write_grid("before", plan.input.layout(), drawing.before, out);
-  write_grid(plan.copies() ? "after, as a copy" : "after", plan.result(), drawing.after, out);
+  write_grid("before", drawing.input, drawing.before, out);
+  write_grid(drawing.is_copy ? "after, as a copy" : "after", drawing.result, drawing.after, out);
 }
 
 }  // namespace tenspect

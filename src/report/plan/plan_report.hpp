@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/json_writer.hpp"
 #include "commands/plan/drawing.hpp"
-#include "commands/plan/plan.hpp"
+#include "plan/detail.hpp"
 #include "report/style.hpp"
 
 namespace tenspect {
@@ -15,24 +17,38 @@ struct WrittenResult {
   DType dtype = DType::Float32;
 };
 
+enum class PlanExtent : std::uint8_t {
+  /// A long plan folds its repeats, and a very long one shows only its copies.
+  Fitting,
+  EveryStep,
+};
+
 /// A plan, and what came of it.
 struct PlanReport {
   Plan plan;
-  /// The tensor's name in its file; empty under `--shape`.
+  /// The tensor's name in its file; empty if it is in none.
   std::string name;
-  /// False if a view was refused, or was required and not found.
+  /// False if a view was refused, or was required and is not certain.
   bool is_ok = true;
+  PlanExtent extent = PlanExtent::Fitting;
   std::optional<Drawing> drawing;
   std::optional<WrittenResult> written;
 };
 
 void write_plan_text(const PlanReport& report, const TextOutput& out);
-void write_plan_json(const PlanReport& report, JsonWriter& json);
+void write_plan_json(const PlanReport& report, SettingWording wording, JsonWriter& json);
 
-/// The grids of `--draw`.
-void write_plan_drawing(const Plan& plan, const Drawing& drawing, const TextOutput& out);
+/// The table of steps. False, and nothing is written, if it would not fit.
+bool write_step_table(const Plan::Detail& plan, PlanExtent extent, const TextOutput& out);
+/// The grids of a drawing.
+void write_plan_drawing(const Drawing& drawing, const TextOutput& out);
 
+/// "model.py:14: MESSAGE (HINT)".
+[[nodiscard]] std::string remark_text(const Plan::Remark& remark, SettingWording wording);
+/// The name of `action` among those that a step can have: a refused view is a `Recompute`.
+[[nodiscard]] std::string_view step_action_name(Action action);
 /// Under NumPy's rules, `strides` in bytes, if each element has an address and they fit 64 bits.
-[[nodiscard]] std::optional<Strides> shown_byte_strides(const Plan& plan, const Strides& strides);
+[[nodiscard]] std::optional<Strides> shown_byte_strides(Rules rules, DType dtype,
+                                                        const Strides& strides);
 
 }  // namespace tenspect

@@ -1,12 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <limits>
+#include <map>
+#include <set>
+#include <tuple>
+#include <vector>
 
 #include "base/text.hpp"
-#include "layout/byte_strides.hpp"
-#include "layout/dtype_table.hpp"
+#include "io/paths.hpp"
 #include "layout/shape.hpp"
 #include "report/plan/plan_report.hpp"
 #include "report/table.hpp"
@@ -14,170 +15,303 @@
 namespace tenspect {
 namespace {
 
-constexpr std::size_t kWidestStepCell = 80;
+// How much of each list the text shows, unless it is asked for every step.
+constexpr std::size_t kMostExplainedCopies = 5;
+constexpr std::size_t kMostRankedCopies = 20;
+constexpr std::size_t kMostPlanRemarks = 5;
 
-/// The columns that describe a layout; the last two appear only where they say something.
-class PlanLayoutColumns {
- public:
-  explicit PlanLayoutColumns(const Plan& plan)
-      : plan_(plan),
-        has_offset_(plan.input.layout().offset() != 0 ||
-                    std::any_of(plan.steps.begin(), plan.steps.end(),
-                                [](const PlanStep& step) { return step.result.offset() != 0; })) {}
-
-  [[nodiscard]] std::vector<Column> headings() const {
-    std::vector<Column> columns{{"step"}, {"shape"}, {"strides"}};
-    if (shown_byte_strides(plan_, {})) {
-      columns.push_back({"byte strides"});
-    }
-    if (has_offset_) {
-      columns.push_back({"offset", Align::Right});
-    }
-    return columns;
-  }
-
-  [[nodiscard]] std::vector<std::string> cells(std::string_view step, const Layout& layout) const {
-    std::vector<std::string> row{printable(excerpt(step, kWidestStepCell)),
-                                 list_text(layout.shape()), list_text(layout.strides())};
-    if (shown_byte_strides(plan_, {})) {
-      const auto bytes = shown_byte_strides(plan_, layout.strides());
-      row.push_back(bytes ? list_text(*bytes) : "over 64 bits");
-    }
-    if (has_offset_) {
-      row.push_back(std::to_string(layout.offset()));
-    }
-    return row;
-  }
-
- private:
-  const Plan& plan_;
-  bool has_offset_;
+/// The copies that one op of the source makes, in all the layers that run it.
+struct CopySite {
+  /// Of the largest, or of one that is refused.
+  const PlanStep* step;
+  const Plan::Copy* copy;
+  std::int64_t times = 0;
+  std::int64_t bytes = 0;
 };
 
-void write_step_table(const Plan& plan, const TextOutput& out) {
-  const PlanLayoutColumns layouts(plan);
-  std::vector<Column> columns = layouts.headings();
-  columns.insert(columns.end(), {{"action"}, {""}});
-  Table table(columns);
-  std::vector<std::string> row = layouts.cells("input", plan.input.layout());
-  row.resize(columns.size());
-  table.add_row(row);
-  for (const PlanStep& step : plan.steps) {
-    row = layouts.cells(step.op, step.result);
-    const Tone copy_tone = step.is_refused ? Tone::Bad : Tone::Warning;
-    std::string action =
-        out.style.painted(step.explanation ? copy_tone : Tone::Good, name_of(step.action));
-    // A short row, so that the size follows "Recompute" and not the widest action.
-    if (step.explanation) {
-      action += "  " + bytes_text(step.bytes_copied) + (step.is_refused ? "  refused" : "");
-    }
-    row.push_back(std::move(action));
-    table.add_row(row);
-  }
-  table.write(out);
-}
-
-std::string copy_free_sentence(const Plan& plan) {
-  if (!plan.copy_free_input_strides) {
-    return {};
-  }
-  const auto bytes = shown_byte_strides(plan, *plan.copy_free_input_strides);
-  return fmt::format("No copy if the input has strides {}{}.",
-                     list_text(*plan.copy_free_input_strides),
-                     bytes ? fmt::format(" ({} in bytes)", list_text(*bytes)) : "");
-}
-
-/// `advice` shares the last line.
-void write_explanation(const PlanStep& step, const std::string& advice, const TextOutput& out) {
-  for (const std::string& sentence : step.explanation->sentences) {
-    out.line(printable(sentence));
-  }
-  std::vector<std::string> ending;
-  const std::optional<Shape>& nearest = step.explanation->nearest_view;
-  if (nearest && (*nearest != step.result.shape() || !step.explanation->blocking_axes.empty())) {
-    ending.push_back(fmt::format("Nearest view: {}.", list_text(*nearest)));
-  }
-  if (!advice.empty()) {
-    ending.push_back(advice);
-  }
-  if (!ending.empty()) {
-    out.line(joined(ending, " "));
-  }
-}
-
-void write_copies(const Plan& plan, const TextOutput& out) {
-  const auto copies = std::count_if(plan.steps.begin(), plan.steps.end(),
-                                    [](const PlanStep& step) { return step.explanation; });
-  for (const PlanStep& step : plan.steps) {
+/// Refused views first, as run, and then by bytes.
+std::vector<CopySite> copy_sites(const Plan& plan) {
+  std::vector<CopySite> sites;
+  std::map<std::tuple<std::string_view, std::int64_t, std::string_view, bool>, std::size_t> places;
+  const Plan::Copy* copy = plan.copies.data();
+  for (const PlanStep& step : plan.detail->steps) {
     if (!step.explanation) {
       continue;
     }
-    out.line();
-    if (step.is_refused) {
-      out.line(out.style.painted(Tone::Bad, printable(step.op) + " is refused:") +
-               " no view has that shape. It is planned as a reshape, which copies.");
-    } else if (copies > 1) {
-      out.line(out.style.painted(Tone::Strong, printable(step.op) + " copies:"));
+    const auto [place, is_new] =
+        places.try_emplace({copy->file, copy->line, copy->op, copy->is_refused}, sites.size());
+    CopySite& site = is_new ? sites.emplace_back(CopySite{&step, copy}) : sites[place->second];
+    if (!copy->is_refused && copy->size_bytes > site.copy->size_bytes) {
+      site.step = &step;
+      site.copy = copy;
     }
-    write_explanation(step, copies == 1 ? copy_free_sentence(plan) : "", out);
+    ++site.times;
+    site.bytes += copy->size_bytes;
+    ++copy;
   }
-  if (copies > 1) {
-    out.line();
-    out.line(trimmed(fmt::format("{} steps copy {} in all. {}", copies,
-                                 bytes_text(plan.bytes_copied), copy_free_sentence(plan))));
-  }
+  std::stable_sort(sites.begin(), sites.end(), [](const CopySite& left, const CopySite& right) {
+    return !right.copy->is_refused && (left.copy->is_refused || left.bytes > right.bytes);
+  });
+  return sites;
 }
 
-void write_plan_outcome(const PlanReport& report, const TextOutput& out) {
-  const Plan& plan = report.plan;
-  if (report.written) {
-    out.line();
-    out.line(fmt::format("Wrote {}: {} {}.", printable(report.written->path),
-                         name_of(report.written->dtype), list_text(plan.result().shape())));
-  } else if (!report.is_ok && !plan.is_refused()) {
-    out.line();
-    const std::string fault = plan.copies() ? "this copies " + bytes_text(plan.bytes_copied)
-                                            : printable(*plan.side_copy) + " copies another tensor";
-    out.line(out.style.painted(Tone::Bad, fmt::format("A view is required, and {}.", fault)));
+class PlanText {
+ public:
+  PlanText(const PlanReport& report, const TextOutput& out)
+      : report_(report),
+        plan_(report.plan),
+        detail_(*plan_.detail),
+        graph_(detail_.graph),
+        out_(out),
+        sites_(copy_sites(plan_)) {
+    for (const PlanStep& step : detail_.steps) {
+      const Place& place = graph_[step.node].place;
+      has_lines_ = has_lines_ || place.file || place.line > 1;
+    }
   }
-}
+
+  void write() const {
+    write_heading();
+    const bool has_table = write_step_table(detail_, report_.extent, out_);
+    if (!has_table) {
+      write_overview();
+    }
+    write_copies(has_table);
+    write_warnings();
+    write_remarks(Tone::Strong, "Assumed:", plan_.assumed);
+    write_remarks(Tone::Warning, "Not planned:", plan_.unknowns);
+    if (report_.drawing) {
+      write_plan_drawing(*report_.drawing, out_);
+    }
+    write_outcome();
+  }
+
+ private:
+  [[nodiscard]] std::size_t shown(std::size_t count, std::size_t most) const {
+    return report_.extent == PlanExtent::EveryStep ? count : std::min(count, most);
+  }
+  [[nodiscard]] std::string all_setting() const { return out_.style.word_setting({"all", ""}); }
+  void write_rest(std::size_t count, std::size_t most) const {
+    if (shown(count, most) < count) {
+      out_.line(fmt::format("... and {} more; {} shows them.", count - most, all_setting()));
+    }
+  }
+
+  /// "model.py:14: ", "line 2: ", or nothing in a program of one line.
+  [[nodiscard]] std::string prefix_for(const Place& place) const {
+    if (place.file) {
+      return fmt::format("{}:{}: ", printable(detail_.files.as_given(*place.file)), place.line);
+    }
+    return has_lines_ ? fmt::format("line {}: ", place.line) : "";
+  }
+
+  void write_heading() const {
+    if (report_.name.empty()) {
+      return;
+    }
+    const Tensor& input = *detail_.input;
+    const std::string& device = input.provenance().device;
+    out_.line(fmt::format("{}: {}, {}{}{}",
+                          out_.style.painted(Tone::Strong, printable(report_.name)),
+                          input.dtype_name(), name_of(input.location()),
+                          device.empty() ? "" : " (" + printable(device) + ")",
+                          input.handle().is_not_init() ? ", not_init" : ""));
+  }
+
+  /// In place of a table of steps that is too long.
+  void write_overview() const {
+    const auto computing = std::count_if(
+        detail_.steps.begin(), detail_.steps.end(),
+        [&](const PlanStep& step) { return graph_[step.node].action == Action::Compute; });
+    out_.line(
+        fmt::format("{}: {} compute, {} are views, and {} copy. {} lists them.",
+                    count_text(std::ssize(detail_.steps), "op"), count_text(computing),
+                    count_text(std::ssize(detail_.steps) - computing - std::ssize(plan_.copies)),
+                    count_text(std::ssize(plan_.copies)), all_setting()));
+    for (std::size_t index = 0; index < shown(plan_.results.size(), kMostPlanRemarks); ++index) {
+      const auto& result = plan_.results[index];
+      out_.line(!result ? "Result: unknown."
+                        : fmt::format("Result: {} {}, strides {}.", name_of(result->dtype),
+                                      list_text(result->layout.shape()),
+                                      list_text(result->layout.strides())));
+    }
+    write_rest(plan_.results.size(), kMostPlanRemarks);
+    if (sites_.size() < 2) {
+      return;
+    }
+    Table table({{"copied", Align::Right}, {"times", Align::Right}, {"line"}, {"op"}});
+    for (std::size_t index = 0; index < shown(sites_.size(), kMostRankedCopies); ++index) {
+      const CopySite& site = sites_[index];
+      const Plan::Copy& copy = *site.copy;
+      table.add_row(
+          {copy.is_refused ? out_.style.painted(Tone::Bad, "refused") : bytes_text(site.bytes),
+           count_text(site.times),
+           fmt::format("{}{}{}", printable(file_name_of(copy.file)), copy.file.empty() ? "" : ":",
+                       copy.line),
+           printable(excerpt(copy.op))});
+    }
+    out_.line();
+    table.write(out_);
+    write_rest(sites_.size(), kMostRankedCopies);
+  }
+
+  [[nodiscard]] std::string cure(std::string_view scope, NodeId origin,
+                                 const std::optional<Strides>& strides) const {
+    if (!strides) {
+      return {};
+    }
+    const Node& node = graph_[origin];
+    const auto bytes = shown_byte_strides(graph_.rules(), node.dtype, *strides);
+    return fmt::format("No copy {}if {} has strides {}{}.", scope,
+                       Lineage::is_given(node) ? "the input" : printable(excerpt(node.step.text)),
+                       list_text(*strides),
+                       bytes ? fmt::format(" ({} in bytes)", list_text(*bytes)) : "");
+  }
+
+  void write_copy(const CopySite& site, bool has_table) const {
+    const Node& node = graph_[site.step->node];
+    const Explanation& explanation = *site.step->explanation;
+    const std::string subject = prefix_for(node.place) + printable(excerpt(node.step.text, 80));
+    out_.line();
+    if (site.copy->is_refused) {
+      out_.line(out_.style.painted(Tone::Bad, subject + " is refused:") +
+                fmt::format(" no view has that shape. It is planned as a reshape, which copies {}.",
+                            bytes_text(site.copy->size_bytes)));
+    } else if (plan_.copies.size() > 1 || has_lines_ || !has_table) {
+      out_.line(out_.style.painted(
+          Tone::Strong,
+          fmt::format("{} copies {}{}.", subject, bytes_text(site.bytes),
+                      site.times > 1 ? " in " + count_text(site.times, "call") : "")));
+    }
+    if (!has_table || site.times > 1) {
+      const Layout& before = graph_[node.inputs.front()].layout();
+      out_.line(fmt::format("{} input is {}, with strides {}.",
+                            site.times > 1 && !site.copy->is_refused ? "Its largest" : "Its",
+                            list_text(before.shape()), list_text(before.strides())));
+    }
+    for (const std::string& sentence : explanation.sentences) {
+      out_.line(printable(sentence));
+    }
+    std::string ending;
+    const std::optional<Shape>& nearest = explanation.nearest_view;
+    if (nearest && (*nearest != node.shape() || !explanation.blocking_axes.empty())) {
+      ending = fmt::format("Nearest view: {}. ", list_text(*nearest));
+    }
+    if (!detail_.copy_free_input_strides) {
+      ending += cure("here ", explanation.origin, explanation.copy_free_origin_strides);
+    } else if (plan_.copies.size() == 1) {
+      ending += cure("", detail_.start, detail_.copy_free_input_strides);
+    }
+    if (!ending.empty()) {
+      out_.line(trimmed(ending));
+    }
+  }
+
+  void write_copies(bool has_table) const {
+    if (sites_.empty()) {
+      const bool is_view =
+          detail_.action != Action::Compute && Lineage::is_given(graph_[detail_.start]);
+      out_.line();
+      out_.line(!plan_.is_complete() ? "Nothing that was planned is copied."
+                : is_view            ? "Nothing is copied: the result is a view of the input."
+                                     : "Nothing is copied.");
+      return;
+    }
+    const std::size_t count = shown(sites_.size(), kMostExplainedCopies);
+    std::vector<CopySite> explained(sites_.begin(),
+                                    sites_.begin() + static_cast<std::ptrdiff_t>(count));
+    if (has_table) {
+      std::sort(explained.begin(), explained.end(),
+                [](const CopySite& left, const CopySite& right) { return left.step < right.step; });
+    }
+    for (const CopySite& site : explained) {
+      write_copy(site, has_table);
+    }
+    if (plan_.copies.size() > 1) {
+      out_.line();
+      out_.line(trimmed(fmt::format(
+          "{} steps copy {} in all. {}{}", count_text(std::ssize(plan_.copies)),
+          bytes_text(detail_.bytes_copied),
+          count < sites_.size() ? all_setting() + " explains the smaller ones too. " : "",
+          cure("", detail_.start, detail_.copy_free_input_strides))));
+    }
+  }
+
+  void write_warnings() const {
+    std::vector<std::string> lines;
+    std::set<std::string> seen;
+    for (const Warning& warning : detail_.warnings) {
+      const Node& node = graph_[warning.node];
+      const std::string prefix = prefix_for(node.place);
+      if (seen.insert(fmt::format("{}{}{}", prefix, name_of(warning.kind), node.step.text))
+              .second) {
+        lines.push_back(prefix + printable(warning.message));
+      }
+    }
+    for (std::size_t index = 0; index < shown(lines.size(), kMostPlanRemarks); ++index) {
+      out_.line();
+      out_.line(out_.style.painted(Tone::Warning, "Warning: ") + lines[index]);
+    }
+    write_rest(lines.size(), kMostPlanRemarks);
+  }
+
+  void write_remarks(Tone tone, std::string_view label,
+                     const std::vector<Plan::Remark>& remarks) const {
+    for (std::size_t index = 0; index < shown(remarks.size(), kMostPlanRemarks); ++index) {
+      Plan::Remark remark = remarks[index];
+      remark.line = has_lines_ || remark.line > 1 || !remark.file.empty() ? remark.line : 0;
+      if (index == 0) {
+        out_.line();
+      }
+      out_.line(fmt::format("{} {}.", out_.style.painted(tone, label),
+                            printable(remark_text(remark, out_.style.word_setting))));
+    }
+    write_rest(remarks.size(), kMostPlanRemarks);
+  }
+
+  void write_outcome() const {
+    if (report_.written) {
+      out_.line();
+      out_.line(fmt::format("Wrote {}: {} {}.", printable(report_.written->path),
+                            name_of(report_.written->dtype),
+                            list_text(graph_[detail_.outcome].shape())));
+    } else if (!report_.is_ok && !plan_.is_refused()) {
+      out_.line();
+      out_.line(out_.style.painted(
+          Tone::Bad,
+          fmt::format("A view is required, and {}.",
+                      sites_.empty() ? "what was not planned may copy"
+                                     : "this copies " + bytes_text(detail_.bytes_copied))));
+    }
+  }
+
+  const PlanReport& report_;
+  const Plan& plan_;
+  const Plan::Detail& detail_;
+  const Graph& graph_;
+  const TextOutput& out_;
+  std::vector<CopySite> sites_;
+  bool has_lines_ = false;
+};
 
 }  // namespace
 
-std::optional<Strides> shown_byte_strides(const Plan& plan, const Strides& strides) {
-  if (plan.rules != Rules::NumPy || is_packed(plan.input.dtype())) {
-    return std::nullopt;
-  }
-  const std::int64_t most =
-      std::numeric_limits<std::int64_t>::max() / element_bytes_of(plan.input.dtype());
-  const bool fits = std::all_of(strides.begin(), strides.end(),
-                                [&](std::int64_t stride) { return std::abs(stride) <= most; });
-  return fits ? std::optional(strides_in_bytes(strides, plan.input.dtype())) : std::nullopt;
+std::string remark_text(const Plan::Remark& remark, SettingWording wording) {
+  const std::string place = !remark.file.empty() ? fmt::format("{}:{}: ", remark.file, remark.line)
+                            : remark.line != 0   ? fmt::format("line {}: ", remark.line)
+                                                 : "";
+  return place + Error(ErrorKind::BadUsage, remark.message, remark.hint).message_and_hint(wording);
 }
 
 void write_plan_text(const PlanReport& report, const TextOutput& out) {
-  const Plan& plan = report.plan;
-  if (!report.name.empty()) {
-    const std::string& device = plan.input.provenance().device;
-    out.line(fmt::format("{}: {}, {}{}{}", out.style.painted(Tone::Strong, printable(report.name)),
-                         plan.input.dtype_name(), name_of(plan.input.location()),
-                         device.empty() ? "" : " (" + printable(device) + ")",
-                         plan.input.handle().is_not_init() ? ", not_init" : ""));
-  }
-  write_step_table(plan, out);
-  if (!plan.copies()) {
-    out.line();
-    out.line("Nothing is copied: the result is a view of the input.");
-  }
-  write_copies(plan, out);
-  for (const Warning& warning : plan.warnings) {
-    out.line();
-    out.line(out.style.painted(Tone::Warning, "Warning: ") + printable(warning.message));
-  }
-  if (report.drawing) {
-    write_plan_drawing(plan, *report.drawing, out);
-  }
-  write_plan_outcome(report, out);
+  PlanText(report, out).write();
+}
+
+std::string to_text(const Plan& plan) {
+  std::string text;
+  write_plan_text({plan, "", !plan.is_refused()},
+                  {Style{}, [&](std::string_view piece) { text += piece; }});
+  return text;
 }
 
 }  // namespace tenspect

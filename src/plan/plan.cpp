@@ -1,0 +1,328 @@
+#include "tenspect/plan.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "base/checked.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "layout/shape.hpp"
+#include "plan/advice/suggestions.hpp"
+#include "plan/detail.hpp"
+#include "plan/python/evaluate.hpp"
+#include "plan/python/syntax/source.hpp"
+#include "tensor/storage/storage.hpp"
+
+namespace tenspect {
+namespace {
+
+std::vector<python::Let> lets_of(const std::vector<Definition>& definitions) {
+  std::vector<python::Let> lets;
+  lets.reserve(definitions.size());
+  for (const Definition& definition : definitions) {
+    lets.push_back({definition.name, definition.value, !definition.json_file.empty()});
+  }
+  return lets;
+}
+
+python::Program program_of(const PlanRequest& request, SourceFiles& files) {
+  python::Program program;
+  program.ops = request.ops;
+  program.lets = lets_of(request.definitions);
+  for (const std::string& path : request.code_files) {
+    program.files.push_back(files.read_given(path));
+  }
+  program.read_file = [&files](const std::string& path) { return files.read_imported(path); };
+  if (!request.input) {
+    return program;
+  }
+  const Tensor& input = *request.input;
+  if (input.dtype() == DType::Opaque) {
+    fail(ErrorKind::Unsupported, Hint{"plan the layout alone with {}", {{"shape", ""}}},
+         "elements of dtype {} have no known size", input.dtype_name());
+  }
+  Placement placement = Placement::of(input.layout());
+  if (input.handle().is_existing()) {
+    placement.storage_elements = input.handle().get()->element_count();
+  }
+  program.add_input = [placement, dtype = input.dtype()](Graph& graph, std::string_view name) {
+    return graph.add_input(std::string(name), placement, dtype);
+  };
+  return program;
+}
+
+/// For each node, whether one of `roots` is it or is made from it.
+std::vector<bool> ancestry_of(const Graph& graph, std::span<const NodeId> roots) {
+  std::vector<bool> is_ancestor(graph.size());
+  for (const NodeId root : roots) {
+    is_ancestor[position_of(root)] = true;
+  }
+  for (std::size_t position = graph.size(); position-- > 0;) {
+    for (const NodeId input : graph.nodes()[position].inputs) {
+      is_ancestor[position_of(input)] = is_ancestor[position_of(input)] || is_ancestor[position];
+    }
+  }
+  return is_ancestor;
+}
+
+/// Such as `chunk(2)[0]`: the code need not have asked for this one.
+bool is_part_of_split(const Node& node) {
+  return node.copies.empty() && node.step.text.ends_with(']') && !node.step.text.starts_with('[');
+}
+
+std::optional<NodeId> last_op(const Graph& graph) {
+  for (std::size_t position = graph.size(); position-- > 0;) {
+    if (!Lineage::is_given(graph.nodes()[position])) {
+      return static_cast<NodeId>(position);
+    }
+  }
+  return std::nullopt;
+}
+
+void add_steps(Plan::Detail& plan, Lineage& lineage, std::vector<NodeId> roots) {
+  const Graph& graph = plan.graph;
+  for (std::size_t position = 0; position < graph.size(); ++position) {
+    const Node& node = graph.nodes()[position];
+    if (node.is_layout_op() && !is_part_of_split(node)) {
+      roots.push_back(static_cast<NodeId>(position));
+    }
+  }
+  const std::vector<bool> is_step = ancestry_of(graph, roots);
+  const std::vector<bool> leads_to_outcome = ancestry_of(graph, {&plan.outcome, 1});
+  std::int64_t copy_count = 0;
+  for (std::size_t position = 0; position < graph.size(); ++position) {
+    const Node& node = graph.nodes()[position];
+    if (!is_step[position] || node.action == Action::Create) {
+      continue;
+    }
+    PlanStep& step = plan.steps.emplace_back(PlanStep{static_cast<NodeId>(position)});
+    for (const PlannedCopy& copy : node.copies) {
+      step.bytes_copied =
+          checked_add(step.bytes_copied, packed_bytes(node.dtype, copy.source.element_count()));
+    }
+    if (!node.copies.empty()) {
+      require_within(kCopyLimit, ++copy_count);
+      step.explanation = std::make_unique<Explanation>(explain_copy(lineage, step.node));
+      plan.bytes_copied = checked_add(plan.bytes_copied, step.bytes_copied);
+      plan.action = Action::Recompute;
+      if (!leads_to_outcome[position] && !plan.side_copy) {
+        plan.side_copy = step.node;
+      }
+    }
+    if (node.is_layout_op()) {
+      add_warnings(lineage, step.node, plan.warnings);
+    }
+  }
+}
+
+/// Of a plan that copies nothing.
+Action action_of_whole(const Plan::Detail& plan) {
+  const Graph& graph = plan.graph;
+  // Steps that undo each other change nothing, but Burn's verdict on an unchanged layout stands.
+  bool updates = graph[plan.outcome].layout() != graph[plan.start].layout();
+  for (NodeId id = plan.outcome; id != plan.start; id = graph[id].inputs.front()) {
+    const Node& node = graph[id];
+    if (!node.is_layout_op()) {
+      return Action::Compute;
+    }
+    updates = updates || (node.action == Action::UpdateStrides &&
+                          node.layout() == graph[node.inputs.front()].layout());
+  }
+  return updates ? Action::UpdateStrides : Action::NoChange;
+}
+
+/// Whether no step would copy if every given tensor had `strides`. That is known only where no
+/// layout op follows a computation.
+bool is_free_under(const Plan::Detail& plan, const Strides& strides) {
+  const Graph& graph = plan.graph;
+  std::vector<std::optional<Placement>> placements(graph.size());
+  for (const PlanStep& step : plan.steps) {
+    const Node& node = graph[step.node];
+    if (!node.is_layout_op()) {
+      continue;
+    }
+    const Node& input = graph[node.inputs.front()];
+    const std::optional<Placement> before = Lineage::is_given(input)
+                                                ? Placement::of(Layout(input.shape(), strides, 0))
+                                                : placements[position_of(node.inputs.front())];
+    if (!before || reads_storage({&node.step, 1})) {
+      return false;
+    }
+    PlannedStep planned = plan_step(*before, node.step, graph.rules());
+    if (!planned.copies.empty()) {
+      return false;
+    }
+    placements[position_of(step.node)] = std::move(planned.result);
+  }
+  return true;
+}
+
+std::optional<Strides> copy_free_input_strides(const Plan::Detail& plan) {
+  const Path path = plan.graph.path_to(plan.side_copy.value_or(plan.outcome));
+  if (!Lineage::is_given(plan.graph[path.origin]) || path.nodes.size() > 8 * kLongestRun) {
+    return std::nullopt;
+  }
+  std::optional<Strides> strides = copy_free_input_strides(path.planned.chain);
+  return strides && is_free_under(plan, *strides) ? strides : std::nullopt;
+}
+
+void advise(Plan::Detail& plan, const python::Evaluation& evaluation) {
+  const Graph& graph = plan.graph;
+  plan.start = plan.outcome;
+  while (graph[plan.start].action != Action::Create && !graph[plan.start].inputs.empty()) {
+    plan.start = graph[plan.start].inputs.front();
+  }
+  std::vector<NodeId> roots{plan.outcome};
+  for (const std::optional<NodeId>& result : evaluation.results) {
+    roots.push_back(result.value_or(plan.outcome));
+  }
+  Lineage lineage(graph);
+  add_steps(plan, lineage, std::move(roots));
+  if (plan.action == Action::Recompute) {
+    plan.copy_free_input_strides = copy_free_input_strides(plan);
+  } else {
+    plan.action = action_of_whole(plan);
+  }
+}
+
+std::vector<Plan::Remark> remarks_of(const std::vector<python::Remark>& remarks,
+                                     const SourceFiles& files) {
+  std::vector<Plan::Remark> shown;
+  shown.reserve(remarks.size());
+  for (const python::Remark& remark : remarks) {
+    shown.push_back({files.as_given(remark.file), remark.line, remark.message, remark.hint});
+  }
+  return shown;
+}
+
+Plan summary_of(const Plan::Detail& detail, const python::Evaluation& evaluation) {
+  const Graph& graph = detail.graph;
+  Plan plan;
+  for (const std::optional<NodeId>& result : evaluation.results) {
+    plan.results.emplace_back();
+    if (result) {
+      plan.results.back() = {graph[*result].dtype, graph[*result].layout()};
+    }
+  }
+  for (const PlanStep& step : detail.steps) {
+    if (const Node& node = graph[step.node]; step.explanation) {
+      plan.copies.push_back({node.place.file ? detail.files.as_given(*node.place.file) : "",
+                             node.place.line, node.step.text, step.bytes_copied,
+                             node.action == Action::Refused,
+                             joined(step.explanation->sentences, " ")});
+    }
+  }
+  plan.assumed = remarks_of(evaluation.assumed, detail.files);
+  plan.unknowns = remarks_of(evaluation.unknowns, detail.files);
+  plan.notes = evaluation.notes;
+  if (const auto& error = evaluation.error) {
+    plan.unknowns.push_back({"", 0, detail.files.as_given(error->message()), error->hint()});
+  }
+  return plan;
+}
+
+[[noreturn]] void fail_without_ops(const python::Evaluation& evaluation, const SourceFiles& files) {
+  if (evaluation.unknowns.empty()) {
+    fail(ErrorKind::BadUsage,
+         Hint{"write one such as {}, or call a definition that way",
+              {{"ops", "x.transpose(0, 1).reshape(-1)"}}},
+         "the code runs no op on a tensor");
+  }
+  const python::Remark& first = evaluation.unknowns.front();
+  fail(ErrorKind::BadUsage, first.hint, "{}{}: {}",
+       first.file.empty() ? "line " : files.as_given(first.file) + ":", first.line, first.message);
+}
+
+}  // namespace
+
+std::optional<std::size_t> Plan::Detail::index_of(NodeId node) const {
+  const auto found = std::partition_point(steps.begin(), steps.end(),
+                                          [&](const PlanStep& step) { return step.node < node; });
+  return found != steps.end() && found->node == node
+             ? std::optional(static_cast<std::size_t>(found - steps.begin()))
+             : std::nullopt;
+}
+
+bool Plan::is_refused() const {
+  return std::any_of(copies.begin(), copies.end(),
+                     [](const Copy& copy) { return copy.is_refused; });
+}
+
+std::vector<Definition> parse_definitions(std::string_view text) {
+  const syntax::Source source(std::string(text), "", syntax::Grammar::Definitions);
+  std::vector<Definition> definitions;
+  for (const syntax::Node& assignment : source.statements()) {
+    Definition& made = definitions.emplace_back(Definition{std::string(assignment[0].text)});
+    const syntax::Node& value = assignment[1];
+    if (value.kind == syntax::Kind::Unary && value.op == syntax::Operator::MatMultiply) {
+      made.json_file = value[0].text;
+      made.value = read_source_text(made.json_file);
+    } else {
+      const std::string_view written = source.text_of(assignment);
+      made.value = trimmed(written.substr(written.find('=') + 1));
+    }
+  }
+  return definitions;
+}
+
+std::vector<std::int64_t> evaluate_integers(std::string_view text,
+                                            const std::vector<Definition>& definitions) {
+  // The forms that are not Python, such as "2x3", "B 3 224" and "", come first: Python reads
+  // "4 -1" as 3.
+  std::vector<std::string> entries;
+  try {
+    entries = split_shape(text);
+  } catch (const Error&) {
+    return python::evaluate_integers(text, lets_of(definitions));
+  }
+  const auto is_defined = [&](const std::string& entry) {
+    return std::any_of(definitions.begin(), definitions.end(),
+                       [&](const Definition& each) { return each.name == entry; });
+  };
+  std::vector<std::int64_t> integers;
+  for (const std::string& entry : entries) {
+    if (const auto integer = to_integer(entry)) {
+      integers.push_back(*integer);
+    } else if (is_defined(entry)) {
+      const auto named = python::evaluate_integers(entry, lets_of(definitions));
+      integers.insert(integers.end(), named.begin(), named.end());
+    } else {
+      return python::evaluate_integers(text, lets_of(definitions));
+    }
+  }
+  return integers;
+}
+
+Plan make_plan(const PlanRequest& request) {
+  const auto detail =
+      std::make_shared<Plan::Detail>(Plan::Detail{Graph(request.rules), request.input});
+  const Graph& graph = detail->graph;
+  const auto as_given = [&](const Error& error) {
+    return with_message(error, detail->files.as_given(error.message()));
+  };
+  python::Evaluation evaluation;
+  try {
+    evaluation = python::evaluate(program_of(request, detail->files), detail->graph);
+  } catch (const syntax::CodeError& error) {
+    throw syntax::CodeError(as_given(error), error.setting());
+  }
+  // PyTorch would have stopped at a refused view, so a later error does not hide it.
+  if (evaluation.error &&
+      std::none_of(graph.nodes().begin(), graph.nodes().end(),
+                   [](const Node& node) { return node.action == Action::Refused; })) {
+    throw as_given(*evaluation.error);
+  }
+  detail->is_outcome_known = !evaluation.results.empty() && evaluation.results.front();
+  const std::optional<NodeId> last = last_op(graph);
+  if (!last && !detail->is_outcome_known) {
+    fail_without_ops(evaluation, detail->files);
+  }
+  detail->outcome = detail->is_outcome_known ? *evaluation.results.front() : *last;
+  advise(*detail, evaluation);
+  Plan plan = summary_of(*detail, evaluation);
+  plan.detail = detail;
+  return plan;
+}
+
+}  // namespace tenspect
