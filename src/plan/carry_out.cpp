@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/fail.hpp"
+#include "layout/byte_strides.hpp"
 #include "layout/dtype_table.hpp"
 #include "plan/detail.hpp"
 #include "tensor/storage/saved_storage.hpp"

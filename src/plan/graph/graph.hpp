@@ -57,7 +57,7 @@ using Values = std::vector<double>;
 inline constexpr std::int64_t kMostKnownElements = 4096;
 
 /// A tensor, or a Python number.
-using Operand = std::variant<NodeId, bool, std::int64_t, double>;
+using ElementwiseOperand = std::variant<NodeId, bool, std::int64_t, double>;
 
 /// A tensor, and the op that made it.
 struct Node {
@@ -69,7 +69,7 @@ struct Node {
   /// The tensors read. A layout op has one.
   std::vector<NodeId> inputs;
   /// For an elementwise op, `inputs` and the numbers among them, in order: `1 - x` is {1, x}.
-  std::vector<Operand> operands;
+  std::vector<ElementwiseOperand> operands;
   /// For `cat` and `stack`, the result's axis along which the inputs lie.
   std::size_t axis = 0;
 
