@@ -50,7 +50,88 @@ TEST_CASE("--require-view exits 1 on any copy", "[plan][cli]") {
   CHECK(json_at(reshape_plan(guard + "'clone()' --json").out, "/ok") == "false");
   const Outcome aside = reshape_plan(guard + "'a, b = x.chunk(2); a = a.clone(); b.t()'");
   CHECK(aside.exit_code == 1);
-  CHECK(aside.out == Containing{"clone() copies another tensor"});
+  CHECK(aside.out == Containing{"clone always copies"});
+  CHECK(reshape_plan(guard + "'y = x.t(); z = x.t().reshape(-1)'").exit_code == 1);
+  CHECK(reshape_plan(guard + "'y = x.t(); z = x.view(24) * 2'").exit_code == 0);
+}
+
+TEST_CASE("an incomplete plan says so, and does not pass for a view", "[plan][cli]") {
+  const std::string code = "--shape 4,6 --ops 'y = self.norm(x.t()); y.view(-1)'";
+  const Outcome outcome = reshape_plan(code + " --json");
+  CHECK(outcome.exit_code == 0);
+  CHECK(json_at(outcome.out, "/complete") == "false");
+  CHECK(json_at(outcome.out, "/results") == "[null]");
+  CHECK(json_at(outcome.out, "/shape") == "[6,4]");
+  CHECK(json_string_at(outcome.out, "/unknown/0/message") == Containing{"--let"});
+  CHECK(reshape_plan(code + " --require-view").exit_code == 1);
+  CHECK(reshape_plan(code + " --let 'norm=nn.LayerNorm(4)' --require-view").exit_code == 0);
+}
+
+TEST_CASE("an error after a refused view does not hide it", "[plan][cli]") {
+  const Outcome outcome = reshape_plan("--json --shape 2,3 --ops 'x.t().view(-1).view(5)'");
+  CHECK(outcome.exit_code == 1);
+  CHECK(json_at(outcome.out, "/complete") == "false");
+  CHECK(json_at(outcome.out, "/copies/0/refused") == "true");
+}
+
+TEST_CASE("a model plans from its source, and each copy has its file and line", "[plan][cli]") {
+  const Outcome outcome = reshape_plan(
+      "--json --code data/attention.py --ops 'Attention(64, 4)(torch.randn(2, 10, 64))'");
+  CHECK(json_at(outcome.out, "/results") ==
+        R"([{"shape":[2,10,64],"strides":[640,64,1],"offset":0,"dtype":"float32"}])");
+  CHECK(json_size_at(outcome.out, "/copies") == 1);
+  CHECK(json_string_at(outcome.out, "/copies/0/file") == "data/attention.py");
+  CHECK(json_at(outcome.out, "/copies/0/line") == "18");
+  CHECK(json_at(outcome.out, "/copies/0/bytes") == "5120");
+  CHECK(json_at(outcome.out, "/assumed") == "[]");
+
+  const Outcome misfit =
+      reshape_plan("--code data/attention.py --ops 'Attention(64, 4)(torch.randn(2, 10, 60))'");
+  CHECK(misfit.exit_code == 2);
+  CHECK(misfit.err == Containing{"tenspect: data/attention.py:16:"});
+  CHECK(misfit.err == Containing{"[2, 10, 60]"});
+  CHECK(misfit.err == Containing{"[192, 64]"});
+}
+
+TEST_CASE("a whole model folds its layers, and puts the worst copy first", "[plan][cli]") {
+  const std::string model = "--code data/attention.py --shape 8,3,224,224 --ops 'Encoder()(x)'";
+  const Outcome outcome = reshape_plan(model);
+  CHECK(outcome.exit_code == 1);
+  CHECK(lines_of(outcome.out).size() < 60);
+  CHECK(outcome.out ==
+        Containing{"attention.py:18: reshape(B, N, C) copies 27.6 MiB in 12 calls."});
+  CHECK(outcome.out == Containing{"comes from transpose(1, 2) on line"});
+  CHECK(lines_of(reshape_plan(model + " --all").out).size() > 200);
+}
+
+TEST_CASE("code comes from standard input, and a config from JSON", "[plan][cli]") {
+  TemporaryFolder folder;
+  folder.write("my config.json", R"({"heads": 2, "rope": {"on": true}, "bias": null})");
+  folder.write("paste.txt",
+               ">>> x = torch.zeros(4, 6)\n>>> x.shape\ntorch.Size([4, 6])\n"
+               ">>> x.t().reshape(config.heads if config.rope['on'] else 1, -1)\n");
+  const Outcome outcome =
+      reshape_plan("--json --code - --let 'config=@my config.json' < paste.txt", folder.root());
+  CHECK(json_at(outcome.out, "/shape") == "[2,12]");
+  CHECK(json_string_at(outcome.out, "/copies/0/file") == "-");
+  CHECK(json_at(outcome.out, "/copies/0/line") == "4");
+}
+
+TEST_CASE("-o writes only what layout ops made of the input, and loses nothing", "[plan][cli]") {
+  TemporaryFolder folder;
+  folder.save("x.npy", arange(DType::Int16, {2, 2}));
+  const auto write = [&](const std::string& code, const std::string& output = "y.npy") {
+    return reshape_plan("x.npy -o " + output + " --ops '" + code + "'", folder.root());
+  };
+  CHECK(write("(x * 2).t()").err == Containing{"x * 2 makes new values"});
+  CHECK(write("y = x.t(); x += 1; y").err == Containing{"writes in place"});
+  CHECK(write("self.out(x.t())").err == Containing{"the result is not known"});
+  CHECK(write("x[0]", "x.npy").exit_code == 2);
+  CHECK(folder.names() == std::vector<std::string>{"x.npy"});
+  CHECK(write("x.t()", "x.npy").exit_code == 0);
+  CHECK(write("x.view(torch.int32).t()").exit_code == 0);
+  CHECK(doubles_of(named(open(folder.path("y.npy")).tensors, "y")) ==
+        std::vector<double>{2 << 16, 1 + (3 << 16)});
 }
 
 TEST_CASE("a refused view exits 1, plans the rest and writes nothing", "[plan][cli]") {
@@ -65,8 +146,7 @@ TEST_CASE("a refused view exits 1, plans the rest and writes nothing", "[plan][c
 }
 
 TEST_CASE("reshape-plan -o writes the result of the chain", "[plan][cli]") {
-  const std::string output =
-      GENERATE(as<std::string>{}, "y.npy", "y.safetensors", "y.json", "x.npy");
+  const std::string output = GENERATE(as<std::string>{}, "y.npy", "y.safetensors", "y.json");
   TemporaryFolder folder;
   folder.save("x.npy", arange(DType::Int16, {2, 3}));
   const Outcome outcome =

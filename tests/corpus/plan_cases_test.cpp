@@ -6,7 +6,7 @@ namespace tenspect::test {
 namespace {
 
 Plan plan_recorded_reshape(const RecordedReshape& recorded, Rules rules) {
-  return make_plan(Tensor(DType::Float32, recorded.from), {recorded.to, rules});
+  return plan_of(recorded.from, "." + call_text("reshape", recorded.to), rules);
 }
 
 TEST_CASE("every reshape of the corpus agrees with NumPy and PyTorch", "[.corpus][plan]") {
@@ -15,8 +15,8 @@ TEST_CASE("every reshape of the corpus agrees with NumPy and PyTorch", "[.corpus
   for (const RecordedReshape& recorded : reshapes) {
     INFO(recorded.line);
     const Plan plan = plan_recorded_reshape(recorded, Rules::Torch);
-    const Layout& result = plan.result();
-    CHECK(std::string(name_of(plan.action)) == recorded.action);
+    const Layout& result = layout_of(plan);
+    CHECK(action_of(plan) == recorded.action);
     CHECK(strides_that_matter(result.shape(), result.strides()) ==
           strides_that_matter(result.shape(), recorded.result_strides));
   }
@@ -32,8 +32,8 @@ TEST_CASE("every Burn verdict of the corpus agrees, and missed views are named",
     }
     INFO(recorded.line);
     const Plan plan = plan_recorded_reshape(recorded, Rules::Burn);
-    CHECK(std::string(name_of(plan.action)) == *recorded.burn_action);
-    if (const auto& explanation = plan.steps.front().explanation) {
+    CHECK(action_of(plan) == *recorded.burn_action);
+    if (const auto& explanation = plan.detail->steps.front().explanation) {
       ++copies;
       missed_views += explanation->missed_view_strides ? 1 : 0;
       CHECK(explanation->missed_view_strides.has_value() == (recorded.action != "Recompute"));

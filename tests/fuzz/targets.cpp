@@ -12,9 +12,9 @@
 #include "io/source_reader.hpp"
 #include "layout/shape.hpp"
 #include "layout/slice.hpp"
-#include "plan/compile.hpp"
 #include "report/plan/plan_report.hpp"
 #include "support/files.hpp"
+#include "support/syntax_dump.hpp"
 #include "tenspect/statistics.hpp"
 
 namespace tenspect::test {
@@ -92,6 +92,19 @@ Strings pickles_of_fixtures() {
   return pickles;
 }
 
+void report_on(const PlanRequest& request) {
+  PlanReport report{make_plan(request)};
+  verdict_of([&] { report.drawing = draw_plan(*report.plan.detail); });
+  const auto discard = [](std::string_view /*text*/) {};
+  write_plan_text(report, {Style{}, discard});
+  JsonWriter json(discard);
+  write_plan_json(report, as_keyword, json);
+}
+
+std::string parse_tree(std::string_view text, syntax::Grammar grammar) {
+  return dump_of(syntax::Source(std::string(text), "", grammar));
+}
+
 /// The rules' initial, a shape and strides (which may be empty) on a line each, and then the code.
 void parse_ops(std::string_view text) {
   const auto take_line = [&] {
@@ -100,21 +113,41 @@ void parse_ops(std::string_view text) {
     return line;
   };
   const std::string_view initial = take_line();
-  PlanRequest request;
+  PlanRequest request{.definitions = parse_definitions("B=2, T=3, C=8, h=C // 4")};
   request.rules = initial == "n" ? Rules::NumPy : initial == "b" ? Rules::Burn : Rules::Torch;
-  define_names("B=2, T=3, C=8, h=C // 4", request.names);
-  const Shape shape = evaluate_integers("--shape", take_line(), request.names);
+  const Shape shape = evaluate_integers(take_line(), request.definitions);
   const std::string_view strides = take_line();
-  const Layout layout =
-      strides.empty() ? Layout::contiguous(shape) : Layout::strided(shape, parse_integers(strides));
-  request.goal = OpsCode{std::string(text)};
+  request.input =
+      Tensor(DType::Float32, strides.empty() ? Layout::contiguous(shape)
+                                             : Layout::strided(shape, parse_integers(strides)));
+  request.ops = std::string(text);
+  report_on(request);
+}
 
-  PlanReport report{make_plan(Tensor(DType::Float32, layout), request)};
-  report.drawing = draw_plan(report.plan);
-  const auto discard = [](std::string_view /*text*/) {};
-  write_plan_text(report, {Style{}, discard});
-  JsonWriter json(discard);
-  write_plan_json(report, json);
+/// Every function's body too.
+void parse_python(std::string_view text) {
+  verdict_of([&] { static_cast<void>(parse_tree(text, syntax::Grammar::Definitions)); });
+  verdict_of([&] { static_cast<void>(parse_tree(text, syntax::Grammar::Module)); });
+  static_cast<void>(parse_tree(text, syntax::Grammar::Pasted));
+}
+
+Strings python_seeds() {
+  return {read_text(data_path("python/grammar.txt")), read_text(data_path("attention.py")),
+          "Text:\n```pycon\n>>> def f(x):\n...     return x\n>>> f(1)\n1\n```\n",
+          "In [1]: %time .t()\nOut[1]: 2\n\nIn [2]: [0, :2]\n   ...: y\nTypeError: no"};
+}
+
+void plan_program(std::string_view text) { report_on({.ops = std::string(text)}); }
+
+Strings program_seeds() {
+  const std::string model = read_text(data_path("attention.py"));
+  return {
+      model + "Encoder(16, 2, depth=2)(torch.randn(2, 3, 224, 224))",
+      model + "Block(8, 2).eval().half()(torch.ones(3, 2, 8, dtype=torch.half).transpose(0, 1))",
+      "d = {f'k{i}': torch.zeros(2, i) for i in range(1, 4)}\n"
+      "y = torch.cat([t.t() for _, t in sorted(d.items())]); y[1:] += 1\n"
+      "try: y = (lambda t, *n, **k: t.view(*n))(y.T, -1)\nfinally: print(y.shape)\n"
+      "while y.dim() < 3: y = np.stack((y, y), axis=-1)"};
 }
 
 Strings ops_seeds() {
@@ -166,6 +199,8 @@ std::span<const FuzzTarget> fuzz_targets() {
       file_target("text", {".csv", ".tsv", ".txt"}),
       {"pickle", parse_pickle, pickles_of_fixtures},
       {"ops", parse_ops, ops_seeds},
+      {"python", parse_python, python_seeds},
+      {"program", plan_program, program_seeds},
       {"slice", parse_slice,
        [] {
          return Strings{"0, :4, ::-1", "[..., None, 1:-1:2]", "-1, 0"};

@@ -11,9 +11,9 @@ namespace {
 
 /// Of the last step that copies.
 Explanation explanation_in(const Plan& plan) {
-  const auto step = std::find_if(plan.steps.rbegin(), plan.steps.rend(),
-                                 [](const PlanStep& each) { return each.explanation.has_value(); });
-  REQUIRE(step != plan.steps.rend());
+  const auto step = std::find_if(plan.detail->steps.rbegin(), plan.detail->steps.rend(),
+                                 [](const PlanStep& each) { return each.explanation != nullptr; });
+  REQUIRE(step != plan.detail->steps.rend());
   return *step->explanation;
 }
 
@@ -21,7 +21,8 @@ std::string reason_in(const Plan& plan) { return joined(explanation_in(plan).sen
 
 std::string warnings_on(const Shape& shape, const std::string& code) {
   std::string text;
-  for (const Warning& warning : plan_code(shape, code).warnings) {
+  const Plan plan = plan_code(shape, code);
+  for (const Warning& warning : plan.detail->warnings) {
     text += std::string(name_of(warning.kind)) + ": " + warning.message;
   }
   return text;
@@ -50,7 +51,7 @@ std::string op_to_advise_on(Random& random, const Shape& shape) {
 bool some_dense_input_is_free(const Shape& shape, const std::string& code) {
   AxisOrder order = row_major_order(shape.size());
   do {
-    if (!plan_of(dense_layout(shape, order), code).copies()) {
+    if (plan_of(dense_layout(shape, order), code).copies.empty()) {
       return true;
     }
   } while (std::next_permutation(order.begin(), order.end()));
@@ -63,10 +64,10 @@ TEST_CASE("a copy is explained by its axes, its equation and the step that cause
   CHECK(reason_in(plan) ==
         "Axes 2 and 3 cannot merge: stride[2] is 8192, and a view needs shape[3] * stride[3] = 64. "
         "transpose(1, 2) put them side by side.");
-  CHECK(explanation.cause == 1U);
+  CHECK(plan.detail->index_of(*explanation.cause) == 1U);
   CHECK(explanation.nearest_view == Shape{8, 128, 12, 64});
-  CHECK(plan.copy_free_input_strides == Strides{98304, 64, 768, 1});
-  CHECK(plan.bytes_copied == 8 * 12 * 128 * 64 * 4);
+  CHECK(plan.detail->copy_free_input_strides == Strides{98304, 64, 768, 1});
+  CHECK(plan.detail->bytes_copied == 8 * 12 * 128 * 64 * 4);
 }
 
 TEST_CASE("a unit axis is never blamed", "[plan]") {
@@ -90,6 +91,39 @@ TEST_CASE("each kind of cause has its own words", "[plan]") {
         Containing{"A plain reshape to [24] would be a view"});
 }
 
+TEST_CASE("a cause is followed through ops that compute", "[plan]") {
+  const auto cause_in = [](const Shape& shape, const std::string& code) {
+    const Plan plan = plan_code(shape, code);
+    const std::optional<NodeId> cause = explanation_in(plan).cause;
+    return cause ? plan.detail->graph[*cause].step.text : "the input";
+  };
+  const std::string hits = "best = best.t(); hits = best == 1; hits[:3].view(-1)";
+  CHECK(plan_code({8, 5}, hits).is_refused());
+  CHECK(cause_in({8, 5}, hits) == "t()");
+  CHECK(reason_in(plan_code({8, 5}, hits)) == Containing{"and that order comes from t()."});
+  CHECK(cause_in({4, 6}, "y = x.T[1:]\nfor _ in range(50): y = y.relu() + 1\ny.view(-1)") == "T");
+  CHECK(cause_in({4, 4}, "(x.mT + x).view(-1)") == "mT");
+  CHECK(plan_code({4, 4}, "(x + x.mT).view(-1)").copies.empty());
+  CHECK(cause_in({4, 6}, "y = x[:, :4]; y += 1; y.view(-1)") == "[:, :4]");
+  CHECK(cause_in({2, 3, 4, 4},
+                 "y = x.contiguous(memory_format=torch.channels_last)\n"
+                 "nn.Conv2d(3, 8, 1)(y).view(2, -1)") ==
+        "contiguous(memory_format=torch.channels_last)");
+  CHECK(reason_in(plan_code({4, 4}, "(x.t() @ x).t().view(-1)")) ==
+        Containing{"@ x is row-major, and t() swapped them."});
+  CHECK(reason_in(plan_of(Layout({4, 6}, {1, 4}, 0), "(x * 2).view(-1)")) ==
+        Containing{"and that order comes from the input's strides."});
+}
+
+TEST_CASE("input strides are suggested only if no other op would copy with them", "[plan]") {
+  const auto suggested = [](const std::string& code) {
+    return plan_code({2, 3}, code).detail->copy_free_input_strides;
+  };
+  CHECK(suggested("a = x[0]; b = x.t().reshape(-1)") == Strides{1, 2});
+  CHECK_FALSE(suggested("a = x.view(6); b = x.t().reshape(-1)"));
+  CHECK_FALSE(suggested("a = (x + 1).view(6); b = x.t().reshape(-1)"));
+}
+
 TEST_CASE("a view that Burn misses is named, and one that does not exist is not", "[plan]") {
   const Layout rows({2, 3, 4}, {24, 4, 1}, 0);
   const Plan missed = plan_of(rows, "reshape(2, 12)", Rules::Burn);
@@ -107,16 +141,16 @@ TEST_CASE("input strides are suggested exactly when some dense input is free", "
     std::generate(shape.begin(), shape.end(), [&] { return random.between(1, 4); });
     std::string code = "detach()";
     for (int step = 0; step < 4; ++step) {
-      code += "." + op_to_advise_on(random, plan_code(shape, code).result().shape());
+      code += "." + op_to_advise_on(random, layout_of(plan_code(shape, code)).shape());
     }
     INFO(list_text(shape) << " " << code);
     const Plan plan = plan_code(shape, code);
-    if (const auto& strides = plan.copy_free_input_strides) {
+    if (const auto& strides = plan.detail->copy_free_input_strides) {
       ++suggested;
       const Layout input(shape, *strides, 0);
       REQUIRE(input.storage_end() == input.element_count());
-      REQUIRE_FALSE(plan_of(input, code).copies());
-    } else if (plan.copies()) {
+      REQUIRE(plan_of(input, code).copies.empty());
+    } else if (!plan.copies.empty()) {
       ++hopeless;
       REQUIRE_FALSE(some_dense_input_is_free(shape, code));
     }
@@ -128,10 +162,10 @@ TEST_CASE("input strides are suggested exactly when some dense input is free", "
 TEST_CASE("input strides are derived at ranks too high to try every order", "[plan]") {
   const Shape shape{2, 3, 4, 5, 2, 3, 4, 5, 2, 3};
   const std::string code = "permute(7, 2, 9, 0, 4, 1, 8, 3, 6, 5).flatten(0, 4).flatten(2)";
-  const auto strides = plan_code(shape, code).copy_free_input_strides;
+  const auto strides = plan_code(shape, code).detail->copy_free_input_strides;
   REQUIRE(strides);
-  CHECK_FALSE(plan_of(Layout(shape, *strides, 0), code).copies());
-  CHECK_FALSE(plan_code({4, 6}, "t().flip(0)").copy_free_input_strides);
+  CHECK(plan_of(Layout(shape, *strides, 0), code).copies.empty());
+  CHECK_FALSE(plan_code({4, 6}, "t().flip(0)").detail->copy_free_input_strides);
 }
 
 TEST_CASE("a reshape to a permutation of the shape is warned of, with the permute", "[plan]") {
@@ -147,7 +181,9 @@ TEST_CASE("a reshape to a permutation of the shape is warned of, with the permut
 TEST_CASE("an overlapping view is warned of once", "[plan]") {
   CHECK(warnings_on({6}, "unfold(0, 3, 2)") == Containing{"overlap: unfold(0, 3, 2)"});
   CHECK(warnings_on({6}, "unfold(0, 3, 3)").empty());
-  CHECK(plan_code({6}, "expand(2, 6).t()[1:]").warnings.size() == 1);
+  CHECK(warnings_on({6}, "x.unfold(0, 3, 2).sum(1)").empty());
+  CHECK(warnings_on({6}, "x.unfold(0, 3, 2).add_(1)") == Containing{"overlap"});
+  CHECK(plan_code({6}, "expand(2, 6).t()[1:]").detail->warnings.size() == 1);
 }
 
 TEST_CASE("a contiguous() is warned of only if nothing later needs it", "[plan]") {
@@ -157,6 +193,8 @@ TEST_CASE("a contiguous() is warned of only if nothing later needs it", "[plan]"
   CHECK(warnings_on({4, 6}, "t().contiguous().view(-1)").empty());
   CHECK(warnings_on({4, 6}, "t().contiguous().view(2, 3, 4).view(-1)").empty());
   CHECK(warnings_on({4, 6}, "t().contiguous()").empty());
+  CHECK(warnings_on({4, 6}, "y = x.t().contiguous(); y.view(2, 3, 4), y.view(-1)").empty());
+  CHECK(warnings_on({4, 6}, "(x.t().contiguous().view(2, 3, 4) + 1).view(-1)").empty());
 }
 
 }  // namespace

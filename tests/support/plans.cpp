@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "plan/compile.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 
@@ -13,18 +12,18 @@ namespace {
 /// `copies` is recorded for the whole chain, or for each step.
 bool copies_agree(const Plan& plan, const nlohmann::json& copies) {
   if (copies.is_boolean()) {
-    return plan.copies() == copies.get<bool>();
+    return plan.copies.empty() != copies.get<bool>();
   }
   std::vector<bool> planned;
-  planned.reserve(plan.steps.size());
-  for (const PlanStep& step : plan.steps) {
-    planned.push_back(std::holds_alternative<Recompute>(step.action));
+  planned.reserve(plan.detail->steps.size());
+  for (const PlanStep& step : plan.detail->steps) {
+    planned.push_back(step.explanation != nullptr);
   }
   return planned == copies.get<std::vector<bool>>();
 }
 
 std::string disagreement_with_result(const Plan& plan, const nlohmann::json& recorded) {
-  const Layout& result = plan.result();
+  const Layout& result = layout_of(plan);
   if (result.shape() != recorded.at("result_shape").get<Shape>()) {
     return "result_shape";
   }
@@ -50,10 +49,14 @@ std::string disagreement_with_result(const Plan& plan, const nlohmann::json& rec
 }  // namespace
 
 Plan plan_of(const Layout& input, const std::string& code, Rules rules, const std::string& names) {
-  PlanRequest request{OpsCode{code}, rules};
-  define_names(names, request.names);
-  return make_plan(Tensor(DType::Float32, input), request);
+  return make_plan({code, Tensor(DType::Float32, input), {}, parse_definitions(names), rules});
 }
+
+const Layout& layout_of(const Plan& plan) {
+  return plan.detail->graph[plan.detail->outcome].layout();
+}
+
+std::string action_of(const Plan& plan) { return std::string(name_of(plan.detail->action)); }
 
 Plan plan_code(const Shape& shape, const std::string& code, const std::string& names) {
   return plan_of(Layout::contiguous(shape), code, Rules::Torch, names);
@@ -85,11 +88,12 @@ std::vector<RecordedReshape> recorded_reshapes(const std::string& path) {
 std::string disagreement_with_chain(const std::string& line) {
   const auto recorded = nlohmann::json::parse(line);
   const std::string error = recorded.value("error", "");
-  const PlanRequest request{OpsCode{recorded.at("ops").get<std::string>()},
-                            parse_rules(recorded.value("rules", "torch"))};
+  const PlanRequest request{.ops = recorded.at("ops").get<std::string>(),
+                            .input = arange(DType::Int32, recorded.at("shape").get<Shape>()),
+                            .rules = parse_rules(recorded.value("rules", "torch"))};
   std::optional<Plan> plan;
   try {
-    plan = make_plan(arange(DType::Int32, recorded.at("shape").get<Shape>()), request);
+    plan = make_plan(request);
   } catch (const Error& thrown) {
     return error == "invalid" ? "" : thrown.what();
   }

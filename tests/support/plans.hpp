@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "commands/plan/plan.hpp"
+#include "plan/detail.hpp"
 
 namespace tenspect::test {
 
@@ -15,6 +15,11 @@ namespace tenspect::test {
 /// The same, from a row-major input under PyTorch's rules.
 [[nodiscard]] Plan plan_code(const Shape& shape, const std::string& code,
                              const std::string& names = {});
+
+/// The first result's or, if that is unknown, the last one planned.
+[[nodiscard]] const Layout& layout_of(const Plan& plan);
+/// The name of the whole plan's action.
+[[nodiscard]] std::string action_of(const Plan& plan);
 
 /// With 0 on each axis that is never stepped along, where libraries differ to no effect.
 [[nodiscard]] Strides strides_that_matter(const Shape& shape, Strides strides);

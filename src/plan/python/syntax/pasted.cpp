@@ -87,7 +87,10 @@ bool starts_traceback(const PastedLine& line) {
 bool is_exception_line(const PastedLine& line) {
   const std::string_view marker = line.marker();
   const std::string_view name = marker.substr(0, marker.find(": "));
-  return name.size() < marker.size() && (name.ends_with("Error") || name.ends_with("Exception")) &&
+  const auto words = words_of(marker.substr(name.size()));
+  // `KeyError: type = ...` is an annotation.
+  return words.size() > 2 && words[2] != "=" &&
+         (name.ends_with("Error") || name.ends_with("Exception")) &&
          std::all_of(name.begin(), name.end(),
                      [](char letter) { return is_word_letter(letter) || letter == '.'; });
 }
