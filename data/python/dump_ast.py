@@ -1,6 +1,11 @@
 """Print CPython's tree of each file named, in the form of tests/support/syntax_dump.hpp.
 
-With Python 3.12: python dump_ast.py grammar.txt > grammar.tree
+With Python 3.12: python dump_ast.py grammar.source > grammar.tree
+
+To compare the parser on any other files:
+
+    find FOLDER -name '*.py' | xargs python dump_ast.py > trees
+    TENSPECT_PYTHON_TREES=trees tenspect_tests '[.python-trees]'
 """
 
 import ast
@@ -56,7 +61,8 @@ FLAGS = {"TryStar": "*", "TypeVarTuple": "*", "ParamSpec": "**"}
 def form(head: str, op: str = "", text: str | bytes = "", children: Iterable[str] = ()) -> str:
     raw = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     shown = "".join(chr(b) if 32 <= b < 127 and b != 92 else f"\\{b:02x}" for b in raw)
-    return f"({' '.join(filter(None, [head, op, shown and f"'{shown}'", *children]))})"
+    quoted = shown and f"'{shown}'"
+    return f"({' '.join(filter(None, [head, op, quoted, *children]))})"
 
 
 def constant(value: object, place: str) -> str:
@@ -140,7 +146,7 @@ class Dumper:
                 return of("ImportFrom", node.names, "." * node.level + (node.module or ""))
             case ast.ClassDef():
                 bases = self.arguments(node.bases, node.keywords)
-                parts = [node.decorator_list, bases, node.type_params, node.body]
+                parts = [node.decorator_list, bases, vars(node)["type_params"], node.body]
                 return of("Class", parts, node.name)
             case ast.Compare():
                 rights = [

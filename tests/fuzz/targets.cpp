@@ -132,7 +132,7 @@ void parse_python(std::string_view text) {
 }
 
 Strings python_seeds() {
-  return {read_text(data_path("python/grammar.txt")), read_text(data_path("attention.py")),
+  return {read_text(data_path("python/grammar.source")), read_text(data_path("attention.py")),
           "Text:\n```pycon\n>>> def f(x):\n...     return x\n>>> f(1)\n1\n```\n",
           "In [1]: %time .t()\nOut[1]: 2\n\nIn [2]: [0, :2]\n   ...: y\nTypeError: no"};
 }

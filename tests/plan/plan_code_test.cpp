@@ -185,8 +185,8 @@ TEST_CASE("the library applies layout ops to a tensor, and words its plan", "[pl
         std::vector<double>{3, 1, 4, 2, 5});
   CHECK(doubles_of(apply_ops(matrix, "x[:, ::-1]", Rules::NumPy)) ==
         std::vector<double>{2, 1, 0, 5, 4, 3});
-  CHECK_THROWS_WITH(apply_ops(matrix, "x.t().view(-1)"),
-                    Catch::Matchers::ContainsSubstring("view(-1) is refused"));
+  CHECK(error_of([&] { static_cast<void>(apply_ops(matrix, "x.t().view(-1)")); }) ==
+        Containing{"view(-1) is refused"});
   CHECK(to_text(make_plan({"x.t().reshape(-1)", matrix})) == Containing{"t() swapped them."});
 }
 

@@ -1,3 +1,5 @@
+#include <cstdlib>
+#include <fstream>
 #include <string>
 #include <vector>
 
@@ -40,14 +42,29 @@ TEST_CASE("every rule of the grammar gives CPython's tree, lines and spans", "[p
   const Grammar grammar = GENERATE(Grammar::Module, Grammar::Pasted);
   const std::string line_end = GENERATE(as<std::string>{}, "\n", "\r\n", "\r");
   std::string text = line_end == "\n" ? "" : "\xef\xbb\xbf";
-  for (const char letter : read_text(data_path("python/grammar.txt"))) {
+  for (const char letter : read_text(data_path("python/grammar.source"))) {
     text += letter == '\n' ? line_end : std::string(1, letter);
   }
-  const auto ours = lines_of("# grammar.txt\n" + dump_of(syntax::Source(text, "", grammar)));
+  const auto ours = lines_of("# grammar.source\n" + dump_of(syntax::Source(text, "", grammar)));
   const auto recorded = lines_of(read_text(data_path("python/grammar.tree")));
   REQUIRE(ours.size() == recorded.size());
   for (std::size_t line = 0; line < ours.size(); ++line) {
     CHECK(ours[line] == recorded[line]);
+  }
+}
+
+TEST_CASE("the parser agrees with each tree that dump_ast.py printed", "[.python-trees]") {
+  const char* path = std::getenv("TENSPECT_PYTHON_TREES");
+  REQUIRE(path != nullptr);
+  std::ifstream trees(path);
+  for (std::string heading; std::getline(trees, heading);) {
+    std::string recorded;
+    for (std::string line; trees.peek() == '(' && std::getline(trees, line);) {
+      recorded += line + "\n";
+    }
+    INFO(heading);
+    const syntax::Source source(read_text(heading.substr(2)), "", Grammar::Module);
+    CHECK((dump_of(source) == recorded));
   }
 }
 
@@ -62,10 +79,11 @@ TEST_CASE("a file may end without a newline, wherever it is", "[plan][syntax]") 
 TEST_CASE("bad syntax in a function matters only when its body is asked for", "[plan][syntax]") {
   const syntax::Source source("def f():\n    a b\nx = 1\n", "m.py", Grammar::Module);
   REQUIRE(source.statements().size() == 2);
-  CHECK_THROWS_WITH(statements_of(source.statements()[0]),
-                    "m.py:2:7: syntax error: expected the end of the statement, but found 'b'");
-  CHECK_THROWS_WITH(syntax::Source("def f():\n    g(\nx = 1\n", "m.py", Grammar::Module),
-                    "m.py:2:6: syntax error: this '(' is never closed");
+  CHECK(error_of([&] { static_cast<void>(statements_of(source.statements()[0])); }) ==
+        "m.py:2:7: syntax error: expected the end of the statement, but found 'b'");
+  CHECK(error_of([] {
+          const syntax::Source open("def f():\n    g(\nx = 1\n", "m.py", Grammar::Module);
+        }) == "m.py:2:6: syntax error: this '(' is never closed");
 }
 
 TEST_CASE("bad syntax is refused at its place", "[plan][syntax]") {
