@@ -5,8 +5,8 @@
 
 namespace tenspect {
 
-/// Where a file says a tensor lived, with TensorRT's values. Ordered and hashable.
-/// It is a label only: tenspect always computes on the host.
+/// A device's memory or the host's, with TensorRT's values. Ordered and hashable.
+/// See `Tensor::location` and `Tensor::residence`.
 enum class TensorLocation : std::int32_t { Device = 0, Host = 1 };
 
 /// "device" or "host".

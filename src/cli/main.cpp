@@ -15,7 +15,7 @@
 #include "cli/help.hpp"
 #include "cli/manual_page.hpp"
 #include "cli/parser.hpp"
-#include "tenspect/threads.hpp"
+#include "tenspect/context.hpp"
 
 namespace tenspect {
 namespace {
@@ -117,9 +117,8 @@ ExitCode run_command_line(Words words, OutputMode mode, std::optional<Console>& 
   words.erase(name);
   const Arguments arguments = parse_arguments(command, std::move(words));
   console.emplace(mode, colour_choice(arguments));
-  set_thread_count(
-      static_cast<std::size_t>(arguments.integer_at_least("--threads", 1).value_or(0)));
-  return command.run(arguments, *console);
+  Context context(static_cast<std::size_t>(arguments.integer_at_least("--threads", 1).value_or(0)));
+  return context.run([&] { return command.run(arguments, *console); });
 }
 
 Error error_in_flight() {
@@ -128,7 +127,7 @@ Error error_in_flight() {
   } catch (const Error& error) {
     return error;
   } catch (const std::bad_alloc&) {
-    return Error("out of memory");
+    return {ErrorKind::System, "out of memory"};
   } catch (const std::exception& error) {
     return Error(std::string("internal error: ") + error.what());
   }

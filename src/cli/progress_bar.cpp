@@ -39,34 +39,19 @@ std::string time_left_text(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-/// How far the work has come, in a unit that `amount_text` knows.
-struct BarReading {
-  std::int64_t done = 0;
-  std::int64_t expected = 0;
-  std::string (*amount_text)(std::int64_t) = bytes_text;
-};
-
-/// In bytes if there are no `files`.
-BarReading take_bar_reading(const FileCounter* files) {
-  if (files == nullptr) {
-    const Progress progress = current_progress();
-    return {progress.done_bytes, progress.expected_bytes};
-  }
-  // One file has no steps to show, and may be somebody typing at standard input.
-  const std::int64_t expected = files->expected;
-  return {files->done, expected > 1 ? expected : 0,
-          [](std::int64_t count) { return count_text(count, "file"); }};
+std::string amount_text(std::int64_t amount, WorkUnit unit) {
+  return unit == WorkUnit::Bytes ? bytes_text(amount) : count_text(amount, "file");
 }
 
 /// At most `columns` wide: the figures come first, and the bar takes what they leave.
-std::string progress_line(const BarReading& reading, double seconds, std::size_t columns) {
+std::string progress_line(const Progress& reading, double seconds, std::size_t columns) {
   const std::int64_t done = std::min(reading.done, reading.expected);
   const double share = static_cast<double>(done) / static_cast<double>(reading.expected);
   std::string figures = fmt::format("{:3}% of {}", static_cast<int>(share * 100),
-                                    reading.amount_text(reading.expected));
+                                    amount_text(reading.expected, reading.unit));
   if (done > 0) {
     const double rate = static_cast<double>(done) / seconds;
-    figures += fmt::format("  {}/s  {} left", reading.amount_text(std::llround(rate)),
+    figures += fmt::format("  {}/s  {} left", amount_text(std::llround(rate), reading.unit),
                            time_left_text(static_cast<double>(reading.expected - done) / rate));
   }
   // The bar keeps its width while the figures change theirs.
@@ -105,8 +90,8 @@ void redraw_line(const std::string& text) { std::fputs(("\r" + text + "\x1b[K").
 
 class ProgressBar::Painter {
  public:
-  explicit Painter(const FileCounter* files)
-      : files_(files), thread_([this] { paint_until_stopped(); }) {}
+  explicit Painter(const Context& context)
+      : context_(context), thread_([this] { paint_until_stopped(); }) {}
   Painter(const Painter&) = delete;
   Painter(Painter&&) = delete;
   Painter& operator=(const Painter&) = delete;
@@ -131,9 +116,10 @@ class ProgressBar::Painter {
     bool has_painted = false;
     std::unique_lock lock(mutex_);
     while (!stopped_.wait_for(lock, kBarInterval, [this] { return is_stopped_; })) {
-      const BarReading reading = take_bar_reading(files_);
+      const Progress reading = context_.progress();
       const Clock::time_point now = Clock::now();
-      if (reading.expected <= 0) {
+      // One file has no steps to show, and may be somebody typing at standard input.
+      if (reading.expected <= 1) {
         start = now;
       } else if (now >= first_paint && !is_background_job()) {
         const double seconds = std::chrono::duration<double>(now - start).count();
@@ -146,21 +132,18 @@ class ProgressBar::Painter {
     }
   }
 
-  const FileCounter* files_;
+  const Context& context_;
   std::mutex mutex_;
   std::condition_variable stopped_;
   bool is_stopped_ = false;
   std::thread thread_;
 };
 
-ProgressBar::ProgressBar() { start(nullptr); }
-
-ProgressBar::ProgressBar(const FileCounter& files) { start(&files); }
-
-void ProgressBar::start(const FileCounter* files) {
+ProgressBar::ProgressBar() {
+  expect_work_if_idle(0);
   if (can_redraw_standard_error()) {
     try {
-      painter_ = std::make_unique<Painter>(files);
+      painter_ = std::make_unique<Painter>(*current_context());
     } catch (const std::system_error&) {
       // With no thread to spare, the work goes on without a bar.
       painter_ = nullptr;

@@ -6,13 +6,12 @@
 
 namespace tenspect {
 
-/// While it lives, shows `current_progress` with its rate and time left on standard error, if
+/// While it lives, shows the current context's progress, rate and time left on standard error, if
 /// that is a terminal and the work is long. It erases itself; print results after it is gone.
 class ProgressBar {
  public:
   ProgressBar();
-  /// Shows `files` in place of bytes.
-  explicit ProgressBar(const FileCounter& files);
+  explicit ProgressBar(const FileCounter& /*files*/) : ProgressBar() {}
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar(ProgressBar&&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
@@ -21,8 +20,6 @@ class ProgressBar {
 
  private:
   class Painter;
-
-  void start(const FileCounter* files);
 
   std::unique_ptr<Painter> painter_;
 };

@@ -12,6 +12,8 @@ enum class Access : std::uint8_t {
   Random,
   /// Any read works, but only reads in rising order are cheap, so passes use one thread on it.
   Sequential,
+  /// Each read is a copy from a device, with a high fixed cost, so passes make few large ones.
+  Device,
 };
 
 /// Bytes that can be read by offset, from any thread.

@@ -1,28 +1,16 @@
 #include "runtime/parallel.hpp"
 
-#include <sched.h>
-
 #include <atomic>
+#include <cmath>
 #include <exception>
 #include <mutex>
 
+#include "runtime/progress.hpp"
 #include "runtime/worker_pool.hpp"
 #include "tenspect/threads.hpp"
 
 namespace tenspect {
 namespace {
-
-/// More could not read any faster, and each holds buffers and a descriptor.
-constexpr std::size_t kMostThreads = 128;
-
-std::atomic<std::size_t> chosen_thread_count{0};
-
-std::size_t usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof(cores), &cores) == 0
-             ? static_cast<std::size_t>(CPU_COUNT(&cores))
-             : kMostThreads;
-}
 
 /// Keeps the exception of the lowest job that threw.
 class FirstFailure {
@@ -59,40 +47,39 @@ class FirstFailure {
 
 }  // namespace
 
-void set_thread_count(std::size_t count) { chosen_thread_count = count; }
-
-std::size_t thread_count() {
-  static const std::size_t cores = usable_cores();
-  const std::size_t chosen = chosen_thread_count;
-  return std::min(chosen == 0 ? cores : chosen, kMostThreads);
-}
-
 std::size_t available_workers() { return is_on_worker() ? 1 : thread_count(); }
 
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& job,
                   std::size_t max_workers) {
+  throw_if_cancelled();
   const std::size_t workers =
-      std::min({static_cast<std::size_t>(count), max_workers, available_workers()});
-  if (workers <= 1) {
-    for (std::int64_t number = 0; number < count; ++number) {
-      job(number);
-    }
-    return;
-  }
+      count <= 1 ? 1
+                 : std::min({static_cast<std::size_t>(count), max_workers, available_workers()});
   std::atomic<std::int64_t> next{0};
   FirstFailure failure;
-  run_on_workers(workers - 1, [&] {
+  const auto take_jobs = [&] {
     for (std::int64_t number = next++; number < count && !failure.precedes(number);
          number = next++) {
-      failure.attempt(number, [&] { job(number); });
+      failure.attempt(number, [&] {
+        job(number);
+        // After the job, which may have taken a cancellation for an error of its own.
+        throw_if_cancelled();
+      });
     }
-  });
+  };
+  if (workers <= 1) {
+    take_jobs();
+  } else {
+    Context* const context = current_context();
+    run_on_workers(workers - 1, [&] { context ? context->run(take_jobs) : take_jobs(); });
+  }
   failure.rethrow();
 }
 
 void parallel_by_cost(std::span<const std::int64_t> costs,
                       const std::function<void(std::size_t)>& job) {
-  // Below this, a job has too few tiles to share out.
+  // Below this, a job has at most four tiles to share out. A job under a sixteenth of a thread's
+  // share leaves the others idle for no longer than that.
   constexpr double kLeastSharedCost = 1 << 20;
   double total = 0;
   for (const std::int64_t cost : costs) {

@@ -2,19 +2,22 @@
 
 #include <cstdint>
 
+#include "tenspect/context.hpp"
+
 namespace tenspect {
 
-// Counters for the whole process. Long passes add to them, and a progress bar may poll them.
+// What long passes tell and ask their thread's `Context`. Without one, these do nothing.
 
-struct Progress {
-  std::int64_t done_bytes = 0;
-  std::int64_t expected_bytes = 0;
-};
+/// Null outside `Context::run`. The threads of a `parallel_for` share their caller's.
+[[nodiscard]] Context* current_context() noexcept;
 
-/// Called once before a job, by the code that knows the size of all of it.
-void expect_work(std::int64_t bytes);
-/// Called by writers and by the statistics pass, in units of `Tensor::size_bytes`.
-void finish_work(std::int64_t bytes);
-[[nodiscard]] Progress current_progress();
+/// Starts a stage. Called by the code that knows the size of all of it.
+void expect_work(std::int64_t amount, WorkUnit unit = WorkUnit::Bytes);
+/// For a pass that may be a whole call, or part of a stage that is under way.
+void expect_work_if_idle(std::int64_t bytes);
+/// Bytes count as `Tensor::size_bytes` does. Work in another unit than the stage's is not counted.
+void finish_work(std::int64_t amount, WorkUnit unit = WorkUnit::Bytes);
+
+void throw_if_cancelled();
 
 }  // namespace tenspect

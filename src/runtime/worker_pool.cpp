@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <vector>
 
 namespace tenspect {
 namespace {
@@ -19,30 +20,33 @@ void run_as_task(const std::function<void()>& task) {
   inside_task = false;
 }
 
+/// Grows to the sum of what its callers ask for, so that none waits for another.
 class WorkerPool {
  public:
-  void run(std::size_t helpers, const std::function<void()>& task) {
+  void run(std::size_t helpers, const std::function<void()>& work) {
+    Task task{&work, helpers};
     std::unique_lock lock(mutex_);
-    if (task_ != nullptr) {
-      lock.unlock();
-      run_as_task(task);
-      return;
-    }
-    while (thread_count_ < helpers && start_thread()) {
+    wanted_count_ += helpers;
+    while (thread_count_ < wanted_count_ && start_thread()) {
       ++thread_count_;
     }
-    task_ = &task;
-    open_places_ = helpers;
+    open_tasks_.push_back(&task);
     lock.unlock();
     task_posted_.notify_all();
-    run_as_task(task);
+    run_as_task(work);
     lock.lock();
-    open_places_ = 0;
-    helpers_done_.wait(lock, [this] { return busy_count_ == 0; });
-    task_ = nullptr;
+    std::erase(open_tasks_, &task);
+    helper_done_.wait(lock, [&] { return task.busy_count == 0; });
+    wanted_count_ -= helpers;
   }
 
  private:
+  struct Task {
+    const std::function<void()>* work;
+    std::size_t open_places;
+    std::size_t busy_count = 0;
+  };
+
   bool start_thread() {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -58,27 +62,28 @@ class WorkerPool {
   [[noreturn]] void serve() {
     std::unique_lock lock(mutex_);
     while (true) {
-      task_posted_.wait(lock, [this] { return open_places_ > 0; });
-      --open_places_;
-      ++busy_count_;
-      const std::function<void()>& task = *task_;
+      task_posted_.wait(lock, [this] { return !open_tasks_.empty(); });
+      Task& task = *open_tasks_.front();
+      if (--task.open_places == 0) {
+        std::erase(open_tasks_, &task);
+      }
+      ++task.busy_count;
       lock.unlock();
-      run_as_task(task);
+      run_as_task(*task.work);
       lock.lock();
-      open_places_ = 0;  // A task returns only when no work is left to take.
-      if (--busy_count_ == 0) {
-        helpers_done_.notify_one();
+      std::erase(open_tasks_, &task);  // Its work returns only when none is left to take.
+      if (--task.busy_count == 0) {
+        helper_done_.notify_all();
       }
     }
   }
 
   std::mutex mutex_;
   std::condition_variable task_posted_;
-  std::condition_variable helpers_done_;
-  const std::function<void()>* task_ = nullptr;
+  std::condition_variable helper_done_;
+  std::vector<Task*> open_tasks_;
   std::size_t thread_count_ = 0;
-  std::size_t open_places_ = 0;
-  std::size_t busy_count_ = 0;
+  std::size_t wanted_count_ = 0;
 };
 
 }  // namespace

@@ -6,8 +6,8 @@
 namespace tenspect {
 
 /// Calls `task`, which must not throw, on this thread and on up to `helpers` others, and returns
-/// when every call has. Threads start on first need; where the system refuses more, or another
-/// caller is using them, fewer take part.
+/// when every call has. Threads start on first need; where the system refuses more, fewer take
+/// part.
 void run_on_workers(std::size_t helpers, const std::function<void()>& task);
 
 /// Whether this thread is inside such a task.

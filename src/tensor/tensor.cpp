@@ -1,5 +1,6 @@
 #include "tenspect/tensor.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "base/byte_order.hpp"
@@ -9,6 +10,7 @@
 #include "layout/dtype_table.hpp"
 #include "layout/shape.hpp"
 #include "tensor/passes/reading.hpp"
+#include "tensor/passes/writing.hpp"
 #include "tensor/storage/lazy_cast.hpp"
 #include "tensor/storage/lazy_copy.hpp"
 #include "tensor/storage/saved_storage.hpp"
@@ -48,6 +50,16 @@ Tensor Tensor::from_bytes(DType dtype, Shape shape, std::span<const std::byte> b
   }
   return {dtype, std::move(layout),
           Existing{saved_storage(dtype, whole(memory_source(std::string(text_of(bytes)))))}};
+}
+
+Tensor Tensor::borrow(DType dtype, Layout layout, std::span<const std::byte> bytes) {
+  return borrow(dtype, std::move(layout), bytes, nullptr);
+}
+
+Tensor Tensor::borrow(DType dtype, Layout layout, std::span<const std::byte> bytes,
+                      std::shared_ptr<const void> owner) {
+  return {dtype, std::move(layout),
+          Existing{saved_storage(dtype, whole(memory_source(bytes, std::move(owner))))}};
 }
 
 std::string_view Tensor::dtype_name() const {
@@ -129,6 +141,26 @@ Scalar Tensor::at(const Index& index) const {
   alignas(Complex) std::array<std::byte, sizeof(Complex)> element{};
   readable_storage(*this).gather(Layout({}, {}, layout_.position_of(index)), element.data());
   return decode_scalar(dtype_, element.data());
+}
+
+void Tensor::copy_to(std::span<std::byte> out) const {
+  if (std::ssize(out) != size_bytes()) {
+    fail(ErrorKind::BadUsage, "{} {} takes {}, but the buffer has {}", dtype_name(),
+         list_text(shape()), count_text(size_bytes(), "byte"), count_text(std::ssize(out)));
+  }
+  if (!is_packed(dtype_) && dtype_ != DType::Opaque) {
+    read_whole(*this, out.data());
+    return;
+  }
+  stream_packed_or_blocks(*this, [&](std::span<const std::byte> bytes) {
+    std::copy(bytes.begin(), bytes.end(), out.begin());
+    out = out.subspan(bytes.size());
+  });
+}
+
+void Storage::read_blocks(std::int64_t /*first*/, std::span<std::byte> /*out*/) const {
+  fail(ErrorKind::Unsupported, Hint{"add {}", {{"cast", "float32"}}},
+       "the quantised values are no longer in whole blocks");
 }
 
 const Storage& readable_storage(const Tensor& tensor) {

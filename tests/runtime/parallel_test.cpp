@@ -10,7 +10,7 @@
 
 namespace tenspect::test {
 
-TEST_CASE("every job runs once, nested ones too", "[base][parallel]") {
+TEST_CASE("every job runs once, nested ones too", "[runtime][parallel]") {
   with_threads(GENERATE(1U, 3U, 64U), [] {
     std::vector<std::atomic<int>> runs(1000);
     parallel_for(100, [&](std::int64_t outer) {
@@ -20,7 +20,7 @@ TEST_CASE("every job runs once, nested ones too", "[base][parallel]") {
   });
 }
 
-TEST_CASE("the lowest job's error wins, whatever the thread count", "[base][parallel]") {
+TEST_CASE("the lowest job's error wins, whatever the thread count", "[runtime][parallel]") {
   with_threads(GENERATE(1U, 3U, 64U), [] {
     const auto job = [](std::int64_t number) {
       if (number >= 40) {
@@ -34,7 +34,7 @@ TEST_CASE("the lowest job's error wins, whatever the thread count", "[base][para
   });
 }
 
-TEST_CASE("results fold in order across waves", "[base][parallel]") {
+TEST_CASE("results fold in order across waves", "[runtime][parallel]") {
   with_threads(8, [] {
     std::vector<std::int64_t> expected(100);
     std::iota(expected.begin(), expected.end(), 0);
@@ -46,7 +46,7 @@ TEST_CASE("results fold in order across waves", "[base][parallel]") {
   });
 }
 
-TEST_CASE("workers that want more memory than the budget all finish", "[base][parallel]") {
+TEST_CASE("workers that want more memory than the budget all finish", "[runtime][parallel]") {
   with_threads(16, [] {
     std::atomic<int> distinct_pairs{0};
     parallel_for(32, [&](std::int64_t /*number*/) {

@@ -12,6 +12,7 @@
 #include "layout/axis_fusion.hpp"
 #include "layout/dtype_table.hpp"
 #include "runtime/parallel.hpp"
+#include "runtime/progress.hpp"
 #include "runtime/scratch.hpp"
 #include "tensor/storage/lazy_copy.hpp"
 #include "tensor/storage/storage.hpp"
@@ -21,9 +22,14 @@ namespace {
 
 /// All the tiles of one step of a pass fit the second-level cache together.
 constexpr std::int64_t kCacheTileBytes = 256 * kKiB;
+/// A square of float32 this large has rows of 5.7 KiB, which nears `kGoodReadBytes` on both sides.
 constexpr std::int64_t kCrossedTileBytes = 8 * kMiB;
+/// All the crossed tiles in flight, whatever the thread count.
 constexpr std::int64_t kPassBudgetBytes = 128 * kMiB;
+/// Crossed reads in row-major order: a block of a 1 GiB square has 512 rows, so 2 KiB in each read.
 constexpr std::int64_t kInOrderBlockBytes = 32 * kMiB;
+/// Copies from one buffer take turns, so one thread copies while another computes.
+constexpr std::size_t kDeviceReaders = 2;
 /// Shorter reads spend more time in the system call than in copying.
 constexpr std::int64_t kGoodReadBytes = 8 * kKiB;
 
@@ -31,8 +37,18 @@ Strides access_strides_of(const Tensor& tensor) {
   return readable_storage(tensor).access_strides(tensor.layout());
 }
 
-bool is_sequential(const Tensor& tensor) {
-  return tensor.handle().is_existing() && tensor.handle().get()->access() == Access::Sequential;
+Access access_of(const Tensor& tensor) {
+  return tensor.handle().is_existing() ? tensor.handle().get()->access() : Access::Random;
+}
+
+/// A device's runs come before any other side's.
+TileOperand tile_operand_of(const Tensor& tensor, std::int64_t weight) {
+  return {access_strides_of(tensor),
+          access_of(tensor) == Access::Device ? kDeviceCopyBytes : weight};
+}
+
+std::int64_t tile_bytes_for(const Tensor& tensor, std::int64_t usual_bytes) {
+  return access_of(tensor) == Access::Device ? kDeviceCopyBytes : usual_bytes;
 }
 
 std::int64_t width_of(const Tensor& tensor) {
@@ -48,23 +64,24 @@ bool reads_well(const Tiling& tiling, const Tensor& tensor, const Strides& strid
 Pass plan_pass_over(std::span<const Tensor* const> tensors) {
   std::vector<TileOperand> operands;
   std::int64_t widest = 1;
-  bool has_sequential = false;
+  std::int64_t tile_bytes = 0;
+  std::size_t max_workers = kAllWorkers;
   for (const Tensor* tensor : tensors) {
-    operands.push_back({access_strides_of(*tensor)});
+    operands.push_back(tile_operand_of(*tensor, 1));
     widest = std::max(widest, width_of(*tensor));
-    has_sequential = has_sequential || is_sequential(*tensor);
+    tile_bytes =
+        std::max(tile_bytes, tile_bytes_for(*tensor, kCacheTileBytes / std::ssize(tensors)));
+    max_workers = std::min(max_workers, most_readers(*tensor));
   }
   const Shape& shape = tensors[0]->shape();
-  Tiling tiling = balanced_tiling(shape, operands, kCacheTileBytes / widest / std::ssize(tensors));
-  std::size_t max_workers = kAllWorkers;
+  Tiling tiling = balanced_tiling(shape, operands, tile_bytes / widest);
   for (std::size_t side = 0; side < tensors.size(); ++side) {
     if (!reads_well(tiling, *tensors[side], operands[side].strides)) {
-      tiling = balanced_tiling(shape, operands, kCrossedTileBytes / widest);
-      max_workers = kPassBudgetBytes / kCrossedTileBytes / tensors.size();
-      break;
+      return {balanced_tiling(shape, operands, kCrossedTileBytes / widest),
+              std::min(max_workers, kPassBudgetBytes / kCrossedTileBytes / tensors.size())};
     }
   }
-  return {std::move(tiling), has_sequential ? 1 : max_workers};
+  return {std::move(tiling), max_workers};
 }
 
 /// Reads a large box in tiles that suit its storage, on all threads.
@@ -72,8 +89,9 @@ void read_box_in_parallel(const Tensor& tensor, const Box& box, std::byte* out) 
   const std::size_t width = unpacked_width(tensor.dtype());
   const Tensor part = tensor.with_layout(restricted(tensor.layout(), box));
   const Layout dense = Layout::contiguous(box.extent);
-  const std::array<TileOperand, 2> sides{{{access_strides_of(part), 32}, {dense.strides(), 1}}};
-  const Tiling tiles = balanced_tiling(box.extent, sides, 4 * kCacheTileBytes / width_of(tensor));
+  const std::array<TileOperand, 2> sides{{tile_operand_of(part, 32), {dense.strides(), 1}}};
+  const Tiling tiles = balanced_tiling(
+      box.extent, sides, tile_bytes_for(tensor, 4 * kCacheTileBytes) / width_of(tensor));
   parallel_for(
       tiles.size(),
       [&](std::int64_t number) {
@@ -83,12 +101,36 @@ void read_box_in_parallel(const Tensor& tensor, const Box& box, std::byte* out) 
         copy_strided(width, elements.data(), Layout::contiguous(tile.extent), out,
                      restricted(dense, tile));
       },
-      is_sequential(tensor) ? 1 : kAllWorkers);
+      most_readers(tensor));
+}
+
+/// A device's tensor as the same view of a temporary file, copied there in the device's own order.
+Tensor staged_on_host(const Tensor& tensor) {
+  const std::vector<std::size_t> order = axes_by_stride(access_strides_of(tensor));
+  const Layout stored = tensor.layout().permuted(order);
+  const Layout dense = Layout::contiguous(stored.shape());
+  Strides strides(tensor.rank());
+  for (std::size_t axis = 0; axis < order.size(); ++axis) {
+    strides[order[axis]] = dense.strides()[axis];
+  }
+  return {tensor.dtype(), Layout(tensor.shape(), std::move(strides), 0),
+          Existing{spooled_elements(tensor.with_layout(stored))}};
 }
 
 }  // namespace
 
+std::size_t most_readers(const Tensor& tensor) {
+  const Access access = access_of(tensor);
+  return access == Access::Sequential ? 1 : access == Access::Device ? kDeviceReaders : kAllWorkers;
+}
+
+void read_whole(const Tensor& tensor, std::byte* out) {
+  const Tensor folded = with_copies_folded(tensor);
+  read_box_in_parallel(folded, {Index(folded.rank()), folded.shape()}, out);
+}
+
 void read_box(const Tensor& tensor, const Box& box, std::byte* out) {
+  throw_if_cancelled();
   const Storage& storage = readable_storage(tensor);
   if (box.element_count() > 0) {
     storage.gather(restricted(tensor.layout(), box), out);
@@ -103,7 +145,7 @@ Pass plan_pass(const Tensor& first, const Tensor& second) {
 
 std::int64_t pass_cost(const Tensor& tensor) {
   const std::int64_t cost = std::min(tensor.element_count(), kGiB * kGiB / 16) * width_of(tensor);
-  return is_sequential(tensor) ? -cost : cost;
+  return access_of(tensor) == Access::Sequential ? -cost : cost;
 }
 
 Tensor in_storage_order(const Tensor& tensor) {
@@ -123,12 +165,20 @@ Tensor in_storage_order(const Tensor& tensor) {
 
 void read_in_order(const Tensor& tensor,
                    const std::function<void(std::span<const std::byte>)>& consume) {
-  const Tensor folded = with_copies_folded(tensor);
+  Tensor folded = with_copies_folded(tensor);
   const std::int64_t width = width_of(folded);
-  Tiling tiling = row_major_tiling(folded.shape(), kCacheTileBytes / width);
-  const bool is_crossed = !reads_well(tiling, folded, access_strides_of(folded));
+  Tiling tiling = row_major_tiling(folded.shape(), tile_bytes_for(folded, kCacheTileBytes) / width);
+  const Strides strides = access_strides_of(folded);
+  const std::vector<std::size_t> order = axes_by_stride(strides);
+  // Each block of a permuted view takes a little from all over a device's buffer.
+  const bool is_scattered = access_of(folded) == Access::Device && tiling.size() > 1 &&
+                            !std::is_sorted(order.begin(), order.end());
+  const bool is_crossed = is_scattered || !reads_well(tiling, folded, strides);
   if (is_crossed) {
     tiling = row_major_tiling(folded.shape(), kInOrderBlockBytes / width);
+  }
+  if (is_scattered && tiling.size() > 1) {
+    folded = staged_on_host(folded);
   }
   for (std::int64_t number = 0; number < tiling.size(); ++number) {
     const Box box = tiling[number];

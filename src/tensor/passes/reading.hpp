@@ -11,7 +11,7 @@
 
 namespace tenspect {
 
-// Values are read as unpacked elements (see core/dtype_table.hpp); kernels/decode.hpp turns them
+// Values are read as unpacked elements (see layout/dtype_table.hpp); kernels/decode.hpp turns them
 // into numbers. Everything here throws `Error` if a tensor has an `unreadable_reason`.
 
 /// Writes the elements of `box` to `out`, row-major and with no gaps, on this thread.
@@ -20,14 +20,20 @@ void read_box(const Tensor& tensor, const Box& box, std::byte* out);
 /// How to visit tensors of one shape together, with `parallel_for` or `map_then_fold`.
 struct Pass {
   /// Cache-sized where the layouts agree, and up to 8 MiB for each tensor where they do not.
-  /// It never depends on the thread count.
+  /// On a device, one large copy each. It never depends on the thread count.
   Tiling tiling;
   /// Keeps the boxes in flight within the memory budget; 1 for a sequential source.
   std::size_t max_workers;
 };
 
+/// The most threads that a pass over `tensor` should use.
+[[nodiscard]] std::size_t most_readers(const Tensor& tensor);
+
 [[nodiscard]] Pass plan_pass(const Tensor& tensor);
 [[nodiscard]] Pass plan_pass(const Tensor& first, const Tensor& second);
+
+/// Writes all the elements to `out`, row-major and with no gaps, on all threads.
+void read_whole(const Tensor& tensor, std::byte* out);
 
 /// The tensor's entry for `parallel_by_cost`.
 [[nodiscard]] std::int64_t pass_cost(const Tensor& tensor);

@@ -17,6 +17,7 @@
 namespace tenspect {
 namespace {
 
+/// A tile is still in the second-level cache when its sums are taken.
 constexpr std::int64_t kStatisticsTileBytes = 256 * kKiB;
 
 /// The values that the sketch counts: all of a small tensor, and one from each of 4,096 equal
@@ -76,7 +77,8 @@ class SketchSample {
 
   [[nodiscard]] bool is_complete() const { return spacing_ <= 1; }
 
-  /// Each lies at another place in its stretch, so that no column is picked every time.
+  /// Each lies at another place in its stretch, so that no column is picked every time: 40,503 is
+  /// 2^16 over the golden ratio, as in Fibonacci hashing.
   [[nodiscard]] std::int64_t position_of(std::int64_t slot) const {
     const auto golden = static_cast<std::uint16_t>(slot * 40503);
     return static_cast<std::int64_t>((static_cast<double>(slot) + golden / 65537.0) * spacing_);
@@ -101,11 +103,12 @@ Scalar extreme_as(DType dtype, Wide value) {
 }  // namespace
 
 StatisticsPass statistics_pass(const Tensor& tensor) {
-  const bool is_sequential = readable_storage(tensor).access() == Access::Sequential;
+  const bool is_on_device = readable_storage(tensor).access() == Access::Device;
   const Tensor ordered = in_storage_order(tensor);
   const DType dtype = tensor.dtype();
   const auto width = static_cast<std::int64_t>(unpacked_width(dtype));
-  const Tiling tiling = row_major_tiling(ordered.shape(), kStatisticsTileBytes / width);
+  const Tiling tiling = row_major_tiling(
+      ordered.shape(), (is_on_device ? kDeviceCopyBytes : kStatisticsTileBytes) / width);
   const Layout dense = Layout::contiguous(ordered.shape());
   SketchSample sample(dtype, ordered.element_count());
   const bool is_in_order = tensor.layout().is_contiguous() && saved_bytes_of(tensor) != nullptr;
@@ -133,7 +136,7 @@ StatisticsPass statistics_pass(const Tensor& tensor) {
         finish_work(packed_bytes(dtype, count));
         return moments_of(dtype, elements.data(), static_cast<std::size_t>(count));
       },
-      merge, is_sequential ? 1 : kAllWorkers);
+      merge, most_readers(tensor));
 
   Statistics& result = pass.statistics;
   result = {std::nullopt, moments.nan_count, moments.infinity_count, moments.zero_count};
@@ -146,6 +149,9 @@ StatisticsPass statistics_pass(const Tensor& tensor) {
   return pass;
 }
 
-Statistics statistics(const Tensor& tensor) { return statistics_pass(tensor).statistics; }
+Statistics statistics(const Tensor& tensor) {
+  expect_work_if_idle(tensor.size_bytes());
+  return statistics_pass(tensor).statistics;
+}
 
 }  // namespace tenspect

@@ -40,6 +40,9 @@ std::int64_t crossed_block_bytes(const Tensor& tensor) {
 
 Pass plan_blocks(const Tensor& tensor, const Layout& dense, std::int64_t width) {
   const Storage& storage = readable_storage(tensor);
+  if (storage.access() == Access::Device) {
+    return plan_pass(tensor);
+  }
   const std::array<TileOperand, 2> sides{
       {{storage.access_strides(tensor.layout()), 1}, {dense.strides(), kWriteWeight}}};
   Pass pass{balanced_tiling(tensor.shape(), sides, kStraightBlockBytes / width), kAllWorkers};
@@ -97,6 +100,7 @@ void append_packed(OutputFile& file, std::span<const NamedTensors::Entry* const>
     costs.push_back(pass_cost(entry->tensor));
     total_bytes = checked_add(total_bytes, entry->tensor.size_bytes());
   }
+  expect_work_if_idle(total_bytes);
   const std::int64_t start_bytes = file.claim(total_bytes);
   parallel_by_cost(costs, [&](std::size_t number) {
     const NamedTensors::Entry& entry = *tensors[number];
@@ -108,6 +112,7 @@ void append_packed(OutputFile& file, std::span<const NamedTensors::Entry* const>
 void stream_packed(const Tensor& tensor,
                    const std::function<void(std::span<const std::byte>)>& consume) {
   const DTypeInfo& info = info_of(tensor.dtype());
+  expect_work_if_idle(tensor.size_bytes());
   const auto hand_over = [&](std::span<const std::byte> bytes) {
     consume(bytes);
     finish_work(std::ssize(bytes));
@@ -117,7 +122,8 @@ void stream_packed(const Tensor& tensor,
     return;
   }
   if (info.block_bytes > 1) {
-    fail("{} cannot be written (add --cast float32)", info.name);
+    fail(ErrorKind::Unsupported, Hint{"add {}", {{"cast", "float32"}}}, "{} cannot be written",
+         info.name);
   }
   // A run may end in the middle of a byte, so its last elements wait for the next.
   std::vector<std::byte> waiting;
@@ -132,6 +138,31 @@ void stream_packed(const Tensor& tensor,
     pack_first(std::ssize(waiting) - std::ssize(waiting) % info.block_elements);
   });
   pack_first(std::ssize(waiting));
+}
+
+void stream_packed_or_blocks(const Tensor& tensor,
+                             const std::function<void(std::span<const std::byte>)>& consume) {
+  const Storage& storage = readable_storage(tensor);
+  const DTypeInfo& info = info_of(tensor.dtype());
+  if (kind_of(info.dtype) != DTypeKind::Quantised) {
+    stream_packed(tensor, consume);
+    return;
+  }
+  const Layout& layout = tensor.layout();
+  if (!layout.is_contiguous() || layout.offset() % info.block_elements != 0 ||
+      layout.element_count() % info.block_elements != 0) {
+    fail(ErrorKind::Unsupported, Hint{"add {}", {{"cast", "float32"}}},
+         "the view breaks {} blocks apart", info.name);
+  }
+  const Tiling runs({layout.element_count() / info.block_elements},
+                    {kDeviceCopyBytes / info.block_bytes});
+  for (std::int64_t number = 0; number < runs.size(); ++number) {
+    throw_if_cancelled();
+    const Box run = runs[number];
+    const Scratch blocks(static_cast<std::size_t>(run.extent[0] * info.block_bytes));
+    storage.read_blocks(layout.offset() / info.block_elements + run.start[0], blocks.bytes());
+    consume(blocks.bytes());
+  }
 }
 
 }  // namespace tenspect

@@ -67,7 +67,7 @@ void ComputedStorage::gather(const Layout& view, std::byte* out) const {
       done += box.element_count();
     }
   };
-  gather_runs(read, width_bytes_, view, out);
+  gather_runs(read, access(), width_bytes_, view, out);
 }
 
 Strides ComputedStorage::access_strides(const Layout& view) const {

@@ -63,6 +63,8 @@ class LazyCopy final : public ComputedStorage {
   Tensor source_;
 };
 
+}  // namespace
+
 std::shared_ptr<const Storage> spooled_elements(const Tensor& tensor) {
   const auto spool = std::make_shared<Spool>();
   read_in_order(tensor, [&](std::span<const std::byte> elements) { spool->append(elements); });
@@ -70,8 +72,6 @@ std::shared_ptr<const Storage> spooled_elements(const Tensor& tensor) {
   const DType plain = unpacked_width(tensor.dtype()) == 1 ? DType::UInt8 : DType::Float32;
   return saved_storage(is_packed(tensor.dtype()) ? plain : tensor.dtype(), whole(spool));
 }
-
-}  // namespace
 
 std::shared_ptr<const Storage> lazy_copy(const Tensor& tensor) {
   return std::make_shared<LazyCopy>(tensor.with_layout(fuse_axes(tensor.layout())));

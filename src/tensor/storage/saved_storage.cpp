@@ -46,11 +46,21 @@ class SavedStorage final : public Storage {
     const auto read = [this](std::int64_t first, std::int64_t count, std::byte* run) {
       is_packed(dtype_) ? read_packed(first, count, run) : read_plain(first, count, run);
     };
-    gather_runs(read, width_bytes(), view, out);
+    gather_runs(read, access(), width_bytes(), view, out);
   }
 
   [[nodiscard]] Access access() const override { return bytes_.source->access(); }
-  [[nodiscard]] const ByteRange* saved_bytes() const override { return &bytes_; }
+  [[nodiscard]] const ByteRange* saved_bytes() const override {
+    return access() == Access::Device ? nullptr : &bytes_;
+  }
+
+  void read_blocks(std::int64_t first, std::span<std::byte> out) const override {
+    const std::int64_t block_bytes = info_of(dtype_).block_bytes;
+    bytes_.source->read(bytes_.offset_bytes + first * block_bytes, out);
+    if (kind_of(dtype_) == DTypeKind::Quantised && encoding_.byte_order == ByteOrder::Big) {
+      swap_block_bytes(dtype_, out.data(), out.size() / block_bytes);
+    }
+  }
 
  private:
   void read_plain(std::int64_t first, std::int64_t count, std::byte* out) const {
@@ -71,12 +81,13 @@ class SavedStorage final : public Storage {
   }
 
   void read_packed(std::int64_t first, std::int64_t count, std::byte* out) const {
-    constexpr std::int64_t kStepElements = 64 * kKiB;
+    // A file's blocks are decoded while they are in the second-level cache.
+    const std::int64_t step_elements = access() == Access::Device ? kDeviceCopyBytes : 64 * kKiB;
     const std::int64_t block_elements = info_of(dtype_).block_elements;
     const auto width = static_cast<std::int64_t>(unpacked_width(dtype_));
     while (count > 0) {
       const std::int64_t skipped = first % block_elements;
-      const std::int64_t taken = std::min(count, kStepElements - skipped);
+      const std::int64_t taken = std::min(count, step_elements - skipped);
       const std::int64_t blocks = divide_rounding_up(skipped + taken, block_elements);
       if (blocks * block_elements == taken && reinterpret_cast<std::uintptr_t>(out) % width == 0) {
         unpack_blocks(first / block_elements, blocks, out);
@@ -93,15 +104,11 @@ class SavedStorage final : public Storage {
   }
 
   void unpack_blocks(std::int64_t first, std::int64_t count, std::byte* out) const {
-    const std::int64_t block_bytes = info_of(dtype_).block_bytes;
-    const Scratch packed(static_cast<std::size_t>(count * block_bytes));
-    bytes_.source->read(bytes_.offset_bytes + first * block_bytes, packed.bytes());
+    const Scratch packed(static_cast<std::size_t>(count * info_of(dtype_).block_bytes));
+    read_blocks(first, packed.bytes());
     if (kind_of(dtype_) != DTypeKind::Quantised) {
       unpack_bits(dtype_, packed.bytes(), out);
       return;
-    }
-    if (encoding_.byte_order == ByteOrder::Big) {
-      swap_block_bytes(dtype_, packed.data(), static_cast<std::size_t>(count));
     }
     dequantise(dtype_, packed.data(), static_cast<std::size_t>(count),
                reinterpret_cast<float*>(out));

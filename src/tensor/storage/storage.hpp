@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "io/source.hpp"
@@ -9,6 +10,10 @@
 #include "tenspect/tensor.hpp"
 
 namespace tenspect {
+
+/// A copy from a device has a fixed cost of about 10 µs, in which PCIe moves 256 KiB. At this size
+/// that is 6% of the copy.
+inline constexpr std::int64_t kDeviceCopyBytes = std::int64_t{4} << 20;
 
 /// A numbered run of elements that a `Layout` indexes. Immutable, and safe from any thread.
 class Storage {
@@ -32,9 +37,14 @@ class Storage {
   [[nodiscard]] virtual Strides access_strides(const Layout& view) const { return view.strides(); }
   [[nodiscard]] virtual Access access() const { return Access::Random; }
 
-  /// The saved bytes whose start is position 0; null if the elements are computed.
+  /// The saved bytes whose start is position 0; null if the elements are computed, or lie
+  /// on a device.
   /// Tensors share a storage when their ranges have the same source, offset and size.
   [[nodiscard]] virtual const ByteRange* saved_bytes() const { return nullptr; }
+
+  /// Fills `out` with the blocks of a quantised dtype from block `first` on, little-endian.
+  /// Throws `Error` if the elements are computed.
+  virtual void read_blocks(std::int64_t first, std::span<std::byte> out) const;
 
   /// Why `gather` would fail, as a phrase such as "strings have no numeric values"; else empty.
   [[nodiscard]] virtual std::string unreadable_reason() const { return {}; }

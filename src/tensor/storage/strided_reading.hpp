@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "io/source.hpp"
 #include "tenspect/layout.hpp"
 
 namespace tenspect {
@@ -13,7 +14,7 @@ using RunReader = std::function<void(std::int64_t first, std::int64_t count, std
 
 /// Gathers `view` into `out`, row-major, from elements that can only be read in runs. It reads
 /// what the view needs, and the gaps between its elements only where another read would cost more.
-void gather_runs(const RunReader& read, std::size_t width_bytes, const Layout& view,
+void gather_runs(const RunReader& read, Access access, std::size_t width_bytes, const Layout& view,
                  std::byte* out);
 
 }  // namespace tenspect
