@@ -65,7 +65,8 @@ target_include_directories(tenspect_library PRIVATE src PUBLIC
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tenspect_library PUBLIC fmt::fmt PRIVATE
-                      Threads::Threads Iconv::Iconv ZLIB::ZLIB PkgConfig::minizip PkgConfig::re2
+                      Threads::Threads Iconv::Iconv ZLIB::ZLIB PkgConfig::libdeflate PkgConfig::minizip
+                      PkgConfig::re2
                       "$<BUILD_INTERFACE:tenspect_json;tenspect_highway>"
                       "$<BUILD_INTERFACE:tenspect_utf8cpp>")
 

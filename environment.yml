@@ -13,6 +13,7 @@ dependencies:
   - libhwy
   - libiconv
   - libpng
+  - libdeflate
   - minizip
   - nlohmann_json
   - re2

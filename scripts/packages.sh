@@ -1,7 +1,7 @@
 # Sourced by the other scripts: installs the Debian or Ubuntu packages that are missing.
 
 build_packages=(g++ cmake make pkg-config libcli11-dev libfmt-dev nlohmann-json3-dev libhwy-dev
-                libminizip-dev zlib1g-dev libre2-dev libpng-dev libutfcpp-dev)
+                libminizip-dev zlib1g-dev libre2-dev libpng-dev libutfcpp-dev libdeflate-dev)
 # On newer systems this one pulls in libcatch2-dev.
 test_packages=(catch2)
 lint_packages=(clang clang-format clang-tidy jq)
