@@ -17,6 +17,12 @@ struct Tolerance {
   std::optional<double> max_rel_rmse;
 };
 
+struct DifferingValue {
+  Index index;
+  Scalar expected;
+  Scalar actual;
+};
+
 /// The error figures cover the positions where both values are finite.
 struct Comparison {
   bool passes = true;
@@ -39,6 +45,8 @@ struct Comparison {
   /// The smallest `atol` with which every value passes, beside the given `rtol`; empty if there
   /// is none.
   std::optional<double> min_atol;
+  /// The Euclidean norm of the expected values.
+  double expected_norm = 0;
 };
 
 /// Compares tensors of one shape, whatever their dtypes and layouts. Integers compare exactly over

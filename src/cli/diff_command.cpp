@@ -1,60 +1,76 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "checkpoint/overwrite_guard.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
-#include "commands/diff/diff.hpp"
+#include "commands/diff/pairing.hpp"
 #include "commands/heat_map.hpp"
 #include "report/diff/diff_report.hpp"
 #include "report/picture/heat_map_png.hpp"
 #include "report/picture/heat_map_text.hpp"
+#include "tensor/passes/compare_pass.hpp"
+#include "tenspect/diff.hpp"
 
 namespace tenspect {
 namespace {
 
 DiffOptions diff_options(const Arguments& arguments) {
-  DiffOptions options;
-  options.tolerance = {arguments.number("--rtol").value_or(0),
-                       arguments.number("--atol").value_or(0), arguments.number("--max-rel-rmse")};
-  require_valid(options.tolerance);
-  if (arguments.has("--structure")) {
-    options.depth = DiffDepth::Structure;
-    if (arguments.has("--heatmap") || arguments.has("--png")) {
-      fail("--structure reads no values, so --heatmap and --png have nothing to draw");
-    }
+  const std::optional<std::string> order_path = arguments.text("--order");
+  DiffOptions options{.rtol = arguments.number("--rtol").value_or(0),
+                      .atol = arguments.number("--atol").value_or(0),
+                      .max_rel_rmse = arguments.number("--max-rel-rmse"),
+                      .ignore_dtype = arguments.has("--ignore-dtype"),
+                      .structure = arguments.has("--structure"),
+                      .common = arguments.has("--common"),
+                      .allow_skipped = arguments.has("--allow-skipped"),
+                      .rename = arguments.all("--rename"),
+                      .only = arguments.all("--only"),
+                      .exclude = arguments.all("--exclude"),
+                      .order = order_path ? read_order(*order_path) : std::vector<std::string>{}};
+  require_valid(options.tolerance());
+  if (options.structure && (arguments.has("--heatmap") || arguments.has("--png"))) {
+    fail(ErrorKind::BadUsage,
+         "--structure reads no values, so --heatmap and --png have nothing to draw");
   }
-  if (arguments.has("--ignore-dtype")) {
-    options.dtypes = DTypeRule::Ignored;
-  }
-  PairingOptions& pairing = options.pairing;
-  pairing.renames = arguments.all("--rename");
-  pairing.selection = selection_of(arguments);
-  if (arguments.has("--common")) {
-    pairing.unpaired = UnpairedTensors::Ignored;
-  }
-  if (const std::optional<std::string> path = arguments.text("--order")) {
-    pairing.order = read_order(*path);
-  }
-  const std::optional<RawFormat> raw = open_options(arguments).raw;
-  pairing.is_raw_shapeless = raw && !raw->shape;
   return options;
 }
 
-DiffResult diff_operands(const Arguments& arguments, const DiffOptions& options, Console& console) {
-  const Operand expected_operand = parse_operand(arguments.operands()[0]);
-  const Operand actual_operand = parse_operand(arguments.operands()[1]);
-  if (expected_operand.path == "-" && actual_operand.path == "-") {
-    fail("standard input can be only one of EXPECTED and ACTUAL");
+DiffResult diff_operands(const Arguments& arguments, const DiffOptions& options) {
+  const std::vector<std::string>& operands = arguments.operands();
+  if (parse_operand(operands[0]).path == "-" && parse_operand(operands[1]).path == "-") {
+    fail(ErrorKind::BadUsage, "standard input can be only one of EXPECTED and ACTUAL");
   }
-  const TensorFile expected = open_operand(expected_operand, open_options(arguments));
-  console.notes(expected.notes);
-  const TensorFile actual = open_operand(actual_operand, open_options(arguments));
-  console.notes(actual.notes);
+  const DiffOperand expected(operands[0], open_options(arguments));
+  const DiffOperand actual(operands[1], open_options(arguments));
+  if (const std::optional<std::string> picture = arguments.text("--png")) {
+    require_no_loss(*picture, std::array{expected.file, actual.file}, arguments.all("--order"));
+  }
   const ProgressBar progress;
   return diff(expected, actual, options);
+}
+
+/// The first tensor that fails by its values, else the first that is not equal, else the first
+/// with values. Null if no values were compared.
+const TensorDiff* tensor_to_draw(const DiffResult& result) {
+  const auto rank = [](const TensorDiff& tensor) {
+    if (!tensor.comparison || tensor.expected->tensor.element_count() == 0) {
+      return 0;
+    }
+    return !tensor.comparison->passes ? 3 : !tensor.comparison->is_equal ? 2 : 1;
+  };
+  const auto best = std::max_element(
+      result.tensors.begin(), result.tensors.end(),
+      [&](const TensorDiff& left, const TensorDiff& right) { return rank(left) < rank(right); });
+  return best != result.tensors.end() && rank(*best) > 0 ? &*best : nullptr;
 }
 
 void draw_errors(const Arguments& arguments, const DiffResult& result, Console& console) {
@@ -64,11 +80,11 @@ void draw_errors(const Arguments& arguments, const DiffResult& result, Console& 
     return;
   }
   const auto map_in = [&](GridSize grid) {
-    return error_heat_map(tensor->pair.expected->tensor, tensor->pair.actual->tensor, grid);
+    return error_heat_map(tensor->expected->tensor, tensor->actual->tensor, grid);
   };
   if (const std::optional<std::string> path = arguments.text("--png")) {
-    write_heat_map_png(*path, map_in(kPngGrid), tensor->pair.name);
-    console.note(fmt::format("{} shows the errors of {}", *path, tensor->pair.name));
+    write_heat_map_png(*path, map_in(kPngGrid), tensor->name);
+    console.note(fmt::format("{} shows the errors of {}", *path, tensor->name));
   }
   if (!arguments.has("--heatmap")) {
     return;
@@ -80,23 +96,25 @@ void draw_errors(const Arguments& arguments, const DiffResult& result, Console& 
   } else {
     const TextOutput& out = console.text();
     out.line();
-    out.line(out.style.painted(Tone::Strong, printable(tensor->pair.name)));
+    out.line(out.style.painted(Tone::Strong, printable(tensor->name)));
     draw_heat_map(out, map_in(terminal_grid(out.style)));
   }
 }
 
 ExitCode run_diff(const Arguments& arguments, Console& console) {
   if (arguments.operands().size() != 2) {
-    fail("diff takes two operands, EXPECTED and ACTUAL, not {}", arguments.operands().size());
+    fail(ErrorKind::BadUsage, "diff takes two operands, EXPECTED and ACTUAL, not {}",
+         arguments.operands().size());
   }
   if (const std::optional<std::string> path = arguments.text("--png")) {
     require_png_path(*path);
   }
   const DiffOptions options = diff_options(arguments);
-  if (options.tolerance.max_rel_rmse && (arguments.has("--rtol") || arguments.has("--atol"))) {
+  if (options.max_rel_rmse && (arguments.has("--rtol") || arguments.has("--atol"))) {
     console.note("--max-rel-rmse decides what passes; --rtol and --atol only count mismatches");
   }
-  const DiffResult result = diff_operands(arguments, options, console);
+  const DiffResult result = diff_operands(arguments, options);
+  console.skipped(result.skipped);
   console.notes(result.notes);
   for (const Error& error : result.errors) {
     console.error(error);
@@ -108,8 +126,8 @@ ExitCode run_diff(const Arguments& arguments, Console& console) {
       write_errors(json, result.errors);
     }
     json.end_object();
-  } else if (!result.tensors.empty()) {
-    write_diff_text(console.text(), result, options);
+  } else if (!result.tensors.empty() || result.numbers_compared > 0) {
+    write_diff_text(console.text(), result);
   }
   if (arguments.has("--heatmap") || arguments.has("--png")) {
     draw_errors(arguments, result, console);
@@ -130,9 +148,13 @@ Command diff_command() {
       {"tenspect diff reference.npz port.safetensors --rtol 1e-4 --atol 1e-6",
        "tenspect diff f16.gguf q8.gguf --max-rel-rmse 0.01 --ignore-dtype",
        "tenspect diff old.pt new.safetensors --structure --rename '^module\\.='"},
+      // The last tolerance counts, so that advice can be added to a command as it stands.
       {{"--rtol", "R", "Let a value differ by R times the expected one (default 0)"},
-       {"--atol", "A", "Let a value differ by A more than that (default 0)"},
-       {"--max-rel-rmse", "X", "Pass a tensor whose error has at most X times its norm"},
+       {"--atol", "A", "Let a value differ by A more than that (default 0); the last counts",
+        Repetition::Repeatable},
+       {"--max-rel-rmse", "X",
+        "Pass a tensor whose error has at most X times its norm; the last counts",
+        Repetition::Repeatable},
        {"--ignore-dtype", "", "Pass tensors whose dtypes differ if their values pass"},
        {"--rename", "REGEX=NEW", "Rewrite ACTUAL's names before pairing", Repetition::Repeatable},
        {"--common", "", "Ignore the tensors that have no partner"},
@@ -140,6 +162,7 @@ Command diff_command() {
        {"--structure", "", "Compare only names, shapes and dtypes, from the headers"},
        {"--heatmap", "", "Draw where the errors of the first differing tensor lie"},
        {"--png", "FILE", "Write that heat map as a picture"},
+       kAllowSkippedFlag,
        kOnlyFlag,
        kExcludeFlag},
       run_diff};

@@ -35,6 +35,7 @@ TEST_CASE("diff names the cause of each mistake in a port, across formats", "[di
   CHECK(json_at(outcome.out, "/tensors/0/mismatches") == "56");
   CHECK(json_at(outcome.out, "/tensors/0/first_mismatch") == "[0,1]");
   CHECK(json_at(outcome.out, "/tensors/1/cause/axis") == "0");
+  CHECK(json_at(outcome.out, "/tensors/1/cause/order/1") == "4");
   CHECK(json_at(outcome.out, "/tensors/2/cause") == "null");
   CHECK(json_string_at(outcome.out, "/tensors/3/cause/slice") == ":, 13:16");
   CHECK(json_string_at(outcome.out, "/tensors/5/cause/dtype") == "bfloat16");
@@ -95,7 +96,7 @@ TEST_CASE("a status is the first that applies, and --ignore-dtype changes only t
         "t4:values t2:close t1:equal t3:dtype");
 }
 
-TEST_CASE("single tensors pair whatever their names, and a raw one takes a shape", "[diff]") {
+TEST_CASE("an unnamed tensor pairs with a single one, and a raw one takes a shape", "[diff]") {
   TemporaryFolder folder;
   const Tensor matrix = arange(DType::Float32, {2, 3});
   folder.save("first.npy", matrix);
@@ -143,13 +144,13 @@ TEST_CASE("the suggested --rename pairs names that differ by a prefix", "[diff]"
   CHECK(suggestion({"a", "b"}, {"c", "d"}) == "none");
 }
 
-TEST_CASE("the --atol that the text gives passes every tensor, and a little less does not",
-          "[diff]") {
-  const std::string command =
-      std::string("tenspect diff ") + kDiffReference + " " + kDiffPort + " --exclude attn.out ";
-  CHECK(run_shell(command + "| tail -1").out == "The values would pass with --atol 3.758\n");
-  CHECK(run_shell(command + "--atol 3.758").out == Containing{"6 tensors: 2 equal, 4 close"});
-  CHECK(run_shell(command + "--atol 3.757").exit_code == 1);
+TEST_CASE("the --atol that the text gives passes, and a little less does not", "[diff]") {
+  const std::string command = std::string("tenspect diff ") + kDiffReference + " " + kDiffPort;
+  CHECK(run_shell(command + " | tail -1").out == "7 tensors: 5 differ, 2 equal\n");
+  const std::string rounded = command + " --only mlp.weight ";
+  CHECK(run_shell(rounded + "| tail -1").out == "The tensors would pass with --atol 0.00716\n");
+  CHECK(run_shell(rounded + "--atol 0.00716").out == Containing{"1 tensor: 1 close"});
+  CHECK(run_shell(rounded + "--atol 0.007159").exit_code == 1);
   CHECK(run_tenspect({"diff", kDiffReference, "data/diff/broken.safetensors"}).out ==
         Containing{"No tolerance would pass 1 tensor"});
 }
@@ -190,7 +191,7 @@ TEST_CASE("diff draws the errors of the first tensor whose values differ", "[dif
 TEST_CASE("an error near the float64 maximum is a difference, not bad input", "[diff]") {
   const Outcome outcome = run_shell("tenspect diff <(echo [0.0,0.0]) <(echo [1.7976e308,1.0])");
   CHECK(outcome.exit_code == 1);
-  CHECK(outcome.out == Containing{"--atol 1.7976e+308"});
+  CHECK(outcome.out == Containing{"max abs 1.798e+308"});
   CHECK(run_shell("tenspect diff a b --atol 1e999").err == Containing{"1e999"});
 }
 

@@ -2,11 +2,11 @@
 #include <functional>
 #include <limits>
 
-#include "commands/diff/diff.hpp"
 #include "layout/shape.hpp"
 #include "report/diff/cause_text.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
+#include "tenspect/diff.hpp"
 
 namespace tenspect::test {
 namespace {
@@ -63,12 +63,8 @@ Tensor rotary_interleaved(const Tensor& weight, std::int64_t heads) {
 
 /// The cause as the report words it; "passes" or "none" if there is none.
 std::string diagnosis(const Tensor& expected, const Tensor& actual, Tolerance tolerance = {}) {
-  TensorFile expected_file;
-  TensorFile actual_file;
-  expected_file.tensors.register_tensor("w", expected);
-  actual_file.tensors.register_tensor("w", actual);
   const TensorDiff found =
-      diff(expected_file, actual_file, {{}, tolerance, DiffDepth::Values, DTypeRule::Ignored})
+      diff(expected, actual, {tolerance.rtol, tolerance.atol, tolerance.max_rel_rmse, true})
           .tensors.at(0);
   return found.cause    ? cause_text(*found.cause, expected.shape())
          : found.passes ? "passes"
@@ -368,6 +364,73 @@ TEST_CASE("unrelated norm weights in bfloat16 have no cause", "[diff]") {
     };
     CHECK(diagnosis(around(1, seed), around(1.2, seed + 100)) == "none");
   }
+}
+
+TEST_CASE("a mask's fill makes no cause, but may be one", "[diff]") {
+  const auto masked = [](const Tensor& scores, double fill, double kept_share = 0) {
+    return with_each_changed(scores, [&](double value, int i) {
+      return i % 70 > 9 ? fill + kept_share * value : value;
+    });
+  };
+  const Tensor scores = gaussian_weights({90, 70});
+  const Tensor mask = masked(scores, -1e30);
+  const double infinity = std::numeric_limits<double>::infinity();
+  for (const Tolerance& tolerance : {Tolerance{}, Tolerance{0, 10}, Tolerance{0, 0, 0.04}}) {
+    CHECK(diagnosis(mask, masked(gaussian_weights({90, 70}, 2), -3e30), tolerance) == "none");
+    CHECK(diagnosis(mask, masked(scores, -1.1e30), tolerance) ==
+          "EXPECTED but for the fill value, -1.1e+30 in place of -1e+30");
+    CHECK(diagnosis(masked(scores, -infinity), mask, tolerance) == Containing{"fill value"});
+    CHECK(diagnosis(masked(scores, -1e4, 1), mask, tolerance) == Containing{"fill value"});
+  }
+  CHECK(diagnosis(masked(scores, 0), masked(scores, -100)) == Containing{"-100 in place of 0"});
+  CHECK(diagnosis(mask, with_each_changed(mask, [](double value, int) { return value / 8 + 3; })) ==
+        "EXPECTED / 8 + 3");
+}
+
+TEST_CASE("values that a sample misses among fills still count", "[diff]") {
+  const auto padded = [](std::uint64_t seed, double fill) {
+    return with_each_changed(gaussian_weights({200, 256}, seed),
+                             [&](double value, int i) { return i / 256 == 3 ? value : fill; });
+  };
+  CHECK(diagnosis(padded(1, -1e9), padded(2, -2e9), kQuantisedGate) == "none");
+}
+
+TEST_CASE("one outlier makes no cause", "[diff]") {
+  const auto with_peak = [](std::uint64_t seed, int place, double peak) {
+    return with_each_changed(gaussian_weights({40, 40}, seed),
+                             [&](double value, int i) { return i == place ? peak : value; });
+  };
+  const Tolerance loose{0, 0, 0.1};
+  CHECK(diagnosis(with_peak(1, 5, 8000), with_peak(2, 5, 2000), loose) == "none");
+  CHECK(diagnosis(with_peak(1, 5, 8000), with_peak(2, 200, 8000), loose) == "none");
+  CHECK(diagnosis(with_peak(1, 5, 8000), with_peak(1, 5, 2000), loose) == Containing{"region"});
+}
+
+TEST_CASE("a scale under float8's rounding is found to four digits, or for each row", "[diff]") {
+  const Tensor weight = gaussian_weights({48, 80}, 6, 0.05).cast(DType::BFloat16);
+  const Tensor codes = with_each_changed(
+      weight, [](double value, int) { return 1717 * value; }, DType::Float8E4M3FN);
+  const auto line = std::get<Affine>(diff(weight, codes).tensors.at(0).cause.value());
+  CHECK(std::abs(line.scale - 1717) <= line.scale_error);
+  CHECK(line.scale_error < 5);
+  const Tensor by_row = with_each_changed(
+      weight, [](double value, int i) { return (1000 + i / 80 % 6 * 100) * value; },
+      DType::Float8E4M3FN);
+  for (const Tolerance& tolerance : {Tolerance{}, Tolerance{0, 0, 0.1}}) {
+    CHECK(diagnosis(weight, by_row, tolerance) ==
+          "EXPECTED with a scale for each row, from 1000 to 1500");
+  }
+  CHECK(diagnosis(with_axes(by_row, {1, 0}), with_axes(weight, {1, 0})) ==
+        Containing{"a scale for each column"});
+}
+
+TEST_CASE("an order is shown up to where it departs", "[diff]") {
+  const Tensor rows = gaussian_weights({100, 9});
+  const std::vector<double> values = doubles_of(rows);
+  const Tensor swapped = with_each_changed(rows, [&](double value, int i) {
+    return i / 9 == 40 ? values[i + 270] : i / 9 == 70 ? values[i - 270] : value;
+  });
+  CHECK(diagnosis(rows, swapped) == Containing{"reordered to [0..39, 70, 41..69, 40, 71..99]"});
 }
 
 TEST_CASE("1 added in bfloat16 is found in a float32 dump", "[diff]") {

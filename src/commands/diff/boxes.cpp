@@ -1,54 +1,56 @@
 #include "commands/diff/boxes.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numbers>
 
-#include "base/fail.hpp"
 #include "kernels/decode.hpp"
-#include "layout/dtype_table.hpp"
 #include "layout/scalar_text.hpp"
-#include "tensor/passes/reading.hpp"
 
 namespace tenspect {
 
-double blend_of(const Scalar& value) {
+double real_of(const Scalar& value) {
   const auto* const complex = std::get_if<Complex>(&value);
   return complex != nullptr ? complex->real + complex->imag / std::numbers::phi : to_double(value);
 }
 
-LoadedBox::LoadedBox(const Tensor& tensor, const Box& box)
-    : dtype_(tensor.dtype()),
-      size_(static_cast<std::size_t>(box.element_count())),
-      elements_(size_ * unpacked_width(dtype_)) {
-  in_context(tensor.provenance().file, {}, [&] { read_box(tensor, box, elements_.data()); });
-}
-
-const std::byte* LoadedBox::element(std::size_t position) const {
-  return elements_.data() + position * unpacked_width(dtype_);
-}
-
-Scalar LoadedBox::at(std::size_t position) const {
-  return decode_scalar(dtype_, element(position));
-}
-
-void LoadedBox::blend(std::size_t first, std::span<double> out) const {
-  if (kind_of(dtype_) != DTypeKind::Complex) {
-    decode(dtype_, element(first), out);
+void decode_reals(const LoadedBox& loaded, std::size_t first, std::span<double> out) {
+  if (kind_of(loaded.dtype()) != DTypeKind::Complex) {
+    decode(loaded.dtype(), loaded.element(first), out);
     return;
   }
   for (double& value : out) {
-    value = blend_of(at(first++));
+    value = real_of(loaded.at(first++));
   }
 }
 
-std::vector<double> LoadedBox::blends() const {
-  std::vector<double> values(size_);
-  blend(0, values);
+std::vector<double> reals_in(const Tensor& tensor, std::span<const Box> boxes) {
+  std::vector<double> values;
+  for (const Box& box : boxes) {
+    const LoadedBox loaded(tensor, box);
+    values.resize(values.size() + loaded.size());
+    decode_reals(loaded, 0, std::span(values).last(loaded.size()));
+  }
   return values;
 }
 
+std::vector<double> reals_in(const Tensor& tensor, const Box& box) {
+  return reals_in(tensor, std::span(&box, 1));
+}
+
+bool is_complex_valued(const Tensor& tensor) {
+  return kind_of(tensor.dtype()) == DTypeKind::Complex;
+}
+
 Box whole_box(const Shape& shape) { return {Index(shape.size(), 0), shape}; }
+
+bool box_holds(const Box& box, const Index& index) {
+  for (std::size_t axis = 0; axis < index.size(); ++axis) {
+    if (index[axis] < box.start[axis] || index[axis] >= box.start[axis] + box.extent[axis]) {
+      return false;
+    }
+  }
+  return true;
+}
 
 Tensor part_of(const Tensor& tensor, const Box& box) {
   return tensor.with_layout(restricted(tensor.layout(), box));
@@ -76,28 +78,19 @@ Box window_around(const Index& index, const Shape& shape, std::int64_t max_eleme
   return window;
 }
 
+Box window_in_slice(const Index& index, Shape shape, std::size_t axis, std::int64_t max_elements) {
+  shape[axis] = 1;
+  Box window = window_around(index, shape, max_elements);
+  window.start[axis] = index[axis];
+  return window;
+}
+
 Index centre_of(const Shape& shape) {
   Index centre = shape;
   for (std::int64_t& coordinate : centre) {
     coordinate /= 2;
   }
   return centre;
-}
-
-std::vector<Box> sample_boxes(const Shape& shape) {
-  constexpr std::int64_t kRuns = 8;
-  constexpr std::int64_t kRunElements = 256;
-  const Tiling tiling = row_major_tiling(shape, kRunElements);
-  const std::int64_t count = std::min(kRuns, tiling.size());
-  std::vector<Box> boxes;
-  for (std::int64_t i = 0; i < count; ++i) {
-    // Even steps would meet the same columns in every row.
-    const double jitter = std::fmod(static_cast<double>(i + 1) * std::numbers::phi, 1.0);
-    const std::int64_t step = tiling.size() / count;
-    boxes.push_back(
-        tiling[i * step + static_cast<std::int64_t>(jitter * static_cast<double>(step))]);
-  }
-  return boxes;
 }
 
 }  // namespace tenspect

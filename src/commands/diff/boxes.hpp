@@ -1,40 +1,30 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "kernels/compare.hpp"
 #include "layout/tiling.hpp"
-#include "runtime/scratch.hpp"
+#include "tensor/passes/loaded_box.hpp"
 #include "tenspect/tensor.hpp"
 
 namespace tenspect {
 
-/// The nearest float64. A complex number gives a weighted sum of its parts, which unlike its
-/// magnitude tells phases apart and follows a negative scale.
-[[nodiscard]] double blend_of(const Scalar& value);
+// The search for causes sees each value as one float64. A complex number is projected on a fixed
+// line, `real + imag / phi`: unlike the magnitude, that tells phases apart and keeps a sign.
 
-/// The elements of one box of a tensor, in memory. An `Error` from reading names the file.
-class LoadedBox {
- public:
-  LoadedBox(const Tensor& tensor, const Box& box);
+[[nodiscard]] double real_of(const Scalar& value);
+/// The values from `first` on, as many as `out` holds.
+void decode_reals(const LoadedBox& loaded, std::size_t first, std::span<double> out);
+/// The values of each box in turn.
+[[nodiscard]] std::vector<double> reals_in(const Tensor& tensor, std::span<const Box> boxes);
+[[nodiscard]] std::vector<double> reals_in(const Tensor& tensor, const Box& box);
 
-  [[nodiscard]] std::size_t size() const noexcept { return size_; }
-  [[nodiscard]] ElementRun run() const noexcept { return {dtype_, elements_.data()}; }
-  [[nodiscard]] const std::byte* element(std::size_t position) const;
-  [[nodiscard]] Scalar at(std::size_t position) const;
-  /// The `blend_of` each value from `first` on, as many as `out` holds.
-  void blend(std::size_t first, std::span<double> out) const;
-  [[nodiscard]] std::vector<double> blends() const;
-
- private:
-  DType dtype_;
-  std::size_t size_;
-  Scratch elements_;
-};
+[[nodiscard]] bool is_complex_valued(const Tensor& tensor);
 
 [[nodiscard]] Box whole_box(const Shape& shape);
+[[nodiscard]] bool box_holds(const Box& box, const Index& index);
 /// The part of `tensor` in `box`, as a view.
 [[nodiscard]] Tensor part_of(const Tensor& tensor, const Box& box);
 
@@ -47,10 +37,10 @@ struct AxisSplit {
 
 /// A box of at most `max_elements` that holds `index`, as long as can be on the last axes.
 [[nodiscard]] Box window_around(const Index& index, const Shape& shape, std::int64_t max_elements);
+/// As `window_around`, within the slice along `axis` that holds `index`.
+[[nodiscard]] Box window_in_slice(const Index& index, Shape shape, std::size_t axis,
+                                  std::int64_t max_elements);
 /// The middle element of a shape that is not empty.
 [[nodiscard]] Index centre_of(const Shape& shape);
-
-/// A few short runs from all over a shape, and all of a small one. They depend on it alone.
-[[nodiscard]] std::vector<Box> sample_boxes(const Shape& shape);
 
 }  // namespace tenspect

@@ -1,4 +1,4 @@
-#include "commands/diff/cause.hpp"
+#include <initializer_list>
 
 #include "commands/diff/finders.hpp"
 
@@ -9,7 +9,15 @@ std::optional<Cause> find_new_non_finite(const Evidence& evidence) {
   DifferenceSums rest = evidence.sums();
   rest.mismatches -= rest.gained_non_finite;
   rest.gained_non_finite = 0;
-  return passes(rest, evidence.tolerance()) ? std::optional<Cause>(NewNonFinite{}) : std::nullopt;
+  return passes(rest, evidence.tolerance()) && evidence.rest_agrees()
+             ? std::optional<Cause>(NewNonFinite{})
+             : std::nullopt;
+}
+
+/// Under a loose tolerance one scale may hold although the slices' scales plainly differ.
+std::optional<Cause> find_one_scale_or_more(const Evidence& evidence) {
+  const std::optional<Cause> line = find_affine(evidence);
+  return line ? find_slices_scaled(evidence).value_or(*line) : line;
 }
 
 }  // namespace
@@ -26,9 +34,9 @@ std::optional<Cause> cause_of_values(const Tensor& expected, const Tensor& actua
   const Evidence evidence(expected, actual, tolerance, measurement);
   using Finder = std::optional<Cause> (*)(const Evidence&);
   // The simplest first.
-  for (const Finder find :
-       std::initializer_list<Finder>{find_new_non_finite, find_rounded, find_axes_permuted,
-                                     find_reordered, find_affine, find_region}) {
+  for (const Finder find : std::initializer_list<Finder>{
+           find_fill_changed, find_new_non_finite, find_rounded, find_axes_permuted, find_reordered,
+           find_one_scale_or_more, find_region, find_slices_scaled}) {
     if (std::optional<Cause> cause = find(evidence)) {
       return cause;
     }

@@ -1,111 +1,96 @@
-#include "commands/diff/diff.hpp"
+#include "tenspect/diff.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/fail.hpp"
-#include "commands/diff/find_renamed.hpp"
-#include "runtime/parallel.hpp"
-#include "runtime/progress.hpp"
-#include "tensor/passes/reading.hpp"
+#include "base/text.hpp"
+#include "checkpoint/operand.hpp"
+#include "commands/diff/advice.hpp"
+#include "commands/diff/finders.hpp"
+#include "commands/diff/pairing.hpp"
+#include "commands/diff/verdicts.hpp"
+#include "tenspect/selection.hpp"
 
 namespace tenspect {
 namespace {
 
-bool is_readable_pair(const TensorPair& pair) {
-  return pair.expected && pair.actual && pair.expected->tensor.unreadable_reason().empty() &&
-         pair.actual->tensor.unreadable_reason().empty();
+/// Under `structure` that is each pair of one shape, though no values are read.
+Wide compared_elements(const std::vector<TensorDiff>& pairs) {
+  Wide count = 0;
+  for (const TensorDiff& pair : pairs) {
+    if (!pair.is_number && pair.status >= DiffStatus::Values) {
+      count += static_cast<Wide>(pair.expected->tensor.element_count());
+    }
+  }
+  return count;
 }
 
-void require_values_to_compare(const NamedTensors::Entry& entry) {
-  if (const std::string reason = entry.tensor.unreadable_reason(); !reason.empty()) {
-    throw Error(fmt::format("cannot compare values: {} (add --structure, or --exclude it)", reason),
-                entry.tensor.provenance().file, entry.id);
+double share_of(Wide compared, const TensorFile& file) {
+  Wide total = 0;
+  for (const NamedTensors::Entry& entry : file.tensors) {
+    total += static_cast<Wide>(entry.tensor.element_count());
   }
+  return total > 0 ? static_cast<double>(compared / total) : 1;
 }
 
-/// From the headers alone.
-DiffStatus structural_status(const TensorPair& pair) {
-  if (!pair.expected || !pair.actual) {
-    return pair.expected ? DiffStatus::Missing : DiffStatus::Extra;
-  }
-  const Tensor& expected = pair.expected->tensor;
-  const Tensor& actual = pair.actual->tensor;
-  if (expected.shape() != actual.shape()) {
-    return DiffStatus::ShapeDiffers;
-  }
-  return expected.dtype_name() != actual.dtype_name() ? DiffStatus::DTypeDiffers
-                                                      : DiffStatus::Equal;
-}
-
-void compare_values(TensorDiff& result, const Tolerance& tolerance) {
-  if (result.status == DiffStatus::ShapeDiffers && !is_readable_pair(result.pair)) {
+/// A diff whose pairs all pass has still earned nothing if it compared nothing.
+void require_something_compared(const DiffResult& result, const Pairing& pairing,
+                                const TensorFile& expected, const TensorFile& actual) {
+  const bool has_numbers = result.numbers_compared > 0 && pairing.left_out == 0;
+  const bool has_elements = std::min(result.coverage.expected, result.coverage.actual) > 0;
+  if (has_numbers || (has_elements && std::ssize(result.tensors) > result.numbers_compared)) {
     return;
   }
-  require_values_to_compare(*result.pair.expected);
-  require_values_to_compare(*result.pair.actual);
-  const Tensor& expected = result.pair.expected->tensor;
-  const Tensor& actual = result.pair.actual->tensor;
-  if (result.status == DiffStatus::ShapeDiffers) {
-    result.cause = cause_of_shape(expected, actual, tolerance);
-    finish_work(expected.size_bytes());
-    return;
+  std::string message = "there is no tensor to compare";
+  if (!expected.path.empty() && !actual.path.empty()) {
+    message += fmt::format(" in {} and {}", expected.path, actual.path);
   }
-  Measurement measurement = measure(expected, actual, tolerance, ProgressShare::Counted);
-  result.comparison = summarise(measurement, expected.element_count(), tolerance);
-  if (!result.comparison->passes) {
-    result.status = DiffStatus::Values;
-    result.cause = cause_of_values(expected, actual, tolerance, measurement);
-    result.first_mismatches = std::move(measurement.first_mismatches);
-    result.largest = std::move(measurement.largest);
-  } else if (!result.comparison->is_equal && result.status == DiffStatus::Equal) {
-    result.status = DiffStatus::Close;
+  if (std::ssize(result.tensors) > result.numbers_compared) {
+    message += ", but for empty ones";
+  } else if (pairing.left_out > 0) {
+    message += ": they have no name in common";
+  } else if (!result.options.only.empty() || !result.options.exclude.empty()) {
+    message += " among those selected";
   }
-}
-
-std::int64_t cost_of_pair(const TensorPair& pair) {
-  if (!is_readable_pair(pair)) {
-    return 0;
+  if (!result.skipped.empty()) {
+    message += fmt::format("; {} was skipped: {}", result.skipped.front().path,
+                           result.skipped.front().reason);
   }
-  const std::int64_t expected = pass_cost(pair.expected->tensor);
-  const std::int64_t actual = pass_cost(pair.actual->tensor);
-  return expected < 0 || actual < 0 ? std::min(expected, actual) : std::max(expected, actual);
-}
-
-/// Moves the tensors that cannot be read to the errors.
-void compare_all_values(DiffResult& result, const Tolerance& tolerance) {
-  std::vector<TensorDiff>& tensors = result.tensors;
-  std::vector<std::int64_t> costs;
-  std::int64_t total_bytes = 0;
-  for (const TensorDiff& tensor : tensors) {
-    costs.push_back(cost_of_pair(tensor.pair));
-    if (is_readable_pair(tensor.pair)) {
-      total_bytes += std::min(tensor.pair.expected->tensor.size_bytes(), INT64_MAX - total_bytes);
-    }
+  Hint hint;
+  if (result.advice) {
+    hint.settings = result.advice->settings();
+    hint.pattern =
+        "they would pass with " + joined(std::vector<std::string>(hint.settings.size(), "{}"), " ");
   }
-  expect_work(total_bytes);
-  std::vector<std::optional<Error>> errors(tensors.size());
-  parallel_by_cost(costs, [&](std::size_t i) {
-    if (!tensors[i].pair.expected || !tensors[i].pair.actual) {
-      return;
-    }
-    try {
-      compare_values(tensors[i], tolerance);
-    } catch (const Error& error) {
-      errors[i] = with_context(error, {}, tensors[i].pair.name);
-    }
-  });
-  for (const std::optional<Error>& error : errors) {
-    if (error) {
-      result.errors.push_back(*error);
-    }
-  }
-  std::erase_if(tensors, [&](const TensorDiff& tensor) {
-    return errors[static_cast<std::size_t>(&tensor - tensors.data())].has_value();
-  });
+  throw_error(ErrorKind::NotFound, std::move(message), std::move(hint));
 }
 
 }  // namespace
+
+DiffOperand::DiffOperand(Tensor tensor) : pairs_with_any_name(true) {
+  file.tensors.register_tensor(std::string(kLoneTensorName), std::move(tensor));
+  file.naming = Naming::FromStem;
+}
+
+DiffOperand::DiffOperand(NamedTensors tensors) { file.tensors = std::move(tensors); }
+
+DiffOperand::DiffOperand(TensorFile opened)
+    : file(std::move(opened)), pairs_with_any_name(file.naming == Naming::FromStem) {}
+
+DiffOperand::DiffOperand(const std::string& operand, OpenOptions options)
+    : borrows_shapes(options.raw && !options.raw->shape) {
+  options.folder_scope = FolderScope::Recursive;
+  const Operand parsed = parse_operand(operand);
+  file = open_operand(parsed, options);
+  pairs_with_any_name = file.naming == Naming::FromStem ||
+                        (parsed.selector && file.tensors.get(*parsed.selector) != nullptr);
+}
+
+DiffOperand::DiffOperand(const char* operand) : DiffOperand(std::string(operand)) {}
 
 std::string_view name_of(DiffStatus status) {
   constexpr std::array<std::string_view, 7> kNames{"missing", "extra", "shape", "values",
@@ -118,40 +103,39 @@ bool DiffResult::passes() const {
                                        [](const TensorDiff& tensor) { return tensor.passes; });
 }
 
-DiffResult diff(const TensorFile& expected, const TensorFile& actual, const DiffOptions& options) {
-  require_valid(options.tolerance);
-  Pairing pairing = pair_tensors(expected, actual, options.pairing);
+DiffResult diff(const DiffOperand& expected, const DiffOperand& actual,
+                const DiffOptions& options) {
+  require_valid(options.tolerance());
+  Pairing pairing = pair_tensors(expected, actual, options);
   DiffResult result;
-  result.suggested_rename = std::move(pairing.suggested_rename);
-  result.notes = std::move(pairing.notes);
-  result.tensors.reserve(pairing.pairs.size());
-  for (TensorPair& pair : pairing.pairs) {
-    const DiffStatus status = structural_status(pair);
-    result.tensors.push_back({std::move(pair), status});
+  result.options = options;
+  for (const TensorFile* file : {&expected.file, &actual.file}) {
+    const std::vector<Skipped> skipped = Selection{options.only, options.exclude}.skipped_in(*file);
+    result.skipped.insert(result.skipped.end(), skipped.begin(), skipped.end());
+    result.notes.insert(result.notes.end(), file->notes.begin(), file->notes.end());
   }
-  if (options.depth == DiffDepth::Values) {
-    compare_all_values(result, options.tolerance);
-    find_renamed(result.tensors, options.tolerance);
-  }
-  const DiffStatus first_passing =
-      options.dtypes == DTypeRule::Ignored ? DiffStatus::DTypeDiffers : DiffStatus::Close;
-  for (TensorDiff& tensor : result.tensors) {
-    tensor.passes = tensor.status >= first_passing;
-  }
-  return result;
-}
+  result.notes.insert(result.notes.end(), pairing.notes.begin(), pairing.notes.end());
 
-const TensorDiff* tensor_to_draw(const DiffResult& result) {
-  const auto rank = [](const TensorDiff& tensor) {
-    if (!tensor.comparison || tensor.pair.expected->tensor.element_count() == 0) {
-      return 0;
+  result.tensors = std::move(pairing.pairs);
+  result.errors = judge_pairs(result.tensors, options);
+  result.unreadable_pairs = std::ssize(result.errors);
+  result.numbers_compared = std::count_if(result.tensors.begin(), result.tensors.end(),
+                                          [](const TensorDiff& pair) { return pair.is_number; });
+  const Wide compared = compared_elements(result.tensors);
+  result.coverage = {share_of(compared, expected.file), share_of(compared, actual.file)};
+
+  advise(expected, actual, pairing.prefix_rule, result);
+  if (result.passes()) {
+    require_something_compared(result, pairing, expected.file, actual.file);
+    if (std::optional<Error> unread = unread_error(result)) {
+      result.errors.push_back(std::move(*unread));
     }
-    return !tensor.comparison->passes ? 3 : !tensor.comparison->is_equal ? 2 : 1;
-  };
-  const auto best = std::max_element(
-      result.tensors.begin(), result.tensors.end(),
-      [&](const TensorDiff& left, const TensorDiff& right) { return rank(left) < rank(right); });
-  return best != result.tensors.end() && rank(*best) > 0 ? &*best : nullptr;
+  } else if (!options.structure) {
+    find_renamed(result.tensors, options.tolerance());
+  }
+  std::erase_if(result.tensors,
+                [](const TensorDiff& pair) { return pair.is_number && pair.passes; });
+  return result;
 }
 
 }  // namespace tenspect

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "commands/diff/boxes.hpp"
+#include "commands/diff/bulk.hpp"
 #include "commands/diff/finders.hpp"
 
 namespace tenspect {
@@ -12,7 +13,8 @@ namespace {
 // With many equal extents and nearly constant values, a search could otherwise take rank! steps.
 constexpr int kPermutationSearchSteps = 10'000;
 
-/// Each takes a pass over the tensor.
+/// Each may take a pass, so together they read about 2^32 elements: at most all 5! orders of five
+/// equal axes, and at least the 3! of three with two to spare.
 std::int64_t permutations_to_verify(const Tensor& tensor) {
   return std::clamp<std::int64_t>(
       (std::int64_t{1} << 32) / std::max<std::int64_t>(tensor.element_count(), 1), 8, 120);
@@ -30,7 +32,8 @@ class RearrangementJudge {
     if (!tolerance_.max_rel_rmse || is_exact(tolerance_) || sums.non_finite_mismatches() > 0) {
       return passes(sums, tolerance_);
     }
-    // A part may have far more than its share of the error.
+    // The limit is on the whole norm, so a part may exceed it. Unrelated values have a relative
+    // error of sqrt(2), so half, or 4 times the limit, still rules them out.
     const Wide typical_norm = rms_ * std::sqrt(static_cast<Wide>(actual.element_count()));
     return std::sqrt(sums.squared_error) <=
            std::max(0.5, 4 * *tolerance_.max_rel_rmse) *
@@ -41,6 +44,7 @@ class RearrangementJudge {
     const Box window = window_around(centre_of(actual.shape()), actual.shape(), kProbeElements);
     // Twice the norm leaves room for the rounding of sums in another order.
     return part_could_pass(part_of(predicted, window), part_of(actual, window)) &&
+           (is_exact(tolerance_) || agree_on_bulk(predicted, actual)) &&
            sums_if_passing(predicted, actual, tolerance_, 2 * norm_);
   }
 

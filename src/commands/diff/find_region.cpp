@@ -40,8 +40,7 @@ class MismatchHull {
       row_end = (position / row_length + 1) * row_length;
       return add_position(last_of_row) && add_position(position);
     };
-    static_cast<void>(
-        compare_runs({expected.run(), actual.run(), actual.size()}, {threshold_, visit}));
+    static_cast<void>(compare_runs(runs_of(expected, actual), {threshold_, visit}));
     add_position(previous);
   }
 
@@ -119,12 +118,12 @@ DifferenceSums sums_outside(const Evidence& evidence, const Box& box) {
   return sums;
 }
 
-// The errors inside a region must stand out, or it merely holds the peak of some noise.
-
-/// The most that an error outside may be: an absolute bound, or else a relative one.
+/// The most that an error outside a region may be, or the region merely holds the peak of some
+/// noise: a quarter of the largest error, or else a thousandth of the largest relative one.
 ValueTolerance background_bounds(const Evidence& evidence) {
   const DifferenceSums& all = evidence.sums();
-  // Under any noise, a few values near zero have huge relative errors.
+  // Under any noise a few values near zero have huge relative errors, the k-th about 1 / k of the
+  // largest. Chance does not put 8 of them a thousand times above the rest.
   constexpr std::int64_t kTooManyForChance = 8;
   const bool is_relative = evidence.tolerance().rtol > 0 && all.mismatches >= kTooManyForChance;
   return {is_relative ? static_cast<double>(all.max_rel / 1000) : 0,
@@ -147,12 +146,13 @@ bool is_confined_to(const Evidence& evidence, const Box& box) {
   // As if the box had been mended.
   outside.squared_expected = evidence.sums().squared_expected;
   const ValueTolerance bounds = background_bounds(evidence);
-  return passes(outside, evidence.tolerance()) &&
+  return passes(outside, evidence.tolerance()) && evidence.rest_agrees(box) &&
          (evidence.sums().non_finite_mismatches() > 0 || outside.max_abs <= bounds.atol ||
           (bounds.rtol > 0 && outside.max_rel <= bounds.rtol));
 }
 
-/// Some of a region's errors fall below any level. Where it nearly spans an axis, it surely does.
+/// Under a threshold, the smallest errors of a region go unseen and may shrink its box. So a box
+/// that spans 7 / 8 of an axis is taken to span all of it.
 Box widened_to_edges(const Box& box, const Shape& shape) {
   Box widened = box;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -164,7 +164,8 @@ Box widened_to_edges(const Box& box, const Shape& shape) {
   return widened.element_count() <= element_count_of(shape) / 4 ? widened : box;
 }
 
-/// A limit on the norm says of no single value that it is wrong, so several levels are tried.
+/// What counts as a wrong value. A limit on the norm does not say, so thresholds of 4, 16, 64 and
+/// 256 times the rms error that it allows are tried: normal noise rarely reaches the first.
 std::vector<ValueTolerance> region_thresholds(const Evidence& evidence) {
   const Tolerance& tolerance = evidence.tolerance();
   const DifferenceSums& sums = evidence.sums();
@@ -195,7 +196,7 @@ std::optional<Cause> find_region(const Evidence& evidence) {
       box = widened_to_edges(*box, evidence.expected().shape());
     }
     if (box && (is_equal_outside || is_confined_to(evidence, *box))) {
-      return Region{*box};
+      return Region{box->start, box->extent};
     }
   }
   return std::nullopt;

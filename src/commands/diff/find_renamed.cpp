@@ -1,17 +1,20 @@
-#include "commands/diff/find_renamed.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <string_view>
+#include <unordered_set>
 
 #include "base/fail.hpp"
 #include "commands/diff/boxes.hpp"
+#include "commands/diff/bulk.hpp"
+#include "commands/diff/finders.hpp"
 #include "commands/diff/sketch.hpp"
 #include "runtime/parallel.hpp"
 
 namespace tenspect {
 namespace {
 
+/// Each may cost a pass. More than one is needed only where samples agree, as in sparse tensors.
 constexpr std::size_t kRenameCandidates = 8;
 
 /// The tensors of one shape that have values and no partner.
@@ -21,7 +24,7 @@ struct Unpaired {
 };
 
 const NamedTensors::Entry& only_side(const TensorDiff& tensor) {
-  return tensor.pair.expected ? *tensor.pair.expected : *tensor.pair.actual;
+  return tensor.expected ? *tensor.expected : *tensor.actual;
 }
 
 Sketches sketch_samples(const std::vector<TensorDiff*>& tensors, const std::vector<Box>& boxes,
@@ -29,15 +32,16 @@ Sketches sketch_samples(const std::vector<TensorDiff*>& tensors, const std::vect
   Sketches sketches(tensors.size(), sample_size, 1);
   parallel_for(std::ssize(tensors), [&](std::int64_t i) {
     const NamedTensors::Entry& entry = only_side(*tensors[i]);
-    std::int64_t position = 0;
-    for (const Box& box : boxes) {
-      const std::vector<double> values =
-          in_context({}, entry.id, [&] { return LoadedBox(entry.tensor, box).blends(); });
-      sketches.add(i, position, values);
-      position += std::ssize(values);
-    }
+    sketches.add(i, 0, in_context({}, entry.id, [&] { return reals_in(entry.tensor, boxes); }));
   });
   return sketches;
+}
+
+/// Constant tensors, such as the ones and zeros of fresh norm layers, are equal by chance.
+bool holds_same_values(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance) {
+  return distinct_values(sample_of(expected).values).size() > 1 &&
+         (is_exact(tolerance) || agree_on_bulk(expected, actual)) &&
+         sums_if_passing(expected, actual, tolerance, std::nullopt);
 }
 
 void match_by_values(const Shape& shape, const Unpaired& group, const Tolerance& tolerance) {
@@ -51,15 +55,15 @@ void match_by_values(const Shape& shape, const Unpaired& group, const Tolerance&
   SketchIndex unused(extra);
   for (std::size_t i = 0; i < missing.size() && unused.visits() <= kSketchVisitsGranted; ++i) {
     const NamedTensors::Entry& expected = only_side(*group.missing[i]);
-    // A sample may have more than its share of the error, and a sketch may stretch it.
+    // A sample may have 4 times its share of the error, and a sketch may stretch it by 2.
     const auto radius =
         static_cast<double>(8 * allowed_norm(tolerance, sketch_norm(missing[i]), sample_size));
     for (const std::size_t candidate : unused.nearest(missing[i], radius, kRenameCandidates)) {
       const NamedTensors::Entry& actual = only_side(*group.extra[candidate]);
       if (in_context({}, expected.id, [&] {
-            return sums_if_passing(expected.tensor, actual.tensor, tolerance, std::nullopt);
+            return holds_same_values(expected.tensor, actual.tensor, tolerance);
           })) {
-        group.missing[i]->cause = Renamed{group.extra[candidate]->pair.name};
+        group.missing[i]->cause = Renamed{group.extra[candidate]->name};
         unused.remove(candidate);
         break;
       }
@@ -70,11 +74,18 @@ void match_by_values(const Shape& shape, const Unpaired& group, const Tolerance&
 }  // namespace
 
 void find_renamed(std::span<TensorDiff> tensors, const Tolerance& tolerance) {
+  std::unordered_set<std::string_view> taken;
+  for (const TensorDiff& tensor : tensors) {
+    if (tensor.status == DiffStatus::Missing && tensor.cause) {
+      taken.insert(std::get<Renamed>(*tensor.cause).name);
+    }
+  }
   std::map<Shape, Unpaired> groups;
   for (TensorDiff& tensor : tensors) {
-    const bool is_missing = tensor.status == DiffStatus::Missing;
+    const bool is_missing = tensor.status == DiffStatus::Missing && !tensor.cause;
+    const bool is_extra = tensor.status == DiffStatus::Extra && !taken.contains(tensor.name);
     const Tensor& values = only_side(tensor).tensor;
-    if ((is_missing || tensor.status == DiffStatus::Extra) && values.element_count() > 0 &&
+    if ((is_missing || is_extra) && values.element_count() > 0 &&
         values.unreadable_reason().empty()) {
       Unpaired& group = groups[values.shape()];
       (is_missing ? group.missing : group.extra).push_back(&tensor);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -16,7 +15,6 @@ namespace {
 
 /// Each slice takes up to 200 bytes. A longer axis is not searched.
 constexpr std::int64_t kMostSlicesSearched = 1 << 20;
-constexpr std::size_t kSliceSourcesKept = 8;
 /// Shorter slices can resemble one another by chance.
 constexpr std::int64_t kDistinctiveSliceLength = 8;
 
@@ -27,7 +25,8 @@ double sketch_scale(const Evidence& evidence) {
 }
 
 /// How far the sketch of `length` values may lie from that of the values that they pass against.
-/// A sketch may stretch a distance, and a slice may have more than its share of the error.
+/// Eight random projections stretch a distance by up to about 2, and a slice may have twice its
+/// share of the error: hence the 4.
 double sketch_radius(const Tolerance& tolerance, std::span<const double> sketch,
                      std::int64_t length, double scale) {
   const double typical_norm = 2 * std::sqrt(static_cast<double>(length));
@@ -57,10 +56,27 @@ class SlicePairing {
   }
 
  private:
+  /// Such a slice keeps its place, though others may equal it too.
+  [[nodiscard]] bool is_in_place(std::size_t slice) const {
+    return sketch_distance(expected_[slice], actual_[slice]) == 0;
+  }
+
+  [[nodiscard]] std::vector<Projection> moved_slices(const Sketches& sketches) const {
+    std::vector<Projection> moved = sorted_projections(sketches);
+    std::erase_if(moved, [&](const Projection& slice) { return is_in_place(slice.vector); });
+    return moved;
+  }
+
+  [[nodiscard]] Index unchanged_order() const {
+    Index order(actual_.size());
+    std::iota(order.begin(), order.end(), 0);
+    return order;
+  }
+
   [[nodiscard]] Index order_by_rank() const {
-    const std::vector<Projection> sources = sorted_projections(expected_);
-    const std::vector<Projection> slices = sorted_projections(actual_);
-    Index order(slices.size());
+    const std::vector<Projection> sources = moved_slices(expected_);
+    const std::vector<Projection> slices = moved_slices(actual_);
+    Index order = unchanged_order();
     for (std::size_t rank = 0; rank < slices.size(); ++rank) {
       order[slices[rank].vector] = static_cast<std::int64_t>(sources[rank].vector);
     }
@@ -69,10 +85,15 @@ class SlicePairing {
 
   [[nodiscard]] std::optional<Index> order_by_nearness() const {
     SketchIndex unused(expected_);
-    Index order(actual_.size());
+    for (std::size_t slice = 0; slice < actual_.size(); ++slice) {
+      if (is_in_place(slice)) {
+        unused.remove(slice);
+      }
+    }
+    Index order = unchanged_order();
     const std::int64_t visits_granted = kSketchVisitsGranted + std::ssize(order) * length_;
     // In this order, one search leaves in the cache what the next one reads.
-    for (const Projection& projection : sorted_projections(actual_)) {
+    for (const Projection& projection : moved_slices(actual_)) {
       const std::size_t slice = projection.vector;
       const double radius = sketch_radius(tolerance_, actual_[slice], length_, scale_);
       const std::vector<std::size_t> nearest = unused.nearest(actual_[slice], radius, 1);
@@ -92,33 +113,25 @@ class SlicePairing {
   Sketches actual_;
 };
 
-/// A few elements around the focus, all in its slice.
-Box window_in_slice(const Evidence& evidence, std::size_t axis) {
-  Shape slice_shape = evidence.expected().shape();
-  slice_shape[axis] = 1;
-  Box window = window_around(evidence.focus().index, slice_shape, kSketchWidth);
-  window.start[axis] = evidence.focus().index[axis];
-  return window;
-}
-
-/// A short slice always has a near neighbour, so the size of the error must decide: one that is
-/// out of place differs about as much as values differ from one another.
+/// Among many short slices each has a near neighbour, so searching them is slow and proves little.
+/// It is worth it only if some error is as large as a value that is out of place would make it.
 bool looks_like_noise(const Evidence& evidence, std::size_t axis) {
   constexpr std::int64_t kQuickToSearch = 1 << 16;
   const std::int64_t count = evidence.expected().element_count();
   return count > kQuickToSearch &&
          count / evidence.expected().shape()[axis] < kDistinctiveSliceLength &&
          !is_exact(evidence.tolerance()) && evidence.sums().non_finite_mismatches() == 0 &&
-         evidence.sums().max_abs < spread_of(evidence.sample().expected) / 2;
+         evidence.sums().max_abs < spread_of(evidence.finite_sample().expected) / 2;
 }
 
 /// Whether ACTUAL's values around the focus are much nearer to another slice's than to their own.
 bool focus_could_have_moved(const Evidence& evidence, std::size_t axis) {
   const double scale = sketch_scale(evidence);
-  Box window = window_in_slice(evidence, axis);
+  Box window =
+      window_in_slice(evidence.focus().index, evidence.expected().shape(), axis, kSketchWidth);
   const std::int64_t length = window.element_count();
   Sketches actual(1, length, scale);
-  actual.add(0, 0, LoadedBox(evidence.actual(), window).blends());
+  actual.add(0, 0, reals_in(evidence.actual(), window));
   const std::int64_t own = std::exchange(window.start[axis], 0);
   window.extent[axis] = evidence.expected().shape()[axis];
   Sketches expected(window.extent[axis], length, scale);
@@ -135,7 +148,8 @@ bool focus_could_have_moved(const Evidence& evidence, std::size_t axis) {
   return false;
 }
 
-/// Among many short slices, any slice has a near neighbour: two random vectors, sorted, are close.
+/// Among n random points in d dimensions, the nearest neighbour lies about n^(-1/d) times as far
+/// as a typical one; two sorted vectors differ by n^(-1/2). A true order leaves far less than that.
 bool is_closer_than_chance(const Evidence& evidence, std::size_t axis, const DifferenceSums& left) {
   const std::int64_t slices = evidence.expected().shape()[axis];
   const std::int64_t length = evidence.expected().element_count() / slices;
@@ -153,13 +167,12 @@ std::optional<Cause> find_order_along(const Evidence& evidence, std::size_t axis
   if (!order) {
     return std::nullopt;
   }
-  Index first_sources(order->data(), order->data() + std::min(order->size(), kSliceSourcesKept));
   const std::optional<DifferenceSums> left = evidence.residual(
-      with_slices_in_order(evidence.expected(), axis, std::move(*order)), evidence.tolerance());
+      with_slices_in_order(evidence.expected(), axis, *order), evidence.tolerance());
   if (!left || !is_closer_than_chance(evidence, axis, *left)) {
     return std::nullopt;
   }
-  return Reordered{axis, std::move(first_sources)};
+  return Reordered{axis, std::move(*order)};
 }
 
 }  // namespace

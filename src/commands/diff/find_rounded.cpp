@@ -4,7 +4,6 @@
 
 #include "commands/diff/finders.hpp"
 #include "commands/diff/predictions.hpp"
-#include "kernels/decode.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/scalar_text.hpp"
 #include "layout/small_float.hpp"
@@ -28,15 +27,11 @@ double rounded_to(DType dtype, double value) {
 
 Tensor rounded_tensor(const Tensor& source, DType dtype) {
   // `Tensor::cast` is faster, but refuses a value that overflows.
-  const DType from = source.dtype();
-  return mapped(source, DType::Float64,
-                [from, dtype](const std::byte* in, std::size_t count, std::byte* out) {
-                  const std::span values(reinterpret_cast<double*>(out), count);
-                  decode(from, in, values);
-                  for (double& value : values) {
-                    value = rounded_to(dtype, value);
-                  }
-                });
+  return mapped(source, [dtype](const Box&, std::span<double> values) {
+    for (double& value : values) {
+      value = rounded_to(dtype, value);
+    }
+  });
 }
 
 /// Whether rounding takes the expected value most of the way to the actual one.
@@ -52,7 +47,10 @@ bool one_rounding_explains(const Evidence& evidence, const Tensor& source, DType
   }
   try {
     return evidence.is_explained_by(source.cast(dtype));
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Cancelled) {
+      throw;
+    }
     // A value overflows, and ACTUAL has no new infinity to show for it.
     return false;
   }
@@ -75,9 +73,10 @@ bool rounding_explains(const Evidence& evidence, DType dtype) {
          one_rounding_explains(evidence, rounded_tensor(expected, DType::Float32), dtype);
 }
 
-/// A coarse enough dtype would make any values one, but a dead kernel is the likelier cause.
+/// Whether ACTUAL is constant. Rounding to float8 can do that to small values, but a kernel that
+/// wrote nothing is the likelier cause.
 bool has_collapsed(const Evidence& evidence) {
-  const PairSample& sample = evidence.sample();
+  const PairSample& sample = evidence.finite_sample();
   return evidence.sums().gained_non_finite == 0 &&
          (evidence.sums().squared_actual == 0 ||
           (spread_of(sample.actual) == 0 && spread_of(sample.expected) > 0));

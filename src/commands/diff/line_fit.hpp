@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
-#include "commands/diff/cause.hpp"
-#include "commands/diff/evidence.hpp"
+#include "commands/diff/precision.hpp"
+#include "commands/diff/sample.hpp"
+#include "tenspect/diff.hpp"
 
 namespace tenspect {
 
@@ -15,22 +17,24 @@ enum class LineForm : std::uint8_t { Shift, Scale, ScaleAndShift };
 struct LineFit {
   LineForm form;
   Affine best;
-  /// With the numbers that people would write, such as 0.5 and 1 / 255, as far as the sample
-  /// allows.
-  Affine roundest;
+  /// Lines near `best` with the numbers that people would write, such as 0.5 and 1 / 255, and with
+  /// their errors. The first is the roundest that the sample allows.
+  std::vector<Affine> candidates;
   /// The sum that `best` makes least.
   Wide weighted_misses;
-  /// How many more pairs there are than fitted numbers.
+  /// The degrees of freedom: how many more pairs there are than fitted numbers.
   Wide freedom;
 };
 
-/// By weighted least squares. Each number is taken to be uncertain by at least `least_share` of
-/// itself. Empty if the sample is too small or too uniform to put such a line to the test.
+/// By weighted least squares. Empty unless at least two values bear on each fitted number.
 [[nodiscard]] std::optional<LineFit> fit_line(const PairSample& sample,
                                               std::span<const double> weights, LineForm form,
-                                              Wide least_share);
+                                              const PairPrecision& precision);
 
 /// The sum of the squares by which `line` misses the sample.
-[[nodiscard]] Wide squared_misses(const PairSample& sample, Affine line);
+[[nodiscard]] Wide squared_misses(const PairSample& sample, const Affine& line);
+
+/// The number within `margin` of `value` that has the fewest digits.
+[[nodiscard]] double roundest_near(Wide value, Wide margin);
 
 }  // namespace tenspect

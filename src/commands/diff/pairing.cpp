@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
@@ -11,14 +13,15 @@
 #include "commands/renaming.hpp"
 #include "formats/text/text_file.hpp"
 #include "io/codecs/utf16.hpp"
-#include "io/file_source.hpp"
+#include "io/store.hpp"
+#include "tenspect/selection.hpp"
 
 namespace tenspect {
 namespace {
 
-std::vector<TensorPair> pairs_by_name(const NamedTensors& expected, const NamedTensors& actual,
+std::vector<TensorDiff> pairs_by_name(const NamedTensors& expected, const NamedTensors& actual,
                                       const std::vector<std::string>& actual_names) {
-  std::vector<TensorPair> pairs;
+  std::vector<TensorDiff> pairs;
   std::unordered_map<std::string_view, std::size_t> positions;
   for (const NamedTensors::Entry& entry : expected) {
     positions.emplace(entry.id, pairs.size());
@@ -36,64 +39,89 @@ std::vector<TensorPair> pairs_by_name(const NamedTensors& expected, const NamedT
   return pairs;
 }
 
-/// The one tensor of `file` that could meet `other`'s only tensor whatever its name, or null.
+/// The one tensor of `side` that could meet `other`'s only tensor whatever its name, or null.
 /// A selection does not make a file single, or it could pair a missing tensor with an extra one;
 /// but it may pick the partner for a tensor that has no name.
-const NamedTensors::Entry* lone_tensor(const TensorFile& file,
+const NamedTensors::Entry* lone_tensor(const DiffOperand& side,
                                        const std::vector<std::string>& names,
-                                       const TensorFile& other, const Selection& selection) {
-  if (file.tensors.size() == 1) {
-    return &*file.tensors.begin();
+                                       const DiffOperand& other, const Selection& selection) {
+  const NamedTensors& tensors = side.file.tensors;
+  if (tensors.size() == 1) {
+    return side.pairs_with_any_name || other.pairs_with_any_name ? &*tensors.begin() : nullptr;
   }
   const auto is_kept = [&](const std::string& name) { return selection.keeps(name); };
-  if (other.naming != Naming::FromStem || other.tensors.size() != 1 ||
+  if (other.file.naming != Naming::FromStem || other.file.tensors.size() != 1 ||
       std::count_if(names.begin(), names.end(), is_kept) != 1) {
     return nullptr;
   }
-  return &*std::next(file.tensors.begin(),
+  return &*std::next(tensors.begin(),
                      std::find_if(names.begin(), names.end(), is_kept) - names.begin());
 }
 
-std::vector<TensorPair> selected_pairs(const TensorFile& expected, const TensorFile& actual,
-                                       const PairingOptions& options) {
-  const std::vector<std::string> expected_names = expected.tensors.ids();
-  const std::vector<std::string> actual_names = renamed(options.renames, actual.tensors.ids());
-  const Selection& selection = options.selection;
+TensorDiff lone_pair(const NamedTensors::Entry& expected, const NamedTensors::Entry& actual) {
+  TensorDiff pair{expected.id, expected, actual};
+  if (expected.id == kLoneTensorName) {
+    pair.name = pair.expected->id = actual.id;
+  } else if (actual.id == kLoneTensorName) {
+    pair.actual->id = expected.id;
+  }
+  return pair;
+}
+
+std::vector<TensorDiff> selected_pairs(const DiffOperand& expected, const DiffOperand& actual,
+                                       const DiffOptions& options) {
+  const std::vector<std::string> expected_names = expected.file.tensors.ids();
+  const std::vector<std::string> actual_names = renamed(options.rename, actual.file.tensors.ids());
+  std::vector<TensorDiff> numbers =
+      pairs_by_name(expected.file.numbers, actual.file.numbers,
+                    renamed(options.rename, actual.file.numbers.ids()));
   std::vector<std::string> names = expected_names;
   names.insert(names.end(), actual_names.begin(), actual_names.end());
+  const Selection selection{options.only, options.exclude};
+  const bool keeps_a_tensor = std::any_of(
+      names.begin(), names.end(), [&](const std::string& name) { return selection.keeps(name); });
+  for (const TensorDiff& number : numbers) {
+    names.push_back(number.name);
+  }
   selection.require_matches(names);
 
+  std::vector<TensorDiff> pairs;
   const auto* const lone_expected = lone_tensor(expected, expected_names, actual, selection);
   const auto* const lone_actual = lone_tensor(actual, actual_names, expected, selection);
-  if (lone_expected != nullptr && lone_actual != nullptr) {
-    if (std::none_of(names.begin(), names.end(),
-                     [&](const std::string& name) { return selection.keeps(name); })) {
-      return {};
-    }
-    return {{lone_expected->id, *lone_expected, *lone_actual}};
+  if (lone_expected == nullptr || lone_actual == nullptr) {
+    pairs = pairs_by_name(expected.file.tensors, actual.file.tensors, actual_names);
+    std::erase_if(pairs, [&](const TensorDiff& pair) { return !selection.keeps(pair.name); });
+  } else if (keeps_a_tensor) {
+    pairs.push_back(lone_pair(*lone_expected, *lone_actual));
   }
-  std::vector<TensorPair> pairs = pairs_by_name(expected.tensors, actual.tensors, actual_names);
-  std::erase_if(pairs, [&](const TensorPair& pair) { return !selection.keeps(pair.name); });
+  // What one side alone has is no difference: most formats cannot hold plain numbers.
+  for (TensorDiff& number : numbers) {
+    if (!options.structure && number.expected && number.actual && selection.keeps(number.name)) {
+      number.is_number = true;
+      pairs.push_back(std::move(number));
+    }
+  }
   return pairs;
 }
 
 /// Gives the tensors of headerless files their partners' shapes where the counts agree.
-void lend_shapes(std::vector<TensorPair>& pairs, const TensorFile& expected,
-                 const TensorFile& actual) {
-  std::unordered_map<std::string_view, bool> is_raw;
-  for (const TensorFile* operand : {&expected, &actual}) {
-    for (const FileInfo& file : operand->files) {
-      is_raw[file.path] = file.format == "raw";
+void lend_shapes(std::vector<TensorDiff>& pairs, const DiffOperand& expected,
+                 const DiffOperand& actual) {
+  std::unordered_set<std::string_view> shapeless;
+  for (const DiffOperand* operand : {&expected, &actual}) {
+    for (const FileInfo& file : operand->file.files) {
+      if (operand->borrows_shapes && file.format == "raw") {
+        shapeless.insert(file.path);
+      }
     }
   }
   const auto lend = [&](const Tensor& partner, Tensor& tensor) {
-    const auto found = is_raw.find(tensor.provenance().file);
-    if (found != is_raw.end() && found->second &&
+    if (shapeless.contains(tensor.provenance().file) &&
         tensor.element_count() == partner.element_count()) {
       tensor = tensor.reshaped(partner.shape());
     }
   };
-  for (TensorPair& pair : pairs) {
+  for (TensorDiff& pair : pairs) {
     if (pair.expected && pair.actual) {
       lend(pair.expected->tensor, pair.actual->tensor);
       lend(pair.actual->tensor, pair.expected->tensor);
@@ -101,8 +129,8 @@ void lend_shapes(std::vector<TensorPair>& pairs, const TensorFile& expected,
   }
 }
 
-/// What a line of `--order` may call a pair: by a name, or by a file, as `ls -tr` lists dumps.
-std::vector<std::string_view> order_keys(const TensorPair& pair) {
+/// What a line of an order may call a pair: by a name, or by a file, as `ls -tr` lists dumps.
+std::vector<std::string_view> order_keys(const TensorDiff& pair) {
   std::vector<std::string_view> keys{pair.name};
   for (const auto* side : {&pair.actual, &pair.expected}) {
     if (*side) {
@@ -118,7 +146,7 @@ void put_in_order(Pairing& pairing, const std::vector<std::string>& order) {
   for (const std::string& name : order) {
     lines.emplace(name, lines.size());
   }
-  const auto line_of = [&](const TensorPair& pair) {
+  const auto line_of = [&](const TensorDiff& pair) {
     for (const std::string_view key : order_keys(pair)) {
       if (const auto found = lines.find(key); found != lines.end()) {
         return found->second;
@@ -128,23 +156,25 @@ void put_in_order(Pairing& pairing, const std::vector<std::string>& order) {
   };
   struct Place {
     std::size_t line;
-    TensorPair* pair;
+    TensorDiff* pair;
   };
   std::vector<Place> places;
   places.reserve(pairing.pairs.size());
-  for (TensorPair& pair : pairing.pairs) {
+  for (TensorDiff& pair : pairing.pairs) {
     places.push_back({order.empty() ? 0 : line_of(pair), &pair});
   }
   std::sort(places.begin(), places.end(), [](const Place& left, const Place& right) {
-    return left.line != right.line ? left.line < right.line
-                                   : natural_less(left.pair->name, right.pair->name);
+    const std::pair first(left.line, left.pair->is_number);
+    const std::pair second(right.line, right.pair->is_number);
+    return first != second ? first < second : natural_less(left.pair->name, right.pair->name);
   });
-  if (!order.empty() && places.front().line == lines.size()) {
-    pairing.notes.push_back(fmt::format(
-        "--order names none of the tensors (it starts with '{}'), so they are in natural order",
-        excerpt(order.front())));
+  if (!order.empty() && !places.empty() && places.front().line == lines.size()) {
+    pairing.notes.push_back(
+        fmt::format("the given order names none of the tensors (it starts with '{}'), so they are "
+                    "in natural order",
+                    excerpt(order.front())));
   }
-  std::vector<TensorPair> ordered;
+  std::vector<TensorDiff> ordered;
   ordered.reserve(places.size());
   for (const Place& place : places) {
     ordered.push_back(std::move(*place.pair));
@@ -152,9 +182,12 @@ void put_in_order(Pairing& pairing, const std::vector<std::string>& order) {
   pairing.pairs = std::move(ordered);
 }
 
-std::optional<std::string> rename_for(const std::vector<TensorPair>& pairs) {
+std::optional<std::string> rename_for(const std::vector<TensorDiff>& pairs) {
   NameSets names;
-  for (const TensorPair& pair : pairs) {
+  for (const TensorDiff& pair : pairs) {
+    if (pair.is_number) {
+      continue;
+    }
     (!pair.actual     ? names.missing
      : !pair.expected ? names.extra
                       : names.paired)
@@ -165,38 +198,27 @@ std::optional<std::string> rename_for(const std::vector<TensorPair>& pairs) {
 
 }  // namespace
 
-Pairing pair_tensors(const TensorFile& expected, const TensorFile& actual,
-                     const PairingOptions& options) {
+Pairing pair_tensors(const DiffOperand& expected, const DiffOperand& actual,
+                     const DiffOptions& options) {
   Pairing pairing;
   pairing.pairs = selected_pairs(expected, actual, options);
-  if (pairing.pairs.empty()) {
-    fail("there is no tensor to compare in {} and {}{}", expected.path, actual.path,
-         options.selection.keeps_all() ? "" : " after --only and --exclude");
+  pairing.prefix_rule = rename_for(pairing.pairs);
+  if (options.common) {
+    pairing.left_out = static_cast<std::int64_t>(std::erase_if(
+        pairing.pairs, [](const TensorDiff& pair) { return !pair.expected || !pair.actual; }));
   }
-  pairing.suggested_rename = rename_for(pairing.pairs);
-  if (options.unpaired == UnpairedTensors::Ignored) {
-    const auto ignored = std::erase_if(
-        pairing.pairs, [](const TensorPair& pair) { return !pair.expected || !pair.actual; });
-    if (pairing.pairs.empty()) {
-      fail("{} and {} have no name in common, so there is no tensor to compare (try --rename '{}')",
-           expected.path, actual.path, pairing.suggested_rename.value_or("REGEX=NEW"));
-    }
-    if (ignored > 0) {
-      pairing.notes.push_back("--common left out " +
-                              count_text(static_cast<std::int64_t>(ignored), "tensor") +
-                              " without a partner");
-    }
+  if (pairing.left_out > 0) {
+    pairing.notes.push_back("left out " + count_text(pairing.left_out, "tensor") +
+                            " without a partner");
   }
-  if (options.is_raw_shapeless) {
-    lend_shapes(pairing.pairs, expected, actual);
-  }
+  lend_shapes(pairing.pairs, expected, actual);
   put_in_order(pairing, options.order);
   return pairing;
 }
 
 std::vector<std::string> read_order(const std::string& path) {
   return in_context(path, {}, [&] {
-    const SourcePtr source = as_utf8(open_source(path));
+    const SourcePtr source = as_utf8(store_for(path).open(path));
     require_within(kHeaderLimit, source->size_bytes());
     const TextFile file(*source);
     std::vector<std::string> names;

@@ -1,48 +1,33 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "checkpoint/operand.hpp"
+#include "tenspect/diff.hpp"
 
 namespace tenspect {
 
-enum class UnpairedTensors : std::uint8_t { Reported, Ignored };
-
-struct PairingOptions {
-  /// Each `--rename`, for ACTUAL's names.
-  std::vector<std::string> renames;
-  /// Sees ACTUAL's names after the renames.
-  Selection selection;
-  UnpairedTensors unpaired = UnpairedTensors::Reported;
-  /// These names come first, and the others follow in natural order.
-  std::vector<std::string> order;
-  /// Whether files of the format "raw" were given no shape.
-  bool is_raw_shapeless = false;
-};
-
-/// Each side is under its own file's name for it. At least one is there.
-struct TensorPair {
-  /// EXPECTED's name, else ACTUAL's after the renames.
-  std::string name;
-  std::optional<NamedTensors::Entry> expected;
-  std::optional<NamedTensors::Entry> actual;
-};
+/// The name of an operand that is a tensor in memory, until it takes its partner's.
+inline constexpr std::string_view kLoneTensorName = "(tensor)";
 
 struct Pairing {
-  /// In the order of the report.
-  std::vector<TensorPair> pairs;
-  /// One more `--rename`, if the names without a partner differ by a prefix.
-  std::optional<std::string> suggested_rename;
+  /// Not yet judged, in the order of the report. Plain numbers follow the tensors.
+  std::vector<TensorDiff> pairs;
+  /// The tensors without a partner that `DiffOptions::common` dropped.
+  std::int64_t left_out = 0;
+  /// One more rename to try, if the names without a partner differ by a prefix.
+  std::optional<std::string> prefix_rule;
   std::vector<std::string> notes;
 };
 
-/// Throws `Error` on a bad rename, on an `--only` that matches nothing, or if no tensor is left.
-[[nodiscard]] Pairing pair_tensors(const TensorFile& expected, const TensorFile& actual,
-                                   const PairingOptions& options);
+/// Throws `Error` on a bad rename, or on a glob of `only` that matches nothing.
+[[nodiscard]] Pairing pair_tensors(const DiffOperand& expected, const DiffOperand& actual,
+                                   const DiffOptions& options);
 
-/// The names in an `--order` file: one a line, blank lines aside.
+/// The names in a file: one a line, blank lines aside.
 [[nodiscard]] std::vector<std::string> read_order(const std::string& path);
 
 }  // namespace tenspect

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "commands/diff/boxes.hpp"
+#include "kernels/decode.hpp"
 #include "layout/dtype_table.hpp"
 #include "tensor/storage/computed_storage.hpp"
 
@@ -29,18 +30,21 @@ class DerivedStorage : public ComputedStorage {
   Tensor source_;
 };
 
-class ElementMapStorage final : public DerivedStorage {
+class ValueMapStorage final : public DerivedStorage {
  public:
-  ElementMapStorage(DType dtype, Tensor source, ElementMap map)
+  ValueMapStorage(DType dtype, Tensor source, ValueMap map)
       : DerivedStorage(dtype, std::move(source)), map_(std::move(map)) {}
 
  private:
   void fill(const Box& box, std::byte* out) const override {
     const LoadedBox loaded(source(), box);
-    map_(loaded.element(0), loaded.size(), out);
+    const std::span values(reinterpret_cast<double*>(out),
+                           loaded.size() * width_bytes() / sizeof(double));
+    decode(part_dtype(loaded.dtype()), loaded.element(0), values);
+    map_(box, values);
   }
 
-  ElementMap map_;
+  ValueMap map_;
 };
 
 class SliceOrderStorage final : public DerivedStorage {
@@ -51,6 +55,7 @@ class SliceOrderStorage final : public DerivedStorage {
  private:
   /// Slices that lie close together in the source are read at once, a box's worth at most.
   void fill(const Box& box, std::byte* out) const override {
+    // Copying 8 KiB in vain costs about as much as one more read.
     constexpr std::int64_t kCheapGapElements = 2048;
     const std::int64_t cheap_gap =
         1 + kCheapGapElements / std::max<std::int64_t>(std::abs(fill_strides()[axis_]), 1);
@@ -100,8 +105,9 @@ Tensor tensor_over(std::shared_ptr<const Storage> storage, DType dtype, const Sh
 
 }  // namespace
 
-Tensor mapped(const Tensor& source, DType dtype, ElementMap map) {
-  return tensor_over(std::make_shared<ElementMapStorage>(dtype, source, std::move(map)), dtype,
+Tensor mapped(const Tensor& source, ValueMap map) {
+  const DType dtype = is_complex_valued(source) ? DType::Complex128 : DType::Float64;
+  return tensor_over(std::make_shared<ValueMapStorage>(dtype, source, std::move(map)), dtype,
                      source.shape());
 }
 

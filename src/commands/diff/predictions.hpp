@@ -4,16 +4,18 @@
 #include <functional>
 #include <span>
 
+#include "layout/tiling.hpp"
 #include "tenspect/tensor.hpp"
 
 namespace tenspect {
 
 // Lazy tensors that show what ACTUAL would be if a cause held. They take no memory for elements.
 
-/// Turns `count` unpacked elements of the source's dtype into those of the result's.
-using ElementMap = std::function<void(const std::byte* in, std::size_t count, std::byte* out)>;
+/// Changes the row-major values of a box in place. A complex number is two of them.
+using ValueMap = std::function<void(const Box& box, std::span<double> values)>;
 
-[[nodiscard]] Tensor mapped(const Tensor& source, DType dtype, ElementMap map);
+/// In float64, or complex128.
+[[nodiscard]] Tensor mapped(const Tensor& source, ValueMap map);
 
 /// Slice `i` along `axis` of the result is slice `order[i]` of `source`.
 [[nodiscard]] Tensor with_slices_in_order(const Tensor& source, std::size_t axis, Index order);

@@ -13,10 +13,12 @@
 namespace tenspect {
 namespace {
 
+/// By one search: all of them, for an axis as long as the widest layer of a large model.
 constexpr std::size_t kSketchesVisited = 16'384;
 
-/// Of at most unit length, with no simple ratios, so that different sketches rarely project alike.
-/// A single value projects exactly.
+/// The direction that sketches are sorted along. Its length is at most 1, so projecting never
+/// lengthens a distance. The first entry is a power of two, so a single value keeps its rank; the
+/// others are arbitrary, with no simple ratios that would make sketches of integers collide.
 constexpr std::array<double, kSketchWidth> kSketchLine{0.5,      -0.31729, 0.28913,  0.32357,
                                                        -0.36191, 0.25847,  -0.38603, 0.32971};
 
@@ -46,7 +48,7 @@ using SketchSums = std::array<double, kSketchWidth>;
 /// A prime, so that positions a row or a head apart get different directions.
 constexpr std::size_t kSketchDirections = 251;
 
-/// Random, and of about unit length.
+/// Random, with a variance of 1 / `kSketchWidth` for each entry and so of about unit length.
 const std::array<SketchSums, kSketchDirections>& sketch_directions() {
   static const auto directions = [] {
     std::array<SketchSums, kSketchDirections> table{};
@@ -72,7 +74,7 @@ void for_each_run(const LoadedBox& loaded, const Box& box, std::size_t axis, con
   for (std::size_t start = 0; start < loaded.size(); start += kDecodedElements) {
     std::span<double> values =
         buffer.as<double>().first(std::min(kDecodedElements, loaded.size() - start));
-    loaded.blend(start, values);
+    decode_reals(loaded, start, values);
     while (!values.empty()) {
       const std::size_t count = std::min(left_in_run, values.size());
       take(static_cast<std::size_t>(box.start[axis] + slice), values.first(count));
@@ -108,7 +110,7 @@ void Sketches::add(std::size_t vector, std::int64_t position, std::span<const do
   const auto& directions = sketch_directions();
   SketchSums sums{};
   std::copy_n(stored, kSketchWidth, sums.begin());
-  // Each round through the directions has a factor of its own.
+  // Directions repeat every 251 positions, so each round through them gets a random factor.
   auto round = static_cast<std::size_t>(position) / kSketchDirections;
   auto first = static_cast<std::size_t>(position) % kSketchDirections;
   for (; !values.empty(); ++round, first = 0) {

@@ -14,8 +14,8 @@ namespace tenspect {
 /// A vector of up to this many values is its own sketch.
 inline constexpr std::size_t kSketchWidth = 8;
 
-/// A few numbers for each of several long vectors, such that the distance between two sketches
-/// is near that between their vectors: each is a sum of the values with random weights.
+/// Random projections (Johnson-Lindenstrauss) of several long vectors to a few numbers each: the
+/// distance between two sketches is near that between their vectors.
 class Sketches {
  public:
   /// Values are multiplied by `scale`, which should bring them near 1.

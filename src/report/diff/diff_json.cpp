@@ -1,3 +1,4 @@
+#include "layout/scalar_text.hpp"
 #include "report/diff/cause_text.hpp"
 #include "report/diff/diff_report.hpp"
 
@@ -27,7 +28,7 @@ void write_diff_figures(JsonWriter& json, const TensorDiff& tensor) {
     return;
   }
   const Comparison& figures = *tensor.comparison;
-  json.key("elements").integer(tensor.pair.expected->tensor.element_count());
+  json.key("elements").integer(tensor.expected->tensor.element_count());
   json.key("mismatches").integer(figures.mismatches);
   json.key("non_finite_mismatches").integer(figures.non_finite_mismatches);
   json.key("first_mismatch");
@@ -44,14 +45,36 @@ void write_cause_object(JsonWriter& json, const Cause& cause, const Shape& shape
     json.key("axes").integers(Index(permuted->axes.begin(), permuted->axes.end()));
   } else if (const auto* reordered = std::get_if<Reordered>(&cause)) {
     json.key("axis").integer(static_cast<std::int64_t>(reordered->axis));
+    json.key("order").integers(reordered->order);
   } else if (const auto* affine = std::get_if<Affine>(&cause)) {
     json.key("scale").number(affine->scale).key("shift").number(affine->shift);
+    json.key("scale_error").number(affine->scale_error);
+    json.key("shift_error").number(affine->shift_error);
+  } else if (const auto* scaled = std::get_if<SlicesScaled>(&cause)) {
+    json.key("axis").integer(static_cast<std::int64_t>(scaled->axis));
+    json.key("min_scale").number(scaled->min_scale).key("max_scale").number(scaled->max_scale);
+  } else if (const auto* fill = std::get_if<FillChanged>(&cause)) {
+    json.key("expected").number(fill->expected).key("actual").number(fill->actual);
   } else if (const auto* rounded = std::get_if<Rounded>(&cause)) {
     json.key("dtype").string(name_of(rounded->dtype));
   } else if (const auto* region = std::get_if<Region>(&cause)) {
-    json.key("slice").string(slice_text(region->box, shape));
+    json.key("slice").string(slice_text(*region, shape));
   } else if (const auto* renamed = std::get_if<Renamed>(&cause)) {
     json.key("name").string(renamed->name);
+  }
+  json.end_object();
+}
+
+void write_advice_object(JsonWriter& json, const DiffAdvice& advice) {
+  json.begin_object();
+  for (const Setting& setting : advice.settings()) {
+    json.key(setting.name);
+    if (setting.name == "rename") {
+      json.string(setting.value);
+    } else {
+      setting.value.empty() ? json.boolean(true)
+                            : json.number(to_double(parse_scalar(setting.value)));
+    }
   }
   json.end_object();
 }
@@ -61,21 +84,33 @@ void write_cause_object(JsonWriter& json, const Cause& cause, const Shape& shape
 void write_diff_keys(JsonWriter& json, const DiffResult& result) {
   json.key("ok").boolean(result.passes()).key("tensors").begin_array();
   for (const TensorDiff& tensor : result.tensors) {
-    json.begin_object().key("name").string(tensor.pair.name);
+    json.begin_object().key("name").string(tensor.name);
     json.key("status").string(name_of(tensor.status)).key("ok").boolean(tensor.passes);
-    write_diff_side(json.key("expected"), tensor.pair.expected);
-    write_diff_side(json.key("actual"), tensor.pair.actual);
+    if (tensor.is_number) {
+      json.key("number").boolean(true);
+    }
+    write_diff_side(json.key("expected"), tensor.expected);
+    write_diff_side(json.key("actual"), tensor.actual);
     write_diff_figures(json, tensor);
     json.key("cause");
     if (tensor.cause) {
-      write_cause_object(json, *tensor.cause, tensor.pair.expected->tensor.shape());
+      write_cause_object(json, *tensor.cause, tensor.expected->tensor.shape());
     } else {
       json.null();
     }
     json.end_object();
   }
-  json.end_array().key("suggested_rename");
-  result.suggested_rename ? json.string(*result.suggested_rename) : json.null();
+  json.end_array().key("numbers_compared").integer(result.numbers_compared);
+  json.key("coverage").begin_object().key("expected").number(result.coverage.expected);
+  json.key("actual").number(result.coverage.actual).end_object();
+  json.key("suggested_rename");
+  result.advice&& result.advice->rename ? json.string(*result.advice->rename) : json.null();
+  json.key("advice");
+  if (result.advice) {
+    write_advice_object(json, *result.advice);
+  } else {
+    json.null();
+  }
 }
 
 }  // namespace tenspect

@@ -2,8 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ostream>
+#include <string>
+#include <vector>
 
 #include "base/text.hpp"
+#include "commands/diff/advice.hpp"
+#include "commands/unread.hpp"
 #include "layout/scalar_text.hpp"
 #include "layout/shape.hpp"
 #include "report/diff/cause_text.hpp"
@@ -13,48 +18,34 @@
 namespace tenspect {
 namespace {
 
-/// In four digits, rounded upwards, so that it passes when it is typed as a tolerance.
-std::string tolerance_text(double least) {
-  if (least > 1.79e308) {
-    return fmt::format("{}", least);  // Rounding up could overflow.
-  }
-  std::string text = fmt::format("{:.4g}", least);
-  for (double value = least; to_double(parse_scalar(text)) < least;) {
-    value = std::nextafter(value * (1 + 2e-5), 2 * value);
-    text = fmt::format("{:.4g}", value);
-  }
-  return text;
-}
-
 std::string type_and_shape(const NamedTensors::Entry& side) {
   return fmt::format("{} {}", printable(side.tensor.dtype_name()), list_text(side.tensor.shape()));
 }
 
 /// What is wrong with a failing tensor, its cause aside.
 std::string finding_text(const TensorDiff& tensor, const Tolerance& tolerance) {
-  const TensorPair& pair = tensor.pair;
-  if (!pair.expected || !pair.actual) {
-    return pair.expected ? fmt::format("only in EXPECTED, {}", type_and_shape(*pair.expected))
-                         : fmt::format("only in ACTUAL, {}", type_and_shape(*pair.actual));
+  if (!tensor.expected || !tensor.actual) {
+    return tensor.expected ? fmt::format("only in EXPECTED, {}", type_and_shape(*tensor.expected))
+                           : fmt::format("only in ACTUAL, {}", type_and_shape(*tensor.actual));
   }
   if (tensor.status != DiffStatus::Values) {
-    return fmt::format("expected {}, found {}", type_and_shape(*pair.expected),
-                       type_and_shape(*pair.actual));
+    return fmt::format("expected {}, found {}", type_and_shape(*tensor.expected),
+                       type_and_shape(*tensor.actual));
   }
   const Comparison& figures = *tensor.comparison;
   if (tolerance.max_rel_rmse && figures.non_finite_mismatches == 0) {
-    return fmt::format("rel rmse {} is above {}", tolerance_text(figures.rel_rmse),
+    return fmt::format("rel rmse {} is above {}", rounded_up(figures.rel_rmse),
                        *tolerance.max_rel_rmse);
   }
   return fmt::format("{} of {} {}", count_text(figures.mismatches),
-                     count_text(pair.expected->tensor.element_count(), "value"),
+                     count_text(tensor.expected->tensor.element_count(), "value"),
                      figures.mismatches == 1 ? "differs" : "differ");
 }
 
 void write_differing_values(const TextOutput& out, const TensorDiff& tensor) {
   Table table({{"  index"}, {"expected", Align::Right}, {"actual", Align::Right}, {""}});
-  const DType expected_dtype = tensor.pair.expected->tensor.dtype();
-  const DType actual_dtype = tensor.pair.actual->tensor.dtype();
+  const DType expected_dtype = tensor.expected->tensor.dtype();
+  const DType actual_dtype = tensor.actual->tensor.dtype();
   const auto add_row = [&](const DifferingValue& value, bool is_largest) {
     std::string expected = scalar_text(expected_dtype, value.expected);
     std::string actual = scalar_text(actual_dtype, value.actual);
@@ -94,21 +85,20 @@ void write_error_figures(const TextOutput& out, const Comparison& figures) {
 
 void write_leading_tensor(const TextOutput& out, const TensorDiff& tensor,
                           const Tolerance& tolerance) {
-  const TensorPair& pair = tensor.pair;
-  std::string title = out.style.painted(Tone::Strong, printable(pair.name));
-  if (pair.expected && pair.actual && pair.actual->id != pair.name) {
-    title += fmt::format(" ({} in ACTUAL)", printable(pair.actual->id));
+  std::string title = out.style.painted(Tone::Strong, printable(tensor.name));
+  if (tensor.expected && tensor.actual && tensor.actual->id != tensor.name) {
+    title += fmt::format(" ({} in ACTUAL)", printable(tensor.actual->id));
   }
   std::string finding = finding_text(tensor, tolerance);
   if (tensor.status == DiffStatus::Values) {
-    const std::string_view dtype = pair.actual->tensor.dtype_name();
+    const std::string_view dtype = tensor.actual->tensor.dtype_name();
     finding += fmt::format(
-        " in {}{}", type_and_shape(*pair.expected),
-        dtype == pair.expected->tensor.dtype_name() ? "" : " against " + printable(dtype));
+        " in {}{}", type_and_shape(*tensor.expected),
+        dtype == tensor.expected->tensor.dtype_name() ? "" : " against " + printable(dtype));
   }
   out.line(fmt::format("{}: {}", title, out.style.painted(Tone::Bad, finding)));
   if (tensor.cause) {
-    const std::string phrase = cause_text(*tensor.cause, pair.expected->tensor.shape());
+    const std::string phrase = cause_text(*tensor.cause, tensor.expected->tensor.shape());
     out.line("  " + out.style.painted(Tone::Warning, "ACTUAL is " + phrase));
   }
   if (tensor.status == DiffStatus::Values) {
@@ -128,13 +118,13 @@ std::vector<std::string> row_for(const Style& style, const TensorDiff& tensor,
   }
   if (tensor.cause) {
     detail += ": " + style.painted(Tone::Warning,
-                                   cause_text(*tensor.cause, tensor.pair.expected->tensor.shape()));
+                                   cause_text(*tensor.cause, tensor.expected->tensor.shape()));
   }
-  return {printable(tensor.pair.name), style.painted(Tone::Bad, name_of(tensor.status)), detail};
+  return {printable(tensor.name), style.painted(Tone::Bad, name_of(tensor.status)), detail};
 }
 
 /// Such as "3 equal, 1 close (max abs 0.001)".
-std::string passing_text(const DiffResult& result, const DiffOptions& options) {
+std::string passing_text(const DiffResult& result) {
   std::int64_t equal = 0;
   std::int64_t close = 0;
   double max_abs = 0;
@@ -151,7 +141,7 @@ std::string passing_text(const DiffResult& result, const DiffOptions& options) {
   std::vector<std::string> parts;
   if (equal > 0) {
     parts.push_back(count_text(equal) +
-                    (options.depth == DiffDepth::Structure ? " equal in structure" : " equal"));
+                    (result.options.structure ? " equal in structure" : " equal"));
   }
   if (close > 0) {
     parts.push_back(fmt::format("{} close (max abs {:.4g}, rel rmse up to {:.4g})",
@@ -160,97 +150,132 @@ std::string passing_text(const DiffResult& result, const DiffOptions& options) {
   return joined(parts, ", ");
 }
 
-std::int64_t count_with_status(const DiffResult& result, DiffStatus status) {
-  return std::count_if(result.tensors.begin(), result.tensors.end(),
-                       [&](const TensorDiff& tensor) { return tensor.status == status; });
+template <class Counts>
+std::int64_t count_pairs(const DiffResult& result, const Counts& counts) {
+  return std::count_if(result.tensors.begin(), result.tensors.end(), counts);
 }
 
-void write_diff_summary(const TextOutput& out, const DiffResult& result, const DiffOptions& options,
-                        std::int64_t failing) {
+/// Rounded down, so that a part never reads as "100%", and to two digits, so never as "0%".
+std::string percent_text(double share) {
+  const double percent = 100 * share;
+  return percent < 1 ? fmt::format("{:.2g}%", percent)
+                     : fmt::format("{:g}%", std::min(std::floor(10 * percent + 1e-9) / 10,
+                                                     share < 1 ? 99.9 : 100));
+}
+
+std::string coverage_text(const DiffCoverage& coverage) {
+  if (coverage.expected == 1 && coverage.actual == 1) {
+    return "";
+  }
+  if (coverage.expected == coverage.actual) {
+    return fmt::format("; {} of the elements compared", percent_text(coverage.expected));
+  }
+  return fmt::format("; {} of EXPECTED's elements compared, and {} of ACTUAL's",
+                     percent_text(coverage.expected), percent_text(coverage.actual));
+}
+
+void write_verdict_line(const TextOutput& out, const DiffResult& result) {
   std::vector<std::string> parts;
-  const auto add_count = [&](std::int64_t count, std::string_view what) {
+  const auto add_count = [&](std::int64_t count, std::string_view one, std::string_view many) {
     if (count > 0) {
-      parts.push_back(out.style.painted(Tone::Bad, fmt::format("{} {}", count_text(count), what)));
+      parts.push_back(out.style.painted(
+          Tone::Bad, fmt::format("{} {}", count_text(count), count == 1 ? one : many)));
     }
   };
-  const std::int64_t missing = count_with_status(result, DiffStatus::Missing);
-  const std::int64_t extra = count_with_status(result, DiffStatus::Extra);
-  const std::int64_t differing = failing - missing - extra;
-  add_count(differing, differing == 1 ? "differs" : "differ");
-  add_count(missing, "missing");
-  add_count(extra, "extra");
-  add_count(std::ssize(result.errors), "not read");
-  if (const std::string passing = passing_text(result, options); !passing.empty()) {
+  const auto with_status = [&](DiffStatus status) {
+    return count_pairs(result, [&](const TensorDiff& pair) { return pair.status == status; });
+  };
+  const std::int64_t numbers =
+      count_pairs(result, [](const TensorDiff& pair) { return pair.is_number; });
+  const std::int64_t failing =
+      count_pairs(result, [](const TensorDiff& pair) { return !pair.passes; });
+  const std::int64_t missing = with_status(DiffStatus::Missing);
+  const std::int64_t extra = with_status(DiffStatus::Extra);
+  add_count(failing - numbers - missing - extra, "differs", "differ");
+  add_count(missing, "missing", "missing");
+  add_count(extra, "extra", "extra");
+  add_count(result.unreadable_pairs, "not read", "not read");
+  if (const std::string passing = passing_text(result); !passing.empty()) {
     parts.push_back(out.style.painted(Tone::Good, passing));
   }
-  out.line(fmt::format("{}: {}",
-                       count_text(std::ssize(result.tensors) + std::ssize(result.errors), "tensor"),
-                       joined(parts, ", ")));
+  std::string line =
+      count_text(std::ssize(result.tensors) - numbers + result.unreadable_pairs, "tensor");
+  line += (parts.empty() ? "" : ": ") + joined(parts, ", ") + skipped_count_text(result.skipped);
+  if (result.numbers_compared > 0) {
+    parts.clear();
+    add_count(numbers, "differs", "differ");
+    line += fmt::format("; {}: {}", count_text(result.numbers_compared, "number"),
+                        parts.empty() ? "none differs" : parts.front());
+  }
+  out.line(line + coverage_text(result.coverage));
 }
 
-/// The smallest tolerance that all compared values pass, as far as any tolerance can help.
-void write_passing_tolerance(const TextOutput& out, const DiffResult& result,
-                             const Tolerance& tolerance) {
-  std::int64_t hopeless = 0;
-  double atol = 0;
-  double rel_rmse = 0;
-  for (const TensorDiff& tensor : result.tensors) {
-    if (tensor.comparison && tensor.comparison->min_atol) {
-      atol = std::max(atol, *tensor.comparison->min_atol);
-      rel_rmse = std::max(rel_rmse, tensor.comparison->rel_rmse);
-    } else if (tensor.status == DiffStatus::Values) {
-      ++hopeless;
-    }
-  }
+void write_next_steps(const TextOutput& out, const DiffResult& result) {
+  const std::int64_t hopeless = count_pairs(result, [](const TensorDiff& pair) {
+    return pair.comparison && pair.comparison->non_finite_mismatches > 0;
+  });
   if (hopeless > 0) {
     out.line(fmt::format("No tolerance would pass {}, in which a difference is not finite",
                          count_text(hopeless, "tensor")));
   }
-  if (hopeless == count_with_status(result, DiffStatus::Values)) {
-    return;
+  if (const std::optional<RenameTrial>& trial = result.failed_rename) {
+    out.line(fmt::format("Names differ by a prefix. The rule {} pairs {} more, {}",
+                         shell_word(trial->rule), count_text(trial->paired),
+                         trial->failing > 0
+                             ? "but " + count_text(trial->failing) + " would still fail"
+                             : "but not all was read"));
   }
-  std::string flags = "--atol " + tolerance_text(atol);
-  if (tolerance.rtol > 0) {
-    flags += fmt::format(" --rtol {}", tolerance.rtol);
+  if (result.advice) {
+    std::vector<std::string> settings;
+    for (const Setting& setting : result.advice->settings()) {
+      settings.push_back(out.style.word_setting(setting));
+    }
+    out.line(fmt::format("{}The tensors would pass with {}",
+                         result.advice->rename ? "Names differ by a prefix. " : "",
+                         joined(settings, " ")));
   }
-  if (tolerance.max_rel_rmse && std::isfinite(rel_rmse)) {
-    flags = fmt::format("--max-rel-rmse {}, or instead {}", tolerance_text(rel_rmse), flags);
-  }
-  out.line(fmt::format("The {}values would pass with {}", hopeless > 0 ? "other " : "", flags));
 }
 
 }  // namespace
 
-void write_diff_text(const TextOutput& out, const DiffResult& result, const DiffOptions& options) {
+void write_diff_text(const TextOutput& out, const DiffResult& result) {
+  const Tolerance tolerance = result.options.tolerance();
   Table others({{""}, {""}, {""}});
   std::int64_t failing = 0;
-  bool fails_by_dtype = false;
   for (const TensorDiff& tensor : result.tensors) {
     if (tensor.passes) {
       continue;
     }
-    fails_by_dtype |=
-        tensor.status >= DiffStatus::Values && options.dtypes == DTypeRule::MustMatch &&
-        tensor.pair.expected->tensor.dtype_name() != tensor.pair.actual->tensor.dtype_name();
     if (failing++ == 0) {
-      write_leading_tensor(out, tensor, options.tolerance);
+      write_leading_tensor(out, tensor, tolerance);
       out.line();
     } else {
-      others.add_row(row_for(out.style, tensor, options.tolerance));
+      others.add_row(row_for(out.style, tensor, tolerance));
     }
   }
   if (failing > 1) {
     others.write(out);
     out.line();
   }
-  write_diff_summary(out, result, options, failing);
-  write_passing_tolerance(out, result, options.tolerance);
-  if (result.suggested_rename) {
-    out.line(fmt::format("Names differ by a prefix: add --rename '{}'", *result.suggested_rename));
+  write_verdict_line(out, result);
+  write_next_steps(out, result);
+}
+
+std::string DiffResult::text() const {
+  std::string report;
+  const TextOutput out{{}, [&](std::string_view piece) { report += piece; }};
+  write_diff_text(out, *this);
+  for (const Error& error : errors) {
+    out.line("error: " + printable(error.line()));
   }
-  if (fails_by_dtype) {
-    out.line("To let dtypes differ, add --ignore-dtype");
+  for (const std::string& note : notes) {
+    out.line("note: " + printable(note));
   }
+  return report;
+}
+
+std::ostream& operator<<(std::ostream& stream, const DiffResult& result) {
+  return stream << result.text();
 }
 
 }  // namespace tenspect

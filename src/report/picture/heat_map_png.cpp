@@ -216,7 +216,7 @@ class HeatMapPainting {
 
 void require_png_path(const std::string& path) {
   if (extension_of(path) != ".png") {
-    throw Error("--png takes the name of a picture to write, which ends in .png", path);
+    throw Error(ErrorKind::BadUsage, "the name of a picture to write must end in .png", {}, path);
   }
 }
 

@@ -1,5 +1,3 @@
-#include "commands/diff/measure.hpp"
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -7,10 +5,10 @@
 #include <mutex>
 
 #include "base/fail.hpp"
-#include "commands/diff/boxes.hpp"
 #include "layout/shape.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/progress.hpp"
+#include "tensor/passes/compare_pass.hpp"
 #include "tensor/passes/reading.hpp"
 #include "tensor/storage/storage.hpp"
 
@@ -54,8 +52,7 @@ class BoxMeasurer {
       };
     }
     lock.unlock();
-    const RunDifference difference =
-        compare_runs({expected.run(), actual.run(), actual.size()}, query);
+    const RunDifference difference = compare_runs(runs_of(expected, actual), query);
     lock.lock();
     keep_first(first_, std::move(first));
     if (difference.largest) {
@@ -111,12 +108,13 @@ double rel_rmse_of(const DifferenceSums& sums) {
 void require_valid(const Tolerance& tolerance) {
   const auto require_number = [](std::string_view name, double value) {
     if (!std::isfinite(value) || value < 0) {
-      fail("{} is {}, but a tolerance is a finite number, 0 or more", name, value);
+      fail(ErrorKind::BadUsage, "{} is {}, but a tolerance is a finite number, 0 or more", name,
+           value);
     }
   };
   require_number("rtol", tolerance.rtol);
   require_number("atol", tolerance.atol);
-  require_number("max-rel-rmse", tolerance.max_rel_rmse.value_or(0));
+  require_number("the largest relative RMSE", tolerance.max_rel_rmse.value_or(0));
 }
 
 bool is_exact(const Tolerance& tolerance) { return allowed_norm(tolerance, 1, 1) == 0; }
@@ -204,6 +202,7 @@ Comparison summarise(const Measurement& measurement, std::int64_t element_count,
     comparison.cosine = std::clamp(static_cast<double>(cosine), -1.0, 1.0);
   }
   comparison.min_atol = min_atol_of(sums, tolerance);
+  comparison.expected_norm = static_cast<double>(std::sqrt(sums.squared_expected));
   return comparison;
 }
 
@@ -215,7 +214,9 @@ Comparison compare(const Tensor& expected, const Tensor& actual, const Tolerance
   for (const Tensor* tensor : {&expected, &actual}) {
     static_cast<void>(readable_storage(*tensor));
   }
-  return summarise(measure(expected, actual, tolerance), expected.element_count(), tolerance);
+  expect_work_if_idle(expected.size_bytes());
+  return summarise(measure(expected, actual, tolerance, ProgressShare::Counted),
+                   expected.element_count(), tolerance);
 }
 
 }  // namespace tenspect

@@ -5,16 +5,10 @@
 #include <vector>
 
 #include "kernels/compare.hpp"
-#include "layout/tiling.hpp"
+#include "tensor/passes/loaded_box.hpp"
 #include "tenspect/compare.hpp"
 
 namespace tenspect {
-
-struct DifferingValue {
-  Index index;
-  Scalar expected;
-  Scalar actual;
-};
 
 /// What one pass over two tensors of one shape finds.
 struct Measurement {
@@ -24,6 +18,11 @@ struct Measurement {
   /// Where `max_abs` lies, unless that is 0.
   std::optional<DifferingValue> largest;
 };
+
+[[nodiscard]] inline RunPair runs_of(const LoadedBox& expected, const LoadedBox& actual) {
+  return {
+      {expected.dtype(), expected.element(0)}, {actual.dtype(), actual.element(0)}, actual.size()};
+}
 
 /// Throws `Error` if a number in `tolerance` is negative or not finite.
 void require_valid(const Tolerance& tolerance);

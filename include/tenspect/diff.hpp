@@ -1,0 +1,226 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "tenspect/compare.hpp"
+#include "tenspect/container.hpp"
+#include "tenspect/error.hpp"
+#include "tenspect/file.hpp"
+
+namespace tenspect {
+
+// Causes: what happened to EXPECTED to give ACTUAL. Each holds on every element within the
+// tolerance, and on the bulk of the values whatever the tolerance.
+
+struct AxesPermuted {
+  static constexpr std::string_view kKind = "axes_permuted";
+  /// Axis `i` of ACTUAL is axis `axes[i]` of EXPECTED.
+  std::vector<std::size_t> axes;
+};
+
+/// The same values in the same order, under another shape.
+struct Reshaped {
+  static constexpr std::string_view kKind = "reshaped";
+};
+
+struct Reordered {
+  static constexpr std::string_view kKind = "reordered";
+  std::size_t axis = 0;
+  /// ACTUAL's slice `i` along the axis is EXPECTED's slice `order[i]`.
+  Index order;
+};
+
+/// `scale * EXPECTED + shift`, in the fewest digits that the values allow.
+struct Affine {
+  static constexpr std::string_view kKind = "affine";
+  double scale = 1;
+  double shift = 0;
+  /// How far the true numbers may lie from those above.
+  double scale_error = 0;
+  double shift_error = 0;
+};
+
+/// Each slice along `axis` has a scale of its own, as after quantisation by channel.
+struct SlicesScaled {
+  static constexpr std::string_view kKind = "slices_scaled";
+  std::size_t axis = 0;
+  double min_scale = 1;
+  double max_scale = 1;
+};
+
+/// Only a mask's fill, or another repeated value, differs.
+struct FillChanged {
+  static constexpr std::string_view kKind = "fill";
+  double expected = 0;
+  double actual = 0;
+};
+
+struct Rounded {
+  static constexpr std::string_view kKind = "rounded";
+  DType dtype;
+};
+
+struct NewNonFinite {
+  static constexpr std::string_view kKind = "non_finite";
+};
+
+/// Only the indices from `start` up to `start + extent` differ.
+struct Region {
+  static constexpr std::string_view kKind = "region";
+  Index start;
+  Shape extent;
+};
+
+/// Given on a missing tensor whose values ACTUAL holds under `name`.
+struct Renamed {
+  static constexpr std::string_view kKind = "renamed";
+  std::string name;
+};
+
+/// Later releases add alternatives at the end.
+using Cause = std::variant<AxesPermuted, Reshaped, Reordered, Affine, SlicesScaled, FillChanged,
+                           Rounded, NewNonFinite, Region, Renamed>;
+
+[[nodiscard]] std::string_view kind_of(const Cause& cause);
+
+/// One side of a diff. Every constructor is implicit, so any two kinds can meet.
+struct DiffOperand {
+  // NOLINTBEGIN(google-explicit-constructor)
+  /// It has no name, so it pairs with the other side's only tensor.
+  DiffOperand(Tensor tensor);
+  DiffOperand(NamedTensors tensors);
+  DiffOperand(TensorFile opened);
+  /// Opens "FILE", "FILE::NAME" or a whole folder, as the command does.
+  DiffOperand(const std::string& operand, OpenOptions options = {});
+  DiffOperand(const char* operand);
+  // NOLINTEND(google-explicit-constructor)
+
+  TensorFile file;
+  /// Whether its one tensor pairs whatever the names: it has none, or "::NAME" picked it.
+  bool pairs_with_any_name = false;
+  /// Whether its headerless tensors were given no shape, and so take their partners'.
+  bool borrows_shapes = false;
+};
+
+/// Each is the command's flag of that name; see docs/diff.md.
+struct DiffOptions {
+  /// As in `Tolerance`. With none of the three, every value must be the same number.
+  double rtol = 0;
+  double atol = 0;
+  std::optional<double> max_rel_rmse{};
+  bool ignore_dtype = false;
+  /// Compares names, shapes and dtypes, and reads no values.
+  bool structure = false;
+  /// Leaves out the tensors that have no partner.
+  bool common = false;
+  bool allow_skipped = false;
+  /// Each "REGEX=NEW" in turn rewrites ACTUAL's names.
+  std::vector<std::string> rename{};
+  /// Globs, which see ACTUAL's names after `rename`.
+  std::vector<std::string> only{};
+  std::vector<std::string> exclude{};
+  /// These names are reported first, and the others follow in natural order.
+  std::vector<std::string> order{};
+
+  [[nodiscard]] Tolerance tolerance() const { return {rtol, atol, max_rel_rmse}; }
+};
+
+/// The first that applies.
+enum class DiffStatus : std::uint8_t {
+  /// Only in EXPECTED.
+  Missing,
+  /// Only in ACTUAL.
+  Extra,
+  ShapeDiffers,
+  Values,
+  DTypeDiffers,
+  Close,
+  Equal
+};
+[[nodiscard]] std::string_view name_of(DiffStatus status);
+
+struct TensorDiff {
+  /// EXPECTED's name, else ACTUAL's after the renames.
+  std::string name;
+  /// Each side is under its own file's name for it. At least one is there.
+  std::optional<NamedTensors::Entry> expected;
+  std::optional<NamedTensors::Entry> actual;
+  /// Whether the pair comes from `TensorFile::numbers`.
+  bool is_number = false;
+  DiffStatus status = DiffStatus::Equal;
+  bool passes = true;
+  /// Where values were compared.
+  std::optional<Comparison> comparison;
+  /// Where the status is `Values`: a few, in row-major order.
+  std::vector<DifferingValue> first_mismatches;
+  std::optional<DifferingValue> largest;
+  std::optional<Cause> cause;
+};
+
+/// The share of each operand's elements that was compared, from 0 to 1.
+struct DiffCoverage {
+  double expected = 1;
+  double actual = 1;
+};
+
+/// Options that were tried: with all of them the diff passes, while zeros or unrelated values in
+/// place of ACTUAL would still fail.
+struct DiffAdvice {
+  /// One more rule for `DiffOptions::rename`.
+  std::optional<std::string> rename;
+  std::optional<Tolerance> tolerance;
+  bool ignore_dtype = false;
+
+  [[nodiscard]] std::vector<Setting> settings() const;
+};
+
+/// A rule that pairs names which differ by a prefix, after which the diff still fails.
+struct RenameTrial {
+  std::string rule;
+  std::int64_t paired = 0;
+  std::int64_t failing = 0;
+};
+
+struct DiffResult {
+  DiffOptions options;
+  /// In the order of the report, without those that have an error. Plain numbers are listed only
+  /// if they fail.
+  std::vector<TensorDiff> tensors;
+  /// How many plain numbers, or lists of them, both sides have.
+  std::int64_t numbers_compared = 0;
+  /// How many pairs have values that could not be read.
+  std::int64_t unreadable_pairs = 0;
+  /// One for each of those, or else one for the skipped numbers that prevent a pass.
+  std::vector<Error> errors;
+  DiffCoverage coverage;
+  std::vector<Skipped> skipped;
+  std::optional<DiffAdvice> advice;
+  std::optional<RenameTrial> failed_rename;
+  /// The operands' notes, and the diff's own.
+  std::vector<std::string> notes;
+
+  [[nodiscard]] bool passes() const;
+  explicit operator bool() const { return passes(); }
+  /// The command's report, then a line for each error and note.
+  [[nodiscard]] std::string text() const;
+};
+
+/// Writes `text()`, which a test framework then shows when `CHECK(diff(...))` fails.
+std::ostream& operator<<(std::ostream& stream, const DiffResult& result);
+
+/// Compares in flat memory, and says why tensors differ:
+///
+///     CHECK(tenspect::diff("reference.npz::attention", output, {.rtol = 1e-4, .atol = 1e-6}));
+///
+/// Throws `Error` on a bad option, or if there is nothing to compare.
+[[nodiscard]] DiffResult diff(const DiffOperand& expected, const DiffOperand& actual,
+                              const DiffOptions& options = {});
+
+}  // namespace tenspect

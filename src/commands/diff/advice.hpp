@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tenspect/diff.hpp"
+
+namespace tenspect {
+
+/// The one place that gives advice. It tries `prefix_rule`, a wider tolerance and ignoring dtypes,
+/// and sets `result.advice` only if the whole diff then passes and nothing is hidden.
+/// `result.tensors` holds every judged pair, numbers included. A missing tensor that the rule
+/// pairs with its own values gets the cause `Renamed`.
+void advise(const DiffOperand& expected, const DiffOperand& actual,
+            const std::optional<std::string>& prefix_rule, DiffResult& result);
+
+/// `tolerance` in four digits, and no smaller, so that it still passes when it is typed.
+[[nodiscard]] double rounded_up(double tolerance);
+
+}  // namespace tenspect

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tenspect/diff.hpp"
+
+namespace tenspect {
+
+/// From the headers alone.
+[[nodiscard]] DiffStatus structural_status(const TensorDiff& pair);
+
+/// Text states no dtype, and neither does a plain number, so theirs never differ.
+[[nodiscard]] bool dtypes_differ(const TensorDiff& pair);
+
+/// Gives each pair its status, figures, cause and verdict. Those whose values cannot be read are
+/// removed, and their errors returned.
+[[nodiscard]] std::vector<Error> judge_pairs(std::vector<TensorDiff>& pairs,
+                                             const DiffOptions& options);
+
+/// The verdict that a judged pair would get under other options, without reading it again.
+/// A tolerance may differ from the one that it was judged by in `atol` and `max_rel_rmse`.
+[[nodiscard]] bool would_pass(const TensorDiff& pair, const DiffOptions& options);
+
+/// The error that a pass becomes because skipped parts may hold numbers, if it does.
+[[nodiscard]] std::optional<Error> unread_error(const DiffResult& result);
+
+}  // namespace tenspect
