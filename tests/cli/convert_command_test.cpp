@@ -102,9 +102,11 @@ TEST_CASE("convert merges inputs, but never two tensors of one name", "[base][co
   ConvertFolder folder;
   folder.save("extra.npy", arange(DType::Int8, {2, 2}));
   const Outcome merged = folder.convert("extra.npy m.safetensors::ids -o all.npz --json");
-  CHECK(json_at(merged.out, "") == R"({"ok":true,"output":"all.npz","tensors":[)"
-                                   R"({"name":"extra","dtype":"int8","shape":[2,2],"bytes":4},)"
-                                   R"({"name":"ids","dtype":"int64","shape":[3],"bytes":24}]})");
+  CHECK(json_at(merged.out, "") ==
+        R"({"ok":true,"output":"all.npz","tensors":[)"
+        R"({"name":"extra","dtype":"int8","shape":[2,2],"bytes":4},)"
+        R"({"name":"ids","dtype":"int64","shape":[3],"bytes":24}],"skipped":[],)"
+        R"("notes":["left out 1 metadata key: a .npz file has no room for metadata"]})");
   CHECK(folder.convert("all.npz extra.npy -o twice.npz").err ==
         Containing{"extra.npy: extra: all.npz has a tensor of this name too"});
 }

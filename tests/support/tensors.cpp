@@ -10,6 +10,7 @@
 #include "layout/shape.hpp"
 #include "tensor/passes/reading.hpp"
 #include "tensor/passes/writing.hpp"
+#include "tensor/storage/storage.hpp"
 
 namespace tenspect::test {
 
