@@ -53,6 +53,8 @@ struct Plan {
     std::int64_t size_bytes = 0;
     bool is_refused = false;
     std::string reason;
+    /// What to change, as sentences; each was planned. May be empty.
+    std::string cure;
   };
 
   struct Remark {

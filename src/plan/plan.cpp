@@ -207,10 +207,10 @@ Plan summary_of(const Plan::Detail& detail, const python::Evaluation& evaluation
   }
   for (const PlanStep& step : detail.steps) {
     if (const Node& node = graph[step.node]; step.explanation) {
-      plan.copies.push_back({node.place.file ? detail.files.as_given(*node.place.file) : "",
-                             node.place.line, node.step.text, step.bytes_copied,
-                             node.action == Action::Refused,
-                             joined(step.explanation->sentences, " ")});
+      plan.copies.push_back(
+          {node.place.file ? detail.files.as_given(*node.place.file) : "", node.place.line,
+           node.step.text, step.bytes_copied, node.action == Action::Refused,
+           joined(step.explanation->sentences, " "), joined(step.explanation->cures, " ")});
     }
   }
   plan.assumed = remarks_of(evaluation.assumed, detail.files);

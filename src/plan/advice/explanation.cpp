@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "layout/shape.hpp"
+#include "plan/advice/cures.hpp"
 #include "plan/advice/suggestions.hpp"
 
 namespace tenspect {
@@ -63,7 +64,7 @@ class CopyExplainer {
     } else {
       explain_dense();
     }
-    offer_origin_strides();
+    result_.cures = cures_for(lineage_, id_, result_);
     return std::move(result_);
   }
 
@@ -142,15 +143,6 @@ class CopyExplainer {
       result_.nearest_view = own->shape;
       say(fmt::format("A plain reshape to {} would be a view.", list_text(own->shape)));
     }
-  }
-
-  void offer_origin_strides() {
-    const auto earlier_copy =
-        std::find_if(run_.nodes.rbegin() + 1, run_.nodes.rend(),
-                     [&](NodeId each) { return !graph_[each].copies.empty(); });
-    result_.origin = earlier_copy == run_.nodes.rend() ? run_.origin : *earlier_copy;
-    result_.copy_free_origin_strides =
-        lineage_.copy_free_strides(result_.origin, {earlier_copy.base(), run_.nodes.end()});
   }
 
   /// With its place in the run, where two ops of one line read the same.

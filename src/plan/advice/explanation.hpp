@@ -23,10 +23,8 @@ struct Explanation {
   std::optional<Shape> nearest_view;
   /// The strides of the view that Burn's rules miss.
   std::optional<Strides> missed_view_strides;
-  /// The tensor that the ops since the last computation or copy start from, and strides for it
-  /// under which none of them copies.
-  NodeId origin{};
-  std::optional<Strides> copy_free_origin_strides;
+  /// See `cures_for`.
+  std::vector<std::string> cures;
 };
 
 /// Explains the last copy of `node`, which must have one.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 #include "base/text.hpp"
 #include "io/paths.hpp"
@@ -80,6 +81,17 @@ Run Lineage::run_to(NodeId id) const {
   return run;
 }
 
+Run Lineage::copy_free_run_to(NodeId id) const {
+  Run run = run_to(id);
+  const auto earlier_copy = std::find_if(run.nodes.rbegin() + 1, run.nodes.rend(),
+                                         [&](NodeId each) { return !graph_[each].copies.empty(); });
+  if (earlier_copy != run.nodes.rend()) {
+    run.origin = *earlier_copy;
+    run.nodes.erase(run.nodes.begin(), earlier_copy.base());
+  }
+  return run;
+}
+
 std::optional<PlannedStep> Lineage::replan_from_row_major(std::span<const NodeId> nodes) const {
   PlannedStep outcome;
   // Room for any `as_strided`, even after a view as bytes.
@@ -95,7 +107,21 @@ std::optional<PlannedStep> Lineage::replan_from_row_major(std::span<const NodeId
   return outcome;
 }
 
-std::optional<Strides> Lineage::copy_free_strides(NodeId origin, std::span<const NodeId> nodes) {
+bool Lineage::is_free_from(const Layout& input, std::span<const NodeId> nodes) const {
+  Placement placement = Placement::of(input);
+  return std::all_of(nodes.begin(), nodes.end(), [&](NodeId id) {
+    const Step& step = graph_[id].step;
+    if (step.has_move<RestrideMove>() || step.has_move<RetypeMove>()) {
+      return false;
+    }
+    PlannedStep planned = plan_step(placement, step, graph_.rules());
+    placement = std::move(planned.result);
+    return planned.copies.empty();
+  });
+}
+
+std::optional<Strides> Lineage::copy_free_strides(const Run& run) {
+  const auto& [origin, nodes] = run;
   std::string question =
       list_text(graph_[origin].shape()) + list_text(graph_[origin].layout().strides());
   for (const NodeId id : nodes) {

@@ -44,12 +44,15 @@ class Lineage {
 
   /// The run that ends with the layout op `id`. Ops in place, which keep a layout, do not break it.
   [[nodiscard]] Run run_to(NodeId id) const;
+  /// Its end, after the last op before `id` that copies.
+  [[nodiscard]] Run copy_free_run_to(NodeId id) const;
   /// The last of `nodes`, had the input of the first been row-major. Empty if that is invalid.
   [[nodiscard]] std::optional<PlannedStep> replan_from_row_major(
       std::span<const NodeId> nodes) const;
-  /// Strides for `origin` under which none of `nodes`, a run from it, copies.
-  [[nodiscard]] std::optional<Strides> copy_free_strides(NodeId origin,
-                                                         std::span<const NodeId> nodes);
+  /// Whether `nodes` would give the same values, and none would copy, from `input`.
+  [[nodiscard]] bool is_free_from(const Layout& input, std::span<const NodeId> nodes) const;
+  /// Strides for the origin of `run` under which none of its ops copies.
+  [[nodiscard]] std::optional<Strides> copy_free_strides(const Run& run);
 
   /// The op that took the axes of `id` out of row-major order, through any ops that only handed
   /// that order on. Empty if they were given that way.

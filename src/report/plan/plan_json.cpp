@@ -101,6 +101,7 @@ void write_plan_copies(const Plan& plan, JsonWriter& json) {
     write_plan_place(copy->file, copy->line, json.begin_object());
     json.key("op").string(copy->op).key("bytes").integer(copy->size_bytes);
     json.key("refused").boolean(copy->is_refused).key("reason").string(copy->reason);
+    copy->cure.empty() ? json.key("cure").null() : json.key("cure").string(copy->cure);
     write_step_index(*plan.detail, "step", step.node, json);
     json.end_object();
     ++copy;

@@ -7,6 +7,7 @@
 
 #include "base/json_writer.hpp"
 #include "commands/plan/drawing.hpp"
+#include "plan/advice/cures.hpp"
 #include "plan/detail.hpp"
 #include "report/style.hpp"
 
@@ -47,8 +48,5 @@ void write_plan_drawing(const Drawing& drawing, const TextOutput& out);
 [[nodiscard]] std::string remark_text(const Plan::Remark& remark, SettingWording wording);
 /// The name of `action` among those that a step can have: a refused view is a `Recompute`.
 [[nodiscard]] std::string_view step_action_name(Action action);
-/// Under NumPy's rules, `strides` in bytes, if each element has an address and they fit 64 bits.
-[[nodiscard]] std::optional<Strides> shown_byte_strides(Rules rules, DType dtype,
-                                                        const Strides& strides);
 
 }  // namespace tenspect

@@ -1,16 +1,11 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cstdlib>
-#include <limits>
 #include <map>
 #include <set>
 #include <vector>
 
 #include "base/text.hpp"
 #include "io/paths.hpp"
-#include "layout/byte_strides.hpp"
-#include "layout/dtype_table.hpp"
 #include "layout/shape.hpp"
 #include "report/plan/plan_report.hpp"
 #include "report/table.hpp"
@@ -178,16 +173,6 @@ class StepTable {
 
 std::string_view step_action_name(Action action) {
   return name_of(action == Action::Refused ? Action::Recompute : action);
-}
-
-std::optional<Strides> shown_byte_strides(Rules rules, DType dtype, const Strides& strides) {
-  if (rules != Rules::NumPy || is_packed(dtype)) {
-    return std::nullopt;
-  }
-  const std::int64_t most = std::numeric_limits<std::int64_t>::max() / element_bytes_of(dtype);
-  const bool fits = std::all_of(strides.begin(), strides.end(),
-                                [&](std::int64_t stride) { return std::abs(stride) <= most; });
-  return fits ? std::optional(strides_in_bytes(strides, dtype)) : std::nullopt;
 }
 
 bool write_step_table(const Plan::Detail& plan, PlanExtent extent, const TextOutput& out) {

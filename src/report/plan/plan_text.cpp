@@ -155,17 +155,11 @@ class PlanText {
     write_rest(sites_.size(), kMostRankedCopies);
   }
 
-  [[nodiscard]] std::string cure(std::string_view scope, NodeId origin,
-                                 const std::optional<Strides>& strides) const {
-    if (!strides) {
-      return {};
-    }
-    const Node& node = graph_[origin];
-    const auto bytes = shown_byte_strides(graph_.rules(), node.dtype, *strides);
-    return fmt::format("No copy {}if {} has strides {}{}.", scope,
-                       Lineage::is_given(node) ? "the input" : printable(excerpt(node.step.text)),
-                       list_text(*strides),
-                       bytes ? fmt::format(" ({} in bytes)", list_text(*bytes)) : "");
+  [[nodiscard]] std::string whole_cure() const {
+    const auto& strides = detail_.copy_free_input_strides;
+    return strides ? fmt::format("No copy if the input has {}.",
+                                 strides_phrase(graph_.rules(), graph_[detail_.start], *strides))
+                   : "";
   }
 
   void write_copy(const CopySite& site, bool has_table) const {
@@ -174,9 +168,7 @@ class PlanText {
     const std::string subject = prefix_for(node.place) + printable(excerpt(node.step.text, 80));
     out_.line();
     if (site.copy->is_refused) {
-      out_.line(out_.style.painted(Tone::Bad, subject + " is refused:") +
-                fmt::format(" no view has that shape. It is planned as a reshape, which copies {}.",
-                            bytes_text(site.copy->size_bytes)));
+      out_.line(out_.style.painted(Tone::Bad, subject + " is refused."));
     } else if (plan_.copies.size() > 1 || has_lines_ || !has_table) {
       out_.line(out_.style.painted(
           Tone::Strong,
@@ -192,18 +184,8 @@ class PlanText {
     for (const std::string& sentence : explanation.sentences) {
       out_.line(printable(sentence));
     }
-    std::string ending;
-    const std::optional<Shape>& nearest = explanation.nearest_view;
-    if (nearest && (*nearest != node.shape() || !explanation.blocking_axes.empty())) {
-      ending = fmt::format("Nearest view: {}. ", list_text(*nearest));
-    }
-    if (!detail_.copy_free_input_strides) {
-      ending += cure("here ", explanation.origin, explanation.copy_free_origin_strides);
-    } else if (plan_.copies.size() == 1) {
-      ending += cure("", detail_.start, detail_.copy_free_input_strides);
-    }
-    if (!ending.empty()) {
-      out_.line(trimmed(ending));
+    for (const std::string& cure : explanation.cures) {
+      out_.line(printable(cure));
     }
   }
 
@@ -233,7 +215,7 @@ class PlanText {
           "{} steps copy {} in all. {}{}", count_text(std::ssize(plan_.copies)),
           bytes_text(detail_.bytes_copied),
           count < sites_.size() ? all_setting() + " explains the smaller ones too. " : "",
-          cure("", detail_.start, detail_.copy_free_input_strides))));
+          whole_cure())));
     }
   }
 
