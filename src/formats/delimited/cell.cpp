@@ -18,23 +18,14 @@ std::string_view without_plus(std::string_view text) {
   return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
 }
 
-std::optional<double> non_finite_in_cell(std::string_view text) {
-  const bool is_negative = text.starts_with('-');
-  const std::string word = lower_case(text.substr(is_negative ? 1 : 0, 9));
-  if (word == "inf" || word == "infinity") {
-    return (is_negative ? -1 : 1) * std::numeric_limits<double>::infinity();
-  }
-  return word == "nan" ? std::optional(kCellNan) : std::nullopt;
-}
-
 bool is_real_in_cell(std::string_view text) {
-  return is_decimal(without_plus(text)) || non_finite_in_cell(without_plus(text));
+  return is_decimal(without_plus(text)) || non_finite_value(without_plus(text));
 }
 
 std::optional<double> real_in_cell(std::string_view text) {
   text = without_plus(text);
-  const bool is_word = !is_decimal_digit(text.back()) && text.back() != '.';
-  return is_word ? non_finite_in_cell(text) : nearest_double(text);
+  const std::optional<double> word = non_finite_value(text);
+  return word ? word : nearest_double(text);
 }
 
 std::string with_decimal_point(std::string_view text) {
@@ -68,27 +59,83 @@ std::optional<ComplexParts> complex_parts(std::string_view text) {
                                                                     : std::nullopt;
 }
 
-bool begins_like_number(std::string_view text) {
-  if (text.starts_with(kTypesetMinus)) {
-    text.remove_prefix(kTypesetMinus.size());
+/// A date or a time: "2024-01-05", "1/5/24", "12:30", "05.01.2024".
+bool is_date(std::string_view text) {
+  const std::size_t mark = text.find_first_not_of("0123456789");
+  if (mark == 0 || mark + 1 >= text.size() || mark == std::string_view::npos ||
+      !is_decimal_digit(text[mark + 1])) {
+    return false;
   }
-  // The last five bytes make up a no-break space and a byte-order mark.
-  const std::size_t start = text.find_first_not_of("+-.,($'=<> \xc2\xa0\xef\xbb\xbf");
-  return start != std::string_view::npos && is_decimal_digit(text[start]);
+  const std::size_t second = text.find(text[mark], mark + 1);
+  return text[mark] == '-' || text[mark] == ':' ||
+         ((text[mark] == '/' || text[mark] == '.') && second <= mark + 3);
+}
+
+/// A number with a sign, a unit or separators that are not read: "$5", "12%", "3 kg", "1,234.5".
+/// Not a name that starts with a digit, such as "3f2a" or "001.png".
+bool begins_like_number(std::string_view text) {
+  text.remove_prefix(text.starts_with(kTypesetMinus) ? kTypesetMinus.size() : 0);
+  if (text.starts_with("\xef\xbc")) {
+    return text.size() > 2 && (text[2] & 0xf0) == 0x90;  // A full-width digit.
+  }
+  // "[1, 2]" is a list, but "[0]" names a column.
+  if (text.starts_with('[') && text.find_first_of(", ") == std::string_view::npos) {
+    return false;
+  }
+  // The last bytes make up a no-break space, a byte-order mark, and the pound and euro signs.
+  const std::size_t start =
+      text.find_first_not_of("+-.,([$'=<>~ \xc2\xa0\xef\xbb\xbf\xa3\xe2\x82\xac");
+  if (start == std::string_view::npos || !is_decimal_digit(text[start]) || is_date(text)) {
+    return false;
+  }
+  const auto is_letter = [](char byte) { return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z'; };
+  return std::adjacent_find(text.begin() + start, text.end(), [&](char left, char right) {
+           return left == '.' ? is_letter(right) : is_letter(left) && is_decimal_digit(right);
+         }) == text.end();
+}
+
+/// A float or a NaN inside other text: "about 1.5", "loss=nan", "tensor(0.5)", "np.float32(2.0)".
+bool wraps_number(std::string_view text) {
+  constexpr std::string_view kOpeners = " =([";
+  for (std::size_t at = text.find_first_of(kOpeners); at != std::string_view::npos;) {
+    const std::size_t end = text.find_first_of(" =([]),", at + 1);
+    const std::string_view word = text.substr(at + 1, end - at - 1);
+    if ((is_decimal(word) && (text[at] == '=' || !is_written_as_integer(word))) ||
+        non_finite_value(word)) {
+      return true;
+    }
+    at = text.find_first_of(kOpeners, end);
+  }
+  return false;
+}
+
+/// "#DIV/0!", "#NUM!", "#WERT!", "#NAME?", LibreOffice's "Err:502", and "#N/A" in some languages.
+bool is_spreadsheet_error(std::string_view text) {
+  const bool is_shouted = text.size() > 2 && text.starts_with('#') &&
+                          (text.ends_with('!') || text.ends_with('?')) &&
+                          std::none_of(text.begin(), text.end(),
+                                       [](char letter) { return letter >= 'a' && letter <= 'z'; });
+  return is_shouted || text == "#N/D" || text == "#NV" || text == "#N/B" ||
+         (text.starts_with("Err:") && to_integer(text.substr(4)));
 }
 
 CellKind kind_of_word(std::string_view text) {
-  constexpr std::array<std::string_view, 7> kMissingWords{"na",   "n/a",  "#n/a", "<na>",
-                                                          "null", "none", "\\n"};
-  const std::string word = lower_case(text.substr(0, 6));
+  // pandas' own list, and the words of SQL dumps, Ruby and JavaScript.
+  constexpr auto kMissingWords = std::to_array<std::string_view>(
+      {"na", "n/a", "#n/a", "#na", "#n/a n/a", "<na>", "null", "none", "\\n", "nil", "undefined"});
+  const std::string word = lower_case(text.substr(0, 10));
   if (word == "true" || word == "false") {
     return CellKind::Bool;
   }
-  if (std::find(kMissingWords.begin(), kMissingWords.end(), word) != kMissingWords.end()) {
+  if (std::find(kMissingWords.begin(), kMissingWords.end(), word) != kMissingWords.end() ||
+      is_spreadsheet_error(text)) {
     return CellKind::Missing;
   }
-  const bool stands_for_number = begins_like_number(text) || is_spreadsheet_error(text);
-  return stands_for_number ? CellKind::NearNumber : CellKind::Text;
+  // A dash may be a zero or a gap. Fortran prints stars for a number too wide for its field.
+  const bool is_placeholder = text == "-" || text == "--" || text == "?" || text == "." ||
+                              text.find_first_not_of('*') == std::string_view::npos;
+  return is_placeholder || begins_like_number(text) || wraps_number(text) ? CellKind::NearNumber
+                                                                          : CellKind::Text;
 }
 
 }  // namespace
@@ -101,7 +148,7 @@ CellKind kind_of_cell(std::string_view text) {
   if (is_decimal(number)) {
     return is_written_as_integer(number) ? CellKind::Integer : CellKind::Float;
   }
-  if (non_finite_in_cell(number)) {
+  if (non_finite_value(number)) {
     return CellKind::Float;
   }
   if (number.find(',') != std::string_view::npos && is_decimal_digit(number.back()) &&
@@ -147,14 +194,6 @@ bool has_digit_groups(std::string_view text) {
   // The last five bytes make up the no-break spaces, wide and narrow.
   constexpr std::string_view kGroupCharacters = "0123456789.,'_ \xc2\xa0\xe2\x80\xaf";
   return text.find_first_not_of(kGroupCharacters, 1) == std::string_view::npos;
-}
-
-bool is_spreadsheet_error(std::string_view text) {
-  const bool is_shouted = text.size() > 2 && text.starts_with('#') &&
-                          (text.ends_with('!') || text.ends_with('?')) &&
-                          std::none_of(text.begin(), text.end(),
-                                       [](char letter) { return letter >= 'a' && letter <= 'z'; });
-  return is_shouted || text == "#N/D" || text == "#NV";
 }
 
 }  // namespace tenspect

@@ -11,10 +11,11 @@ namespace tenspect {
 /// What the text of one cell is, by itself.
 enum class CellKind : std::uint8_t {
   Empty,
-  /// "NA", "#N/A", "null" and the like.
+  /// "NA", "null", a spreadsheet's error value such as "#NUM!", and the like.
   Missing,
+  /// Words, names and dates.
   Text,
-  /// Stands for a number but is not one, such as "1,234.5", "12%", a date or "#DIV/0!".
+  /// Stands for a number but is not one, such as "1,234.5", "12%" or "about 1.5".
   NearNumber,
   Bool,
   Integer,
@@ -43,8 +44,5 @@ enum class CellKind : std::uint8_t {
 [[nodiscard]] bool could_be_thousands(std::string_view text);
 /// Whether a `NearNumber` is digits with separators between them, as in "1,234.5" or "1 234".
 [[nodiscard]] bool has_digit_groups(std::string_view text);
-
-/// Such as "#DIV/0!" or "#WERT!". "#N/A" is a missing value instead.
-[[nodiscard]] bool is_spreadsheet_error(std::string_view text);
 
 }  // namespace tenspect

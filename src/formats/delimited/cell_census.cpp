@@ -24,7 +24,8 @@ void CellCensus::add(std::int64_t line, const Cell& cell) {
     has_decimal_comma_ = has_decimal_comma_ || !could_be_thousands(cell.text);
   } else if (cell.kind != CellKind::Float) {
     missing_.add(line, cell.text);
-  } else if (!has_decimal_point_ && cell.text.find('.') != std::string_view::npos) {
+  } else if (!has_decimal_point_ && cell.text.find('.') != std::string_view::npos &&
+             !non_finite_value(cell.text)) {
     points_.add(line, cell.text);
     has_decimal_point_ = !could_be_thousands(cell.text);
   }
@@ -99,6 +100,13 @@ void CellCensus::explain_marks(char separator, std::vector<std::string>& notes) 
                                 excerpt(commas_.text), commas_.line));
   }
   if (points_.count > 0 && !has_decimal_point_ && separator == ';') {
+    // "%.3f" would give every number its point.
+    if (integer_count_ > 0) {
+      fail(
+          "line {}: the point in \"{}\" could be a decimal mark or separate thousands (add a 0 "
+          "after it to keep it, or save the numbers with no thousands separator)",
+          points_.line, excerpt(points_.text));
+    }
     notes.push_back(fmt::format(
         "read points as decimal marks, as in \"{}\" on line {}; remove them if they separate "
         "thousands",

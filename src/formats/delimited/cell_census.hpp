@@ -6,24 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/delimited/rows.hpp"
+#include "formats/delimited/table_start.hpp"
 #include "tenspect/dtype.hpp"
 
 namespace tenspect {
-
-/// How often something occurs in a table, and where first.
-struct Sighting {
-  std::int64_t count = 0;
-  std::int64_t line = 0;
-  std::string_view text;
-
-  void add(std::int64_t at_line, std::string_view with_text) {
-    if (count++ == 0) {
-      line = at_line;
-      text = with_text;
-    }
-  }
-};
 
 /// Works out from all the values of a table its dtype, and what its points and commas mean.
 class CellCensus {

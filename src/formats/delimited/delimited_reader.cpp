@@ -43,9 +43,12 @@ void store_table(RowReader reader, const TableSurvey& survey, std::byte* element
   const std::size_t width_bytes = unpacked_width(survey.dtype);
   for (Row row; reader.next(row);) {
     if (!row.has_content()) {
-      continue;
+      if (!std::binary_search(survey.nan_lines.begin(), survey.nan_lines.end(), row.line)) {
+        continue;
+      }
+      row.cells.resize(survey.columns.back() + 1);
     }
-    for (std::size_t column = survey.first_column; column < survey.end_column; ++column) {
+    for (const std::size_t column : survey.columns) {
       const Cell& cell = row.cells.at(column);
       if (!store_cell(cell, survey.dtype, element)) {
         fail("line {}, column {}: {} is too large for float64 (write inf if that is meant)",
@@ -94,8 +97,8 @@ void read_delimited(const Input& input, FileIndex& index) {
   const std::string_view text = without_end_mark(file.text());
   require_text(text.substr(0, kDelimitedSampleBytes));
   const TableStart start = find_table_start(text, input.extension);
-  TableSurvey survey = survey_table(start);
-  const auto columns = static_cast<std::int64_t>(survey.end_column - survey.first_column);
+  const TableSurvey survey = survey_table(start, index);
+  const std::int64_t columns = std::ssize(survey.columns);
   const std::int64_t count = checked_multiply(survey.rows, columns);
   ValueSlot values = ValueArena().allocate(packed_bytes(survey.dtype, count));
   store_table(start.data, survey, values.data);
@@ -107,9 +110,6 @@ void read_delimited(const Input& input, FileIndex& index) {
        .layout = Layout::contiguous(is_vector ? Shape{count} : Shape{survey.rows, columns}),
        .bytes = std::move(values.bytes),
        .dtype_basis = DTypeBasis::Inferred});
-  for (std::string& note : survey.notes) {
-    index.add_note(std::move(note));
-  }
 }
 
 }  // namespace tenspect

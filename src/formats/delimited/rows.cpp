@@ -27,7 +27,7 @@ bool is_comment_line(std::string_view line) {
       word.size() > 2 && word.find_first_not_of('#') == std::string_view::npos && rest.size() > 1 &&
       (rest[0] == ',' || rest[0] == ';' || rest[0] == '\t') &&
       (rest[1] == '-' || (rest[1] >= '0' && rest[1] <= '9'));
-  return !is_clipped && !is_spreadsheet_error(word) && word != "#N/A";
+  return !is_clipped && kind_of_cell(word) != CellKind::Missing;
 }
 
 /// Whether tabs cut `text` into numbers, with no text below the first of them.
@@ -43,8 +43,8 @@ bool is_tab_table(std::string_view text) {
   return has_numbers && text.find('\t') != std::string_view::npos;
 }
 
-/// Numbers count for a separator and text against it, but no row counts less than nothing, so
-/// that a title cannot outvote the data.
+/// Numbers count for a separator and text against it. No row counts less than nothing, and one of
+/// numbers alone counts fourfold, so that a title cannot outvote the data.
 std::int64_t table_score(std::string_view text, char separator) {
   RowReader reader(text, separator);
   std::int64_t score = 0;
@@ -59,10 +59,15 @@ std::int64_t table_score(std::string_view text, char separator) {
     const auto texts = static_cast<std::int64_t>(row.count_of(is_text)) - grouped;
     // Blanks would find a number in any words between tabs, as in "about 1.5".
     const bool splits_words = separator == kBlanks && row.text.find('\t') != std::string_view::npos;
+    // "ann;1,5" is a name and a number, not the name "ann;1" and a 5.
+    const bool splits_cells = std::any_of(row.cells.begin(), row.cells.end(), [](const Cell& cell) {
+      return is_text(cell.kind) && !cell.is_quoted &&
+             cell.text.find_first_of(";\t|") != std::string_view::npos;
+    });
     if (texts == 0) {
       score += 8 * numbers;
-    } else if (!splits_words) {
-      score += std::max<std::int64_t>(0, 2 * numbers - texts);
+    } else if (numbers > 0 && !splits_words && !splits_cells) {
+      score += std::max<std::int64_t>(separator == kBlanks ? 0 : 1, 2 * numbers - texts);
     }
   }
   return score;

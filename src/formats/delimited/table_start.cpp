@@ -1,9 +1,12 @@
 #include "formats/delimited/table_start.hpp"
 
 #include <algorithm>
+#include <string>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "formats/text/decimal.hpp"
 
 namespace tenspect {
 namespace {
@@ -36,14 +39,52 @@ bool is_title_with_numbers(const Row& row, std::size_t data_width) {
          row.cells.size() != data_width;
 }
 
-/// The cells in the first row that has numbers and no text; 0 if there is none.
-std::size_t first_numeric_width(RowReader reader) {
-  for (Row row; reader.next(row);) {
-    if (row.count_of(is_number) > 0 && row.count_of(is_text) == 0) {
-      return row.used_cells();
+/// A row that is sure to be data: of the first rows with numbers, the one with the most, and then
+/// with the least text. It has no cells if there is none.
+Row model_row(RowReader reader) {
+  constexpr int kCandidates = 20;  // More than the lines of any title or details of an export.
+  const auto rank = [](const Row& row) {
+    return std::pair(row.count_of(is_number), ~row.count_of(is_text));
+  };
+  Row model;
+  int seen = 0;
+  for (Row row; seen < kCandidates && reader.next(row);) {
+    if (row.count_of(is_number) > 0 && (seen++ == 0 || rank(row) > rank(model))) {
+      model = row;
+    }
+    if (model.line == row.line && row.count_of(is_text) == 0) {
+      break;
     }
   }
-  return 0;
+  return model;
+}
+
+bool has_text_over_numbers(const Row& row, const Row& model) {
+  for (std::size_t i = 0; i < std::min(row.cells.size(), model.cells.size()); ++i) {
+    if (is_text(row.cells[i].kind) && is_number(model.cells[i].kind)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// The last line above `model` that could name its numbers; else 0.
+std::int64_t last_heading_line(RowReader reader, const Row& model) {
+  std::int64_t line = 0;
+  for (Row row; reader.next(row) && row.line < model.line;) {
+    line = is_plain_heading(row) && has_text_over_numbers(row, model) ? row.line : line;
+  }
+  return line;
+}
+
+/// A title may hold one number, as "Run 3" does, but not NaN or a row of them.
+bool may_hold_values(const Row& row, bool is_below_header) {
+  const auto is_nan = [](const Cell& cell) {
+    return cell.kind == CellKind::Float && non_finite_value(cell.text);
+  };
+  return std::any_of(row.cells.begin(), row.cells.end(), is_nan) ||
+         row.count_of(is_number) > (is_below_header ? 0 : row.count_of(is_text)) ||
+         (is_below_header && row.count_of(is_near_number_cell) > 0);
 }
 
 }  // namespace
@@ -70,32 +111,49 @@ TableStart find_table_start(std::string_view text, std::string_view extension) {
   if (is_declared) {
     reader.next(row);
   }
-  const std::size_t data_width = first_numeric_width(reader);
+  const Row model = model_row(reader);
+  const std::size_t width = model.used_cells();
+  const std::int64_t heading_line = last_heading_line(reader, model);
   TableStart start{.data = reader, .is_separator_declared = is_declared};
   while (reader.next(row)) {
-    if (!row.is_comment && !row.has_content()) {
+    if (row.is_comment) {
+      start.headings.add(row.line, row.text);
+      start.data = reader;
       continue;
     }
-    if (!row.is_comment) {
-      const bool has_text = row.count_of(is_text) > 0;
-      const bool is_labelled = start.header && starts_with_unnamed_column(*start.header) &&
-                               row.used_cells() > 1 && !is_text(row.cells[1].kind);
-      if (!is_labelled && (is_plain_heading(row) || is_default_pandas_header(row, reader))) {
-        start.header = row;
-      } else if (is_labelled || !has_text || !is_title_with_numbers(row, data_width)) {
-        return start;
-      }
+    if (row.used_cells() == 0 && (row.line < heading_line || !row.has_content())) {
+      start.has_padded_blank |= row.line < heading_line && !row.cells.empty();
+      continue;
     }
+    const bool is_below_header = start.header && start.header->used_cells() == width;
+    const bool is_above_header = row.line < heading_line && !is_below_header;
+    bool is_heading = false;
+    if (is_plain_heading(row)) {
+      // Below the header, a name beside empty cells is a row of missing values.
+      is_heading = is_above_header || row.cells.size() < width || width == 0 ||
+                   has_text_over_numbers(row, model);
+    } else if (row.count_of(is_text) == 0) {
+      is_heading = is_default_pandas_header(row, reader);
+    } else if (!is_below_header || row.line < heading_line) {
+      is_heading = is_above_header || is_title_with_numbers(row, width);
+    }
+    if (!is_heading) {
+      return start;
+    }
+    if (row.count_of(is_text) > 0 && may_hold_values(row, is_below_header)) {
+      start.doubtful_headings.add(row.line, row.text);
+    }
+    if (is_plain_heading(row) || row.count_of(is_text) == 0) {
+      start.header = row;
+    }
+    start.headings.add(row.line, row.text);
     start.data = reader;
-    if (start.skipped_lines++ == 0) {
-      start.first_skipped = row;
-    }
   }
-  if (start.skipped_lines == 0) {
+  if (start.headings.count == 0) {
     fail("is empty");
   }
-  fail("holds no row of numbers, only text such as \"{}\" on line {}",
-       excerpt(start.first_skipped.text), start.first_skipped.line);
+  fail("holds no row of numbers, only text such as \"{}\" on line {}", excerpt(start.headings.text),
+       start.headings.line);
 }
 
 }  // namespace tenspect

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <string>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -11,72 +12,94 @@
 namespace tenspect {
 namespace {
 
+/// The kinds of cell in one column.
+struct ColumnTally {
+  std::int64_t numbers = 0;
+  std::int64_t near_numbers = 0;
+  std::int64_t words = 0;
+  std::int64_t missing = 0;
+
+  [[nodiscard]] bool is_empty() const { return numbers + near_numbers + words + missing == 0; }
+  /// Otherwise any words in it are damaged numbers.
+  [[nodiscard]] bool is_text() const { return words > numbers + near_numbers; }
+};
+
 /// The extent of the data, before any value is judged.
 struct TableOutline {
   Row first_row;
+  std::int64_t last_line = 0;
   std::int64_t rows = 0;
-  /// Columns that are empty in every row lie outside these.
-  std::size_t first_used = std::numeric_limits<std::size_t>::max();
-  std::size_t end_used = 0;
+  /// Up to the last one that is not empty in every row.
+  std::vector<ColumnTally> columns;
   std::size_t fewest_cells = std::numeric_limits<std::size_t>::max();
-  /// Blank rows and comments between rows of data.
-  Sighting gaps;
   /// Whether the first cells are 0, 1, 2, ... or 1, 2, 3, ...
   bool counts_rows = true;
 };
 
 TableOutline outline_table(RowReader reader) {
   TableOutline outline;
-  Sighting gaps;
   for (Row row; reader.next(row);) {
     if (!row.has_content()) {
-      // Blank lines at either end need no note, but ",," may have been a row of missing values.
-      const bool is_blank = row.cells.empty() && !row.is_comment;
-      if (!is_blank || outline.rows > 0) {
-        gaps.add(row.line, row.text);
-      }
-      outline.gaps = is_blank ? outline.gaps : gaps;
       continue;
     }
     if (outline.rows++ == 0) {
       outline.first_row = row;
     }
-    outline.gaps = gaps;
+    outline.last_line = row.line;
     const std::int64_t from = outline.first_row.cells[0].text == "0" ? 0 : 1;
     outline.counts_rows =
         outline.counts_rows && to_integer(row.cells[0].text) == from + outline.rows - 1;
-    const auto first = std::find_if(row.cells.begin(), row.cells.end(),
-                                    [](const Cell& cell) { return cell.kind != CellKind::Empty; });
-    const std::size_t first_used = first == row.cells.end() ? 0 : first - row.cells.begin();
-    outline.first_used = std::min(outline.first_used, first_used);
-    outline.end_used = std::max({outline.end_used, row.used_cells(), std::size_t{1}});
     outline.fewest_cells = std::min(outline.fewest_cells, row.cells.size());
+    const std::size_t used = std::max<std::size_t>(row.used_cells(), 1);
+    outline.columns.resize(std::max(outline.columns.size(), used));
+    for (std::size_t i = 0; i < used; ++i) {
+      const CellKind kind = row.cells[i].kind;
+      ColumnTally& tally = outline.columns[i];
+      if (is_number(kind)) {
+        ++tally.numbers;
+      } else if (kind != CellKind::Empty) {
+        ++(kind == CellKind::Text      ? tally.words
+           : kind == CellKind::Missing ? tally.missing
+                                       : tally.near_numbers);
+      }
+    }
   }
   return outline;
+}
+
+SkippedContent numbers_if(bool may_be_numbers) {
+  return may_be_numbers ? SkippedContent::Numbers : SkippedContent::Other;
 }
 
 /// Holds the rows of a table to its outline and its header.
 class TableSurveyor {
  public:
-  explicit TableSurveyor(const TableStart& start)
-      : start_(start), outline_(outline_table(start.data)), split_numbers_(start) {}
+  TableSurveyor(const TableStart& start, FileIndex& index)
+      : start_(start), index_(index), outline_(outline_table(start.data)), split_numbers_(start) {}
 
   TableSurvey run() && {
+    skip_headings();
     choose_columns();
     RowReader reader = start_.data;
     for (Row row; reader.next(row);) {
-      if (row.has_content()) {
-        check_row(row);
-      }
+      row.has_content() ? check_row(row) : add_empty_row(row);
     }
     check_header_width();
-    split_numbers_.explain(outline_.first_row, survey_.notes);
+    std::vector<std::string> notes;
+    split_numbers_.explain(outline_.first_row, notes);
     check_numbered_header();
-    survey_.rows = outline_.rows;
+    check_unnamed_text_columns();
+    settle_empty_cells();
+    survey_.rows = outline_.rows + std::ssize(survey_.nan_lines);
     survey_.dtype = census_.dtype();
-    note_skipped_parts();
-    note_counting_column();
-    census_.explain(start_.data.separator(), survey_.notes);
+    if (outline_.counts_rows && outline_.rows > 2 && survey_.columns[0] == 0 &&
+        survey_.columns.size() > 1) {
+      notes.emplace_back("kept column 1 as data, though it counts the rows as an index would");
+    }
+    census_.explain(start_.data.separator(), notes);
+    for (std::string& note : notes) {
+      index_.add_note(std::move(note));
+    }
     return std::move(survey_);
   }
 
@@ -85,56 +108,161 @@ class TableSurveyor {
     return start_.header ? start_.header->used_cells() : 0;
   }
 
+  /// "column 2 (loss)".
+  [[nodiscard]] std::string column_text(std::size_t column) const {
+    return header_width() == end_column_ ? fmt::format("column {} ({})", column + 1,
+                                                       excerpt(start_.header->cells[column].text))
+                                         : fmt::format("column {}", column + 1);
+  }
+
+  void skip(const std::string& reason, SkippedContent content) {
+    index_.add_note(reason);
+    index_.skip({}, reason, content);
+  }
+
+  void skip_headings() {
+    if (const Sighting& lines = start_.headings; lines.count > 0) {
+      skip(fmt::format("skipped {} of header or title, from line {}: \"{}\"",
+                       count_text(lines.count, "line"), lines.line, excerpt(lines.text)),
+           SkippedContent::Other);
+    }
+    if (const Sighting& lines = start_.doubtful_headings; lines.count > 0) {
+      skip(fmt::format("line {}, \"{}\", was taken for a title but may hold values (correct it, or "
+                       "start it with #)",
+                       lines.line, excerpt(lines.text)),
+           SkippedContent::Numbers);
+    }
+  }
+
   void choose_columns() {
+    std::vector<ColumnTally>& columns = outline_.columns;
+    const std::size_t end_used = columns.size();
+    const auto is_used = [](const ColumnTally& column) { return !column.is_empty(); };
+    const std::size_t first_used =
+        (std::find_if(columns.begin(), columns.end(), is_used) - columns.begin()) % end_used;
     // A named column without values is missing data, not a trailing separator.
-    const bool names_all =
-        header_width() >= outline_.end_used && header_width() <= outline_.fewest_cells;
-    survey_.end_column = names_all ? header_width() : outline_.end_used;
+    const bool names_all = header_width() >= end_used && header_width() <= outline_.fewest_cells;
+    end_column_ = names_all ? header_width() : end_used;
+    columns.resize(end_column_);
     const bool names_first =
         names_all && header_width() > 1 && start_.header->cells[0].kind != CellKind::Empty;
-    survey_.first_column = names_first ? 0 : outline_.first_used;
     const std::vector<Cell>& first = outline_.first_row.cells;
     // R's write.table quotes the labels, and leaves their column out of the header.
-    const bool is_from_r = header_width() + 1 == outline_.end_used && first.size() > 1 &&
-                           start_.header && first[0].is_quoted && !first[1].is_quoted &&
-                           start_.header->cells[0].is_quoted && first[0].kind == CellKind::Integer;
-    has_labels_ = outline_.first_used == 0 &&
-                  (is_from_r || (names_all && starts_with_unnamed_column(*start_.header)));
-    survey_.first_column = has_labels_ ? 1 : survey_.first_column;
+    const bool is_from_r =
+        header_width() + 1 == end_used && first.size() > 1 && start_.header && first[0].is_quoted &&
+        start_.header->cells[0].is_quoted &&
+        std::any_of(first.begin(), first.end(), [](const Cell& cell) { return !cell.is_quoted; });
+    has_labels_ =
+        first_used == 0 && (is_from_r || (names_all && starts_with_unnamed_column(*start_.header)));
+    empty_left_ = has_labels_ || names_first ? 0 : first_used;
+    if (has_labels_) {
+      skip("skipped column 1 as row labels, because the header gives it no name",
+           SkippedContent::Other);
+    }
+    // In a lone row, or with no numbers beside it, a word is more likely a mistake than a column.
+    const bool allows_text = (start_.header || outline_.rows > 1) &&
+                             std::any_of(columns.begin() + (has_labels_ ? 1 : 0), columns.end(),
+                                         [](const ColumnTally& column) {
+                                           return column.numbers > 0 && !column.is_text();
+                                         });
+    for (std::size_t i = has_labels_ ? 1 : empty_left_; i < end_column_; ++i) {
+      if (!allows_text || !columns[i].is_text()) {
+        survey_.columns.push_back(i);
+      } else {
+        const std::int64_t numbers = columns[i].numbers;
+        skip(fmt::format("skipped {}, which holds text{}", column_text(i),
+                         numbers > 0 ? " and " + count_text(numbers, "number") : ""),
+             numbers_if(numbers > 0));
+      }
+    }
   }
 
   void check_row(const Row& row) {
-    const std::size_t end = std::min(row.cells.size(), survey_.end_column);
-    for (std::size_t column = survey_.first_column; column < end; ++column) {
+    for (const std::size_t column : survey_.columns) {
+      if (column >= row.cells.size()) {
+        break;
+      }
       if (is_text(row.cells[column].kind)) {
         fail_text(row, column);
       }
       census_.add(row.line, row.cells[column]);
     }
     const Row& first = outline_.first_row;
-    const bool is_short = row.cells.size() < survey_.end_column;
-    const bool is_first_short = first.cells.size() < survey_.end_column;
-    if (is_first_short ? row.used_cells() > first.cells.size() : is_short) {
+    const bool is_first_short = first.cells.size() < end_column_;
+    if (is_first_short ? row.used_cells() > first.cells.size() : row.cells.size() < end_column_) {
       fail("line {} has {}, but line {} has {} ({})", row.line,
            count_text(std::ssize(row.cells), "cell"), first.line, first.cells.size(),
-           start_.data.separator() == ',' && survey_.end_column == 2
+           start_.data.separator() == ',' && end_column_ == 2
                ? "if the commas are decimal marks, add a first line \"sep=;\""
                : "give every row the same number, with nan for a missing value");
     }
     split_numbers_.add(row);
   }
 
+  void add_empty_row(const Row& row) {
+    const bool is_inside = row.line > outline_.first_row.line && row.line < outline_.last_line;
+    const std::size_t cells =
+        start_.data.separator() == kBlanks ? row.text.size() + 1 : row.cells.size();
+    if (!row.is_comment && end_column_ > 1 && cells == outline_.fewest_cells) {
+      (is_inside ? inner_bare_rows_ : outer_bare_rows_).add(row.line, row.text);
+      if (is_inside) {
+        survey_.nan_lines.push_back(row.line);
+      }
+    } else if (!row.is_comment && end_column_ == 1 && is_inside) {
+      inner_bare_rows_.add(row.line, row.text);
+    } else if (row.is_comment || is_inside || !row.cells.empty()) {
+      blank_rows_.add(row.line, row.text);
+    }
+  }
+
+  /// pandas writes a row of NaN as bare separators, and a spreadsheet writes an empty row so. But a
+  /// column with a NaN in it is of floats, which pandas never writes without their points.
+  void settle_empty_cells() {
+    const bool may_be_pandas = census_.integer_count() == 0 && !start_.has_padded_blank;
+    const auto skip_rows = [&](const Sighting& rows, std::string_view noun, bool may_be_nan) {
+      if (rows.count > 0) {
+        skip(fmt::format(
+                 "skipped {}, the first on line {}{}", count_text(rows.count, noun), rows.line,
+                 may_be_nan ? ", which may stand for NaN (write nan, or remove the row)" : ""),
+             numbers_if(may_be_nan));
+      }
+    };
+    if (may_be_pandas && !survey_.nan_lines.empty()) {
+      for (const std::int64_t line : survey_.nan_lines) {
+        std::for_each(survey_.columns.begin(), survey_.columns.end(),
+                      [&](std::size_t) { census_.add(line, {}); });
+      }
+    } else {
+      survey_.nan_lines.clear();
+      skip_rows(inner_bare_rows_, "empty row", true);
+    }
+    skip_rows(outer_bare_rows_, "empty row", may_be_pandas);
+    skip_rows(blank_rows_, "empty or comment row", false);
+    const auto skip_columns = [&](std::size_t count, std::string_view side, bool may_be_nan) {
+      if (count > 0) {
+        skip(fmt::format("skipped {} on the {}{}",
+                         count_text(static_cast<std::int64_t>(count), "empty column"), side,
+                         may_be_nan
+                             ? ", which may stand for NaN (write nan, or remove the separators)"
+                             : ""),
+             numbers_if(may_be_nan));
+      }
+    };
+    skip_columns(empty_left_, "left", may_be_pandas && !start_.header);
+    // One more separator ends each row that a loop over printf("%f,") writes.
+    const std::size_t right = std::max(outline_.fewest_cells, end_column_) - end_column_;
+    skip_columns(header_width() == end_column_ ? 0 : right, "right", may_be_pandas && right > 1);
+  }
+
   [[noreturn]] void fail_text(const Row& row, std::size_t column) const {
     const Cell& cell = row.cells[column];
-    const bool is_named = header_width() == survey_.end_column;
     std::string_view fix = "correct it, remove its column, or start the line with # to skip it";
-    if (cell.kind == CellKind::NearNumber && has_digit_groups(cell.text)) {
+    if (cell.kind == CellKind::NearNumber && has_digit_groups(cell.text) && cell.text.size() > 2) {
       fix = "save the numbers with one decimal mark and no thousands separator";
     } else if (row.line == outline_.first_row.line && !start_.header) {
       fix = "if this line is a header, start it with #; else correct the cell or remove its column";
     }
-    fail("line {}, column {}{}: \"{}\" is not a number ({})", row.line, column + 1,
-         is_named ? fmt::format(" ({})", excerpt(start_.header->cells[column].text)) : "",
+    fail("line {}, {}: \"{}\" is not a number ({})", row.line, column_text(column),
          excerpt(cell.text), fix);
   }
 
@@ -143,47 +271,36 @@ class TableSurveyor {
     const bool is_titled = start_.header && start_.header->count_of(is_text) <= 1 &&
                            start_.header->count_of(is_number) == 0;
     if (!start_.header || is_titled || has_labels_ || start_.data.separator() == kBlanks ||
-        header_width() == survey_.end_column || start_.header->cells.size() == survey_.end_column ||
-        survey_.end_column == 1) {
+        header_width() == end_column_ || start_.header->cells.size() == end_column_ ||
+        end_column_ == 1) {
       return;
     }
     fail(
         "the header on line {} has {}, but line {} has {} (if it is a title, start it with #; if "
         "numbers hold the separator, save them with decimal points and no thousands separator)",
         start_.header->line, count_text(static_cast<std::int64_t>(header_width()), "name"),
-        outline_.first_row.line, count_text(static_cast<std::int64_t>(survey_.end_column), "cell"));
+        outline_.first_row.line, count_text(static_cast<std::int64_t>(end_column_), "cell"));
   }
 
-  void note_skipped_parts() {
-    std::vector<std::string>& notes = survey_.notes;
-    if (start_.skipped_lines > 0) {
-      notes.push_back(fmt::format("skipped {} of header or title, from line {}: \"{}\"",
-                                  count_text(start_.skipped_lines, "line"),
-                                  start_.first_skipped.line, excerpt(start_.first_skipped.text)));
+  /// Above a column of names, "country,2020,2021" looks like any other row but for its order.
+  void check_unnamed_text_columns() const {
+    const Row& first = outline_.first_row;
+    if (header_width() == end_column_ || has_labels_ || !is_text(first.cells[0].kind)) {
+      return;
     }
-    if (has_labels_) {
-      notes.emplace_back("skipped column 1 as row labels, because the header gives it no name");
-    } else if (survey_.first_column > 0) {
-      notes.push_back(
-          fmt::format("skipped {} on the left",
-                      count_text(static_cast<std::int64_t>(survey_.first_column), "empty column")));
+    std::vector<double> values;
+    for (const std::size_t column : survey_.columns) {
+      const Cell& cell = first.cells[column];
+      values.push_back(value_in_cell(cell.text, cell.kind).value_or(Complex{}).real);
     }
-    if (outline_.fewest_cells > survey_.end_column && header_width() != survey_.end_column) {
-      const auto count = static_cast<std::int64_t>(outline_.fewest_cells - survey_.end_column);
-      notes.push_back(fmt::format("skipped {} on the right", count_text(count, "empty column")));
-    }
-    if (outline_.gaps.count > 0) {
-      notes.push_back(fmt::format("skipped {}, the first on line {}",
-                                  count_text(outline_.gaps.count, "empty or comment row"),
-                                  outline_.gaps.line));
-    }
-  }
-
-  void note_counting_column() {
-    if (outline_.counts_rows && outline_.rows > 2 && survey_.first_column == 0 &&
-        survey_.end_column > 1) {
-      survey_.notes.emplace_back(
-          "kept column 1 as data, though it counts the rows as an index would");
+    const auto falls = [](double left, double right) { return !(left < right); };
+    if (values.size() == 1
+            ? first.cells[survey_.columns[0]].text == "0"
+            : std::adjacent_find(values.begin(), values.end(), falls) == values.end()) {
+      fail(
+          "line {}: \"{}\" could be a header or values (start the line with # to skip it, or add a "
+          "header above it)",
+          first.line, excerpt(first.text));
     }
   }
 
@@ -202,7 +319,7 @@ class TableSurveyor {
           first.line, excerpt(first.text));
     }
     if (is_unlike_the_rest || width > 1) {
-      survey_.notes.push_back(fmt::format(
+      index_.add_note(fmt::format(
           "read line {} as data, though \"{}\" is also the header that pandas gives unnamed "
           "columns; start it with # to skip it",
           first.line, excerpt(first.text)));
@@ -210,15 +327,25 @@ class TableSurveyor {
   }
 
   const TableStart& start_;
+  FileIndex& index_;
   TableOutline outline_;
   TableSurvey survey_;
   CellCensus census_;
   SplitNumberWatch split_numbers_;
+  /// One past the last column that has a value or a name.
+  std::size_t end_column_ = 0;
+  std::size_t empty_left_ = 0;
   bool has_labels_ = false;
+  /// Rows of nothing but separators, between the rows of data and beyond them.
+  Sighting inner_bare_rows_;
+  Sighting outer_bare_rows_;
+  Sighting blank_rows_;
 };
 
 }  // namespace
 
-TableSurvey survey_table(const TableStart& start) { return TableSurveyor(start).run(); }
+TableSurvey survey_table(const TableStart& start, FileIndex& index) {
+  return TableSurveyor(start, index).run();
+}
 
 }  // namespace tenspect

@@ -38,7 +38,7 @@ class BurnJsonTree {
   /// Burn writes null for what it does not save.
   void add_constant(const std::string& name, const JsonNode& node) {
     if (!node.holds_only_nulls()) {
-      collector_.add_metadata(name.empty() ? "item" : name, node);
+      collector_.set_aside(name.empty() ? "item" : name, node);
     }
   }
 
@@ -98,7 +98,7 @@ bool read_burn_tensor_data(JsonCollector& collector, const std::string& name,
   const BurnDType burn_dtype = dtype->children.size() == 1
                                    ? BurnDType{dtype->children[0].key, dtype->children[0].string}
                                    : BurnDType{dtype->string, {}};
-  NumberArray parsed = collector.parse(collector.text(), bytes->numbers, DType::UInt8);
+  NumberArray parsed = collector.parse(*bytes, DType::UInt8);
   collector.add_tensor(name, describe_burn_tensor(burn_dtype, collector.integers(*shape),
                                                   std::move(parsed.values.bytes)));
   return true;

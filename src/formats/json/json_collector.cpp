@@ -1,5 +1,6 @@
 #include "formats/json/json_collector.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "base/byte_order.hpp"
@@ -41,6 +42,15 @@ MetadataValue metadata_of_token(std::string_view token) {
   return {std::string(token)};  // Too large for any type, so the text is all that is exact.
 }
 
+bool holds_list_or_nan(const JsonNode& node) {
+  if (node.numbers.starts_with('[')) {
+    return !node.holds_only_nulls();
+  }
+  return non_finite_value(node.numbers) || is_non_finite_word(node.string) ||
+         (node.kind == JsonKind::List && node.holds_quoted_numbers()) ||
+         std::any_of(node.children.begin(), node.children.end(), holds_list_or_nan);
+}
+
 }  // namespace
 
 JsonCollector::JsonCollector(const JsonText& text, JsonParser& parser, FileIndex& index)
@@ -52,9 +62,17 @@ std::string JsonCollector::name_under(std::string_view parent, std::string_view 
   return join_name(parent, child.empty() ? "\"\"" : child);
 }
 
-NumberArray JsonCollector::parse(const JsonText& text, std::string_view numbers,
-                                 std::optional<DType> dtype, BarePoint bare_point) {
-  NumberArray array = parse_numbers(text, numbers, dtype, arena_, bare_point);
+NumberArray JsonCollector::parse(const JsonNode& node, std::optional<DType> dtype) {
+  return node.kind == JsonKind::Numbers
+             ? noting_rounded(parse_numbers(text_, node.numbers, dtype, arena_))
+             : parse(node.unquoted(), dtype);
+}
+
+NumberArray JsonCollector::parse(const std::string& numbers, std::optional<DType> dtype) {
+  return noting_rounded(parse_numbers(JsonText(numbers), numbers, dtype, arena_));
+}
+
+NumberArray JsonCollector::noting_rounded(NumberArray array) {
   if (!array.rounded_integer.empty()) {
     note_once(JsonNote::RoundedInteger,
               fmt::format("integers among floats, such as {}, were rounded to float64",
@@ -64,13 +82,14 @@ NumberArray JsonCollector::parse(const JsonText& text, std::string_view numbers,
 }
 
 std::vector<std::int64_t> JsonCollector::integers(const JsonNode& node) {
-  if (node.kind != JsonKind::Numbers) {
-    fail("\"{}\" must hold integers, with no quotes around them", node.key);
+  if (node.kind != JsonKind::Numbers && !node.holds_quoted_numbers()) {
+    fail("\"{}\" must hold integers", node.key);
   }
-  const bool is_list = node.numbers.starts_with('[');
+  const std::string list = node.unquoted();
   std::vector<std::int64_t> values;
-  for (const std::string_view entry :
-       is_list ? text_.entries_of(node.numbers, kRankLimit) : std::vector{node.numbers}) {
+  for (const std::string_view entry : list.starts_with('[')
+                                          ? JsonText(list).entries_of(list, kRankLimit)
+                                          : std::vector<std::string_view>{list}) {
     const auto value = is_decimal(entry) ? exact_integer(entry) : std::nullopt;
     if (!value || !std::holds_alternative<std::int64_t>(*value)) {
       fail("\"{}\" must hold 64-bit integers, not {}", node.key, excerpt(entry));
@@ -81,7 +100,7 @@ std::vector<std::int64_t> JsonCollector::integers(const JsonNode& node) {
 }
 
 std::int64_t JsonCollector::integer(const JsonNode& node) {
-  if (node.numbers.starts_with('[')) {
+  if (node.kind == JsonKind::List || node.numbers.starts_with('[')) {
     fail("\"{}\" must be one integer, not a list", node.key);
   }
   return integers(node).front();
@@ -105,6 +124,22 @@ void JsonCollector::add_metadata(const std::string& name, const JsonNode& node) 
   for (const JsonNode& child : node.children) {
     const bool has_key = node.kind == JsonKind::Object;
     add_metadata(name_under(name, has_key ? child.key : std::to_string(position++)), child);
+  }
+}
+
+void JsonCollector::set_aside(const std::string& name, const JsonNode& node) {
+  add_metadata(name, node);
+  if (holds_list_or_nan(node)) {
+    index_.skip(name, "its numbers are no tensor in this kind of JSON", SkippedContent::Numbers);
+  }
+}
+
+void JsonCollector::set_others_aside(const std::string& name, const JsonNode& object,
+                                     std::initializer_list<std::string_view> known) {
+  for (const JsonNode& member : object.children) {
+    if (std::find(known.begin(), known.end(), member.key) == known.end()) {
+      set_aside(name_under(name, member.key), member);
+    }
   }
 }
 
@@ -153,14 +188,6 @@ TensorDescriptor describe_unreadable(std::string dtype_name, Shape shape, std::s
   return {.layout = Layout::contiguous(std::move(shape)),
           .dtype_name = std::move(dtype_name),
           .unreadable_reason = std::move(reason)};
-}
-
-std::optional<TensorDescriptor> describe_strings(std::string_view dtype_name, const Shape& shape) {
-  const std::string name = lower_case(dtype_name);
-  if (name != "string" && name != "str" && name != "bytes" && name != "object") {
-    return std::nullopt;
-  }
-  return describe_unreadable("string", shape, std::string(kStringsReason));
 }
 
 }  // namespace tenspect

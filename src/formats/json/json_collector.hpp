@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <set>
 #include <string>
@@ -20,7 +21,7 @@ namespace tenspect {
 inline constexpr std::string_view kJsonMetadataKey = "__metadata__";
 
 /// What is worth saying once a file, however often it happens.
-enum class JsonNote : std::uint8_t { RoundedInteger, StrayKey, QuotedNumbers };
+enum class JsonNote : std::uint8_t { RoundedInteger, StrayKey, RaggedList, Null };
 
 /// What every dialect needs to turn the nodes of one file into tensors and metadata.
 class JsonCollector {
@@ -35,11 +36,11 @@ class JsonCollector {
   /// `join_name`, within a budget: a long key over many children would multiply a small file.
   [[nodiscard]] std::string name_under(std::string_view parent, std::string_view child);
 
-  /// `parse_numbers`, with a note if an integer was rounded.
-  [[nodiscard]] NumberArray parse(const JsonText& text, std::string_view numbers,
-                                  std::optional<DType> dtype = {},
-                                  BarePoint bare_point = BarePoint::Refused);
-  /// A bare integer or one for each axis; `node.key` names it in an `Error`.
+  /// `parse_numbers`, with a note if an integer was rounded. `node` is numbers, bare or in quotes.
+  [[nodiscard]] NumberArray parse(const JsonNode& node, std::optional<DType> dtype = {});
+  /// For numbers that are no part of the file's text.
+  [[nodiscard]] NumberArray parse(const std::string& numbers, std::optional<DType> dtype = {});
+  /// One integer or one for each axis, bare or in quotes; `node.key` names it in an `Error`.
   [[nodiscard]] std::vector<std::int64_t> integers(const JsonNode& node);
   /// One integer.
   [[nodiscard]] std::int64_t integer(const JsonNode& node);
@@ -50,9 +51,16 @@ class JsonCollector {
   [[nodiscard]] std::int64_t tensor_count() const noexcept { return tensor_count_; }
   /// Everything in `node`, numbers included.
   void add_metadata(const std::string& name, const JsonNode& node);
+  /// For what a dialect has no tensor for. It is metadata, and is also skipped if it has a list of
+  /// numbers or a NaN in it.
+  void set_aside(const std::string& name, const JsonNode& node);
+  /// `set_aside` for each member of `object` whose key is not one of `known`.
+  void set_others_aside(const std::string& name, const JsonNode& object,
+                        std::initializer_list<std::string_view> known);
   void note_once(JsonNote kind, std::string note);
 
  private:
+  [[nodiscard]] NumberArray noting_rounded(NumberArray array);
   [[nodiscard]] MetadataValue metadata_of(const JsonNode& node);
   [[nodiscard]] MetadataValue metadata_of(std::string_view numbers, std::int64_t depth);
 
@@ -72,9 +80,5 @@ class JsonCollector {
 /// A tensor that is listed, but has no numeric values.
 [[nodiscard]] TensorDescriptor describe_unreadable(std::string dtype_name, Shape shape,
                                                    std::string reason);
-
-/// Such a tensor, if `dtype_name` says that it holds text.
-[[nodiscard]] std::optional<TensorDescriptor> describe_strings(std::string_view dtype_name,
-                                                               const Shape& shape);
 
 }  // namespace tenspect

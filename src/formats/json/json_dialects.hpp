@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "formats/json/json_collector.hpp"
 
@@ -13,11 +15,11 @@ namespace tenspect {
 bool read_tensor_object(JsonCollector& collector, const std::string& name, const JsonNode& object);
 /// For an object of no dialect: a mistyped key turns one tensor into a group, which surprises.
 void note_near_tensor_object(JsonCollector& collector, const JsonNode& object);
-/// Rust's ndarray.
-bool read_ndarray_object(JsonCollector& collector, const std::string& name, const JsonNode& object);
+/// Values beside a shape that they fill, under other programs' keys, with any remarks in text.
+bool read_shaped_values(JsonCollector& collector, const std::string& name, const JsonNode& object);
 bool read_opencv_matrix(JsonCollector& collector, const std::string& name, const JsonNode& object);
 
-/// KServe v2 and Triton: one tensor, and a request or a response.
+/// KServe v2 and Triton, over HTTP or as gRPC's JSON: one tensor, and a request or a response.
 bool read_kserve_tensor(JsonCollector& collector, const std::string& name, const JsonNode& object);
 bool read_kserve_body(JsonCollector& collector, const std::string& name, const JsonNode& object);
 /// Whether Triton's binary extension puts bytes after `object`.
@@ -36,5 +38,8 @@ bool read_polygraphy_results(JsonCollector& collector, const std::string& name,
 /// TF Serving's rows: `list` is the member "instances" or "predictions". Each field with numbers
 /// is stacked along a new first axis, and the rest is metadata; false if some field does not stack.
 bool read_serving_rows(JsonCollector& collector, const std::string& name, const JsonNode& list);
+
+/// Empty if `text` is not base64.
+[[nodiscard]] std::optional<std::string> decoded_base64(std::string_view text);
 
 }  // namespace tenspect

@@ -32,9 +32,30 @@ void write_tensor_members(JsonWriter& json, const NamedTensors::Entry& entry) {
 void require_json_keys(const NamedTensors& tensors) {
   for (const std::string_view key : {kJsonMetadataKey, std::string_view()}) {
     if (tensors.get(std::string(key)) != nullptr) {
-      fail("a tensor cannot have the name \"{}\" in JSON (add --rename)", key);
+      fail(ErrorKind::Unsupported, Hint{"add {}", {{"rename", ""}}},
+           "a tensor cannot have the name \"{}\" in JSON", key);
     }
   }
+}
+
+std::int64_t json_values_in(const MetadataValue& value) {
+  std::int64_t count = 1;
+  if (const auto* list = std::get_if<MetadataValue::List>(&value.value)) {
+    for (const MetadataValue& entry : *list) {
+      count += json_values_in(entry);
+    }
+  }
+  return count;
+}
+
+/// Refuses what the reader would.
+void require_readable_size(const NamedTensors& tensors, const Metadata& metadata) {
+  constexpr std::int64_t kValuesPerTensor = 5;  // Its object, dtype, shape, location and data.
+  std::int64_t count = 2 + kValuesPerTensor * std::ssize(tensors);
+  for (const MetadataEntry& entry : metadata) {
+    count += json_values_in(entry.value);
+  }
+  require_within(kJsonNodeLimit, count);
 }
 
 }  // namespace
@@ -44,6 +65,7 @@ bool json_holds(DType dtype) {
 }
 
 void write_json(OutputFile& file, const NamedTensors& tensors, const Metadata& metadata) {
+  require_readable_size(tensors, metadata);
   JsonWriter json([&](std::string_view text) { file.append(bytes_of(text)); });
   json.begin_object();
   if (tensors.size() == 1 && metadata.empty()) {

@@ -12,9 +12,6 @@ namespace tenspect {
 // The fast path: one run of a list whose shape is known, on one thread. It only says where it
 // stopped; json_numbers.cpp works out why.
 
-/// Whether "1." is a number.
-enum class BarePoint : std::uint8_t { Refused, Allowed };
-
 struct RunFormat {
   /// The number of values in a list at each depth, innermost first; empty for a bare value.
   std::span<const std::int64_t> list_sizes;
@@ -22,7 +19,6 @@ struct RunFormat {
   DType dtype = DType::Float64;
   /// An inferred dtype refuses the values that call for a wider one, such as 2.0 in int64.
   DTypeBasis basis = DTypeBasis::Stated;
-  BarePoint bare_point = BarePoint::Refused;
 };
 
 enum class RunEnd : std::uint8_t {

@@ -7,7 +7,7 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "formats/json/json_nesting.hpp"
+#include "formats/json/json_number_runs.hpp"
 #include "formats/json/json_token.hpp"
 #include "formats/text/decimal.hpp"
 #include "layout/dtype_table.hpp"
@@ -125,28 +125,115 @@ bool holds_float_token(std::string_view numbers) {
        array.dtype == DType::Float64 ? "" : " (state a dtype that can, or none)");
 }
 
-[[noreturn]] void fail_malformed(const JsonText& text, std::string_view numbers,
-                                 BarePoint bare_point) {
-  static_cast<void>(checked_nesting(text, numbers, bare_point));
+/// "[2][0]".
+std::string index_path_text(const Index& path) {
+  std::string text;
+  for (const std::int64_t step : path) {
+    text += fmt::format("[{}]", step);
+  }
+  return text;
+}
+
+/// Visits every row on one thread, and holds it to the first one at its depth. Throws an `Error`
+/// that gives the line and column of the first bad syntax, or the index path of the first odd row.
+class NestingCheck {
+ public:
+  NestingCheck(const JsonText& text, std::string_view numbers)
+      : text_(text), cursor_(numbers.data()) {
+    for (const char* at = cursor_; *at == '['; at = skip_json_space(at + 1)) {
+      shape_.push_back(kNotSeen);
+      require_within(kRankLimit, std::ssize(shape_));
+    }
+  }
+
+  Shape run() && {
+    check_entry();
+    return std::move(shape_);
+  }
+
+ private:
+  static constexpr std::int64_t kNotSeen = -1;
+
+  void check_entry() {
+    cursor_ = skip_json_space(cursor_);
+    const bool wants_list = path_.size() < shape_.size();
+    if (*cursor_ == '[') {
+      if (!wants_list) {
+        fail_ragged("is a list", "is a number");
+      }
+      check_list();
+      return;
+    }
+    const std::string_view token = json_token_at(cursor_);
+    if (kind_of_token(token) == JsonToken::Invalid) {
+      text_.fail_expecting(cursor_, "a number");
+    }
+    if (wants_list) {
+      fail_ragged("is " + excerpt(token), "is a list");
+    }
+    cursor_ += token.size();
+  }
+
+  void check_list() {
+    std::int64_t& extent = shape_[path_.size()];
+    cursor_ = skip_json_space(cursor_ + 1);
+    std::int64_t length = 0;
+    for (; *cursor_ != ']'; cursor_ = skip_json_space(cursor_)) {
+      if (length > 0 && *cursor_++ != ',') {
+        text_.fail_expecting(cursor_ - 1, "',' or ']'");
+      }
+      if (extent == 0) {
+        fail_ragged("is not empty", "is");
+      }
+      path_.push_back(length++);
+      check_entry();
+      path_.pop_back();
+    }
+    ++cursor_;
+    if (extent != kNotSeen && length != extent) {
+      fail_ragged(fmt::format("has length {}", length), fmt::format("has length {}", extent));
+    }
+    extent = length;
+  }
+
+  [[noreturn]] void fail_ragged(std::string_view odd, std::string_view first) const {
+    const bool is_pair = shape_.size() >= 2 && path_ == Index{0, 1};
+    throw RaggedList(ErrorKind::BadInput,
+                     fmt::format("ragged list: {} {}, but {} {}", index_path_text(path_), odd,
+                                 index_path_text(Index(path_.size(), 0)), first),
+                     is_pair
+                         ? Hint{"if these are [input, target] pairs, use stack {}", {{"pairs", ""}}}
+                         : Hint{"to pad rows, write each as a line of JSON Lines and use stack {}",
+                                {{"pad", "0"}}});
+  }
+
+  const JsonText& text_;
+  const char* cursor_;
+  Shape shape_;
+  Index path_;
+};
+
+[[noreturn]] void fail_malformed(const JsonText& text, std::string_view numbers) {
+  NestingCheck(text, numbers).run();
   text.fail_expecting(numbers.data(), "a regular list of numbers");
 }
 
 }  // namespace
 
 NumberArray parse_numbers(const JsonText& text, std::string_view numbers,
-                          std::optional<DType> dtype, ValueArena& arena, BarePoint bare_point) {
+                          std::optional<DType> dtype, ValueArena& arena) {
   NumberArray array;
   array.basis = dtype ? DTypeBasis::Stated : DTypeBasis::Inferred;
   const ListOutline outline = outline_of(text, numbers);
   if (*outline.first_value == ']') {
     array.dtype = dtype.value_or(DType::Float64);
-    array.shape = checked_nesting(text, numbers, bare_point);
+    array.shape = NestingCheck(text, numbers).run();
     array.values = arena.allocate(0);
     return array;
   }
   std::optional<Shape> shape = shape_of_outline(outline);
   if (!shape) {
-    fail_malformed(text, numbers, bare_point);
+    fail_malformed(text, numbers);
   }
   array.shape = std::move(*shape);
   array.dtype = dtype ? *dtype : dtype_widened_for(json_token_at(outline.first_value), DType::Bool);
@@ -158,7 +245,7 @@ NumberArray parse_numbers(const JsonText& text, std::string_view numbers,
     if (array.values.bytes.size_bytes != size_bytes) {
       array.values = arena.allocate(size_bytes);
     }
-    const RunFormat format{outline.list_sizes, array.dtype, array.basis, bare_point};
+    const RunFormat format{outline.list_sizes, array.dtype, array.basis};
     const RunResult result = parse_all_runs(text, numbers, outline, format, array.values.data);
     if (result.end == RunEnd::Done) {
       array.rounded_integer =
@@ -166,7 +253,7 @@ NumberArray parse_numbers(const JsonText& text, std::string_view numbers,
       return array;
     }
     if (result.end == RunEnd::Malformed) {
-      fail_malformed(text, numbers, bare_point);
+      fail_malformed(text, numbers);
     }
     const std::string_view token = json_token_at(result.misfit.position);
     const DType wider = dtype ? *dtype : dtype_widened_for(token, array.dtype);

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "formats/json/json_number_runs.hpp"
 #include "formats/json/json_text.hpp"
 #include "formats/text/value_arena.hpp"
+#include "tenspect/error.hpp"
 #include "tenspect/tensor.hpp"
 
 namespace tenspect {
@@ -23,11 +23,16 @@ struct NumberArray {
   std::string_view rounded_integer;
 };
 
+/// Lists whose rows differ in length or depth.
+class RaggedList : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Parses `numbers`, a part of `text`, on all threads. `dtype` is a bool, integer or float dtype;
 /// without one it is the first of bool, int64, uint64 and float64 that suits every value.
-/// Throws `Error` on bad syntax, on a ragged list, and on a value that the dtype cannot hold.
+/// Throws `RaggedList`, or `Error` on bad syntax and on a value that the dtype cannot hold.
 [[nodiscard]] NumberArray parse_numbers(const JsonText& text, std::string_view numbers,
-                                        std::optional<DType> dtype, ValueArena& arena,
-                                        BarePoint bare_point = BarePoint::Refused);
+                                        std::optional<DType> dtype, ValueArena& arena);
 
 }  // namespace tenspect

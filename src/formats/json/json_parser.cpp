@@ -13,9 +13,6 @@
 namespace tenspect {
 namespace {
 
-constexpr Limit kJsonNodeLimit{"JSON values outside lists of numbers, in a document or item",
-                               2'000'000};
-
 /// Past the closing quote, or `end` if there is none.
 const char* end_of_json_string(const char* quote, const char* end) {
   for (const char* cursor = quote + 1; cursor < end; ++cursor) {

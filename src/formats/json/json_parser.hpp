@@ -10,6 +10,9 @@
 
 namespace tenspect {
 
+inline constexpr Limit kJsonNodeLimit{"JSON values outside lists of numbers, in a document or item",
+                                      2'000'000};
+
 /// Reads the values of a text one after another. It lifts out the numbers, which a general parser
 /// would be too slow and too strict for, and leaves the skeleton that remains to nlohmann_json.
 class JsonParser {

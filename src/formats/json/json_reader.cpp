@@ -4,11 +4,11 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "formats/json/json_dialects.hpp"
-#include "formats/json/json_items.hpp"
 #include "formats/json/json_token.hpp"
 #include "formats/json/json_walk.hpp"
 #include "formats/readers.hpp"
 #include "formats/text/text_file.hpp"
+#include "io/paths.hpp"
 
 namespace tenspect {
 namespace {
@@ -42,9 +42,9 @@ void require_end_of_json(const JsonCollector& collector) {
 void require_few_enough_items(const JsonCollector& collector, std::int64_t count,
                               std::string_view noun, std::string_view remedy) {
   if (count * std::max<std::int64_t>(collector.tensor_count(), 1) > kTensorCountLimit.maximum) {
-    fail("{} of {} each are past the limit on {}, which is {} ({})", count_text(count, noun),
-         count_text(collector.tensor_count(), "tensor"), kTensorCountLimit.subject,
-         count_text(kTensorCountLimit.maximum), remedy);
+    fail(ErrorKind::PastLimit, "{} of {} each are past the limit on {}, which is {} ({})",
+         count_text(count, noun), count_text(collector.tensor_count(), "tensor"),
+         kTensorCountLimit.subject, count_text(kTensorCountLimit.maximum), remedy);
   }
 }
 
@@ -62,12 +62,12 @@ std::int64_t count_item_lines(const JsonCollector& collector) {
 /// Reads the entries one by one, so that a long list is never in memory as a tree.
 void read_json_item_list(JsonCollector& collector, JsonLists lists) {
   JsonParser& parser = collector.parser();
-  JsonItems items(collector, lists);
+  JsonWalk items(collector, JsonNulls::MayBeNan);
   parser.skip('[');
-  items.add(parser.next_value());
+  items.add_item(parser.next_value(), lists);
   require_few_enough_items(collector, 1 + parser.count_entries_left(), "item", "split the list");
   while (parser.skip(',')) {
-    items.add(parser.next_value());
+    items.add_item(parser.next_value(), lists);
   }
   if (!parser.skip(']')) {
     collector.text().fail_expecting(parser.peek(), "',' or ']'");
@@ -78,16 +78,16 @@ void read_json_item_list(JsonCollector& collector, JsonLists lists) {
 
 void read_json_lines(JsonCollector& collector, const JsonNode& first, JsonLists lists) {
   JsonParser& parser = collector.parser();
-  JsonItems items(collector, lists);
+  JsonWalk items(collector, JsonNulls::MayBeNan);
   collector.index().set_format("jsonl");
-  items.add(first);
+  items.add_item(first, lists);
   require_few_enough_items(collector, count_item_lines(collector), "line",
                            "cut the file up with split -l");
   while (!parser.is_at_end()) {
     if (!parser.is_at_line_end()) {
       collector.text().fail_expecting(parser.peek(), "nothing after the value on its line");
     }
-    items.add(parser.next_value());
+    items.add_item(parser.next_value(), lists);
   }
   items.finish();
 }
@@ -100,17 +100,21 @@ bool is_list_of_objects(const JsonNode& node) {
 
 /// Each entry of `list` is an item.
 void read_json_entries(JsonCollector& collector, const JsonNode& list, JsonLists lists) {
-  JsonItems items(collector, lists);
-  if (list.kind == JsonKind::Numbers) {
-    for (const std::string_view entry :
-         collector.text().entries_of(list.numbers, kTensorCountLimit)) {
-      items.add({.kind = JsonKind::Numbers, .numbers = entry});
-    }
+  JsonWalk items(collector, JsonNulls::MayBeNan);
+  for (const JsonNode& entry : entries_of(collector.text(), list)) {
+    items.add_item(entry, lists);
   }
-  for (const JsonNode& entry : list.children) {
-    items.add(entry);
-  }
+  collector.index().set_item_count(0);
   items.finish();
+}
+
+/// Whether the file is a config, a tokenizer or a Trainer's state, by its name or by a key that the
+/// Hugging Face libraries write. Python writes those, and spells NaN out.
+bool holds_settings(const Input& input, const JsonNode& top) {
+  const std::string stem = lower_case(stem_of(input.path));
+  return stem.starts_with("config") || stem.ends_with("config") ||
+         top.find_given({"transformers_version", "_diffusers_version", "added_tokens",
+                         "log_history"}) != nullptr;
 }
 
 }  // namespace
@@ -159,7 +163,9 @@ void read_json(const Input& input, FileIndex& index) {
   } else if (is_item_list || (is_list && lists == JsonLists::Pairs)) {
     read_json_entries(collector, first, lists);
   } else {
-    add_json_value(collector, {}, first);
+    JsonWalk walk(collector, holds_settings(input, first) ? JsonNulls::Unset : JsonNulls::MayBeNan);
+    walk.add({}, first);
+    walk.finish();
     require_end_of_json(collector);
   }
 }

@@ -4,16 +4,17 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <initializer_list>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "formats/json/json_mistakes.hpp"
 #include "formats/json/json_token.hpp"
 #include "runtime/parallel.hpp"
 
 namespace tenspect {
 namespace {
 
+/// A block fits the first-level cache, and a strip is one cache line.
 constexpr std::ptrdiff_t kJsonBlockBytes = 32 * 1024;
 constexpr std::ptrdiff_t kJsonStripBytes = 64;
 
@@ -65,6 +66,41 @@ bool follow_brackets(ListCursor& cursor, const char* limit, std::int64_t& depth)
     ++cursor.position;
   }
   return true;
+}
+
+/// For a syntax error that people often make: a phrase in brackets, after a space. Else empty.
+std::string_view advice_on_json_mistake(std::string_view text, const char* position) {
+  const std::string_view before = trimmed(std::string_view(text.data(), position));
+  const std::string_view rest = text.substr(position - text.data());
+  const auto starts_with_any = [&](std::initializer_list<std::string_view> starts) {
+    return std::any_of(starts.begin(), starts.end(),
+                       [&](std::string_view start) { return rest.starts_with(start); });
+  };
+  if (rest.empty()) {
+    return " (is the file cut off?)";
+  }
+  if (before.ends_with(',') && starts_with_any({"]", "}"})) {
+    return " (remove the trailing comma before it)";
+  }
+  if (starts_with_any({"//", "/*", "#"})) {
+    return " (remove the comment)";
+  }
+  if (starts_with_any({"```"})) {
+    return " (remove the Markdown code fence)";
+  }
+  if (starts_with_any({"..."})) {
+    return " (this printout leaves values out; write the tensor with json.dump)";
+  }
+  if (starts_with_any({"'", "(", "True", "False", "None", "tensor(", "array(", "np."})) {
+    return " (this is how Python prints a value; write it with json.dump)";
+  }
+  if (starts_with_any({"\ufeff"})) {
+    return " (this is a byte-order mark, as where files were joined; remove it)";
+  }
+  if (starts_with_any({"\u201c", "\u201d"})) {
+    return " (use straight quotes)";
+  }
+  return before.empty() ? " (JSON cannot have a title or a header)" : "";
 }
 
 }  // namespace

@@ -12,37 +12,19 @@
 namespace tenspect {
 namespace {
 
-constexpr double kJsonInfinity = std::numeric_limits<double>::infinity();
-
 std::optional<double> non_finite_token_value(std::string_view token) {
   if (token.size() > 2 && token.front() == '"') {
     token = token.substr(1, token.size() - 2);
   }
-  // Those with a point are OpenCV's.
-  if (token == "NaN" || token == "null" || token == ".Nan") {
-    return std::numeric_limits<double>::quiet_NaN();
-  }
-  if (token == "Infinity" || token == ".Inf") {
-    return kJsonInfinity;
-  }
-  if (token == "-Infinity" || token == "-.Inf") {
-    return -kJsonInfinity;
-  }
-  return std::nullopt;
+  return token == "null" ? std::numeric_limits<double>::quiet_NaN() : non_finite_value(token);
 }
 
-/// JSON is stricter than `is_decimal`: a digit on both sides of the point, and no leading zero.
+/// JSON has a digit before the point, and no leading zero: "1,050" must not pass for two numbers.
+/// "1." is not JSON either, but OpenCV writes it and it has one meaning.
 JsonToken kind_of_decimal_token(std::string_view token) {
   const std::string_view magnitude = token.substr(token.starts_with('-') ? 1 : 0);
   if (!is_decimal(token) || magnitude.front() == '.' ||
       (magnitude.size() > 1 && magnitude[0] == '0' && is_decimal_digit(magnitude[1]))) {
-    return JsonToken::Invalid;
-  }
-  if (token.back() == '.') {
-    return JsonToken::BarePointFloat;
-  }
-  const std::size_t point = token.find('.');
-  if (point != std::string_view::npos && !is_decimal_digit(token[point + 1])) {
     return JsonToken::Invalid;
   }
   return is_written_as_integer(token) ? JsonToken::Integer : JsonToken::Float;

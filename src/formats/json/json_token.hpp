@@ -9,7 +9,7 @@
 namespace tenspect {
 
 // One value in a list of numbers, the careful way. The common spellings have a fast path in
-// json_value_readers.hpp.
+// json_number_runs.cpp.
 
 enum class JsonToken : std::uint8_t {
   Invalid,
@@ -17,8 +17,6 @@ enum class JsonToken : std::uint8_t {
   Integer,
   /// With a point or an exponent.
   Float,
-  /// With no digit after its point, as in "1.": not JSON, but OpenCV writes it.
-  BarePointFloat,
   /// NaN or an infinity in any spelling, and `null`.
   NonFinite,
 };

@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "formats/delimited/cell.hpp"
 #include "formats/json/json_dialects.hpp"
 #include "formats/json/json_token.hpp"
 #include "formats/json/stated_tensor.hpp"
@@ -14,9 +15,44 @@ namespace tenspect {
 namespace {
 
 constexpr std::array kJsonDialects{
-    read_tensor_object,    read_ndarray_object,   read_opencv_matrix,
-    read_kserve_tensor,    read_kserve_body,      read_burn_tensor_data,
-    read_burn_json_record, read_polygraphy_array, read_polygraphy_results};
+    read_tensor_object,    read_opencv_matrix,      read_kserve_tensor,
+    read_kserve_body,      read_burn_tensor_data,   read_burn_json_record,
+    read_polygraphy_array, read_polygraphy_results, read_shaped_values};
+
+/// Stands for any index in the name of a field.
+constexpr char kAnyIndex = '\0';
+
+std::string field_name_of(std::string_view name) {
+  std::string field;
+  while (!name.empty()) {
+    const std::string_view part = name.substr(0, name.find('.'));
+    const bool is_index = !part.empty() && std::all_of(part.begin(), part.end(), is_decimal_digit);
+    field.append(is_index ? std::string_view(&kAnyIndex, 1) : part).push_back('.');
+    name.remove_prefix(std::min(part.size() + 1, name.size()));
+  }
+  return field;
+}
+
+/// Protobuf's JSON has type codes and sizes where its values seem to be. Empty for other objects.
+std::string_view protobuf_message_in(const JsonNode& object) {
+  const auto has = [&](std::initializer_list<std::string_view> keys) {
+    const JsonNode* member = object.find_given(keys);
+    return member != nullptr && member->kind != JsonKind::Object;
+  };
+  if (has({"ir_version", "irVersion"}) && object.find("graph", JsonKind::Object) != nullptr) {
+    return "an ONNX model in JSON, which is not read (save it as .onnx)";
+  }
+  if (has({"data_type", "dataType"}) &&
+      has({"raw_data", "rawData", "float_data", "floatData", "double_data", "doubleData",
+           "int32_data", "int32Data", "int64_data", "int64Data", "uint64_data", "uint64Data",
+           "external_data", "externalData"})) {
+    return "an ONNX tensor in JSON, which is not read (save it as .pb)";
+  }
+  if (has({"dtype"}) && object.find("dtype")->string.starts_with("DT_")) {
+    return "a TensorFlow TensorProto in JSON, which is not read (save tf.make_ndarray of it)";
+  }
+  return {};
+}
 
 /// What only the top of a file can hold.
 bool add_top_member(JsonCollector& collector, const JsonNode& member) {
@@ -28,85 +64,202 @@ bool add_top_member(JsonCollector& collector, const JsonNode& member) {
          member.kind == JsonKind::List && read_serving_rows(collector, member.key, member);
 }
 
-void add_json_group(JsonCollector& collector, const std::string& name, const JsonNode& object) {
-  for (const JsonNode& member : object.children) {
-    if (!name.empty() || !add_top_member(collector, member)) {
-      add_json_value(collector, collector.name_under(name, member.key), member);
-    }
+/// As `str` gives for a list or an array: "[0.5, 1.5]", "tensor([0.5, nan])".
+bool is_printed_list(std::string_view text) {
+  const std::size_t bracket =
+      text.starts_with("tensor(") || text.starts_with("array(") ? text.find('(') + 1 : 0;
+  if (!text.substr(bracket).starts_with('[')) {
+    return false;
   }
-}
-
-bool holds_only_quoted_numbers(const JsonNode& node) {
-  return node.kind == JsonKind::List
-             ? std::all_of(node.children.begin(), node.children.end(), holds_only_quoted_numbers)
-             : is_decimal(node.string);
-}
-
-void add_json_list(JsonCollector& collector, const std::string& name, const JsonNode& list) {
-  if (list.contains(JsonKind::Object)) {
-    for (std::size_t i = 0; i < list.children.size(); ++i) {
-      add_json_value(collector, collector.name_under(name, std::to_string(i)), list.children[i]);
-    }
-  } else if (name.empty()) {
-    fail("the list {}", why_not_numbers(list));
-  } else if (list.contains(JsonKind::Numbers)) {
-    collector.add_tensor(
-        name, describe_unreadable("object", {std::ssize(list.children)}, why_not_numbers(list)));
-  } else {
-    collector.add_metadata(name, list);
-    if (holds_only_quoted_numbers(list)) {
-      collector.note_once(JsonNote::QuotedNumbers,
-                          fmt::format("numbers in quotes, as in \"{}\", are text and were read as "
-                                      "metadata; remove the quotes to read them as tensors",
-                                      excerpt(name)));
-    }
-  }
-}
-
-void add_json_string(JsonCollector& collector, const std::string& name, const JsonNode& node) {
-  if (is_non_finite_word(node.string)) {
-    collector.add_tensor(name,
-                         describe_numbers(collector.parse(JsonText(node.string), node.string)));
-  } else if (name.empty()) {
-    fail("holds only {}, and no numbers", node.kind == JsonKind::Null ? "null" : "a JSON string");
-  } else {
-    collector.add_metadata(name, node);
-  }
+  const std::string_view list = text.substr(bracket, text.rfind(']') - bracket);
+  return list.find_first_not_of("[]0123456789+-.eE, \nnaif") == std::string_view::npos &&
+         list.find_first_of("0123456789n") != std::string_view::npos &&
+         (text.ends_with(']') || text.ends_with(')'));
 }
 
 }  // namespace
 
-bool add_known_object(JsonCollector& collector, const std::string& name, const JsonNode& object) {
-  const auto reads = [&](const auto read) {
-    return in_context({}, name, [&] { return read(collector, name, object); });
-  };
-  if (std::any_of(kJsonDialects.begin(), kJsonDialects.end(), reads)) {
-    return true;
+std::vector<JsonNode> entries_of(const JsonText& text, const JsonNode& list) {
+  std::vector<JsonNode> entries = list.children;
+  if (list.numbers.starts_with('[')) {
+    for (const std::string_view entry : text.entries_of(list.numbers, kTensorCountLimit)) {
+      entries.push_back({.kind = JsonKind::Numbers, .numbers = entry});
+    }
   }
-  note_near_tensor_object(collector, object);
-  return false;
+  return entries;
 }
 
-void add_json_value(JsonCollector& collector, const std::string& name, const JsonNode& node) {
-  switch (node.kind) {
-    case JsonKind::Numbers:
-      in_context({}, name, [&] {
-        collector.add_tensor(name,
-                             describe_numbers(collector.parse(collector.text(), node.numbers)));
-      });
-      break;
-    case JsonKind::Object:
-      if (!add_known_object(collector, name, node)) {
-        add_json_group(collector, name, node);
+JsonWalk::Field& JsonWalk::field_of(const std::string& name) {
+  return fields_[field_name_of(name)];
+}
+
+void JsonWalk::add(const std::string& name, const JsonNode& node) {
+  if (node.kind == JsonKind::Object) {
+    add_object(name, node);
+  } else if (node.kind == JsonKind::List) {
+    add_list(name, node);
+  } else if (name.empty() && node.kind != JsonKind::Numbers && !is_non_finite_word(node.string)) {
+    fail("holds only {}, and no numbers", node.kind == JsonKind::Null ? "null" : "a JSON string");
+  } else if (node.holds_only_nulls() || is_non_finite_word(node.string)) {
+    if (field_name_of(name).find(kAnyIndex) == std::string::npos) {
+      add_undecided(name, node);  // Its field has no other value.
+    } else {
+      undecided_.emplace_back(name, node);
+    }
+  } else if (node.kind == JsonKind::Numbers) {
+    Field& field = field_of(name);
+    (node.numbers.starts_with('[') ? field.has_arrays : field.has_scalars) = true;
+    add_numbers(name, node);
+  } else {
+    add_text(name, node);
+  }
+}
+
+void JsonWalk::add_item(const JsonNode& item, JsonLists lists) {
+  const std::string name = std::to_string(item_count_++);
+  if (lists != JsonLists::Pairs || item.kind == JsonKind::Object) {
+    add(name, item);
+    return;
+  }
+  const Hint drop_pairs{"drop {}", {{"pairs", ""}}};
+  if (item.kind != JsonKind::List && !item.numbers.starts_with('[')) {
+    fail(ErrorKind::BadInput, drop_pairs, "item {} is not an [input, target] list", name);
+  }
+  const std::vector<JsonNode> sides = entries_of(collector_.text(), item);
+  if (sides.size() != 2) {
+    fail(ErrorKind::BadInput, drop_pairs,
+         "item {} has length {}, but an [input, target] pair has 2", name, sides.size());
+  }
+  add(name + ".input", sides[0]);
+  add(name + ".target", sides[1]);
+}
+
+void JsonWalk::add_numbers(const std::string& name, const JsonNode& node) {
+  try {
+    collector_.add_tensor(name, describe_numbers(collector_.parse(node)));
+  } catch (const RaggedList& ragged) {
+    // A whole file or item is meant as one tensor, or as a pair.
+    if (std::all_of(name.begin(), name.end(), is_decimal_digit)) {
+      throw with_context(ragged, {}, name);
+    }
+    collector_.note_once(JsonNote::RaggedList, fmt::format("{}: each entry is a tensor in this {}",
+                                                           excerpt(name), ragged.message()));
+    std::size_t position = 0;
+    for (const JsonNode& entry : entries_of(collector_.text(), node)) {
+      add_numbers(collector_.name_under(name, std::to_string(position++)), entry);
+    }
+  } catch (const Error& error) {
+    throw with_context(error, {}, name);
+  }
+}
+
+void JsonWalk::add_object(const std::string& name, const JsonNode& object) {
+  if (const std::string_view message = protobuf_message_in(object); !message.empty()) {
+    if (name.empty()) {
+      fail(ErrorKind::Unsupported, "this is {}", message);
+    }
+    collector_.index().skip(name, fmt::format("it is {}", message), SkippedContent::Numbers);
+    return;
+  }
+  const auto reads = [&](const auto read) { return read(collector_, name, object); };
+  if (in_context({}, name,
+                 [&] { return std::any_of(kJsonDialects.begin(), kJsonDialects.end(), reads); })) {
+    field_of(name).has_arrays = true;
+    return;
+  }
+  note_near_tensor_object(collector_, object);
+  field_of(name).has_text = true;
+  const auto is_null = [](const JsonNode& member) { return member.kind == JsonKind::Null; };
+  const bool has_nulls_among_text =
+      std::any_of(object.children.begin(), object.children.end(), is_null) &&
+      object.contains(JsonKind::String) && !object.contains(JsonKind::Numbers);
+  for (const JsonNode& member : object.children) {
+    if (!name.empty() || !add_top_member(collector_, member)) {
+      const std::string member_name = collector_.name_under(name, member.key);
+      if (has_nulls_among_text && is_null(member)) {
+        field_of(member_name).has_text = true;
       }
-      break;
-    case JsonKind::List:
-      add_json_list(collector, name, node);
-      break;
-    case JsonKind::Null:
-    case JsonKind::String:
-      add_json_string(collector, name, node);
-      break;
+      add(member_name, member);
+    }
+  }
+}
+
+void JsonWalk::add_list(const std::string& name, const JsonNode& list) {
+  if (list.contains(JsonKind::Object)) {
+    field_of(name).has_text = true;
+    for (std::size_t i = 0; i < list.children.size(); ++i) {
+      add(collector_.name_under(name, std::to_string(i)), list.children[i]);
+    }
+  } else if (name.empty()) {
+    fail("the list {}", why_not_numbers(list));
+  } else if (list.contains(JsonKind::Numbers) && nulls_ == JsonNulls::MayBeNan) {
+    collector_.add_tensor(
+        name, describe_unreadable("object", {std::ssize(list.children)}, why_not_numbers(list)));
+  } else {
+    add_text(name, list);
+  }
+}
+
+void JsonWalk::add_text(const std::string& name, const JsonNode& node) {
+  constexpr std::size_t kLongestNumberBytes = 32;  // A float64 takes 24, with no digit groups.
+  collector_.add_metadata(name, node);
+  Field& field = field_of(name);
+  if (node.holds_quoted_numbers() || is_printed_list(node.string)) {
+    // Ids and versions are usually in quotes.
+    const bool is_label = node.kind == JsonKind::String &&
+                          (is_written_as_integer(node.string) ||
+                           lower_case(node.key).find("version") != std::string::npos);
+    field.looks_numeric |= !is_label;
+    doubt(field, name, "numbers in quotes are text (remove the quotes to read them)");
+    return;
+  }
+  field.has_text = true;
+  if (field.doubt.empty() && node.kind == JsonKind::String &&
+      node.string.size() <= kLongestNumberBytes &&
+      kind_of_cell(trimmed(node.string)) != CellKind::Text) {
+    doubt(
+        field, name,
+        fmt::format("the text \"{}\" stands where the others have numbers", excerpt(node.string)));
+  }
+}
+
+void JsonWalk::add_undecided(const std::string& name, const JsonNode& node) {
+  Field& field = field_of(name);
+  const bool is_text = field.has_text && !field.has_scalars && !field.has_arrays;
+  if (node.kind != JsonKind::Null ? !is_text : field.has_scalars && nulls_ == JsonNulls::MayBeNan) {
+    add_numbers(name, node);
+    return;
+  }
+  collector_.add_metadata(name, node);
+  if (node.kind == JsonKind::Null && !is_text && nulls_ == JsonNulls::MayBeNan &&
+      !collector_.index().has_numbers(name)) {
+    collector_.index().add_numbers(name, describe_numbers(collector_.parse(node)));
+    collector_.note_once(
+        JsonNote::Null,
+        fmt::format("null among numbers, as in \"{}\", is checked and compared as NaN",
+                    excerpt(name)));
+  }
+}
+
+void JsonWalk::doubt(Field& field, const std::string& name, std::string reason) {
+  if (field.doubt.empty() && nulls_ == JsonNulls::MayBeNan) {
+    field.doubted_name = name;
+    field.doubt = std::move(reason);
+    doubted_.push_back(&field);
+  }
+}
+
+void JsonWalk::finish() {
+  for (const auto& [name, node] : undecided_) {
+    add_undecided(name, node);
+  }
+  for (const Field* field : doubted_) {
+    if (field->has_scalars || field->has_arrays || (field->looks_numeric && !field->has_text)) {
+      collector_.index().skip(field->doubted_name, field->doubt, SkippedContent::Numbers);
+    }
+  }
+  if (item_count_ > 0) {
+    collector_.index().set_item_count(item_count_);
   }
 }
 

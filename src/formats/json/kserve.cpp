@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "base/byte_order.hpp"
 #include "base/fail.hpp"
@@ -16,13 +17,34 @@ const JsonNode* binary_data_size_of(const JsonNode& tensor) {
   return parameters == nullptr ? nullptr : parameters->find("binary_data_size");
 }
 
+/// Null if there are none. gRPC has them under "contents", in one list whose key tells their type.
+const JsonNode* kserve_values_of(const JsonNode& tensor) {
+  const JsonNode* contents = tensor.find("contents", JsonKind::Object);
+  if (contents == nullptr) {
+    return tensor.find_given({"data"});
+  }
+  const auto is_filled = [](const JsonNode& list) { return !list.holds_only_nulls(); };
+  const std::vector<JsonNode>& lists = contents->children;
+  if (std::count_if(lists.begin(), lists.end(), is_filled) > 1) {
+    fail("\"contents\" has values of several types");
+  }
+  const auto filled = std::find_if(lists.begin(), lists.end(), is_filled);
+  return filled == lists.end() ? nullptr : &*filled;
+}
+
 bool is_kserve_tensor(const JsonNode& node) {
-  const JsonNode* shape = node.find("shape", JsonKind::Numbers);
-  if (shape == nullptr || node.find("datatype", JsonKind::String) == nullptr) {
+  if (node.find("datatype", JsonKind::String) == nullptr) {
     return false;
   }
+  // gRPC's JSON leaves out the empty shape of a scalar.
+  const JsonNode* shape = node.find("shape");
+  if (shape == nullptr) {
+    return node.find("data") == nullptr && node.find("contents", JsonKind::Object) != nullptr;
+  }
   // A model's description has no data, and -1 for any extent.
-  return node.find("data") != nullptr || shape->numbers.find('-') == std::string_view::npos;
+  return (shape->kind == JsonKind::Numbers || shape->holds_quoted_numbers()) &&
+         (node.find_given({"data", "contents"}) != nullptr ||
+          shape->unquoted().find('-') == std::string::npos);
 }
 
 bool is_kserve_list(const JsonNode& member) {
@@ -30,55 +52,77 @@ bool is_kserve_list(const JsonNode& member) {
          std::any_of(member.children.begin(), member.children.end(), is_kserve_tensor);
 }
 
-TensorDescriptor describe_kserve_tensor(JsonCollector& collector, const JsonNode& tensor) {
-  const std::string& datatype = tensor.find("datatype")->string;
-  Shape shape = collector.integers(*tensor.find("shape"));
+/// gRPC's bytes for all the tensors of the list `key`, each in base64; or null.
+const JsonNode* raw_contents_of(const JsonNode& body, std::string_view key) {
+  const JsonNode* raw = key == "inputs"
+                            ? body.find_given({"raw_input_contents", "rawInputContents"})
+                            : body.find_given({"raw_output_contents", "rawOutputContents"});
+  return raw != nullptr && raw->kind == JsonKind::List ? raw : nullptr;
+}
+
+TensorDescriptor describe_kserve_tensor(JsonCollector& collector, const std::string& name,
+                                        const JsonNode& object, const JsonNode* raw) {
+  const JsonNode* shape = object.find("shape");
+  StatedTensor tensor{.shape = shape == nullptr ? Shape{} : collector.integers(*shape),
+                      .data = kserve_values_of(object)};
+  std::optional<std::string> decoded;
   std::optional<std::string_view> binary;
-  if (const JsonNode* size = binary_data_size_of(tensor)) {
+  if (const JsonNode* size = binary_data_size_of(object)) {
     binary = collector.parser().take_bytes(std::max<std::int64_t>(0, collector.integer(*size)));
+  } else if (raw != nullptr) {
+    binary = decoded = decoded_base64(raw->string);
+    if (!decoded) {
+      fail("its raw contents are not base64");
+    }
   }
-  if (std::optional<TensorDescriptor> strings = describe_strings(datatype, shape)) {
-    return std::move(*strings);
+  if (auto listed = resolve_dtype(tensor, object.find("datatype")->string, name)) {
+    return std::move(*listed);
   }
-  const DType dtype = parse_dtype(datatype);
   if (!binary) {
-    return describe_stated(
-        collector, {.dtype = dtype, .shape = std::move(shape), .data = tensor.find("data")});
+    return describe_stated(collector, tensor);
   }
-  const std::int64_t size_bytes = packed_bytes(dtype, element_count_of(shape));
+  if (tensor.data != nullptr && !tensor.data->holds_only_nulls()) {
+    fail("it has values both as numbers and as bytes");
+  }
+  const std::int64_t size_bytes = packed_bytes(*tensor.dtype, element_count_of(*tensor.shape));
   if (size_bytes != std::ssize(*binary)) {
-    fail("{} {} needs {}, but binary_data_size is {}", name_of(dtype), list_text(shape),
-         count_text(size_bytes, "byte"), count_text(std::ssize(*binary)));
+    fail("{} {} needs {}, but its binary data has {}", name_of(*tensor.dtype),
+         list_text(*tensor.shape), count_text(size_bytes, "byte"), count_text(std::ssize(*binary)));
   }
   ValueSlot slot = collector.arena().allocate(size_bytes);
   std::copy_n(bytes_of(*binary).begin(), size_bytes, slot.data);
-  return {.dtype = dtype,
-          .layout = Layout::contiguous(std::move(shape)),
+  return {.dtype = *tensor.dtype,
+          .layout = Layout::contiguous(std::move(*tensor.shape)),
           .bytes = std::move(slot.bytes)};
 }
 
-void add_kserve_tensor(JsonCollector& collector, const std::string& name, const JsonNode& tensor) {
-  collector.add_tensor(
-      name, in_context({}, name, [&] { return describe_kserve_tensor(collector, tensor); }));
-  for (const JsonNode& member : tensor.children) {
-    if (member.key != "name" && member.key != "shape" && member.key != "datatype" &&
-        member.key != "data") {
-      collector.add_metadata(collector.name_under(name, member.key), member);
-    }
-  }
+void add_kserve_tensor(JsonCollector& collector, const std::string& name, const JsonNode& tensor,
+                       const JsonNode* raw = nullptr) {
+  collector.add_tensor(name, in_context({}, name, [&] {
+                         return describe_kserve_tensor(collector, name, tensor, raw);
+                       }));
+  const bool is_grpc = tensor.find("contents", JsonKind::Object) != nullptr;
+  collector.set_others_aside(name, tensor,
+                             {"name", "shape", "datatype", is_grpc ? "contents" : "data"});
 }
 
-void add_kserve_list(JsonCollector& collector, const std::string& name, const JsonNode& list) {
+void add_kserve_list(JsonCollector& collector, const std::string& name, const JsonNode& list,
+                     const JsonNode* raw) {
   const std::string list_name = collector.name_under(name, list.key);
+  if (raw != nullptr && raw->children.size() != list.children.size()) {
+    fail("\"{}\" has length {}, but \"{}\" has {}", list.key, list.children.size(), raw->key,
+         raw->children.size());
+  }
   for (std::size_t i = 0; i < list.children.size(); ++i) {
     const JsonNode& entry = list.children[i];
     const JsonNode* own_name = entry.find("name", JsonKind::String);
     std::string entry_name = collector.name_under(list_name, std::to_string(i));
-    if (!is_kserve_tensor(entry)) {
-      if (entry.find("data") != nullptr) {
+    if (raw != nullptr ? entry.find("datatype", JsonKind::String) == nullptr
+                       : !is_kserve_tensor(entry)) {
+      if (raw != nullptr || entry.find("data") != nullptr) {
         fail("{} has data, but lacks \"shape\" or \"datatype\"", entry_name);
       }
-      collector.add_metadata(entry_name, entry);
+      collector.set_aside(entry_name, entry);
       continue;
     }
     if (own_name != nullptr) {
@@ -87,7 +131,7 @@ void add_kserve_list(JsonCollector& collector, const std::string& name, const Js
         entry_name = collector.name_under(list_name, own_name->string);
       }
     }
-    add_kserve_tensor(collector, entry_name, entry);
+    add_kserve_tensor(collector, entry_name, entry, raw == nullptr ? nullptr : &raw->children[i]);
   }
 }
 
@@ -95,7 +139,7 @@ void add_kserve_list(JsonCollector& collector, const std::string& name, const Js
 
 bool read_kserve_tensor(JsonCollector& collector, const std::string& name, const JsonNode& object) {
   if (!is_kserve_tensor(object) ||
-      object.find_other({"name", "shape", "datatype", "data", "parameters"})) {
+      object.find_other({"name", "shape", "datatype", "data", "contents", "parameters"})) {
     return false;
   }
   const JsonNode* own_name = object.find("name", JsonKind::String);
@@ -105,14 +149,21 @@ bool read_kserve_tensor(JsonCollector& collector, const std::string& name, const
 }
 
 bool read_kserve_body(JsonCollector& collector, const std::string& name, const JsonNode& object) {
-  if (std::none_of(object.children.begin(), object.children.end(), is_kserve_list)) {
+  const std::array raws{raw_contents_of(object, "inputs"), raw_contents_of(object, "outputs")};
+  const auto raw_for = [&](const JsonNode& member) {
+    return member.key == "inputs" ? raws[0] : member.key == "outputs" ? raws[1] : nullptr;
+  };
+  const auto lists_tensors = [&](const JsonNode& member) {
+    return is_kserve_list(member) || raw_for(member) != nullptr;
+  };
+  if (std::none_of(object.children.begin(), object.children.end(), lists_tensors)) {
     return false;
   }
   for (const JsonNode& member : object.children) {
-    if (is_kserve_list(member)) {
-      add_kserve_list(collector, name, member);
-    } else {
-      collector.add_metadata(collector.name_under(name, member.key), member);
+    if (lists_tensors(member)) {
+      add_kserve_list(collector, name, member, raw_for(member));
+    } else if (&member != raws[0] && &member != raws[1]) {
+      collector.set_aside(collector.name_under(name, member.key), member);
     }
   }
   return true;

@@ -10,36 +10,6 @@
 namespace tenspect {
 namespace {
 
-/// Empty if `text` is not base64.
-std::optional<std::string> decoded_base64(std::string_view text) {
-  static constexpr std::array<std::int8_t, 256> kSextets = [] {
-    constexpr std::string_view kAlphabet =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    std::array<std::int8_t, 256> sextets{};
-    sextets.fill(-1);
-    for (std::size_t i = 0; i < kAlphabet.size(); ++i) {
-      sextets[kAlphabet[i]] = static_cast<std::int8_t>(i);
-    }
-    return sextets;
-  }();
-  std::string bytes;
-  bytes.reserve(text.size() / 4 * 3);
-  std::uint32_t bits = 0;
-  int bit_count = 0;
-  for (const unsigned char character : text.substr(0, text.find_last_not_of('=') + 1)) {
-    if (kSextets[character] < 0) {
-      return std::nullopt;
-    }
-    bits = bits << 6 | static_cast<std::uint8_t>(kSextets[character]);
-    bit_count += 6;
-    if (bit_count >= 8) {
-      bit_count -= 8;
-      bytes.push_back(static_cast<char>(bits >> bit_count));
-    }
-  }
-  return bytes;
-}
-
 /// Old files hold one character for each byte. `text` is valid UTF-8.
 std::string latin1_bytes(std::string_view text) {
   std::string bytes;
@@ -68,7 +38,8 @@ std::string_view polygraphy_class_of(const JsonNode& object) {
 }
 
 /// Only these readers are asked, so that JSON cannot nest in itself.
-TensorDescriptor describe_embedded_file(std::string bytes, FileIndex& outer) {
+TensorDescriptor describe_embedded_file(std::string bytes, const std::string& name,
+                                        FileIndex& outer) {
   const Input input = make_input("array", memory_source(std::move(bytes)));
   FileIndex index(input.path, {}, input.source->size_bytes());
   if (is_npy(input)) {
@@ -83,6 +54,9 @@ TensorDescriptor describe_embedded_file(std::string bytes, FileIndex& outer) {
   TensorFile file = std::move(index).finish();
   if (file.tensors.size() != 1) {
     fail("the Polygraphy array holds {} tensors, not one", file.tensors.size());
+  }
+  for (Skipped& part : file.skipped) {
+    outer.skip(name, std::move(part.reason), part.content);
   }
   for (std::string& note : file.notes) {
     outer.add_note(std::move(note));
@@ -117,14 +91,39 @@ void add_polygraphy_iteration(JsonCollector& collector, const std::string& name,
       }
     });
   }
-  for (const std::string_view key : {"runner_name", "runtime"}) {
-    if (const JsonNode* member = iteration.find(key)) {
-      collector.add_metadata(collector.name_under(name, key), *member);
-    }
-  }
+  collector.set_others_aside(name, iteration, {"outputs", "polygraphy_class"});
 }
 
 }  // namespace
+
+std::optional<std::string> decoded_base64(std::string_view text) {
+  static constexpr std::array<std::int8_t, 256> kSextets = [] {
+    constexpr std::string_view kAlphabet =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    std::array<std::int8_t, 256> sextets{};
+    sextets.fill(-1);
+    for (std::size_t i = 0; i < kAlphabet.size(); ++i) {
+      sextets[kAlphabet[i]] = static_cast<std::int8_t>(i);
+    }
+    return sextets;
+  }();
+  std::string bytes;
+  bytes.reserve(text.size() / 4 * 3);
+  std::uint32_t bits = 0;
+  int bit_count = 0;
+  for (const unsigned char character : text.substr(0, text.find_last_not_of('=') + 1)) {
+    if (kSextets[character] < 0) {
+      return std::nullopt;
+    }
+    bits = bits << 6 | static_cast<std::uint8_t>(kSextets[character]);
+    bit_count += 6;
+    if (bit_count >= 8) {
+      bit_count -= 8;
+      bytes.push_back(static_cast<char>(bits >> bit_count));
+    }
+  }
+  return bytes;
+}
 
 bool read_polygraphy_array(JsonCollector& collector, const std::string& name,
                            const JsonNode& object) {
@@ -135,7 +134,7 @@ bool read_polygraphy_array(JsonCollector& collector, const std::string& name,
   }
   std::optional<std::string> bytes = decoded_base64(encoded->string);
   collector.add_tensor(
-      name, describe_embedded_file(bytes ? std::move(*bytes) : latin1_bytes(encoded->string),
+      name, describe_embedded_file(bytes ? std::move(*bytes) : latin1_bytes(encoded->string), name,
                                    collector.index()));
   return true;
 }
@@ -147,6 +146,7 @@ bool read_polygraphy_results(JsonCollector& collector, const std::string& name,
       !std::all_of(runs->children.begin(), runs->children.end(), is_polygraphy_run)) {
     return false;
   }
+  collector.set_others_aside(name, object, {"lst", "polygraphy_class"});
   for (const JsonNode& run : runs->children) {
     const std::string run_name =
         runs->children.size() == 1 ? name : collector.name_under(name, run.children[0].string);

@@ -18,7 +18,8 @@ namespace {
 /// The dtype of each number in the text.
 DType dtype_of_written_numbers(DType dtype) {
   if (kind_of(dtype) == DTypeKind::Quantised || kind_of(dtype) == DTypeKind::Opaque) {
-    fail("{} values cannot be given as numbers (state float32)", name_of(dtype));
+    fail(ErrorKind::Unsupported, "{} values cannot be given as numbers (state float32)",
+         name_of(dtype));
   }
   return part_dtype(dtype);
 }
@@ -38,15 +39,12 @@ class ParsedCodes final : public Storage {
 
 NumberArray parse_stated_data(JsonCollector& collector, const StatedTensor& tensor) {
   const JsonNode& data = *tensor.data;
-  const bool is_word = data.kind == JsonKind::String && is_non_finite_word(data.string);
-  if (!is_word && data.kind != JsonKind::Numbers) {
+  if (data.kind != JsonKind::Numbers && !data.holds_quoted_numbers()) {
     fail("\"{}\" {}", data.key, why_not_numbers(data));
   }
   const auto written =
       tensor.dtype ? std::optional(dtype_of_written_numbers(*tensor.dtype)) : std::nullopt;
-  NumberArray array =
-      is_word ? collector.parse(JsonText(data.string), data.string, written)
-              : collector.parse(collector.text(), data.numbers, written, tensor.bare_point);
+  NumberArray array = collector.parse(data, written);
   if (written != tensor.dtype) {
     array.dtype = *tensor.dtype;
     if (!array.shape.empty() && array.shape.back() == 2) {
@@ -138,6 +136,36 @@ TensorDescriptor describe_stated(JsonCollector& collector, const StatedTensor& t
     descriptor.storage = std::make_shared<const ParsedCodes>(std::exchange(descriptor.bytes, {}));
   }
   return descriptor;
+}
+
+std::optional<TensorDescriptor> resolve_dtype(StatedTensor& tensor, const std::string& dtype_name,
+                                              const std::string& tensor_name) {
+  const auto listed = [&](std::string type, std::string reason) {
+    const bool is_list = tensor.data != nullptr && tensor.data->kind == JsonKind::List;
+    const std::int64_t count = is_list ? std::ssize(tensor.data->children) : 1;
+    Shape shape = tensor.shape.value_or(is_list ? Shape{count} : Shape{});
+    std::replace(shape.begin(), shape.end(), std::int64_t{-1}, count);
+    return describe_unreadable(std::move(type), std::move(shape), std::move(reason));
+  };
+  const std::string word = lower_case(dtype_name);
+  const bool has_numbers = tensor.data != nullptr && tensor.data->contains(JsonKind::Numbers);
+  if (word == "string" || word == "str" || word == "bytes" || word == "object") {
+    return listed("string", has_numbers ? "its dtype is for text, yet it holds numbers"
+                                        : std::string(kStringsReason));
+  }
+  try {
+    tensor.dtype = parse_dtype(dtype_name);
+  } catch (const Error& error) {
+    if (tensor_name.empty()) {
+      throw;
+    }
+    return listed(excerpt(dtype_name), error.message());
+  }
+  if (!tensor_name.empty() && tensor.data != nullptr && tensor.data->kind == JsonKind::String &&
+      !tensor.data->holds_quoted_numbers()) {
+    return listed(std::string(name_of(*tensor.dtype)), "its data is text, such as base64");
+  }
+  return std::nullopt;
 }
 
 std::string why_not_numbers(const JsonNode& node) {

@@ -12,12 +12,6 @@
 namespace tenspect {
 namespace {
 
-/// Null also where the member is JSON's null.
-const JsonNode* given_member(const JsonNode& object, std::string_view key) {
-  const JsonNode* member = object.find(key);
-  return member == nullptr || member->kind == JsonKind::Null ? nullptr : member;
-}
-
 const std::string& required_string(const JsonNode& member) {
   if (member.kind != JsonKind::String) {
     fail("\"{}\" must be text in double quotes", member.key);
@@ -36,9 +30,8 @@ const JsonNode* stray_tensor_key(const JsonNode& object) {
 }
 
 bool is_tensor_object(const JsonNode& object) {
-  const JsonNode* shape = given_member(object, "shape");
-  const JsonNode* data = given_member(object, "data");
-  if ((shape == nullptr && data == nullptr) || stray_tensor_key(object) != nullptr) {
+  const JsonNode* data = object.find_given({"data"});
+  if (object.find_given({"shape", "data"}) == nullptr || stray_tensor_key(object) != nullptr) {
     return false;
   }
   // The same keys also name groups of tensors, and fields such as {"shape": "round"}.
@@ -50,27 +43,47 @@ bool is_tensor_object(const JsonNode& object) {
                            (data->contains(JsonKind::Numbers) || is_non_finite_word(data->string)));
 }
 
-TensorDescriptor describe_tensor_object(JsonCollector& collector, const JsonNode& object) {
-  StatedTensor tensor{.data = given_member(object, "data")};
-  if (const JsonNode* shape = given_member(object, "shape")) {
-    tensor.shape = stated_integers(collector, *shape);
-  }
-  if (const JsonNode* strides = given_member(object, "strides")) {
-    tensor.strides = stated_integers(collector, *strides);
-  }
-  if (const JsonNode* offset = given_member(object, "offset")) {
-    tensor.offset = collector.integer(*offset);
-  }
-  if (const JsonNode* dtype = given_member(object, "dtype")) {
-    const Shape listed = tensor.data != nullptr && tensor.data->kind == JsonKind::List
-                             ? Shape{std::ssize(tensor.data->children)}
-                             : Shape{};
-    if (auto strings = describe_strings(required_string(*dtype), tensor.shape.value_or(listed))) {
-      return std::move(*strings);
+TensorDescriptor describe_with_dtype(JsonCollector& collector, const std::string& name,
+                                     const JsonNode& object, StatedTensor tensor) {
+  if (const JsonNode* dtype = object.find_given({"dtype"})) {
+    if (auto listed = resolve_dtype(tensor, required_string(*dtype), name)) {
+      return std::move(*listed);
     }
-    tensor.dtype = parse_dtype(dtype->string);
   }
   return describe_stated(collector, tensor);
+}
+
+/// Adds the tensor, under the object's "name" if it is the file's only one.
+void add_tensor_object(JsonCollector& collector, const std::string& name, const JsonNode& object,
+                       TensorDescriptor descriptor) {
+  const JsonNode* own_name = object.find_given({"name"});
+  if (own_name != nullptr && own_name->kind == JsonKind::String && name.empty()) {
+    collector.index().add(own_name->string, std::move(descriptor));
+    return;
+  }
+  if (own_name != nullptr) {
+    collector.set_aside(collector.name_under(name, "name"), *own_name);
+  }
+  collector.add_tensor(name, std::move(descriptor));
+}
+
+/// Whether `data` has as many values as `shape`, both of them lists.
+bool fills_shape(const JsonNode& data, const JsonNode& shape) {
+  std::uint64_t count = 1;
+  const std::string extents = shape.unquoted();
+  for (const std::string_view extent : words_of({extents.begin() + 1, extents.end() - 1}, ',')) {
+    count *= static_cast<std::uint64_t>(to_integer(trimmed(extent)).value_or(0));
+  }
+  return !data.holds_only_nulls() &&
+         std::cmp_equal(count, std::count(data.numbers.begin(), data.numbers.end(), ',') + 1);
+}
+
+bool says_column_major(const JsonNode& object) {
+  const JsonNode* order = object.find_given({"order", "layout"});
+  const JsonNode* fortran_order = object.find("fortran_order");
+  const std::string word = order == nullptr ? "" : lower_case(order->string);
+  return word == "f" || word.starts_with("fortran") || word.starts_with("col") ||
+         (fortran_order != nullptr && fortran_order->numbers == "true");
 }
 
 /// OpenCV's "dt", such as "f" or "3u": an optional count of channels, and a letter.
@@ -110,19 +123,52 @@ bool read_tensor_object(JsonCollector& collector, const std::string& name, const
   if (!is_tensor_object(object)) {
     return false;
   }
-  TensorDescriptor descriptor = describe_tensor_object(collector, object);
-  if (const JsonNode* location = given_member(object, "location")) {
+  StatedTensor tensor{.data = object.find_given({"data"})};
+  if (const JsonNode* shape = object.find_given({"shape"})) {
+    tensor.shape = stated_integers(collector, *shape);
+  }
+  if (const JsonNode* strides = object.find_given({"strides"})) {
+    tensor.strides = stated_integers(collector, *strides);
+  }
+  if (const JsonNode* offset = object.find_given({"offset"})) {
+    tensor.offset = collector.integer(*offset);
+  }
+  TensorDescriptor descriptor = describe_with_dtype(collector, name, object, std::move(tensor));
+  if (const JsonNode* location = object.find_given({"location"})) {
     descriptor.location = parse_location(required_string(*location));
   }
-  const JsonNode* own_name = given_member(object, "name");
-  if (own_name != nullptr && own_name->kind == JsonKind::String && name.empty()) {
-    collector.index().add(own_name->string, std::move(descriptor));
-    return true;
+  add_tensor_object(collector, name, object, std::move(descriptor));
+  return true;
+}
+
+bool read_shaped_values(JsonCollector& collector, const std::string& name, const JsonNode& object) {
+  const JsonNode* shape = object.find_given({"shape", "dims", "dim"});
+  const JsonNode* data =
+      shape == nullptr ? nullptr : object.find_given({"data", "value", "values", "__ndarray__"});
+  if (data == nullptr || !(shape->numbers.starts_with('[') ||
+                           (shape->kind == JsonKind::List && shape->holds_quoted_numbers()))) {
+    return false;
   }
-  if (own_name != nullptr) {
-    collector.add_metadata(collector.name_under(name, "name"), *own_name);
+  const auto is_remark = [&](const JsonNode& member) {
+    return &member == shape || &member == data || member.numbers == "true" ||
+           member.numbers == "false" || member.kind == JsonKind::String ||
+           (member.key == "v" && member.numbers == "1");
+  };
+  const bool is_ndarray = object.find("v") != nullptr && shape->key == "dim";
+  const bool is_encoded = data->kind == JsonKind::String && object.find_given({"dtype"}) != nullptr;
+  if (!std::all_of(object.children.begin(), object.children.end(), is_remark) ||
+      !(is_ndarray || is_encoded || fills_shape(*data, *shape))) {
+    return false;
   }
-  collector.add_tensor(name, std::move(descriptor));
+  StatedTensor tensor{.shape = collector.integers(*shape), .data = data};
+  if (says_column_major(object) && data->numbers.find('[', 1) == std::string_view::npos) {
+    const Strides turned =
+        Layout::contiguous({tensor.shape->rbegin(), tensor.shape->rend()}).strides();
+    tensor.strides.emplace(turned.rbegin(), turned.rend());
+  }
+  add_tensor_object(collector, name, object,
+                    describe_with_dtype(collector, name, object, std::move(tensor)));
+  collector.set_others_aside(name, object, {shape->key, data->key, "dtype", "name", "v"});
   return true;
 }
 
@@ -139,20 +185,6 @@ void note_near_tensor_object(JsonCollector& collector, const JsonNode& object) {
   }
 }
 
-bool read_ndarray_object(JsonCollector& collector, const std::string& name,
-                         const JsonNode& object) {
-  const JsonNode* version = object.find("v", JsonKind::Numbers);
-  const JsonNode* extents = object.find("dim", JsonKind::Numbers);
-  const JsonNode* data = object.find("data", JsonKind::Numbers);
-  if (object.children.size() != 3 || version == nullptr || version->numbers != "1" ||
-      extents == nullptr || data == nullptr) {
-    return false;
-  }
-  collector.add_tensor(
-      name, describe_stated(collector, {.shape = collector.integers(*extents), .data = data}));
-  return true;
-}
-
 bool read_opencv_matrix(JsonCollector& collector, const std::string& name, const JsonNode& object) {
   const JsonNode* type = object.find("type_id", JsonKind::String);
   if (type == nullptr || (type->string != "opencv-matrix" && type->string != "opencv-nd-matrix")) {
@@ -166,13 +198,12 @@ bool read_opencv_matrix(JsonCollector& collector, const std::string& name, const
   const DType dtype = opencv_dtype(code->string);
   Shape shape = opencv_shape(collector, object, code->string);
   collector.add_tensor(
-      name, data->kind == JsonKind::String
-                ? describe_unreadable(std::string(name_of(dtype)), std::move(shape),
-                                      "OpenCV's base64 data is not read (save it without BASE64)")
-                : describe_stated(collector, {.dtype = dtype,
-                                              .shape = std::move(shape),
-                                              .data = data,
-                                              .bare_point = BarePoint::Allowed}));
+      name,
+      data->kind == JsonKind::String
+          ? describe_unreadable(std::string(name_of(dtype)), std::move(shape),
+                                "OpenCV's base64 data is not read (save it without BASE64)")
+          : describe_stated(collector, {.dtype = dtype, .shape = std::move(shape), .data = data}));
+  collector.set_others_aside(name, object, {"type_id", "dt", "data", "sizes", "rows", "cols"});
   return true;
 }
 

@@ -50,7 +50,7 @@ bool stack_column(JsonCollector& collector, ServingColumn& column, std::size_t r
   }
   const std::string text = std::move(column.text) + ']';
   try {
-    column.stacked = describe_numbers(collector.parse(JsonText(text), text));
+    column.stacked = describe_numbers(collector.parse(text));
   } catch (const Error&) {
     return false;  // Read row by row, a true fault is found again, at its place in the file.
   }
@@ -67,6 +67,7 @@ bool read_serving_rows(JsonCollector& collector, const std::string& name, const 
   }
   ServingColumns columns = columns_of(list);
   for (auto& [key, column] : columns) {
+    column.has_numbers |= column.rows == rows.size();  // Nothing but null and "NaN".
     if (column.has_numbers && !stack_column(collector, column, rows.size())) {
       return false;
     }
@@ -75,8 +76,8 @@ bool read_serving_rows(JsonCollector& collector, const std::string& name, const 
     for (const JsonNode& member : rows[i].children) {
       ServingColumn& column = columns[member.key];
       if (!column.has_numbers) {
-        collector.add_metadata(collector.name_under(name, fmt::format("{}.{}", i, member.key)),
-                               member);
+        collector.set_aside(collector.name_under(name, fmt::format("{}.{}", i, member.key)),
+                            member);
       } else if (i == 0) {
         collector.add_tensor(collector.name_under(name, member.key), std::move(column.stacked));
       }

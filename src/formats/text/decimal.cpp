@@ -4,7 +4,10 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <limits>
 #include <string>
+
+#include "base/text.hpp"
 
 namespace tenspect {
 namespace {
@@ -91,6 +94,29 @@ bool is_written_as_integer(std::string_view decimal) {
   return std::all_of(decimal.begin(), decimal.end(), [](char character) {
     return is_decimal_digit(character) || character == '-';
   });
+}
+
+std::optional<double> non_finite_value(std::string_view text) {
+  constexpr std::size_t kLongestBytes = 40;  // MSVC's "1.#QNAN" under "%.30f".
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const bool is_negative = text.starts_with('-');
+  text.remove_prefix(is_negative ? 1 : 0);
+  // MSVC before 2015 pads and rounds its words as if they were digits: "%.2f" gives "1.#J" for
+  // both "1.#INF" and "1.#IND", and "1.#R" for "1.#QNAN".
+  const bool is_old_msvc = text.starts_with("1.#") || text == "1.$";
+  if (text.empty() || text.size() > kLongestBytes || (is_decimal_digit(text[0]) && !is_old_msvc)) {
+    return std::nullopt;
+  }
+  const std::string word = lower_case(text.substr(text.starts_with('.') ? 1 : 0));
+  if (word == "inf" || word == "infinity" || word == "\u221e" || word.starts_with("1.#inf")) {
+    return is_negative ? -kInfinity : kInfinity;
+  }
+  const bool has_payload = word.starts_with("nan(") && word.find(')') + 1 == word.size();
+  if (word == "nan" || has_payload || is_old_msvc || word == "nanq" || word == "nans" ||
+      word == "qnan" || word == "snan") {
+    return std::numeric_limits<double>::quiet_NaN();
+  }
+  return std::nullopt;
 }
 
 std::optional<double> nearest_double(std::string_view decimal) {

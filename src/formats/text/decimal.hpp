@@ -19,6 +19,10 @@ namespace tenspect {
 /// Whether a decimal has neither a point nor an exponent.
 [[nodiscard]] bool is_written_as_integer(std::string_view decimal);
 
+/// NaN or an infinity, with an optional "-", as any C library, Python, YAML or Java spells it:
+/// "nan", "-nan(ind)", "NaNQ", "1.#QNAN0", "Infinity", "-1.#INF", ".inf". Else empty.
+[[nodiscard]] std::optional<double> non_finite_value(std::string_view text);
+
 /// The nearest float64, which is zero for a tiny value; empty if it would be infinite.
 [[nodiscard]] std::optional<double> nearest_double(std::string_view decimal);
 

@@ -1,7 +1,7 @@
 #include <string>
 
-#include "formats/json/json_reading.hpp"
 #include "formats/opened_files.hpp"
+#include "formats/text/reading.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
@@ -67,8 +67,6 @@ TEST_CASE("JSON that may not be read as it was meant gets a note", "[json]") {
   const TensorFile stray = open_bytes("t.json", R"({"dtype": "f32", "data": [1], "label": 2})");
   CHECK(described(stray) == "data int64 [1] 1; label int64 [] 2");
   CHECK(notes_on(stray) == Containing{"it also has the key \"label\""});
-  CHECK(notes_on(open_bytes("t.json", R"({"w": ["1.5", "2"]})")) ==
-        Containing{"numbers in quotes, as in \"w\""});
   CHECK(notes_on(open_bytes("t.json", R"({"words": ["a", "2"], "id": "7"})")).empty());
 }
 
@@ -127,8 +125,8 @@ TEST_CASE("bad JSON gives its place and its cause", "[json]") {
   CHECK(json_reading("```json\n[1]\n```") == Containing{"code fence"});
   CHECK(json_reading("{'a': [1]}") == Containing{"how Python prints"});
   CHECK(json_reading("[1, ..., 9]") == Containing{"leaves values out"});
-  for (const char* text : {"[01]", "[+1]", "[.5]", "[1.]", "[1e]", "[1x]", "[truex]", "[NaNs]",
-                           "[,1]", "[1,,2]", "[[1][2]]", "[1]]", "[1}", "{\"a\":}", "{1: 2}"}) {
+  for (const char* text : {"[01]", "[+1]", "[.5]", "[1e]", "[1x]", "[truex]", "[NaNs]", "[,1]",
+                           "[1,,2]", "[[1][2]]", "[1]]", "[1}", "{\"a\":}", "{1: 2}"}) {
     INFO(text);
     CHECK(json_reading(text) == Containing{"invalid JSON at line 1"});
   }
@@ -185,6 +183,66 @@ TEST_CASE("JSON past a limit is refused before it takes its memory", "[json]") {
   CHECK(reading_of("t.json",
                    R"({"shape": [8000000000], "strides": [0], "dtype": "int2", "data": [1]})") ==
         Containing{"unreadable"});
+}
+
+TEST_CASE("null that may be NaN is one of the file's numbers", "[json]") {
+  CHECK(besides_tensors("t.json", R"({"top1": 0.7, "ppl": null})") == "ppl = nan");
+  CHECK(besides_tensors("t.json", R"({"w": [1], "eval": {"ppl": null}})") == "eval.ppl = nan");
+  CHECK(besides_tensors("t.jsonl", "{\"v\": [1]}\n{\"v\": null}") == "1.v = nan");
+  CHECK(besides_tensors("t.jsonl", "{\"n\": 1, \"v\": null}\n{\"n\": 2, \"v\": null}") ==
+        "0.v = nan; 1.v = nan");
+  // As pandas writes a column.
+  CHECK(json_reading(R"({"v": {"0": 0.5, "1": null}, "by": {"0": "a", "1": null}})") ==
+        "v.0 float64 [] 0.5; v.1 float64 [] nan");
+  CHECK(json_reading(R"({"runs": [{"by": "a", "v": null}, {"by": "b", "v": 2}]})") ==
+        "runs.1.v int64 [] 2; runs.0.v float64 [] nan");
+  CHECK(json_reading(R"([{"v": "NaN"}, {"v": "NaN"}])") ==
+        "0.v float64 [] nan; 1.v float64 [] nan");
+}
+
+TEST_CASE("text that stands for numbers is skipped as numbers", "[json]") {
+  for (const char* value : {R"(["1.5", "2"])", R"([["1"], ["2"]])", R"("0.25")", R"("-nan")",
+                            R"("[0.5, 1.5]")", R"x("tensor([0.5, nan])")x"}) {
+    INFO(value);
+    CHECK(besides_tensors("t.json", std::string(R"({"w": [1], "v": )") + value + "}") ==
+          Containing{"v: numbers in quotes"});
+  }
+  CHECK(besides_tensors("t.json", R"([{"v": 1}, {"v": "n/a"}])") ==
+        Containing{"1.v: the text \"n/a\""});
+  CHECK(besides_tensors("t.json", R"([{"v": "2"}, {"v": 1}])") ==
+        Containing{"0.v: numbers in quotes"});
+}
+
+TEST_CASE("settings and text fields hold nothing unread", "[json]") {
+  CHECK(besides_tensors("t.json", R"({"w": [1], "id": "7", "version": "1.0",
+                                      "about": {"by": "ann", "note": null}})")
+            .empty());
+  CHECK(besides_tensors("t.json", R"([{"n": 1, "answer": "2.5", "tags": ["1"], "by": null},
+                                      {"n": 2, "answer": "no", "tags": ["a"], "by": "b"}])")
+            .empty());
+  CHECK(besides_tensors("adapter_config.json", R"({"r": 8, "revision": null})").empty());
+  CHECK(
+      besides_tensors("t.json", R"({"best_metric": null, "log_history": [{"loss": 1}]})").empty());
+  CHECK(json_reading(R"({"added_tokens": [], "vocab": [["a", -1.5]]})") ==
+        "added_tokens float64 [0]");
+}
+
+TEST_CASE("the entries of a named ragged list are tensors", "[json]") {
+  const TensorFile file = open_bytes("t.json", R"({"x": [[[1, 2], [3, 4]], [NaN]], "y": 5})");
+  CHECK(described(file) == "x.0 int64 [2, 2] 1 2 3 4; x.1 float64 [1] nan; y int64 [] 5");
+  CHECK(notes_on(file) == Containing{"ragged list"});
+  CHECK(json_reading(R"({"x": [[1], [2, 3 4]]})") == Containing{"invalid JSON"});
+}
+
+TEST_CASE("a bare NaN or infinity in JSON may be spelled as printf does", "[json]") {
+  CHECK(json_reading("[1., nan, -nan(ind), inf, -1.#INF00]") ==
+        "t float64 [5] 1.0 nan nan inf -inf");
+}
+
+TEST_CASE("an odd JSON tensor does not hide its neighbours", "[json]") {
+  CHECK(json_reading(R"({"a": {"dtype": "posit8", "shape": [1], "data": [1]}, "w": 2,
+                         "b": {"dtype": "f32", "shape": [1], "data": "AACAPw=="}})") ==
+        "a posit8 [1] unreadable; w int64 [] 2; b float32 [1] unreadable");
 }
 
 }  // namespace tenspect::test

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/json/json_reading.hpp"
 #include "formats/opened_files.hpp"
+#include "formats/text/reading.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
@@ -88,7 +88,7 @@ TEST_CASE("a ragged list gives the path of its first odd row", "[json]") {
   CHECK(json_reading("[[1], 2]") == Containing{"[1] is 2, but [0] is a list"});
   CHECK(json_reading("[1, [2]]") == Containing{"[1] is a list, but [0] is a number"});
   CHECK(json_reading("[[], [1]]") == Containing{"[1] is not empty"});
-  CHECK(json_reading("[[[1, 2], 0], [[3, 4], 1]]") == Containing{"use stack --pairs"});
+  CHECK(json_reading("[[[1, 2], 0], [[3, 4], 1]]") == Containing{"[input, target] pairs"});
 }
 
 TEST_CASE("long JSON lists read the same on any number of threads", "[json]") {

@@ -1,8 +1,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/json/json_reading.hpp"
 #include "formats/opened_files.hpp"
+#include "formats/text/reading.hpp"
 #include "formats/writers.hpp"
 #include "layout/dtype_table.hpp"
 #include "support/files.hpp"

@@ -12,6 +12,7 @@ constexpr const char* kSampleTable = "float64 [2, 3] 1.5 -2.25 3000.125 4.0 0.00
 
 std::string table_of(const std::string& text) { return reading_of("t.csv", text); }
 std::string table_notes(const std::string& text) { return notes_on(open_bytes("t.csv", text)); }
+std::string table_unread(const std::string& text) { return besides_tensors("t.csv", text); }
 
 }  // namespace
 
@@ -75,7 +76,7 @@ TEST_CASE("a table takes the narrowest dtype that holds it exactly", "[text]") {
 TEST_CASE("whatever is skipped or filled in gets a note", "[text]") {
   CHECK(table_notes("\n1,2\n3,4\n\n").empty());
   CHECK(table_notes("a,b\n1,2\n") == Containing{"skipped 1 line of header or title"});
-  CHECK(table_notes("a,b\n,\n1,2\n") == Containing{"1 empty or comment row, the first on line 2"});
+  CHECK(table_notes("a,b\n,\n1,2\n") == Containing{"1 empty row, the first on line 2"});
   CHECK(table_notes("1,2,\n3,4,\n") == Containing{"skipped 1 empty column on the right"});
   CHECK(table_notes(",a\n0,7\n") == Containing{"skipped column 1 as row labels"});
   CHECK(table_notes("1,2\n3,\n") == Containing{"1 empty or missing cell as NaN"});
@@ -88,8 +89,6 @@ TEST_CASE("a cell that is not a number is named", "[text]") {
   CHECK(table_of("x,2\n3,4\n") == Containing{"line 1, column 1: \"x\" is not a number"});
   CHECK(table_of("1,2\nTotal,3\n") == Containing{"\"Total\" is not a number"});
   CHECK(table_of("12%\n13\n") == Containing{"\"12%\" is not a number"});
-  CHECK(table_of("1;2\n#WERT!;3\n") == Containing{"\"#WERT!\" is not a number"});
-  CHECK(table_of("1,2\n#DIV/0!,3\n") == Containing{"\"#DIV/0!\" is not a number"});
   CHECK(table_of("1.234,5;2\n") == Containing{"no thousands separator"});
   CHECK(table_of("a,b\n") == Containing{"holds no row of numbers"});
 }
@@ -138,9 +137,9 @@ TEST_CASE("empty cells between tabs are not taken for padding", "[text]") {
 }
 
 TEST_CASE("a first row of values that are no numbers is not skipped as a header", "[text]") {
-  for (const char* text :
-       {"a,b\n#DIV/0!,#DIV/0!\n1,2\n", "loss\n#DIV/0!\n1.5\n", "x\ty\nabout 1.5\t2\n3\t4\n",
-        "loss\n\u00a01.5\n2.5\n", "a,b\n########,3\n2.5,3\n"}) {
+  for (const char* text : {"a,b\n****,****\n1,2\n", "loss\nabout 0.5\n1.5\n", "loss\n-\n1.5\n",
+                           "loss\ntensor(nan)\n1.5\n", "x\ty\nabout 1.5\t2\n3\t4\n",
+                           "loss\n\u00a01.5\n2.5\n", "a,b\n########,3\n2.5,3\n"}) {
     INFO(text);
     CHECK(table_of(text) == Containing{"line 2, column 1"});
   }
@@ -149,6 +148,56 @@ TEST_CASE("a first row of values that are no numbers is not skipped as a header"
 
 TEST_CASE("a row past the limit on cells is refused", "[text]") {
   CHECK(table_of(std::string(4'000'000, ',') + "1\n") == Containing{"limit on cells in a row"});
+}
+
+TEST_CASE("every library's NaN is a value, in the first row too", "[text]") {
+  for (const std::string nan :
+       {"-nan(ind)", "nan(snan)", "NaNQ", "1.#QNAN0", "-1.#IND00e+000", "1.#J", ".nan", "#NUM!",
+        "#DIV/0!", "#WERT!", "#NA", "Err:502", "<NA>"}) {
+    INFO(nan);
+    CHECK(table_of(nan + "," + nan + "\n7.5,8.5\n") == "t float64 [2, 2] nan nan 7.5 8.5");
+    CHECK(table_of("loss\n" + nan + "\n7.5\n") == "t float64 [2] nan 7.5");
+  }
+  CHECK(table_of("1.#INF00;-Infinity;-\u221e\n") == "t float64 [3] inf -inf -inf");
+}
+
+TEST_CASE("a row of bare separators is NaN, or is skipped as numbers", "[text]") {
+  for (const char* text :
+       {"0.5,1.0\n,\n2.0,3.0\n", "0.5\t1.0\n\t\n2.0\t3.0\n", "0.5 1.0\n \n2.0 3.0\n"}) {
+    INFO(text);
+    CHECK(table_of(text) == "t float64 [3, 2] 0.5 1.0 nan nan 2.0 3.0");
+  }
+  for (const char* text :
+       {"0.5,1\n,\n2,3\n", "0.5,1.0\n,\n", "a,b\n,\n0.5,1.0\n", "0.5\n\n1.5\n", ",0.5\n,1.5\n"}) {
+    INFO(text);
+    CHECK(table_unread(text) == Containing{"may stand for NaN"});
+  }
+  // pandas would have written 1.0.
+  CHECK(table_unread("0.5,1\n,\n,\n").empty());
+  CHECK(table_unread("0.5,1.0\n\n2.0,3.0\n\n").empty());
+}
+
+TEST_CASE("columns of text are skipped, and hide no numbers", "[text]") {
+  for (const char* text :
+       {"name,a,b\nann,1.5,\nbob,2.5,3.5\n",
+        "a;who;b;day;at\n1,5;ann;;2024-01-05;9:30\n2,5;bob;3,5;2024-01-06;9:45\n",
+        "Run,3,\n\nfile,a,b\n001.png,1.5,NA\n002.png,2.5,3.5\n", "1.5,,cat\n2.5,3.5,dog\n"}) {
+    INFO(text);
+    CHECK(table_of(text) == "t float64 [2, 2] 1.5 nan 2.5 3.5");
+    CHECK(table_unread(text).empty());
+  }
+  CHECK(table_of("name,a\nann,\nbob,2.5\n") == "t float64 [2] nan 2.5");
+  CHECK(table_unread("a,b\n1,x\n2,y\n3,4\n") == Containing{"holds text and 1 number"});
+  CHECK(table_of("a,b\n1,\"[1, 2]\"\n2,\"[3, 4]\"\n") == Containing{"is not a number"});
+  CHECK(table_of("land,2020,2021\nfr,7,5\n") == Containing{"could be a header or values"});
+}
+
+TEST_CASE("a title that may hold values is skipped as numbers", "[text]") {
+  CHECK(table_unread("loss,nan\n1,2,3\n4,5,6\n") == Containing{"may hold values"});
+  CHECK(table_unread("bias,0.5,1.5\n1,2,3,4\n") == Containing{"may hold values"});
+  CHECK(table_unread("Run 3\nExported,2024-01-05\na,b,c\n1,2,3\n").empty());
+  CHECK(table_of("Report\n\"\"\nloss\n0.5\n") == "t float64 [1] 0.5");
+  CHECK(table_of("7;5.000\n8;9\n") == Containing{"decimal mark or separate thousands"});
 }
 
 }  // namespace tenspect::test

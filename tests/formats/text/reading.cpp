@@ -35,4 +35,18 @@ std::string reading_of(const std::string& path, const std::string& bytes,
   }
 }
 
+std::string besides_tensors(const std::string& path, const std::string& bytes) {
+  const TensorFile file = open_bytes(path, bytes);
+  std::vector<std::string> parts;
+  for (const Skipped& part : file.skipped) {
+    if (part.content == SkippedContent::Numbers) {
+      parts.push_back(part.name + ": " + part.reason);
+    }
+  }
+  for (const auto& [name, number] : file.numbers) {
+    parts.push_back(name + " = " + scalar_text(number.dtype(), number.values().at(0)));
+  }
+  return joined(parts, "; ");
+}
+
 }  // namespace tenspect::test

@@ -15,4 +15,12 @@ namespace tenspect::test {
 [[nodiscard]] std::string reading_of(const std::string& path, const std::string& bytes,
                                      const OpenOptions& options = {});
 
+/// What `check` and `diff` would not pass over in `bytes` as the file `path`: "NAME: REASON" for
+/// each skipped part that looks like numbers, and "NAME = VALUE" for each plain number.
+[[nodiscard]] std::string besides_tensors(const std::string& path, const std::string& bytes);
+
+[[nodiscard]] inline std::string json_reading(const std::string& text) {
+  return reading_of("t.json", text);
+}
+
 }  // namespace tenspect::test
