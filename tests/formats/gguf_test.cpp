@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "formats/opened_files.hpp"
+#include "formats/text/reading.hpp"
 #include "support/process.hpp"
 
 namespace tenspect::test {
@@ -196,6 +199,40 @@ TEST_CASE("GGUF: a tensor that runs into the next is refused", "[gguf]") {
 TEST_CASE("GGUF: two tensors of one name are refused", "[gguf]") {
   CHECK(GgufParts{.infos = {gguf_info("w", {1}), gguf_info("w", {1}, 0, 32)}, .data_bytes = 64}
             .refusal() == Containing{"w: two tensors have this name"});
+}
+
+TEST_CASE("GGUF: the parts of a file that was cut up ask to be joined", "[gguf]") {
+  const std::string whole = read_text(data_path("gguf/model.gguf"));
+  CHECK(refusal_of_bytes("m.gguf.part1of2", whole.substr(0, 800)) ==
+        Containing{"join all the parts"});
+  CHECK(refusal_of_bytes("m.gguf.part2of2", whole.substr(800)) == Containing{"join all the parts"});
+  CHECK(besides_tensors("m.gguf", whole).empty());
+  CHECK(besides_tensors("m.gguf", whole + whole) == Containing{"follow its last tensor"});
+}
+
+TEST_CASE("blocks in a big-endian GGUF file are read in the order that their scales show",
+          "[gguf]") {
+  const auto reversed = [](std::string bytes) {
+    std::reverse(bytes.begin(), bytes.end());
+    return bytes;
+  };
+  const auto opened = [&](std::uint32_t blocks, bool is_swapped) {
+    std::string file = "GGUF" + reversed(gguf_u32(3)) + reversed(gguf_u64(1)) + gguf_u64(0) +
+                       reversed(gguf_u64(1)) + "w" + reversed(gguf_u32(1)) +
+                       reversed(gguf_u64(std::uint64_t{32} * blocks)) + reversed(gguf_u32(8)) +
+                       gguf_u64(0);
+    file.resize(64);
+    for (std::uint32_t i = 0; i < blocks; ++i) {
+      // From 1.0 to 2.0 in float16.
+      const std::string scale =
+          little_endian_bytes(static_cast<std::uint16_t>(0x3c00 + i * 181 % 1024));
+      file += (is_swapped ? reversed(scale) : scale) + std::string(32, '\3');
+    }
+    return named(open_bytes("m.gguf", file).tensors, "w");
+  };
+  CHECK(doubles_of(opened(20, true)).at(32) == 3 * (1 + 181.0 / 1024));
+  CHECK(doubles_of(opened(20, false)) == doubles_of(opened(20, true)));
+  CHECK(opened(2, false).unreadable_reason() == Containing{"either byte order"});
 }
 
 }  // namespace tenspect::test

@@ -67,7 +67,7 @@ class GgufHeaderParser {
       version = load<std::uint32_t>(&version, order_);
     }
     if (version != 2 && version != 3) {
-      fail("is GGUF version {}; versions 2 and 3 are read", version);
+      fail(ErrorKind::Unsupported, "is GGUF version {}; versions 2 and 3 are read", version);
     }
   }
 

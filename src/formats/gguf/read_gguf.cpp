@@ -2,12 +2,15 @@
 #include <array>
 #include <bit>
 #include <unordered_set>
+#include <vector>
 
 #include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "formats/gguf/block_order.hpp"
 #include "formats/gguf/gguf_header.hpp"
 #include "formats/readers.hpp"
+#include "io/paths.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/shape.hpp"
 
@@ -139,29 +142,67 @@ bool is_ggml_before_gguf(std::string_view head) {
          (magic == "lmgg" || magic == "fmgg" || magic == "tjgg" || magic == "algg");
 }
 
-}  // namespace
-
-bool is_gguf(const Input& input) {
-  // The middle of the version is zero in either byte order, and never in text.
-  return (input.head.starts_with("GGUF") && (input.head.size() < 6 || input.head[5] == '\0')) ||
-         is_ggml_before_gguf(input.head);
+/// Large models are shared as "NAME.gguf.part1of2" or "NAME.gguf-split-a", cut at any byte.
+bool is_named_as_gguf_part(const Input& input) {
+  const std::string name = lower_case(file_name_of(input.path));
+  return name.find(".gguf.part") != std::string::npos ||
+         name.find(".gguf-split-") != std::string::npos;
 }
 
-void read_gguf(const Input& input, FileIndex& index) {
-  if (is_ggml_before_gguf(input.head)) {
-    fail("is in a GGML format from before GGUF, which is not read (convert it to GGUF)");
-  }
+void read_whole_gguf(const Input& input, FileIndex& index) {
   GgufHeader header = read_gguf_header(input.source);
   const std::int64_t alignment = gguf_alignment(header.metadata);
   const GgufData data(input.source, header, alignment);
+  std::vector<TensorDescriptor> tensors;
+  std::int64_t end_bytes = header.size_bytes;
   for (const GgufTensorInfo& info : header.tensors) {
-    index.add(info.name, in_context({}, info.name, [&] { return data.describe(info); }));
+    tensors.push_back(in_context({}, info.name, [&] { return data.describe(info); }));
+    end_bytes =
+        std::max(end_bytes, tensors.back().bytes.offset_bytes + tensors.back().bytes.size_bytes);
+  }
+  if (header.byte_order == ByteOrder::Big) {
+    settle_block_order(tensors, index);
+  }
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    index.add(header.tensors[i].name, std::move(tensors[i]));
+  }
+  if (const std::int64_t rest_bytes = input.source->size_bytes() - end_bytes;
+      rest_bytes >= alignment) {
+    index.skip({},
+               fmt::format("{} follow its last tensor, as where split files were joined with cat",
+                           count_text(rest_bytes, "byte")),
+               SkippedContent::Numbers);
   }
   if (!header.tensors.empty()) {
     index.add_note("shapes are outermost axis first; GGUF's own tools print axes in reverse order");
   }
   note_misaligned_offsets(header, alignment, index);
   add_gguf_metadata(std::move(header.metadata), index);
+}
+
+}  // namespace
+
+bool is_gguf(const Input& input) {
+  // The middle of the version is zero in either byte order, and never in text.
+  return (input.head.starts_with("GGUF") && (input.head.size() < 6 || input.head[5] == '\0')) ||
+         is_ggml_before_gguf(input.head) || is_named_as_gguf_part(input);
+}
+
+void read_gguf(const Input& input, FileIndex& index) {
+  if (is_ggml_before_gguf(input.head)) {
+    fail(ErrorKind::Unsupported,
+         "is in a GGML format from before GGUF, which is not read (convert it to GGUF)");
+  }
+  try {
+    read_whole_gguf(input, index);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::BadInput || !is_named_as_gguf_part(input)) {
+      throw;
+    }
+    fail(
+        "this is one part of a GGUF file that was cut up, or an unfinished download (join all the "
+        "parts in order with cat, into one .gguf)");
+  }
 }
 
 }  // namespace tenspect

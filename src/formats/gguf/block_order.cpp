@@ -1,0 +1,115 @@
+#include "formats/gguf/block_order.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <optional>
+#include <vector>
+
+#include "kernels/dequantise.hpp"
+#include "layout/dtype_table.hpp"
+
+namespace tenspect {
+namespace {
+
+/// How far the magnitude moves from each block to the next, in powers of two.
+struct MagnitudeSteps {
+  std::int64_t count = 0;
+  std::int64_t sum = 0;
+
+  /// Trained weights move by 1 or 2. With swapped bytes the exponent is random, and two random
+  /// 5-bit exponents differ by 32 / 3 on average.
+  [[nodiscard]] bool is_steady() const { return sum < 5 * count; }
+};
+
+/// The largest magnitude in each of the first blocks, NaN if any value is.
+std::vector<float> block_peaks(const TensorDescriptor& tensor, ByteOrder order,
+                               std::int64_t blocks) {
+  const std::int64_t block_elements = info_of(tensor.dtype).block_elements;
+  const Tensor sample(tensor.dtype, Layout::contiguous({blocks * block_elements}),
+                      Existing{saved_storage(tensor.dtype, tensor.bytes, {order})});
+  std::vector<float> peaks(static_cast<std::size_t>(blocks));
+  std::int64_t position = 0;
+  for (const Scalar& value : sample.values()) {
+    float& peak = peaks[static_cast<std::size_t>(position++ / block_elements)];
+    const auto magnitude = static_cast<float>(std::abs(std::get<double>(value)));
+    peak = std::isnan(magnitude) ? magnitude : std::max(peak, magnitude);
+  }
+  return peaks;
+}
+
+void add_steps(std::vector<float> peaks, MagnitudeSteps& steps) {
+  constexpr int kWidestStep = 32;
+  std::erase(peaks, 0.0F);
+  for (std::size_t i = 1; i < peaks.size(); ++i) {
+    const bool is_finite = std::isfinite(peaks[i - 1]) && std::isfinite(peaks[i]);
+    ++steps.count;
+    steps.sum +=
+        is_finite ? std::min(kWidestStep, std::abs(std::ilogb(peaks[i]) - std::ilogb(peaks[i - 1])))
+                  : kWidestStep;
+  }
+}
+
+/// What the tensors show under each byte order.
+struct OrderEvidence {
+  MagnitudeSteps little;
+  MagnitudeSteps big;
+
+  /// Values that are wild either way were not trained, and go by the header.
+  [[nodiscard]] std::optional<ByteOrder> order() const {
+    constexpr std::int64_t kFewestSteps = 8;  // Random exponents pass for steady once in 100.
+    if (std::min(little.count, big.count) < kFewestSteps ||
+        (little.is_steady() && big.is_steady())) {
+      return std::nullopt;
+    }
+    return little.is_steady() ? ByteOrder::Little : ByteOrder::Big;
+  }
+};
+
+bool is_written_as_bytes(const TensorDescriptor& tensor) {
+  // MXFP4 has no field wider than a byte.
+  return tensor.layout.element_count() > 0 &&
+         (tensor.dtype == DType::BFloat16 ||
+          (can_dequantise(tensor.dtype) && tensor.dtype != DType::MXFP4));
+}
+
+}  // namespace
+
+void settle_block_order(std::span<TensorDescriptor> tensors, FileIndex& index) {
+  constexpr std::int64_t kSampledBlocks = 64;
+  // One tool wrote all the block types, but bfloat16 may have reached it as 16-bit integers.
+  std::array<OrderEvidence, 2> evidence;
+  const auto evidence_on = [&](const TensorDescriptor& tensor) -> OrderEvidence& {
+    return evidence[tensor.dtype == DType::BFloat16 ? 0 : 1];
+  };
+  for (const TensorDescriptor& tensor : tensors) {
+    if (is_written_as_bytes(tensor) && evidence_on(tensor).big.count < 4 * kSampledBlocks) {
+      const std::int64_t blocks =
+          std::min(kSampledBlocks, tensor.bytes.size_bytes / info_of(tensor.dtype).block_bytes);
+      add_steps(block_peaks(tensor, ByteOrder::Little, blocks), evidence_on(tensor).little);
+      add_steps(block_peaks(tensor, ByteOrder::Big, blocks), evidence_on(tensor).big);
+    }
+  }
+  for (TensorDescriptor& tensor : tensors) {
+    if (!is_written_as_bytes(tensor)) {
+      continue;
+    }
+    const std::optional<ByteOrder> order = evidence_on(tensor).order();
+    tensor.encoding.byte_order = order.value_or(ByteOrder::Big);
+    if (!order) {
+      tensor.unreadable_reason = fmt::format(
+          "big-endian files hold {} in either byte order, and these values do not show which "
+          "(write the file little-endian)",
+          name_of(tensor.dtype));
+    } else if (order == ByteOrder::Little) {
+      index.add_note(fmt::format(
+          "read {} as little-endian, as the gguf package's writer leaves it in a big-endian file",
+          name_of(tensor.dtype)));
+    }
+  }
+}
+
+}  // namespace tenspect
