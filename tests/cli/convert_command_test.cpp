@@ -59,7 +59,7 @@ TEST_CASE("convert keeps metadata where there is room, and says where not", "[ba
     CHECK(folder.convert("m.safetensors -o " + name).err.empty());
     CHECK(open(folder.path(name)).files[0].metadata.at(0).key == "step");
   }
-  CHECK(folder.convert("m.safetensors -o a.npz").err == Containing{"left out 1 metadata key"});
+  CHECK(folder.convert("m.safetensors -o a.npz").err == Containing{"left out 2 metadata keys"});
   const Outcome from_pytorch = run_shell("tenspect convert " + data_path("inspect/training.pt") +
                                              " -o t.safetensors >&2 && tenspect inspect --json t.*",
                                          folder.root());
@@ -106,7 +106,7 @@ TEST_CASE("convert merges inputs, but never two tensors of one name", "[base][co
         R"({"ok":true,"output":"all.npz","tensors":[)"
         R"({"name":"extra","dtype":"int8","shape":[2,2],"bytes":4},)"
         R"({"name":"ids","dtype":"int64","shape":[3],"bytes":24}],"skipped":[],)"
-        R"("notes":["left out 1 metadata key: a .npz file has no room for metadata"]})");
+        R"("notes":["left out 2 metadata keys: a .npz file has no room for metadata"]})");
   CHECK(folder.convert("all.npz extra.npy -o twice.npz").err ==
         Containing{"extra.npy: extra: all.npz has a tensor of this name too"});
 }

@@ -1,4 +1,5 @@
 #include "base/byte_order.hpp"
+#include "formats/opened_files.hpp"
 #include "layout/dtype_table.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
@@ -72,13 +73,24 @@ TEST_CASE("safetensors: written tensors are aligned, and metadata is text", "[ba
   CHECK(json_string_at(header, "/__metadata__/epoch") == "3");
 }
 
+TEST_CASE("safetensors: written metadata has a format that loaders know", "[base][safetensors]") {
+  const TemporaryFolder folder;
+  const auto written = [&](const std::string& key, const std::string& value) {
+    save(folder.path("m.safetensors"), {}, {{key, {value}}});
+    return metadata_as_json(open(folder.path("m.safetensors")));
+  };
+  CHECK(written("by", "ann") == R"({"by":"ann","format":"pt"})");
+  CHECK(written("format", "flax") == R"({"format":"flax"})");
+  CHECK(written("format", "v2") == R"({"source_format":"v2","format":"pt"})");
+}
+
 TEST_CASE("safetensors: what it cannot hold is refused", "[base][safetensors]") {
   TemporaryFolder folder;
   const auto refusal = [&](const std::string& name, const Tensor& tensor) {
     return error_of([&] { folder.save("m.safetensors", {{name, tensor}}); });
   };
   CHECK(refusal("z", arange(DType::Complex128, {2})) == Containing{"add --cast complex64"});
-  CHECK(refusal("f", arange(DType::Float4E2M1FN, {3})) == Containing{"odd number"});
+  CHECK(refusal("f", arange(DType::Float4E2M1FN, {2, 3})) == Containing{"odd last axis"});
   CHECK(refusal("__metadata__", arange(DType::Int8, {2})) == Containing{"reserves this name"});
   CHECK(refusal("n", Tensor(DType::Int8, Layout())) == Containing{"not_init"});
   CHECK(folder.names().empty());
@@ -115,6 +127,7 @@ TEST_CASE("safetensors: a malformed entry is named with its numbers", "[base][sa
         "m.safetensors: w: float32 [3] takes 12 bytes, but its data_offsets [0, 8] span 8");
   CHECK(refusal("F32", "[3]", "[0,12]") == Containing{"w: the file is cut off"});
   CHECK(refusal("F32", "[1]", "[0,4]") == Containing{"4 bytes after its last tensor"});
+  CHECK(refusal("F32", "[1]", "[0,4]") == Containing{"truncate -s 66)"});
   CHECK(refusal("F32", "[1]", "[4,8]") == Containing{"a gap"});
   CHECK(refusal("F32", "[2]", "[8,0]") == Containing{"not a begin and an end"});
   CHECK(refusal("F32", "[2]", "[0]") == Containing{"not a begin and an end"});

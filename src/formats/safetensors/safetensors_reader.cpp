@@ -1,4 +1,8 @@
 #include <algorithm>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "base/byte_order.hpp"
 #include "base/checked.hpp"
@@ -7,7 +11,6 @@
 #include "base/text.hpp"
 #include "formats/readers.hpp"
 #include "formats/safetensors/safetensors_dtype.hpp"
-#include "formats/safetensors/safetensors_header.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/shape.hpp"
 
@@ -15,6 +18,145 @@ namespace tenspect {
 namespace {
 
 constexpr std::int64_t kSafetensorsLengthBytes = 8;
+
+/// A field is empty if the header lacks it.
+struct SafetensorsEntry {
+  std::string name;
+  std::optional<std::string> dtype;
+  std::optional<Shape> shape;
+  std::optional<std::vector<std::int64_t>> data_offsets;
+};
+
+struct SafetensorsHeader {
+  /// In the header's order, repeated names included.
+  std::vector<SafetensorsEntry> entries;
+  Metadata metadata;
+};
+
+/// Reads events rather than a tree, which would be larger and would merge repeated names.
+class SafetensorsHeaderEvents final : public nlohmann::json::json_sax_t {
+ public:
+  SafetensorsHeader header;
+
+  bool start_object(std::size_t /*size*/) override {
+    if (depth_ == kEntry && !is_metadata()) {
+      require_within(kTensorCountLimit, std::ssize(header.entries) + 1);
+      header.entries.push_back({name_});
+    } else if (depth_ >= kField) {
+      reject_unless_ignored();
+    }
+    return descend();
+  }
+
+  bool start_array(std::size_t /*size*/) override {
+    if (depth_ == kField && list() != nullptr && !*list()) {
+      list()->emplace();
+    } else {
+      reject_unless_ignored();
+    }
+    return descend();
+  }
+
+  bool end_object() override { return --depth_ >= 0; }
+  bool end_array() override { return --depth_ >= 0; }
+
+  bool key(std::string& text) override {
+    if (depth_ <= kField) {
+      (depth_ == kEntry ? name_ : field_) = text;
+    }
+    return true;
+  }
+
+  bool string(std::string& text) override {
+    if (depth_ == kField && is_metadata()) {
+      header.metadata.push_back({field_, {text}});
+    } else if (depth_ == kField && field_ == "dtype" && !header.entries.back().dtype) {
+      header.entries.back().dtype = text;
+    } else {
+      reject_unless_ignored();
+    }
+    return true;
+  }
+
+  bool number_unsigned(std::uint64_t number) override {
+    if (depth_ != kNumber || list() == nullptr) {
+      return reject_unless_ignored();
+    }
+    in_context({}, name_, [&] {
+      require_within(kRankLimit, std::ssize(**list()) + 1);
+      (*list())->push_back(checked_signed(number));
+    });
+    return true;
+  }
+
+  bool null() override { return (depth_ == kEntry && is_metadata()) || reject_unless_ignored(); }
+  bool boolean(bool /*value*/) override { return reject_unless_ignored(); }
+  bool number_integer(std::int64_t /*value*/) override { return reject_unless_ignored(); }
+  bool number_float(double /*value*/, const std::string& /*text*/) override {
+    return reject_unless_ignored();
+  }
+  bool binary(binary_t& /*value*/) override { return reject_unless_ignored(); }
+
+  bool parse_error(std::size_t position, const std::string& token,
+                   const nlohmann::json::exception& /*error*/) override {
+    fail("the safetensors header is not valid JSON at its byte {}, near '{}'", position,
+         excerpt(token, 20));
+  }
+
+ private:
+  // What a value is, by the number of containers around it.
+  static constexpr int kEntry = 1;
+  static constexpr int kField = 2;
+  static constexpr int kNumber = 3;
+
+  [[nodiscard]] bool is_metadata() const { return name_ == kSafetensorsMetadataKey; }
+
+  /// The list that the current field names, or null.
+  [[nodiscard]] std::optional<std::vector<std::int64_t>>* list() {
+    if (is_metadata() || (field_ != "shape" && field_ != "data_offsets")) {
+      return nullptr;
+    }
+    return field_ == "shape" ? &header.entries.back().shape : &header.entries.back().data_offsets;
+  }
+
+  bool descend() {
+    require_within(kNestingLimit, ++depth_);
+    return true;
+  }
+
+  /// Anything may stand in a field that the format does not define.
+  bool reject_unless_ignored() {
+    if (depth_ < kEntry) {
+      fail("the safetensors header is not a JSON object");
+    }
+    if (is_metadata()) {
+      fail("the safetensors header's {} must map strings to strings", kSafetensorsMetadataKey);
+    }
+    if (depth_ == kEntry) {
+      throw Error("its entry in the safetensors header is not an object", {}, name_);
+    }
+    if (field_ == "dtype" || list() != nullptr) {
+      throw Error(fmt::format("its \"{}\" must be one {}", field_,
+                              field_ == "dtype" ? "string" : "list of whole numbers from 0 up"),
+                  {}, name_);
+    }
+    return true;
+  }
+
+  int depth_ = 0;
+  std::string name_;
+  std::string field_;
+};
+
+SafetensorsHeader parse_safetensors_header(std::string_view json) {
+  // The JSON parser would take it for the end.
+  if (const std::size_t nul = json.find('\0'); nul != std::string_view::npos) {
+    fail("the safetensors header is not valid JSON: its byte {} is a NUL", nul + 1);
+  }
+  SafetensorsHeaderEvents events;
+  nlohmann::json::sax_parse(json.begin(), json.end(), &events);
+  return std::move(events.header);
+}
 
 TensorDescriptor describe_safetensor(const SafetensorsEntry& entry, const SourcePtr& source,
                                      std::int64_t data_start_bytes) {
@@ -53,7 +195,8 @@ TensorDescriptor describe_safetensor(const SafetensorsEntry& entry, const Source
 }
 
 /// The format allows no byte that is in two tensors or in none.
-void require_exact_cover(std::vector<SafetensorsEntry> entries, std::int64_t data_bytes) {
+void require_exact_cover(std::vector<SafetensorsEntry> entries, std::int64_t data_start_bytes,
+                         std::int64_t file_bytes) {
   std::sort(entries.begin(), entries.end(), [](const auto& left, const auto& right) {
     return *left.data_offsets < *right.data_offsets;
   });
@@ -67,9 +210,11 @@ void require_exact_cover(std::vector<SafetensorsEntry> entries, std::int64_t dat
     }
     covered_bytes = entry.data_offsets->back();
   }
-  if (covered_bytes != data_bytes) {
-    fail("the file is too long: it has {} after its last tensor",
-         count_text(data_bytes - covered_bytes, "byte"));
+  if (const std::int64_t end_bytes = data_start_bytes + covered_bytes; end_bytes != file_bytes) {
+    fail(
+        "the file has {} after its last tensor, which safetensors loaders refuse (if they are not "
+        "needed, cut a copy to length with truncate -s {})",
+        count_text(file_bytes - end_bytes, "byte"), end_bytes);
   }
 }
 
@@ -98,7 +243,7 @@ void read_safetensors(const Input& input, FileIndex& index) {
                 return describe_safetensor(entry, input.source, data_start_bytes);
               }));
   }
-  require_exact_cover(std::move(header.entries), input.source->size_bytes() - data_start_bytes);
+  require_exact_cover(std::move(header.entries), data_start_bytes, input.source->size_bytes());
   for (MetadataEntry& entry : header.metadata) {
     index.add_metadata(std::move(entry.key), std::move(entry.value));
   }

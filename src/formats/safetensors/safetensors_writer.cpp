@@ -3,12 +3,14 @@
 
 #include "base/byte_order.hpp"
 #include "base/checked.hpp"
+#include "base/fail.hpp"
 #include "base/json_writer.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "formats/safetensors/safetensors_dtype.hpp"
 #include "formats/writers.hpp"
 #include "layout/dtype_table.hpp"
+#include "layout/shape.hpp"
 #include "tensor/passes/writing.hpp"
 
 namespace tenspect {
@@ -43,13 +45,39 @@ Metadata as_string_metadata(const Metadata& metadata) {
   return strings;
 }
 
+/// accelerate and transformers refuse metadata without a "format" that they know.
+Metadata with_known_format(Metadata strings) {
+  const auto format = std::find_if(strings.begin(), strings.end(), [](const MetadataEntry& entry) {
+    return entry.key == "format";
+  });
+  if (format != strings.end()) {
+    const auto& name = std::get<std::string>(format->value.value);
+    if (name == "pt" || name == "tf" || name == "flax" || name == "mlx") {
+      return strings;
+    }
+    std::string key = "source_format";
+    while (std::any_of(strings.begin(), strings.end(),
+                       [&](const MetadataEntry& entry) { return entry.key == key; })) {
+      key.insert(0, "source_");
+    }
+    format->key = std::move(key);
+  }
+  strings.push_back({"format", {std::string("pt")}});
+  return strings;
+}
+
 void require_safetensors_entry(const NamedTensors::Entry& entry) {
   if (entry.id == kSafetensorsMetadataKey) {
-    throw Error("safetensors reserves this name (add --rename)", {}, entry.id);
+    throw Error(ErrorKind::Unsupported, "safetensors reserves this name",
+                {"add {}", {{"rename", ""}}}, {}, entry.id);
   }
-  if (entry.tensor.element_count() % info_of(entry.tensor.dtype()).block_elements != 0) {
-    throw Error("safetensors cannot hold an odd number of 4-bit values (add --cast float16)", {},
-                entry.id);
+  const Shape& shape = entry.tensor.shape();
+  if (entry.tensor.dtype() == DType::Float4E2M1FN && (shape.empty() || shape.back() % 2 != 0)) {
+    throw Error(ErrorKind::Unsupported,
+                fmt::format("float4_e2m1fn {} has an odd last axis, and PyTorch loads these values "
+                            "only in pairs along it",
+                            list_text(shape)),
+                {"add {}", {{"cast", "float16"}}}, {}, entry.id);
   }
 }
 
@@ -66,7 +94,7 @@ std::string safetensors_header_for(const NamedTensors& tensors,
   JsonWriter json([&](std::string_view piece) { header += piece; });
   json.begin_object();
   if (!metadata.empty()) {
-    json.key(kSafetensorsMetadataKey).metadata(as_string_metadata(metadata));
+    json.key(kSafetensorsMetadataKey).metadata(with_known_format(as_string_metadata(metadata)));
   }
   for (const NamedTensors::Entry& entry : tensors) {
     const std::int64_t begin = offsets_bytes[&entry];
