@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/opened_files.hpp"
+#include "formats/text/reading.hpp"
 
 namespace tenspect::test {
 namespace {
@@ -208,6 +209,16 @@ TEST_CASE("Burn record: looking ahead at each level is bounded", "[burn]") {
   const std::string item = repeated_bytes(R"({"shape": )", 100) + '"' + std::string(500'000, 'x') +
                            '"' + repeated_bytes(R"(, "a": 0})", 100);
   CHECK(burn_item_refusal(item) == Containing{"passed over"});
+}
+
+TEST_CASE("what a Burn record holds besides tensors is accounted for", "[burn]") {
+  const std::string record = burn_record_of(burn_message_pack(R"({"rate": 0.5, "step": 3})"));
+  CHECK(besides_tensors("m.mpk", record) == "rate = 0.5");
+  CHECK(besides_tensors("m.mpk", record + record) == Containing{"follow the record"});
+  CHECK(besides_tensors("m.mpk", burn_record_of("\x81\xa1w\xc4\2xy")) ==
+        Containing{"w: its 2 bytes"});
+  CHECK(besides_tensors("m.bpk", burnpack_of(burn_cbor(R"({"tensors": {}, "more": [1]})"), "")) ==
+        Containing{"more: "});
 }
 
 }  // namespace tenspect::test

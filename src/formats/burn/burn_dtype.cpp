@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 
+#include "base/byte_order.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "io/source_reader.hpp"
@@ -78,6 +79,45 @@ TensorDescriptor describe_burn_tensor(const BurnDType& dtype, Shape shape, ByteR
     tensor.bytes = whole(std::make_shared<NarrowedBooleans>(tensor.bytes));
   }
   return tensor;
+}
+
+void add_burn_scalar(const std::string& name, MetadataValue value, FileIndex& index) {
+  if (const auto* real = std::get_if<double>(&value.value);
+      real != nullptr && !index.has_numbers(name)) {
+    const std::string_view bytes = text_of(std::as_bytes(std::span(real, 1)));
+    index.add_numbers(name, {.dtype = DType::Float64,
+                             .layout = Layout::contiguous({}),
+                             .bytes = whole(memory_source(std::string(bytes)))});
+  }
+  index.add_metadata(name, std::move(value));
+}
+
+BurnDType read_burn_dtype(TokenReader& reader) {
+  PackedToken token = reader.next();
+  if (const auto* name = token.as<std::string>()) {
+    return {*name, {}};
+  }
+  if (token.kind != PackedTokenKind::Map || !reader.has_more(token)) {
+    fail("its dtype is neither a name nor a map with one key");
+  }
+  BurnDType dtype{reader.next_key(), {}};
+  const PackedToken detail = reader.next();
+  if (const auto* text = detail.as<std::string>()) {
+    dtype.detail = *text;
+  }
+  reader.skip_rest(detail);
+  reader.skip_rest(token);
+  return dtype;
+}
+
+Shape read_burn_shape(TokenReader& reader) {
+  PackedToken token = reader.next();
+  if (token.kind == PackedTokenKind::Map && reader.has_more(token) && reader.next_key() == "dims") {
+    Shape shape = reader.sizes_in(reader.next());
+    reader.skip_rest(token);
+    return shape;
+  }
+  return reader.sizes_in(token);
 }
 
 DType dtype_of_rust_type(std::string_view type_name) {

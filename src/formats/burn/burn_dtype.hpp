@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "formats/burn/token_reader.hpp"
 #include "formats/file_index.hpp"
 #include "io/source.hpp"
 #include "tenspect/dtype.hpp"
@@ -26,5 +27,14 @@ struct BurnDType {
 /// For a record's `metadata.float` and `metadata.int`, such as "f32" or "half::binary16::f16",
 /// which give the dtypes up to Burn 0.13. `Opaque` for an unknown name.
 [[nodiscard]] DType dtype_of_rust_type(std::string_view type_name);
+
+/// Adds a field that is no tensor as metadata and, if it is a float, as one of the file's numbers.
+void add_burn_scalar(const std::string& name, MetadataValue value, FileIndex& index);
+
+// The fields that a burnpack and a record share. Each reads the next value.
+
+[[nodiscard]] BurnDType read_burn_dtype(TokenReader& reader);
+/// `[2, 3]`, or `{"dims": [2, 3]}`.
+[[nodiscard]] Shape read_burn_shape(TokenReader& reader);
 
 }  // namespace tenspect

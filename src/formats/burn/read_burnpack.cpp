@@ -6,7 +6,7 @@
 #include "base/limits.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/burn/burn_fields.hpp"
+#include "formats/burn/burn_dtype.hpp"
 #include "formats/readers.hpp"
 
 namespace tenspect {
@@ -73,7 +73,12 @@ void add_burnpack_metadata(TokenReader& reader, std::string_view prefix, std::in
       reader.skip_rest(value);
     }
     reader.skip_rest(wrapper);
-    index.add_metadata(join_name(prefix, key), std::move(value.scalar));
+    if (value.kind == PackedTokenKind::Value) {
+      add_burn_scalar(join_name(prefix, key), std::move(value.scalar), index);
+    } else {
+      index.skip(join_name(prefix, key), "it is neither a tensor nor one value",
+                 SkippedContent::Numbers);
+    }
   }
 }
 
@@ -88,7 +93,11 @@ std::vector<BurnpackEntry> read_burnpack_header(const ByteRange& cbor, FileIndex
     } else if (section == "metadata" || section == "scalars") {
       add_burnpack_metadata(reader, section == "scalars" ? "scalars" : "", metadata_count, index);
     } else {
-      reader.skip_rest(reader.next());
+      const PackedToken unknown = reader.next();
+      reader.skip_rest(unknown);
+      index.skip(
+          section, "this section of the header is unknown",
+          unknown.kind == PackedTokenKind::Value ? SkippedContent::Other : SkippedContent::Numbers);
     }
   }
   if (!entries) {
@@ -138,7 +147,7 @@ void read_burnpack(const Input& input, FileIndex& index) {
     fail("is not a burnpack file: it does not start with '{}'", kBurnpackMagic);
   }
   if (const auto version = reader.read_number<std::uint16_t>(); version != 1) {
-    fail("is burnpack version {}; version 1 is read", version);
+    fail(ErrorKind::Unsupported, "is burnpack version {}; version 1 is read", version);
   }
   const std::int64_t cbor_bytes = reader.read_number<std::uint32_t>();
   input.source->require_range(reader.position_bytes(), cbor_bytes);

@@ -4,7 +4,7 @@
 #include "base/limits.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/burn/burn_fields.hpp"
+#include "formats/burn/burn_dtype.hpp"
 #include "formats/burn/listed_values.hpp"
 #include "formats/readers.hpp"
 #include "layout/dtype_table.hpp"
@@ -29,11 +29,20 @@ class RecordWalker {
   RecordWalker(const SourcePtr& source, FileIndex& index)
       : reader_(source, TokenSyntax::MessagePack), index_(index) {}
 
-  void read_root() {
+  void read_file() {
     PackedToken root = reader_.next_map();
-    if (try_tensor(root, {})) {
-      return;
+    if (!try_tensor(root, {})) {
+      read_record(root);
     }
+    if (const std::int64_t rest_bytes = reader_.source()->size_bytes() - reader_.position_bytes();
+        rest_bytes > 0) {
+      index_.skip({}, fmt::format("{} follow the record", count_text(rest_bytes, "byte")),
+                  SkippedContent::Numbers);
+    }
+  }
+
+ private:
+  void read_record(PackedToken root) {
     bool has_item = false;
     while (reader_.has_more(root)) {
       const std::string key = reader_.next_key();
@@ -45,7 +54,6 @@ class RecordWalker {
     }
   }
 
- private:
   void walk(const std::string& name, std::int64_t depth) {
     require_within(kNestingLimit, depth);
     require_within(kRecordValueLimit, ++value_count_);
@@ -59,7 +67,9 @@ class RecordWalker {
     } else if (token.kind == PackedTokenKind::Map) {
       walk_map(token, name, depth);
     } else if (token.kind == PackedTokenKind::Bytes) {
-      keep_metadata(name, {count_text(token.count, "byte")});
+      index_.skip(name,
+                  fmt::format("its {} have no dtype and shape", count_text(token.count, "byte")),
+                  SkippedContent::Numbers);
     } else if (token.as<std::monostate>() == nullptr) {
       keep_metadata(name, std::move(token.scalar));
     }
@@ -85,7 +95,7 @@ class RecordWalker {
       float_dtype_ = name == "metadata.float" ? dtype_of_rust_type(*text) : float_dtype_;
       int_dtype_ = name == "metadata.int" ? dtype_of_rust_type(*text) : int_dtype_;
     }
-    index_.add_metadata(name.empty() ? "item" : name, std::move(value));
+    add_burn_scalar(name.empty() ? "item" : name, std::move(value), index_);
   }
 
   /// `{"id": ..., "param": ...}`. Leaves the reader where it was.
@@ -236,11 +246,11 @@ bool is_burn_mpk(const Input& input) {
 
 void read_burn_mpk(const Input& input, FileIndex& index) {
   if (is_burn_bincode(input.head)) {
-    fail(
-        "is a Burn record in bincode, which cannot be read without the model's code (save it as "
-        ".bpk, or with NamedMpkFileRecorder)");
+    fail(ErrorKind::Unsupported,
+         "is a Burn record in bincode, which cannot be read without the model's code (save it as "
+         ".bpk, or with NamedMpkFileRecorder)");
   }
-  RecordWalker(input.source, index).read_root();
+  RecordWalker(input.source, index).read_file();
 }
 
 }  // namespace tenspect
