@@ -11,6 +11,10 @@ def same_plan(report, answer):
     return all(report[key] == value for key, value in answer.items())
 
 
+def same_result(report: dict, answer: dict) -> bool:
+    return report["complete"] and same_plan(report["results"][0], answer)
+
+
 def same_shapes(report, answer):
     return {tensor["name"]: tensor["shape"] for tensor in report["tensors"]} == answer
 

@@ -3,9 +3,11 @@
 import json
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import ml_dtypes
+import models
 import numpy as np
 
 MIB = 1 << 20
@@ -111,6 +113,7 @@ def save_tiny(path, count):
 
 
 MAKERS = {
+    "packages": models.install_packages,
     "square.npy": lambda path: save_npy(path, normal(SIDE, SIDE)),
     "square.bin": lambda path: normal(SIDE, SIDE).tofile(path),
     "tenth.npy": lambda path: save_npy(path, normal(SIDE, SIDE // 10)),
@@ -136,11 +139,11 @@ MAKERS = {
     "tiny-100k.safetensors": lambda path: save_tiny(path, 100_000),
 }
 for each in (ml_dtypes.float8_e4m3fn, "i1", "i2", "f2", "i4", "i8", "f8", "c8"):
-    MAKERS[f"{np.dtype(each).name}.safetensors"] = lambda path, each=each: save_typed(path, each)
+    MAKERS[f"{np.dtype(each).name}.safetensors"] = partial(save_typed, dtype=each)
 
 
 def main():
-    for name in sys.argv[1:]:
+    for name in (word.split("/")[0] for word in sys.argv[1:]):
         if name in MAKERS and not os.path.exists(name):
             print(f"making {name}", file=sys.stderr)
             unfinished = Path(f"unfinished-{os.getpid()}")

@@ -5,12 +5,14 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import models
 from agreement import (
     OUR_OUTPUT,
     PEER_OUTPUT,
     same_differences,
     same_output,
     same_plan,
+    same_result,
     same_shapes,
     same_statistics,
     same_values,
@@ -200,8 +202,12 @@ CLIFFS = [
     permutation_cliff("NHWC to NCHW, uint8", "uint8", 1, (7133, 224, 224, 3), (0, 3, 1, 2)),
     permutation_cliff("NHWC to NCHW, float32", "float32", 4, (1783, 224, 224, 3), (0, 3, 1, 2)),
     permutation_cliff("NCHW to NHWC, uint8", "uint8", 1, (7133, 3, 224, 224), (0, 2, 3, 1)),
-    permutation_cliff("rank 6, reversed", "float32", 4, (32, 32, 16, 32, 16, 32), (5, 4, 3, 2, 1, 0)),
-    permutation_cliff("rank 6, odd extents", "float32", 4, (23, 27, 25, 21, 29, 27), (3, 5, 0, 4, 1, 2)),
+    permutation_cliff(
+        "rank 6, reversed", "float32", 4, (32, 32, 16, 32, 16, 32), (5, 4, 3, 2, 1, 0)
+    ),
+    permutation_cliff(
+        "rank 6, odd extents", "float32", 4, (23, 27, 25, 21, 29, 27), (3, 5, 0, 4, 1, 2)
+    ),
     conversion_cliff("Fortran order", "fortran.npy"),
     conversion_cliff("big-endian", "big-endian.npy"),
     diff_cliff("row-major against column-major", "row-major.npy", "fortran.npy"),
@@ -278,4 +284,20 @@ OTHERS = [
     ),
 ]
 
-TABLES = {"Headline": HEADLINE, "Cliffs": CLIFFS, "Scale and other formats": OTHERS}
+WHOLE_MODELS = [
+    Job(
+        f"reshape-plan, {name}",
+        models.plan_command(name),
+        same_result,
+        Peer("PyTorch", f"peer model {shlex.quote(name)}", 100),
+        most_mib=32,
+    )
+    for name in models.MODELS
+]
+
+TABLES = {
+    "Headline": HEADLINE,
+    "Whole models": WHOLE_MODELS,
+    "Cliffs": CLIFFS,
+    "Scale and other formats": OTHERS,
+}

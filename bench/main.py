@@ -7,10 +7,11 @@ import resource
 import shlex
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import measure
-from jobs import TABLES
+from jobs import TABLES, Job
 
 HERE = Path(__file__).resolve().parent
 
@@ -44,7 +45,9 @@ def row_of(job, tool, runs):
     cells = [job.name, duration(seconds), "", "", ""]
     if peer := job.peer:
         speedup = rival_seconds[0] / seconds
-        verdict = judged(f"{speedup:.1f}×", speedup >= peer.least_speedup, f"≥ {peer.least_speedup}")
+        verdict = judged(
+            f"{speedup:.1f}×", speedup >= peer.least_speedup, f"≥ {peer.least_speedup}"
+        )
         cells[2] = f"{verdict} {peer.label}, {duration(rival_seconds[0])}"
     if limit := job.limit:
         ratio = seconds / rival_seconds[-1] / limit.scale
@@ -57,25 +60,43 @@ def row_of(job, tool, runs):
     return cells
 
 
+def row_against(baseline: str, job: Job, tool: str, runs: int) -> list[str]:
+    commands = [words_of(job.command, each) for each in (tool, baseline)]
+    subprocess.run([sys.executable, HERE / "inputs.py", *commands[0]], check=True)
+    seconds, baseline_seconds = measure.median_seconds(commands, runs)
+    ratio = seconds / baseline_seconds
+    verdict = judged(f"{ratio:.2f}×", ratio <= 1.05, "≤ 1.05")
+    return [job.name, duration(seconds), duration(baseline_seconds), verdict]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", type=os.path.abspath, required=True)
     parser.add_argument("--folder", type=Path, required=True, help="where the inputs are kept")
     parser.add_argument("--runs", type=int, default=9)
-    parser.add_argument("patterns", nargs="*", help="regular expressions for a job's or table's name")
+    parser.add_argument("--baseline", type=os.path.abspath, help="time another build, and no peer")
+    parser.add_argument(
+        "patterns", nargs="*", help="regular expressions for a job's or table's name"
+    )
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(options.folder)
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
 
     wanted = re.compile("|".join(options.patterns))
+    row = partial(row_against, options.baseline) if options.baseline else row_of
+    columns = (
+        ["Job", "Time", "Baseline", "Ratio"]
+        if options.baseline
+        else ["Job", "Time", "Faster than the peer", "Time over the limit's", "Peak memory"]
+    )
     for title, jobs in TABLES.items():
         if jobs := [job for job in jobs if wanted.search(f"{title}: {job.name}")]:
             print(f"\n### {title}\n")
-            print("| Job | Time | Faster than the peer | Time over the limit's | Peak memory |")
-            print("| --- | --- | --- | --- | --- |")
+            print("|", " | ".join(columns), "|")
+            print("| --- " * len(columns) + "|")
         for job in jobs:
-            print("|", " | ".join(row_of(job, options.tool, options.runs)), "|", flush=True)
+            print("|", " | ".join(row(job, options.tool, options.runs)), "|", flush=True)
 
 
 if __name__ == "__main__":

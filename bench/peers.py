@@ -17,6 +17,12 @@ def plan():
     return {"action": action, "shape": list(merged.shape), "strides": list(merged.stride())}
 
 
+def model(name: str) -> dict[str, list[int]]:
+    import models
+
+    return models.result_in_pytorch(name)
+
+
 def list_safetensors(path):
     from safetensors import safe_open
 
@@ -61,7 +67,12 @@ def stats_torch(path):
     with safe_open(path, "pt") as file:
         for name in file.keys():
             values = file.get_tensor(name).float()
-            figures = *values.aminmax(), values.mean(), values.std(correction=0), values.isnan().sum()
+            figures = (
+                *values.aminmax(),
+                values.mean(),
+                values.std(correction=0),
+                values.isnan().sum(),
+            )
             summaries[name] = dict(zip(("min", "max", "mean", "std", "nan"), map(float, figures)))
     return summaries
 
