@@ -14,8 +14,6 @@ import warnings
 
 import numpy as np
 import torch
-from einops import rearrange
-from numpy.lib.stride_tricks import sliding_window_view
 
 MOST_ELEMENTS = 400
 RECORDED_VALUES = 24
@@ -52,7 +50,9 @@ def factors(number):
 
 def target(shape, extent=None):
     if extent is None and random.random() < 0.5:
-        found = [part for each in shape for part in (factors(each) if random.random() < 0.3 else [each])]
+        found = [
+            part for each in shape for part in (factors(each) if random.random() < 0.3 else [each])
+        ]
         if len(found) > 1 and random.random() < 0.6:
             at = random.randrange(len(found) - 1)
             found[at : at + 2] = [found[at] * found[at + 1]]
@@ -73,7 +73,9 @@ def index(shape, steps):
     def item(extent):
         if random.random() < 0.25:
             return str(random.randint(-extent, extent - (random.random() < 0.95)) if extent else 0)
-        bounds = [random.choice(["", "", "", random.randint(-extent - 1, extent + 1)]) for _ in "ab"]
+        bounds = [
+            random.choice(["", "", "", random.randint(-extent - 1, extent + 1)]) for _ in "ab"
+        ]
         return "{}:{}:{}".format(*bounds, random.choice(steps))
 
     count = random.randint(0, len(shape))
@@ -87,7 +89,10 @@ def index(shape, steps):
 
 
 def grown(shape, keep):
-    kept = [random.randint(1, 3) if extent == 1 else random.choice([extent, keep or extent]) for extent in shape]
+    kept = [
+        random.randint(1, 3) if extent == 1 else random.choice([extent, keep or extent])
+        for extent in shape
+    ]
     return tuple([random.randint(1, 2) for _ in range(random.randint(0, 1))] + kept)
 
 
@@ -141,46 +146,56 @@ def torch_op(shape):
     at, extent = axis_and_extent(shape)
     small = random.randint(1, max(extent, 1))
     moved = random.randint(0, len(shape))
-    formats = ["contiguous_format"] + {4: ["channels_last"] * 4, 5: ["channels_last_3d"] * 4}.get(len(shape), [])
-    return random.choice([
-        lambda: f"x.view({spread(target(shape))})",
-        lambda: f"x.view({spread(target(shape))})",
-        lambda: f"x.reshape({spread(target(shape))})",
-        lambda: f"torch.reshape(x, shape={target(shape)})",
-        lambda: random.choice(["x.flatten()", f"x.flatten({at})", f"torch.flatten(x, end_dim={at})"]),
-        lambda: "x.ravel()",
-        lambda: f"x.unflatten({at}, {target(shape, extent)})",
-        lambda: f"x.permute({spread(axes(shape, len(shape)))})",
-        lambda: f"torch.permute(x, dims={axes(shape, len(shape))})",
-        lambda: f"x.transpose({at}, dim1={axis(shape)})",
-        lambda: f"x.swapaxes({at}, {axis(shape)})",
-        lambda: f"torch.movedim(x, {axes(shape, moved)}, {axes(shape, moved)})",
-        lambda: f"x.moveaxis({at}, {axis(shape)})",
-        lambda: random.choice(["x.T", "x.mT", "x.t()"]),
-        lambda: random.choice(["x.squeeze()", f"x.squeeze({at})", f"x.squeeze(dim={axes(shape)})"]),
-        lambda: f"x.unsqueeze({axis(shape, 1)})",
-        lambda: f"x.expand({spread(grown(shape, -1))})",
-        lambda: f"torch.broadcast_to(x, {grown(shape, -1)})",
-        lambda: f"x.narrow({at}, {random.randint(-extent, extent) // 2}, {small // 2 + 1})",
-        lambda: f"x.select({at}, {random.randint(-extent, max(extent - 1, 0))})",
-        lambda: f"x.flip({spread(axes(shape))})",
-        lambda: f"x.diagonal({random.randint(-2, 2)}, {at}, {axis(shape)})",
-        lambda: f"x.unfold({at}, {small}, {random.randint(1, 3)})",
-        lambda: f"x.as_strided({window(shape, 1)}{random.choice(['', ', 1'])})",
-        lambda: f"x.split({small}, dim={at})[{part()}]",
-        lambda: f"torch.split(x, [{small}, {extent - small}], {at})[{part()}]",
-        lambda: f"x.chunk({random.randint(1, 4)}, {at})[{part()}]",
-        lambda: f"x.tensor_split({random.choice([3, [1, small]])}, {at})[{part()}]",
-        lambda: f"x.unbind({at})[{part()}]",
-        lambda: f"torch.einsum({einsum(shape)}, x)",
-        lambda: "x.contiguous()",
-        lambda: f"x.contiguous(memory_format=torch.{random.choice(formats)})",
-        lambda: random.choice(["x.clone()", f"x.clone(memory_format=torch.{random.choice(formats)})"]),
-        lambda: index(shape, ["", "", "", 1, 2, 2, 3] * 4 + [-1]),
-        lambda: index(shape, ["", 2]),
-        lambda: pattern(shape),
-        lambda: pattern(shape),
-    ])()
+    formats = ["contiguous_format"] + {4: ["channels_last"] * 4, 5: ["channels_last_3d"] * 4}.get(
+        len(shape), []
+    )
+    return random.choice(
+        [
+            lambda: f"x.view({spread(target(shape))})",
+            lambda: f"x.view({spread(target(shape))})",
+            lambda: f"x.reshape({spread(target(shape))})",
+            lambda: f"torch.reshape(x, shape={target(shape)})",
+            lambda: random.choice(
+                ["x.flatten()", f"x.flatten({at})", f"torch.flatten(x, end_dim={at})"]
+            ),
+            lambda: "x.ravel()",
+            lambda: f"x.unflatten({at}, {target(shape, extent)})",
+            lambda: f"x.permute({spread(axes(shape, len(shape)))})",
+            lambda: f"torch.permute(x, dims={axes(shape, len(shape))})",
+            lambda: f"x.transpose({at}, dim1={axis(shape)})",
+            lambda: f"x.swapaxes({at}, {axis(shape)})",
+            lambda: f"torch.movedim(x, {axes(shape, moved)}, {axes(shape, moved)})",
+            lambda: f"x.moveaxis({at}, {axis(shape)})",
+            lambda: random.choice(["x.T", "x.mT", "x.t()"]),
+            lambda: random.choice(
+                ["x.squeeze()", f"x.squeeze({at})", f"x.squeeze(dim={axes(shape)})"]
+            ),
+            lambda: f"x.unsqueeze({axis(shape, 1)})",
+            lambda: f"x.expand({spread(grown(shape, -1))})",
+            lambda: f"torch.broadcast_to(x, {grown(shape, -1)})",
+            lambda: f"x.narrow({at}, {random.randint(-extent, extent) // 2}, {small // 2 + 1})",
+            lambda: f"x.select({at}, {random.randint(-extent, max(extent - 1, 0))})",
+            lambda: f"x.flip({spread(axes(shape))})",
+            lambda: f"x.diagonal({random.randint(-2, 2)}, {at}, {axis(shape)})",
+            lambda: f"x.unfold({at}, {small}, {random.randint(1, 3)})",
+            lambda: f"x.as_strided({window(shape, 1)}{random.choice(['', ', 1'])})",
+            lambda: f"x.split({small}, dim={at})[{part()}]",
+            lambda: f"torch.split(x, [{small}, {extent - small}], {at})[{part()}]",
+            lambda: f"x.chunk({random.randint(1, 4)}, {at})[{part()}]",
+            lambda: f"x.tensor_split({random.choice([3, [1, small]])}, {at})[{part()}]",
+            lambda: f"x.unbind({at})[{part()}]",
+            lambda: f"torch.einsum({einsum(shape)}, x)",
+            lambda: "x.contiguous()",
+            lambda: f"x.contiguous(memory_format=torch.{random.choice(formats)})",
+            lambda: random.choice(
+                ["x.clone()", f"x.clone(memory_format=torch.{random.choice(formats)})"]
+            ),
+            lambda: index(shape, ["", "", "", 1, 2, 2, 3] * 4 + [-1]),
+            lambda: index(shape, ["", 2]),
+            lambda: pattern(shape),
+            lambda: pattern(shape),
+        ]
+    )()
 
 
 def numpy_op(shape):
@@ -188,31 +203,37 @@ def numpy_op(shape):
     small = random.randint(1, max(extent, 1))
     moved = random.randint(0, len(shape))
     order = random.choice(["", "", "order='F'", "order='C'"])
-    return random.choice([
-        lambda: f"x.reshape({spread(target(shape))})",
-        lambda: f"np.reshape(x, {target(shape)}, {order})",
-        lambda: f"x.flatten({order})",
-        lambda: random.choice([f"x.ravel({order})", f"np.ravel(x, {order})"]),
-        lambda: f"x.transpose({spread(axes(shape, len(shape)))})",
-        lambda: random.choice(["x.transpose()", f"np.transpose(x, axes={axes(shape, len(shape))})"]),
-        lambda: f"np.swapaxes(x, {at}, axis2={axis(shape)})",
-        lambda: f"np.moveaxis(x, {axes(shape, moved)}, {axes(shape, moved)})",
-        lambda: random.choice(["x.T", "x.mT"]),
-        lambda: random.choice(["x.squeeze()", "np.squeeze(x)", f"x.squeeze(axis={at})"]),
-        lambda: f"np.expand_dims(x, {random.choice([axis(shape, 1), (0, axis(shape, 2))])})",
-        lambda: f"np.broadcast_to(x, {grown(shape, random.choice([None] * 9 + [-1]))})",
-        lambda: random.choice(["np.flip(x)", f"np.flip(x, {at})", f"np.flip(x, axis={axes(shape)})"]),
-        lambda: f"x.diagonal({random.randint(-2, 2)}, axis1={at}, axis2={axis(shape)})",
-        lambda: f"sliding_window_view(x, {small}, axis={at})",
-        lambda: f"np.split(x, {random.choice([2, [1, small]])}, axis={at})[{part()}]",
-        lambda: f"np.array_split(x, {random.randint(1, 4)}, {at})[{part()}]",
-        lambda: f"np.einsum({einsum(shape)}, x)",
-        lambda: random.choice(["np.ascontiguousarray(x)", "np.asfortranarray(x)"]),
-        lambda: random.choice([f"x.copy({order})", "np.copy(x)", "x.copy('K')"]),
-        lambda: index(shape, ["", "", -1, -1, -2, 2, 3]),
-        lambda: index(shape, ["", -1]),
-        lambda: pattern(shape),
-    ])()
+    return random.choice(
+        [
+            lambda: f"x.reshape({spread(target(shape))})",
+            lambda: f"np.reshape(x, {target(shape)}, {order})",
+            lambda: f"x.flatten({order})",
+            lambda: random.choice([f"x.ravel({order})", f"np.ravel(x, {order})"]),
+            lambda: f"x.transpose({spread(axes(shape, len(shape)))})",
+            lambda: random.choice(
+                ["x.transpose()", f"np.transpose(x, axes={axes(shape, len(shape))})"]
+            ),
+            lambda: f"np.swapaxes(x, {at}, axis2={axis(shape)})",
+            lambda: f"np.moveaxis(x, {axes(shape, moved)}, {axes(shape, moved)})",
+            lambda: random.choice(["x.T", "x.mT"]),
+            lambda: random.choice(["x.squeeze()", "np.squeeze(x)", f"x.squeeze(axis={at})"]),
+            lambda: f"np.expand_dims(x, {random.choice([axis(shape, 1), (0, axis(shape, 2))])})",
+            lambda: f"np.broadcast_to(x, {grown(shape, random.choice([None] * 9 + [-1]))})",
+            lambda: random.choice(
+                ["np.flip(x)", f"np.flip(x, {at})", f"np.flip(x, axis={axes(shape)})"]
+            ),
+            lambda: f"x.diagonal({random.randint(-2, 2)}, axis1={at}, axis2={axis(shape)})",
+            lambda: f"sliding_window_view(x, {small}, axis={at})",
+            lambda: f"np.split(x, {random.choice([2, [1, small]])}, axis={at})[{part()}]",
+            lambda: f"np.array_split(x, {random.randint(1, 4)}, {at})[{part()}]",
+            lambda: f"np.einsum({einsum(shape)}, x)",
+            lambda: random.choice(["np.ascontiguousarray(x)", "np.asfortranarray(x)"]),
+            lambda: random.choice([f"x.copy({order})", "np.copy(x)", "x.copy('K')"]),
+            lambda: index(shape, ["", "", -1, -1, -2, 2, 3]),
+            lambda: index(shape, ["", -1]),
+            lambda: pattern(shape),
+        ]
+    )()
 
 
 def storage_of(x):
@@ -227,7 +248,10 @@ def storage_of(x):
 
 
 def record(rules):
-    shape = [random.choice([1, 2, 2, 3, 3, 4, 6]) for _ in range(random.choice([0, 1, 2, 2, 3, 3, 3, 4, 4, 4, 5]))]
+    shape = [
+        random.choice([1, 2, 2, 3, 3, 4, 6])
+        for _ in range(random.choice([0, 1, 2, 2, 3, 3, 3, 4, 4, 4, 5]))
+    ]
     if shape and random.random() < 0.02:
         shape[0] = 0
     library, next_op = (torch, torch_op) if rules == "torch" else (np, numpy_op)
@@ -245,7 +269,11 @@ def record(rules):
                 return {"rules": rules, "shape": shape, "ops": ops, "error": "invalid"}
             continue
         # NumPy gives a scalar in place of some arrays of rank 0.
-        if isinstance(result, np.generic) or math.prod(result.shape) > MOST_ELEMENTS or result.ndim > 8:
+        if (
+            isinstance(result, np.generic)
+            or math.prod(result.shape) > MOST_ELEMENTS
+            or result.ndim > 8
+        ):
             continue
         case["ops"] = ops
         case["copies"].append(storage_of(result)[0] != storage_of(x)[0])
@@ -254,7 +282,12 @@ def record(rules):
         return record(rules)
     _, offset, strides = storage_of(x)
     values = x.reshape(-1).tolist()[:RECORDED_VALUES]
-    return case | {"result_shape": list(x.shape), "result_strides": strides, "result_offset": offset, "first_values": values}
+    return case | {
+        "result_shape": list(x.shape),
+        "result_strides": strides,
+        "result_offset": offset,
+        "first_values": values,
+    }
 
 
 def main(count=800, seed=1, path=pathlib.Path(__file__).with_name("recorded.jsonl")):

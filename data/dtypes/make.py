@@ -10,9 +10,17 @@ here = Path(__file__).parent
 random = np.random.default_rng(0)
 
 BYTE_FLOATS = [
-    "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu",
-    "float8_e4m3", "float8_e3m4", "float8_e4m3b11fnuz",
-    "float6_e2m3fn", "float6_e3m2fn", "float4_e2m1fn",
+    "float8_e4m3fn",
+    "float8_e4m3fnuz",
+    "float8_e5m2",
+    "float8_e5m2fnuz",
+    "float8_e8m0fnu",
+    "float8_e4m3",
+    "float8_e3m4",
+    "float8_e4m3b11fnuz",
+    "float6_e2m3fn",
+    "float6_e3m2fn",
+    "float4_e2m1fn",
 ]
 TORCH_FLOATS = ["float16", "bfloat16", *BYTE_FLOATS[:5]]
 

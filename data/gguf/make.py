@@ -11,9 +11,19 @@ random = np.random.default_rng(0)
 
 # Where each block has float16 scales.
 SCALES = {
-    Type.Q4_0: [0], Type.Q4_1: [0, 2], Type.Q5_0: [0], Type.Q5_1: [0, 2], Type.Q8_0: [0],
-    Type.Q2_K: [80, 82], Type.Q3_K: [108], Type.Q4_K: [0, 2], Type.Q5_K: [0, 2], Type.Q6_K: [208],
-    Type.IQ4_NL: [0], Type.IQ4_XS: [0], Type.MXFP4: [],
+    Type.Q4_0: [0],
+    Type.Q4_1: [0, 2],
+    Type.Q5_0: [0],
+    Type.Q5_1: [0, 2],
+    Type.Q8_0: [0],
+    Type.Q2_K: [80, 82],
+    Type.Q3_K: [108],
+    Type.Q4_K: [0, 2],
+    Type.Q5_K: [0, 2],
+    Type.Q6_K: [208],
+    Type.IQ4_NL: [0],
+    Type.IQ4_XS: [0],
+    Type.MXFP4: [],
 }
 
 
@@ -53,7 +63,7 @@ def blocks_with_answers():
             swapped[:, [at, at + 1]] = swapped[:, [at + 1, at]]
         if kind in (Type.Q5_0, Type.Q5_1):  # ggml reads the top bits as one uint32
             at = 2 * len(scales)
-            swapped[:, at:at + 4] = blocks[:, at:at + 4][:, ::-1]
+            swapped[:, at : at + 4] = blocks[:, at : at + 4][:, ::-1]
         big.add_tensor(name, swapped.reshape(3, -1), raw_dtype=kind)
     finish(little)
     finish(big)

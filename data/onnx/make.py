@@ -18,8 +18,13 @@ def graph(nodes=(), initializers=(), **more):
 
 
 def model(main_graph, **more):
-    return helper.make_model(main_graph, producer_name="make.py", ir_version=10,
-                             opset_imports=[helper.make_opsetid("", 21)], **more)
+    return helper.make_model(
+        main_graph,
+        producer_name="make.py",
+        ir_version=10,
+        opset_imports=[helper.make_opsetid("", 21)],
+        **more,
+    )
 
 
 def constant(output, **value):
@@ -52,7 +57,8 @@ def branches():
         return graph([constant(only, value=floats([bias * 10]))], [floats([bias], "bias")])
 
     sparse = helper.make_sparse_tensor(
-        floats([1, 2], "sparse"), numpy_helper.from_array(np.array([0, 5])), [2, 3])
+        floats([1, 2], "sparse"), numpy_helper.from_array(np.array([0, 5])), [2, 3]
+    )
     nodes = [
         constant("scale", value=floats(0.5, "ignored")),
         constant("one_float", value_float=1.5),
@@ -62,8 +68,14 @@ def branches():
         constant("words", value_strings=["a", "b"]),
         helper.make_node("ConstantOfShape", ["ints"], ["filled"], value=floats([0])),
         helper.make_node("Custom", [], ["custom"], name="lookup", table=floats([7, 8])),
-        helper.make_node("If", ["c"], ["y"], name="choose",
-                         then_branch=branch(2, "only_then"), else_branch=branch(3, "only_else")),
+        helper.make_node(
+            "If",
+            ["c"],
+            ["y"],
+            name="choose",
+            then_branch=branch(2, "only_then"),
+            else_branch=branch(3, "only_else"),
+        ),
     ]
     initializers = [
         floats([[0, 1, 2], [3, 4, 5]], "weight"),
@@ -71,7 +83,8 @@ def branches():
         helper.make_tensor("labels", TensorProto.STRING, [2], [b"cat", b"dog"]),
     ]
     function = helper.make_function(
-        "local", "Scale", [], ["scale"], [constant("scale", value=floats(4))], [])
+        "local", "Scale", [], ["scale"], [constant("scale", value=floats(4))], []
+    )
     result = model(graph(nodes, initializers, sparse_initializer=[sparse]), functions=[function])
     helper.set_model_props(result, {"task": "test"})
     onnx.save(result, "branches.onnx")
@@ -82,8 +95,13 @@ def external():
     if os.path.exists("external/weights.bin"):
         os.remove("external/weights.bin")
     tensors = [floats([[0, 1, 2], [3, 4, 5]], "weight"), floats([6, 7], "bias")]
-    onnx.save(model(graph(initializers=tensors)), "external/model.onnx",
-              save_as_external_data=True, location="weights.bin", size_threshold=0)
+    onnx.save(
+        model(graph(initializers=tensors)),
+        "external/model.onnx",
+        save_as_external_data=True,
+        location="weights.bin",
+        size_threshold=0,
+    )
 
 
 every_type()

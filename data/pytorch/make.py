@@ -35,8 +35,14 @@ def linear():
 
 def views():
     base = arange(3, 4)
-    value = {"base": base, "transposed": base.t(), "slice": base[1:, ::2],
-             "expanded": base[0, :2].expand(2, 2), "scalar": base[2, 3], "empty": base[3:]}
+    value = {
+        "base": base,
+        "transposed": base.t(),
+        "slice": base[1:, ::2],
+        "expanded": base[0, :2].expand(2, 2),
+        "scalar": base[2, 3],
+        "empty": base[3:],
+    }
     for protocol in range(2, 6):
         torch.save(value, f"views_protocol{protocol}.pt", pickle_protocol=protocol)
     save_legacy(value, "views_legacy2.pt")
@@ -63,10 +69,20 @@ def checkpoint():
     state = optimizer.state_dict()
     state["param_groups"] = [{"lr": 0.5, "params": [0, 1]}]
     arguments = argparse.Namespace(
-        folder=pathlib.PurePosixPath("runs/a"), device=torch.device("cuda:1"), dtype=torch.bfloat16)
-    torch.save({"epoch": 3, "loss": np.float32(0.25), "seed": 2**64 - 1, "arguments": arguments,
-                "saved": datetime.datetime(2024, 5, 6, 7, 8, 9),
-                "model": model.state_dict(), "optimizer": state}, "checkpoint.pt")
+        folder=pathlib.PurePosixPath("runs/a"), device=torch.device("cuda:1"), dtype=torch.bfloat16
+    )
+    torch.save(
+        {
+            "epoch": 3,
+            "loss": np.float32(0.25),
+            "seed": 2**64 - 1,
+            "arguments": arguments,
+            "saved": datetime.datetime(2024, 5, 6, 7, 8, 9),
+            "model": model.state_dict(),
+            "optimizer": state,
+        },
+        "checkpoint.pt",
+    )
 
 
 class Model(nn.Module):
@@ -104,24 +120,38 @@ def objects():
 
     noted = arange(2)
     noted.scale = arange(1)
-    torch.save({"parameter": nn.Parameter(arange(2)), "tagged": arange(2).as_subclass(Tagged),
-                "noted": noted, "storage": torch.tensor([1, 2], dtype=torch.uint8).untyped_storage()},
-               "subclasses.pt")
+    torch.save(
+        {
+            "parameter": nn.Parameter(arange(2)),
+            "tagged": arange(2).as_subclass(Tagged),
+            "noted": noted,
+            "storage": torch.tensor([1, 2], dtype=torch.uint8).untyped_storage(),
+        },
+        "subclasses.pt",
+    )
 
     one = arange(1)
     slotted = Slotted()
     slotted.weight = one
-    value = {"sample": Sample(one, 4), "slotted": slotted, "pair": Pair(one, one),
-             "queue": collections.deque([one]), "lists": collections.defaultdict(list, a=[one]),
-             "keys": {(1, 2): one, None: one, Split.TRAIN: one, b"raw": one, 0.5: one, one: one}}
+    value = {
+        "sample": Sample(one, 4),
+        "slotted": slotted,
+        "pair": Pair(one, one),
+        "queue": collections.deque([one]),
+        "lists": collections.defaultdict(list, a=[one]),
+        "keys": {(1, 2): one, None: one, Split.TRAIN: one, b"raw": one, 0.5: one, one: one},
+    }
     value["again"] = value["sample"]
     value["cycle"] = value
     torch.save(value, "objects.pt")
 
 
 def devices():
-    value = {"gpu": arange(2), "meta": torch.empty(2, 3, device="meta").t(),
-             "lazy": nn.UninitializedParameter()}
+    value = {
+        "gpu": arange(2),
+        "meta": torch.empty(2, 3, device="meta").t(),
+        "lazy": nn.UninitializedParameter(),
+    }
     with mock.patch("torch.serialization.location_tag", return_value="cuda:0"):
         torch.save(value, "devices.pt")
     with mock.patch("sys.byteorder", "big"):
@@ -130,23 +160,31 @@ def devices():
 
 def undecodable():
     eye = torch.eye(2)
-    save_legacy({
-        "dense": eye,
-        "coo": eye.to_sparse(),
-        "csr": eye.to_sparse_csr(),
-        "quantised": torch.quantize_per_tensor(eye, 0.5, 0, torch.qint8),
-        "nested": torch.nested.nested_tensor([arange(1), arange(2)]),
-        "jagged": torch.nested.nested_tensor_from_jagged(arange(3), torch.tensor([0, 1, 3])),
-        "wrapper": TwoTensor(arange(2), arange(2)),
-    }, "undecodable.pt", 4)
+    save_legacy(
+        {
+            "dense": eye,
+            "coo": eye.to_sparse(),
+            "csr": eye.to_sparse_csr(),
+            "quantised": torch.quantize_per_tensor(eye, 0.5, 0, torch.qint8),
+            "nested": torch.nested.nested_tensor([arange(1), arange(2)]),
+            "jagged": torch.nested.nested_tensor_from_jagged(arange(3), torch.tensor([0, 1, 3])),
+            "wrapper": TwoTensor(arange(2), arange(2)),
+        },
+        "undecodable.pt",
+        4,
+    )
 
 
 def arrays():
     cube = np.arange(8, dtype="f4").reshape(2, 2, 2)
     value = {
-        "c": cube, "fortran": cube.T, "permuted": cube.transpose(1, 2, 0),
-        "big_endian": np.array([200, -2], ">i2"), "empty": np.zeros((0, 2)),
-        "bfloat16": np.array([1.5], ml_dtypes.bfloat16), "void": np.zeros(1, "V2"),
+        "c": cube,
+        "fortran": cube.T,
+        "permuted": cube.transpose(1, 2, 0),
+        "big_endian": np.array([200, -2], ">i2"),
+        "empty": np.zeros((0, 2)),
+        "bfloat16": np.array([1.5], ml_dtypes.bfloat16),
+        "void": np.zeros(1, "V2"),
         "records": np.array([(1, [2, 3])], [(("A title", "id"), "u1"), ("xy", "f4", (2,))]),
         "objects": np.array([None, arange(2)], object),
         "scalars": [np.int16(-3), np.bool_(True), np.str_("é"), np.dtype("f2"), 1 + 2j],

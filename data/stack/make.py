@@ -37,8 +37,13 @@ def write_samples():
 
     (HERE / "samples").mkdir(exist_ok=True)
     for number, (label, weight, ids) in enumerate([(3, 1, [4, 5]), (7, 0.5, [6])]):
-        sample = {"image": torch.full((2,), number), "label": label, "weight": weight, "ids": ids,
-                  "path": f"{number}.png"}
+        sample = {
+            "image": torch.full((2,), number),
+            "label": label,
+            "weight": weight,
+            "ids": ids,
+            "path": f"{number}.png",
+        }
         torch.save(sample, HERE / f"samples/{number}.pt")
 
     tokens = [
@@ -61,8 +66,12 @@ def case(oracle, flags, items, result):
     def tensor(array):
         return {"dtype": array.dtype.name, "shape": array.shape, "data": array.tolist()}
 
-    return {"oracle": oracle, "flags": flags, "items": [tensor(item) for item in items],
-            "result": tensor(result)}
+    return {
+        "oracle": oracle,
+        "flags": flags,
+        "items": [tensor(item) for item in items],
+        "result": tensor(result),
+    }
 
 
 def stack_cases():
@@ -90,14 +99,20 @@ def pad_sequence_cases():
             for axis in [0, 1]:
                 rest, dtype = random_shape(rank - 1), RANDOM.choice(DTYPES)
                 items = [random_array([length, *rest], dtype) for length in RANDOM.permutation(4)]
-                result = pad_sequence([torch.from_numpy(item) for item in items], axis == 0, -100, side)
+                result = pad_sequence(
+                    [torch.from_numpy(item) for item in items], axis == 0, -100, side
+                )
                 flags = f"--pad -100 --pad-side {side} --axis {axis}"
                 yield case("pad_sequence", flags, items, result.numpy())
 
 
 def pad_cases():
-    for flags, cut, length in [("", 5, 5), ("--pad-multiple 4", 5, 8), ("--pad-to 6", 5, 6),
-                               ("--pad-to 3 --truncate", 3, 3)]:
+    for flags, cut, length in [
+        ("", 5, 5),
+        ("--pad-multiple 4", 5, 8),
+        ("--pad-to 6", 5, 6),
+        ("--pad-to 3 --truncate", 3, 3),
+    ]:
         for side in ["right", "left"]:
             items = [random_array(shape, "int32") for shape in [(5, 1), (2, 3), (4, 2)]]
             padded = []
