@@ -23,6 +23,8 @@ struct AxesPermuted {
   static constexpr std::string_view kKind = "axes_permuted";
   /// Axis `i` of ACTUAL is axis `axes[i]` of EXPECTED.
   std::vector<std::size_t> axes;
+  /// Whether the permuted tensor was then given ACTUAL's shape, its values staying in order.
+  bool is_reshaped = false;
 };
 
 /// The same values in the same order, under another shape.

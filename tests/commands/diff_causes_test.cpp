@@ -73,6 +73,20 @@ std::string diagnosis(const Tensor& expected, const Tensor& actual, Tolerance to
 
 }  // namespace
 
+TEST_CASE("values stored in another order of axes are found under any shape", "[diff]") {
+  const Tensor matrix = gaussian_weights({4, 8});
+  CHECK(diagnosis(matrix, with_axes(matrix, {1, 0}).reshaped({4, 8})) ==
+        "EXPECTED with its axes permuted to [1, 0], then reshaped: its values in column-major "
+        "order");
+  const Tensor image = gaussian_weights({1, 3, 4, 5});
+  const Tensor channels_last = with_axes(image, {0, 2, 3, 1});
+  for (const Shape& shape : {Shape{1, 3, 4, 5}, Shape{4, 5, 3}, Shape{60}}) {
+    CHECK(diagnosis(image, channels_last.reshaped(shape)) ==
+          "EXPECTED with its axes permuted to [0, 2, 3, 1], then reshaped");
+    CHECK(diagnosis(image, gaussian_weights(shape, 7)) == "none");
+  }
+}
+
 TEST_CASE("a square weight saved transposed has its axes permuted", "[diff]") {
   const Tensor weight = gaussian_weights({96, 96});
   const Containing transposed{"axes permuted to [1, 0]"};

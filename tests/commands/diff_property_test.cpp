@@ -181,7 +181,8 @@ class CauseReader {
     const DrawnValues& expected = pair_->expected;
     const std::size_t columns = pair_->columns;
     if (std::holds_alternative<AxesPermuted>(cause)) {
-      return expected[i % columns * columns + i / columns];
+      const std::size_t rows = expected.size() / columns;
+      return expected[i % rows * columns + i / rows];
     }
     if (const auto* moved = std::get_if<Reordered>(&cause)) {
       const auto source = static_cast<std::size_t>(moved->order.at(place(i, moved->axis)));

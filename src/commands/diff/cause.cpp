@@ -36,7 +36,7 @@ std::optional<Cause> cause_of_values(const Tensor& expected, const Tensor& actua
   // The simplest first.
   for (const Finder find : std::initializer_list<Finder>{
            find_fill_changed, find_new_non_finite, find_rounded, find_axes_permuted, find_reordered,
-           find_one_scale_or_more, find_region, find_slices_scaled}) {
+           find_stored_in_another_order, find_one_scale_or_more, find_region, find_slices_scaled}) {
     if (std::optional<Cause> cause = find(evidence)) {
       return cause;
     }

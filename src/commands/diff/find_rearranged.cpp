@@ -2,6 +2,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <numeric>
 
 #include "commands/diff/boxes.hpp"
 #include "commands/diff/bulk.hpp"
@@ -130,6 +131,28 @@ class PermutationSearch {
   std::int64_t verifications_left_ = permutations_to_verify(*expected_);
 };
 
+/// Whether ACTUAL's values, whatever its shape, follow one another as those of EXPECTED with its
+/// axes in another order: a dump in NHWC read as NCHW, or a matrix written column-major.
+std::optional<Cause> find_permuted_then_reshaped(const Tensor& expected, const Tensor& actual,
+                                                 const RearrangementJudge& judge) {
+  std::vector<std::size_t> axes(expected.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::vector<std::size_t> places = axes;
+  std::erase_if(places, [&](std::size_t axis) { return expected.shape()[axis] == 1; });
+  std::vector<std::size_t> order = places;
+  for (std::int64_t left = permutations_to_verify(expected);
+       left > 0 && std::next_permutation(order.begin(), order.end()); --left) {
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      axes[places[i]] = order[i];
+    }
+    const Tensor permuted = expected.with_layout(expected.layout().permuted(axes));
+    if (judge.whole_passes(permuted, actual.reshaped(permuted.shape()))) {
+      return AxesPermuted{.axes = axes, .is_reshaped = permuted.shape() != actual.shape()};
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Cause> find_axes_permuted(const Evidence& evidence) {
@@ -142,6 +165,18 @@ std::optional<Cause> find_axes_permuted(const Evidence& evidence) {
              evidence.expected(), evidence.actual(), judge,
              [&](const Tensor& predicted) { return evidence.is_explained_by(predicted); })
       .run();
+}
+
+std::optional<Cause> find_stored_in_another_order(const Evidence& evidence) {
+  if (!evidence.could_be_rearranged()) {
+    return std::nullopt;
+  }
+  const RearrangementJudge judge(evidence.tolerance(), std::sqrt(evidence.sums().squared_expected),
+                                 evidence.expected().element_count());
+  // Tensors that agree on the bulk as they stand would also agree after a harmless permutation.
+  return agree_on_bulk(evidence.expected(), evidence.actual())
+             ? std::nullopt
+             : find_permuted_then_reshaped(evidence.expected(), evidence.actual(), judge);
 }
 
 std::optional<Cause> cause_of_shape(const Tensor& expected, const Tensor& actual,
@@ -159,10 +194,11 @@ std::optional<Cause> cause_of_shape(const Tensor& expected, const Tensor& actual
           : judge.whole_passes(expected.reshaped(actual.shape()), actual)) {
     return Reshaped{};
   }
-  return PermutationSearch(
-             expected, actual, judge,
-             [&](const Tensor& predicted) { return judge.whole_passes(predicted, actual); })
-      .run();
+  const std::optional<Cause> permuted =
+      PermutationSearch(expected, actual, judge, [&](const Tensor& predicted) {
+        return judge.whole_passes(predicted, actual);
+      }).run();
+  return permuted ? permuted : find_permuted_then_reshaped(expected, actual, judge);
 }
 
 }  // namespace tenspect

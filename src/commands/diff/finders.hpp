@@ -27,6 +27,7 @@ void find_renamed(std::span<TensorDiff> tensors, const Tolerance& tolerance);
 [[nodiscard]] std::optional<Cause> find_rounded(const Evidence& evidence);
 [[nodiscard]] std::optional<Cause> find_axes_permuted(const Evidence& evidence);
 [[nodiscard]] std::optional<Cause> find_reordered(const Evidence& evidence);
+[[nodiscard]] std::optional<Cause> find_stored_in_another_order(const Evidence& evidence);
 [[nodiscard]] std::optional<Cause> find_affine(const Evidence& evidence);
 [[nodiscard]] std::optional<Cause> find_region(const Evidence& evidence);
 [[nodiscard]] std::optional<Cause> find_slices_scaled(const Evidence& evidence);

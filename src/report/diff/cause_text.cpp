@@ -14,9 +14,13 @@ namespace tenspect {
 namespace {
 
 std::string phrase_for(const AxesPermuted& cause, const Shape& /*shape*/) {
+  const bool is_matrix = cause.axes.size() == 2;
+  const char* reshaped =
+      is_matrix ? ", then reshaped: its values in column-major order" : ", then reshaped";
+  const char* plain = is_matrix ? " (transposed)" : "";
   return fmt::format("EXPECTED with its axes permuted to {}{}",
                      list_text(Index(cause.axes.begin(), cause.axes.end())),
-                     cause.axes.size() == 2 ? " (transposed)" : "");
+                     cause.is_reshaped ? reshaped : plain);
 }
 
 std::string phrase_for(const Reshaped& /*cause*/, const Shape& /*shape*/) {

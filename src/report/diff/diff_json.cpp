@@ -43,6 +43,7 @@ void write_cause_object(JsonWriter& json, const Cause& cause, const Shape& shape
   json.begin_object().key("kind").string(kind_of(cause));
   if (const auto* permuted = std::get_if<AxesPermuted>(&cause)) {
     json.key("axes").integers(Index(permuted->axes.begin(), permuted->axes.end()));
+    json.key("reshaped").boolean(permuted->is_reshaped);
   } else if (const auto* reordered = std::get_if<Reordered>(&cause)) {
     json.key("axis").integer(static_cast<std::int64_t>(reordered->axis));
     json.key("order").integers(reordered->order);
