@@ -5,8 +5,9 @@ project(tenspect VERSION 0.1.0 LANGUAGES CXX
 option(TENSPECT_BUILD_TESTS "Build the tests" OFF)
 option(TENSPECT_BUILD_FUZZER "Build the fuzzer with the tests; needs Clang" OFF)
 option(TENSPECT_FUZZ_COVERAGE "With the fuzzer, instrument the library to guide it" ON)
-option(TENSPECT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(TENSPECT_UNITY_BUILD "Compile each folder as one unit, several times faster" ON)
+option(TENSPECT_TEST_OPENCL "Also test device tensors through OpenCL" OFF)
+set(TENSPECT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+option(TENSPECT_UNITY_BUILD "Compile each folder of src as one unit, several times faster" ON)
 option(TENSPECT_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -32,8 +33,8 @@ if(TENSPECT_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
 if(TENSPECT_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=address,undefined)
+  add_compile_options(-fsanitize=${TENSPECT_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${TENSPECT_SANITIZE})
 endif()
 
 # Lists the sources under some folders, and makes each folder one unit of a unity build.
