@@ -12,6 +12,7 @@ namespace tenspect {
 namespace {
 
 constexpr double kCellNan = std::numeric_limits<double>::quiet_NaN();
+constexpr std::string_view kDigits = "0123456789";
 constexpr std::string_view kTypesetMinus = "\u2212";
 
 std::string_view without_plus(std::string_view text) {
@@ -28,10 +29,31 @@ std::optional<double> real_in_cell(std::string_view text) {
   return word ? word : nearest_double(text);
 }
 
-std::string with_decimal_point(std::string_view text) {
-  std::string copy(text);
-  std::replace(copy.begin(), copy.end(), ',', '.');
-  return copy;
+/// A spreadsheet's number with a plain minus, a decimal point and no digit groups: "1,234.5",
+/// "1.234,5", "1'234". A lone point or comma is taken for the decimal mark. Other text gives text.
+std::string respelled(std::string_view text) {
+  std::string number(without_plus(text));
+  if (number.starts_with(kTypesetMinus)) {
+    number.replace(0, kTypesetMinus.size(), "-");
+  }
+  const std::size_t first_digit = number.starts_with('-') ? 1 : 0;
+  std::size_t at = std::min(number.find_first_not_of(kDigits, first_digit), number.size());
+  const bool has_both_marks = number.find('.') != number.npos && number.find(',') != number.npos;
+  for (const std::string_view mark : {",", ".", "'", "\u00a0", "\u202f"}) {
+    if (at > first_digit && at <= first_digit + 3 && number[first_digit] != '0' &&
+        (has_both_marks || (mark != "," && mark != "."))) {
+      for (; number.compare(at, mark.size(), mark) == 0 &&
+             std::min(number.find_first_not_of(kDigits, at + mark.size()), number.size()) ==
+                 at + mark.size() + 3;
+           at += 3) {
+        number.erase(at, mark.size());
+      }
+    }
+  }
+  if (at > first_digit && at + 1 < number.size() && number[at] == ',') {
+    number[at] = '.';
+  }
+  return number;
 }
 
 struct ComplexParts {
@@ -39,12 +61,12 @@ struct ComplexParts {
   std::string_view imag;
 };
 
-/// "(1+2j)", "1-2j", "2j", and old NumPy's "(1+-2j)".
+/// "(1+2j)", "1-2j", "2j", old NumPy's "(1+-2j)", and R's and MATLAB's "1+2i".
 std::optional<ComplexParts> complex_parts(std::string_view text) {
   if (text.starts_with('(') && text.ends_with(')')) {
     text = text.substr(1, text.size() - 2);
   }
-  if (!text.ends_with('j')) {
+  if (!text.ends_with('j') && (!text.ends_with('i') || text.find_first_of("+-", 1) == text.npos)) {
     return std::nullopt;
   }
   text.remove_suffix(1);
@@ -59,9 +81,16 @@ std::optional<ComplexParts> complex_parts(std::string_view text) {
                                                                     : std::nullopt;
 }
 
-/// A date or a time: "2024-01-05", "1/5/24", "12:30", "05.01.2024".
+/// A date or a time: "2024-01-05", "1/5/24", "12:30", "05.01.2024", "5 Jan 2024".
 bool is_date(std::string_view text) {
-  const std::size_t mark = text.find_first_not_of("0123456789");
+  const std::size_t mark = text.find_first_not_of(kDigits);
+  if (mark <= 4 && mark + 3 < text.size() && (text[mark] == ' ' || text[mark] == '-') &&
+      std::string_view("jan.feb.mar.apr.may.jun.jul.aug.sep.oct.nov.dec")
+                  .find(lower_case(text.substr(mark + 1, 3))) %
+              4 ==
+          0) {
+    return true;
+  }
   if (mark == 0 || mark + 1 >= text.size() || mark == std::string_view::npos ||
       !is_decimal_digit(text[mark + 1])) {
     return false;
@@ -88,6 +117,9 @@ bool begins_like_number(std::string_view text) {
   if (start == std::string_view::npos || !is_decimal_digit(text[start]) || is_date(text)) {
     return false;
   }
+  if (text.substr(start).starts_with("0x")) {
+    return true;
+  }
   const auto is_letter = [](char byte) { return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z'; };
   return std::adjacent_find(text.begin() + start, text.end(), [&](char left, char right) {
            return left == '.' ? is_letter(right) : is_letter(left) && is_decimal_digit(right);
@@ -98,7 +130,7 @@ bool begins_like_number(std::string_view text) {
 bool wraps_number(std::string_view text) {
   constexpr std::string_view kOpeners = " =([";
   for (std::size_t at = text.find_first_of(kOpeners); at != std::string_view::npos;) {
-    const std::size_t end = text.find_first_of(" =([]),", at + 1);
+    const std::size_t end = text.find_first_of(" =([]),}", at + 1);
     const std::string_view word = text.substr(at + 1, end - at - 1);
     if ((is_decimal(word) && (text[at] == '=' || !is_written_as_integer(word))) ||
         non_finite_value(word)) {
@@ -151,9 +183,13 @@ CellKind kind_of_cell(std::string_view text) {
   if (non_finite_value(number)) {
     return CellKind::Float;
   }
-  if (number.find(',') != std::string_view::npos && is_decimal_digit(number.back()) &&
-      !number.starts_with(',') && is_decimal(with_decimal_point(number))) {
-    return CellKind::CommaFloat;
+  if (!number.empty() && is_decimal_digit(number.back())) {
+    if (const std::string plain = respelled(text); is_decimal(plain)) {
+      const std::size_t mark = number.find_last_of(".,");
+      return is_written_as_integer(plain)                            ? CellKind::Integer
+             : mark != std::string_view::npos && number[mark] == ',' ? CellKind::CommaFloat
+                                                                     : CellKind::Float;
+    }
   }
   return complex_parts(text) ? CellKind::Complex : kind_of_word(text);
 }
@@ -162,7 +198,7 @@ std::optional<Scalar> integer_in_cell(std::string_view text, CellKind kind) {
   if (kind == CellKind::Bool) {
     return std::int64_t{text.front() == 't' || text.front() == 'T' ? 1 : 0};
   }
-  return exact_integer(without_plus(text));
+  return exact_integer(is_written_as_integer(text) ? text : respelled(text));
 }
 
 std::optional<Complex> value_in_cell(std::string_view text, CellKind kind) {
@@ -170,21 +206,19 @@ std::optional<Complex> value_in_cell(std::string_view text, CellKind kind) {
   std::optional<double> imag = 0;
   if (kind == CellKind::Bool) {
     real = text.front() == 't' || text.front() == 'T' ? 1 : 0;
-  } else if (kind == CellKind::CommaFloat) {
-    real = real_in_cell(with_decimal_point(text));
   } else if (kind == CellKind::Complex) {
     const ComplexParts parts = *complex_parts(text);
     real = real_in_cell(parts.real);
     imag = real_in_cell(parts.imag);
   } else if (is_number(kind)) {
-    real = real_in_cell(text);
+    real = real_in_cell(kind == CellKind::Float && is_real_in_cell(text) ? text : respelled(text));
   }
   return real && imag ? std::optional(Complex{*real, *imag}) : std::nullopt;
 }
 
 bool could_be_thousands(std::string_view text) {
   text = without_plus(text);
-  text.remove_prefix(text.starts_with('-') ? 1 : 0);
+  text.remove_prefix(std::min(text.find_first_not_of("-\u2212"), text.size()));
   const std::size_t mark = text.find_first_of(".,");
   return mark >= 1 && mark <= 3 && text.size() == mark + 4 && text.front() != '0' &&
          is_written_as_integer(text.substr(mark + 1));

@@ -15,7 +15,7 @@ enum class CellKind : std::uint8_t {
   Missing,
   /// Words, names and dates.
   Text,
-  /// Stands for a number but is not one, such as "1,234.5", "12%" or "about 1.5".
+  /// Stands for a number but is not one, such as "1 234", "12%" or "about 1.5".
   NearNumber,
   Bool,
   Integer,
@@ -42,7 +42,7 @@ enum class CellKind : std::uint8_t {
 
 /// Whether the only point or comma could also separate thousands, as in "1,234" but not "0,234".
 [[nodiscard]] bool could_be_thousands(std::string_view text);
-/// Whether a `NearNumber` is digits with separators between them, as in "1,234.5" or "1 234".
+/// Whether a `NearNumber` is digits with separators between them, as in "1,234,567" or "1 234".
 [[nodiscard]] bool has_digit_groups(std::string_view text);
 
 }  // namespace tenspect

@@ -28,6 +28,7 @@ void CellCensus::add(std::int64_t line, const Cell& cell) {
              !non_finite_value(cell.text)) {
     points_.add(line, cell.text);
     has_decimal_point_ = !could_be_thousands(cell.text);
+    has_padded_point_ |= cell.text.ends_with('0');
   }
   widest_ = std::max(widest_, needed);
 }
@@ -35,7 +36,7 @@ void CellCensus::add(std::int64_t line, const Cell& cell) {
 void CellCensus::add_integer(std::int64_t line, const Cell& cell) {
   constexpr std::size_t kDigitsThatAreExact = 15;
   ++integer_count_;
-  if (cell.text.starts_with('-')) {
+  if (!is_decimal_digit(cell.text.front()) && !cell.text.starts_with('+')) {
     negative_.add(line, cell.text);
   }
   if (cell.text.size() <= kDigitsThatAreExact) {
@@ -67,8 +68,7 @@ DType CellCensus::dtype() const {
   return above_int64_.count > 0 ? DType::UInt64 : DType::Int64;
 }
 
-void CellCensus::explain(char separator, std::vector<std::string>& notes) const {
-  explain_marks(separator, notes);
+void CellCensus::explain(std::vector<std::string>& notes) const {
   if (missing_.count > 0) {
     notes.push_back(fmt::format("read {} as NaN, the first on line {}",
                                 count_text(missing_.count, "empty or missing cell"),
@@ -81,7 +81,8 @@ void CellCensus::explain(char separator, std::vector<std::string>& notes) const 
   }
 }
 
-void CellCensus::explain_marks(char separator, std::vector<std::string>& notes) const {
+void CellCensus::explain_marks(char separator, bool has_mixed_column,
+                               std::vector<std::string>& notes) const {
   if (commas_.count > 0 && points_.count > 0) {
     fail(
         "line {} has \"{}\" and line {} has \"{}\", so a comma or a point separates thousands or "
@@ -99,14 +100,17 @@ void CellCensus::explain_marks(char separator, std::vector<std::string>& notes) 
     notes.push_back(fmt::format("read commas as decimal marks, as in \"{}\" on line {}",
                                 excerpt(commas_.text), commas_.line));
   }
-  if (points_.count > 0 && !has_decimal_point_ && separator == ';') {
-    // "%.3f" would give every number its point.
-    if (integer_count_ > 0) {
-      fail(
-          "line {}: the point in \"{}\" could be a decimal mark or separate thousands (add a 0 "
-          "after it to keep it, or save the numbers with no thousands separator)",
-          points_.line, excerpt(points_.text));
-    }
+  if (points_.count == 0 || has_decimal_point_) {
+    return;
+  }
+  // "%.3f" would give every number its point, and "%g" would drop the zeros that end one.
+  if (separator == ';' ? integer_count_ > 0 : has_mixed_column && has_padded_point_) {
+    fail(
+        "line {}: the point in \"{}\" could be a decimal mark or separate thousands (add a 0 "
+        "after it to keep it, or save the numbers with no thousands separator)",
+        points_.line, excerpt(points_.text));
+  }
+  if (separator == ';') {
     notes.push_back(fmt::format(
         "read points as decimal marks, as in \"{}\" on line {}; remove them if they separate "
         "thousands",

@@ -23,13 +23,15 @@ class CellCensus {
   /// Throws `Error` if there are only integers, and no 64-bit type holds them all.
   [[nodiscard]] DType dtype() const;
 
-  /// Appends what a person should know. Throws `Error` if a mark could separate thousands and
-  /// nothing in the table, its separator included, speaks against that.
-  void explain(char separator, std::vector<std::string>& notes) const;
+  /// Appends what a person should know of the points and commas. Throws `Error` if one could
+  /// separate thousands and nothing in the table, its separator included, speaks against that.
+  /// `has_mixed_column`: whether some column has both integers and other numbers.
+  void explain_marks(char separator, bool has_mixed_column, std::vector<std::string>& notes) const;
+  /// Appends what was filled in or rounded.
+  void explain(std::vector<std::string>& notes) const;
 
  private:
   void add_integer(std::int64_t line, const Cell& cell);
-  void explain_marks(char separator, std::vector<std::string>& notes) const;
 
   DType widest_ = DType::Bool;
   std::int64_t integer_count_ = 0;
@@ -45,6 +47,8 @@ class CellCensus {
   /// Whether some point, or some comma, can only be a decimal mark.
   bool has_decimal_point_ = false;
   bool has_decimal_comma_ = false;
+  /// As in "1.200".
+  bool has_padded_point_ = false;
 };
 
 }  // namespace tenspect

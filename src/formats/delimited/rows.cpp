@@ -49,7 +49,7 @@ std::int64_t table_score(std::string_view text, char separator) {
   RowReader reader(text, separator);
   std::int64_t score = 0;
   for (Row row; reader.next(row);) {
-    // Between semicolons "1.234,5" is one number, to be refused as such.
+    // Between semicolons "1 234,5" is one number, to be refused as such.
     const auto is_grouped = [&](const Cell& cell) {
       return separator == ';' && row.cells.size() > 1 && cell.kind == CellKind::NearNumber &&
              has_digit_groups(cell.text);
@@ -98,14 +98,17 @@ bool RowReader::next(Row& row) {
   row.cells.clear();
   skip_padding();
   row.is_comment = is_comment_line(rest_);
-  while (row.is_comment && !is_at_line_end()) {
-    rest_.remove_prefix(1);
+  if (row.is_comment) {
+    skip_line();
   }
   for (bool has_more = !is_at_line_end(); has_more;) {
     if (std::ssize(row.cells) == kRowCellLimit.maximum) {
       require_within(kRowCellLimit, kRowCellLimit.maximum + 1);
     }
     read_cell(row.cells.emplace_back());
+    if (separator_ == kBlanks && rest_.starts_with("# ") && is_number(row.cells.back().kind)) {
+      skip_line();  // A comment, as np.loadtxt reads it.
+    }
     has_more = !is_at_line_end();
     rest_.remove_prefix(has_more && separator_ != kBlanks ? 1 : 0);
   }
@@ -171,6 +174,10 @@ bool RowReader::is_at_line_end() const {
 bool RowReader::ends_cell(char character) const {
   return character == separator_ || character == '\n' || character == '\r' ||
          (character == '\t' && separator_ == kBlanks);
+}
+
+void RowReader::skip_line() {
+  rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
 }
 
 void RowReader::skip_padding() {

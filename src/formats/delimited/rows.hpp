@@ -56,6 +56,7 @@ class RowReader {
   [[nodiscard]] bool skip_quoted_cell(Cell& cell);
   [[nodiscard]] bool is_at_line_end() const;
   [[nodiscard]] bool ends_cell(char character) const;
+  void skip_line();
   void skip_padding();
 
   std::string_view rest_;

@@ -18,13 +18,24 @@ bool is_plain_heading(const Row& row) {
   return row.count_of(is_number) == 0 && row.count_of(is_text) > row.count_of(is_near_number_cell);
 }
 
-/// pandas writes ",0,1,2" above an unnamed index and unnamed columns.
+/// pandas names unnamed columns "0,1,2", or ",0,1,2" beside an index, and writes every float with
+/// its point. "0,1" is too likely to be the first point of a curve.
 bool is_default_pandas_header(const Row& row, RowReader below) {
-  Row next;
-  while (below.next(next) && next.used_cells() == 0) {
+  const bool has_index = row.cells.size() > 1 && row.cells[0].kind == CellKind::Empty;
+  if (!counts_from_zero(row, has_index ? 1 : 0) || (!has_index && row.used_cells() < 3)) {
+    return false;
   }
-  return row.cells.size() > 1 && row.cells[0].kind == CellKind::Empty && counts_from_zero(row, 1) &&
-         next.used_cells() > 0 && next.cells[0].kind != CellKind::Empty;
+  bool has_numbers = false;
+  for (Row next; below.next(next);) {
+    if (has_index && next.used_cells() > 0) {
+      return next.cells[0].kind != CellKind::Empty;
+    }
+    if (next.count_of([](CellKind kind) { return kind == CellKind::Integer; }) > 0) {
+      return false;
+    }
+    has_numbers = has_numbers || next.count_of(is_number) > 0;
+  }
+  return has_numbers;
 }
 
 /// Whether a row that mixes text with what may be values is a title, such as "Run 3" or
@@ -52,7 +63,7 @@ Row model_row(RowReader reader) {
     if (row.count_of(is_number) > 0 && (seen++ == 0 || rank(row) > rank(model))) {
       model = row;
     }
-    if (model.line == row.line && row.count_of(is_text) == 0) {
+    if (model.line == row.line && row.count_of(is_number) == row.cells.size()) {
       break;
     }
   }
@@ -133,7 +144,8 @@ TableStart find_table_start(std::string_view text, std::string_view extension) {
       is_heading = is_above_header || row.cells.size() < width || width == 0 ||
                    has_text_over_numbers(row, model);
     } else if (row.count_of(is_text) == 0) {
-      is_heading = is_default_pandas_header(row, reader);
+      is_heading = (!is_below_header || row.cells[0].kind == CellKind::Empty) &&
+                   is_default_pandas_header(row, reader);
     } else if (!is_below_header || row.line < heading_line) {
       is_heading = is_above_header || is_title_with_numbers(row, width);
     }

@@ -15,6 +15,7 @@ namespace {
 /// The kinds of cell in one column.
 struct ColumnTally {
   std::int64_t numbers = 0;
+  std::int64_t integers = 0;
   std::int64_t near_numbers = 0;
   std::int64_t words = 0;
   std::int64_t missing = 0;
@@ -57,6 +58,7 @@ TableOutline outline_table(RowReader reader) {
       ColumnTally& tally = outline.columns[i];
       if (is_number(kind)) {
         ++tally.numbers;
+        tally.integers += kind == CellKind::Integer ? 1 : 0;
       } else if (kind != CellKind::Empty) {
         ++(kind == CellKind::Text      ? tally.words
            : kind == CellKind::Missing ? tally.missing
@@ -96,7 +98,13 @@ class TableSurveyor {
         survey_.columns.size() > 1) {
       notes.emplace_back("kept column 1 as data, though it counts the rows as an index would");
     }
-    census_.explain(start_.data.separator(), notes);
+    const auto is_mixed = [](const ColumnTally& column) {
+      return column.integers > 0 && column.integers < column.numbers;
+    };
+    census_.explain_marks(start_.data.separator(),
+                          std::any_of(outline_.columns.begin(), outline_.columns.end(), is_mixed),
+                          notes);
+    census_.explain(notes);
     for (std::string& note : notes) {
       index_.add_note(std::move(note));
     }
@@ -152,8 +160,12 @@ class TableSurveyor {
         header_width() + 1 == end_used && first.size() > 1 && start_.header && first[0].is_quoted &&
         start_.header->cells[0].is_quoted &&
         std::any_of(first.begin(), first.end(), [](const Cell& cell) { return !cell.is_quoted; });
-    has_labels_ =
-        first_used == 0 && (is_from_r || (names_all && starts_with_unnamed_column(*start_.header)));
+    // Between blanks, the empty name that pandas gives its index is only an indent.
+    const bool is_printed = header_width() + 1 == end_used && start_.header &&
+                            start_.header->text.starts_with(start_.data.separator()) &&
+                            outline_.counts_rows;
+    has_labels_ = first_used == 0 && (is_from_r || is_printed ||
+                                      (names_all && starts_with_unnamed_column(*start_.header)));
     empty_left_ = has_labels_ || names_first ? 0 : first_used;
     if (has_labels_) {
       skip("skipped column 1 as row labels, because the header gives it no name",
@@ -196,7 +208,23 @@ class TableSurveyor {
                ? "if the commas are decimal marks, add a first line \"sep=;\""
                : "give every row the same number, with nan for a missing value");
     }
+    if (row.line == outline_.last_line && survey_.columns.size() < end_column_) {
+      refuse_totals(row);
+    }
     split_numbers_.add(row);
+  }
+
+  /// With its label in a column of text, a spreadsheet's last row would pass for data.
+  static void refuse_totals(const Row& row) {
+    for (const Cell& cell : row.cells) {
+      const std::string label = lower_case(cell.text.substr(0, cell.text.find(':')));
+      if (label == "total" || label == "totals" || label == "grand total" || label == "sum") {
+        fail(
+            "line {}: \"{}\" could be a row of totals or of values (start the line with # to skip "
+            "it, or change its label)",
+            row.line, excerpt(row.text));
+      }
+    }
   }
 
   void add_empty_row(const Row& row) {
@@ -240,7 +268,7 @@ class TableSurveyor {
     skip_rows(blank_rows_, "empty or comment row", false);
     const auto skip_columns = [&](std::size_t count, std::string_view side, bool may_be_nan) {
       if (count > 0) {
-        skip(fmt::format("skipped {} on the {}{}",
+        skip(fmt::format("skipped {} {}{}",
                          count_text(static_cast<std::int64_t>(count), "empty column"), side,
                          may_be_nan
                              ? ", which may stand for NaN (write nan, or remove the separators)"
@@ -248,10 +276,17 @@ class TableSurveyor {
              numbers_if(may_be_nan));
       }
     };
-    skip_columns(empty_left_, "left", may_be_pandas && !start_.header);
+    skip_columns(empty_left_, "on the left", may_be_pandas && !start_.header);
+    // Between single blanks an empty cell leaves no trace, but for the names above it.
+    const auto blanks_in = [](const Row& row) { return std::ranges::count(row.text, kBlanks); };
+    if (start_.data.separator() == kBlanks && header_width() > end_column_ &&
+        blanks_in(*start_.header) == blanks_in(outline_.first_row)) {
+      skip_columns(header_width() - end_column_, "between the blanks", may_be_pandas);
+    }
     // One more separator ends each row that a loop over printf("%f,") writes.
     const std::size_t right = std::max(outline_.fewest_cells, end_column_) - end_column_;
-    skip_columns(header_width() == end_column_ ? 0 : right, "right", may_be_pandas && right > 1);
+    skip_columns(header_width() == end_column_ ? 0 : right, "on the right",
+                 may_be_pandas && right > 1);
   }
 
   [[noreturn]] void fail_text(const Row& row, std::size_t column) const {
@@ -304,7 +339,7 @@ class TableSurveyor {
     }
   }
 
-  /// pandas names unnamed columns 0, 1, 2, ..., and writes every float with a point.
+  /// For the headers "0", "0,1", ... that `find_table_start` could not tell from values.
   void check_numbered_header() {
     const Row& first = outline_.first_row;
     if (start_.header || outline_.rows < 2 || !counts_from_zero(first, 0)) {

@@ -64,17 +64,37 @@ bool add_top_member(JsonCollector& collector, const JsonNode& member) {
          member.kind == JsonKind::List && read_serving_rows(collector, member.key, member);
 }
 
-/// As `str` gives for a list or an array: "[0.5, 1.5]", "tensor([0.5, nan])".
-bool is_printed_list(std::string_view text) {
-  const std::size_t bracket =
-      text.starts_with("tensor(") || text.starts_with("array(") ? text.find('(') + 1 : 0;
-  if (!text.substr(bracket).starts_with('[')) {
-    return false;
+/// As `str` or `join` gives for numbers: "[1, 2]", "0.5 nan", "(1+2j)", "tensor(0.5, grad_fn=...)".
+bool is_printed_numbers(std::string_view text) {
+  const std::size_t call_end = text.find('(');
+  const std::string_view callee = text.substr(0, call_end);
+  if (call_end != std::string_view::npos && text.ends_with(')') &&
+      (callee == "tensor" || callee == "array" || callee.starts_with("np.float"))) {
+    return true;
   }
-  const std::string_view list = text.substr(bracket, text.rfind(']') - bracket);
-  return list.find_first_not_of("[]0123456789+-.eE, \nnaif") == std::string_view::npos &&
-         list.find_first_of("0123456789n") != std::string_view::npos &&
-         (text.ends_with(']') || text.ends_with(')'));
+  // Bare integers are more often a label, such as "1, 2" or "(1)".
+  bool has_values = false;
+  for (std::size_t at = 0, end = 0; at < text.size(); at = end + 1) {
+    end = std::min(text.find_first_of("[](), \t\n", at), text.size());
+    const std::string_view word = text.substr(at, end - at);
+    const CellKind kind = word == "..." ? CellKind::Empty : kind_of_cell(word);
+    if (kind != CellKind::Empty && kind < CellKind::Integer) {
+      return false;
+    }
+    has_values |= kind > CellKind::Integer || (kind == CellKind::Integer && text.starts_with('['));
+  }
+  return has_values;
+}
+
+/// Under the keys that OpenAI's API, Plotly and others use for an array's bytes.
+bool is_encoded_array(const JsonNode& node) {
+  constexpr std::size_t kLongestWordBytes = 20;  // A word such as "training" is base64 too.
+  constexpr auto kKeys = std::to_array<std::string_view>(
+      {"embedding", "b64", "bdata", "data", "values", "buffer", "__ndarray__", "__numpy__"});
+  return std::find(kKeys.begin(), kKeys.end(), node.key) != kKeys.end() &&
+         node.string.size() % 4 == 0 &&
+         (node.string.size() > kLongestWordBytes || node.string.ends_with('=')) &&
+         decoded_base64(node.string);
 }
 
 }  // namespace
@@ -204,7 +224,12 @@ void JsonWalk::add_text(const std::string& name, const JsonNode& node) {
   constexpr std::size_t kLongestNumberBytes = 32;  // A float64 takes 24, with no digit groups.
   collector_.add_metadata(name, node);
   Field& field = field_of(name);
-  if (node.holds_quoted_numbers() || is_printed_list(node.string)) {
+  if (is_encoded_array(node)) {
+    field.looks_numeric = true;
+    doubt(field, name, "its bytes are in base64, which is not read (save them as a list)");
+    return;
+  }
+  if (node.holds_quoted_numbers() || is_printed_numbers(node.string)) {
     // Ids and versions are usually in quotes.
     const bool is_label = node.kind == JsonKind::String &&
                           (is_written_as_integer(node.string) ||

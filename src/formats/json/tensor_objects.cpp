@@ -144,7 +144,8 @@ bool read_tensor_object(JsonCollector& collector, const std::string& name, const
 bool read_shaped_values(JsonCollector& collector, const std::string& name, const JsonNode& object) {
   const JsonNode* shape = object.find_given({"shape", "dims", "dim"});
   const JsonNode* data =
-      shape == nullptr ? nullptr : object.find_given({"data", "value", "values", "__ndarray__"});
+      shape == nullptr ? nullptr
+                       : object.find_given({"data", "value", "values", "__ndarray__", "__numpy__"});
   if (data == nullptr || !(shape->numbers.starts_with('[') ||
                            (shape->kind == JsonKind::List && shape->holds_quoted_numbers()))) {
     return false;

@@ -201,12 +201,17 @@ TEST_CASE("null that may be NaN is one of the file's numbers", "[json]") {
 }
 
 TEST_CASE("text that stands for numbers is skipped as numbers", "[json]") {
-  for (const char* value : {R"(["1.5", "2"])", R"([["1"], ["2"]])", R"("0.25")", R"("-nan")",
-                            R"("[0.5, 1.5]")", R"x("tensor([0.5, nan])")x"}) {
+  for (const char* value :
+       {R"(["1.5", "2"])", R"([["1"], ["2"]])", R"("0.25")", R"("-nan")", R"("[0.5, 1.5]")",
+        R"x("tensor([0.5, nan])")x", R"x("tensor(nan, grad_fn=<Mean>)")x", R"("0.5 nan")",
+        R"("1.5,2")", R"x("(1+2j)")x"}) {
     INFO(value);
     CHECK(besides_tensors("t.json", std::string(R"({"w": [1], "v": )") + value + "}") ==
           Containing{"v: numbers in quotes"});
   }
+  CHECK(besides_tensors("t.json", R"({"index": 0, "embedding": "AADAfw=="})") ==
+        Containing{"base64"});
+  CHECK(besides_tensors("t.json", R"({"index": 0, "data": "training", "size": "2, 3"})").empty());
   CHECK(besides_tensors("t.json", R"([{"v": 1}, {"v": "n/a"}])") ==
         Containing{"1.v: the text \"n/a\""});
   CHECK(besides_tensors("t.json", R"([{"v": "2"}, {"v": 1}])") ==

@@ -89,7 +89,7 @@ TEST_CASE("a cell that is not a number is named", "[text]") {
   CHECK(table_of("x,2\n3,4\n") == Containing{"line 1, column 1: \"x\" is not a number"});
   CHECK(table_of("1,2\nTotal,3\n") == Containing{"\"Total\" is not a number"});
   CHECK(table_of("12%\n13\n") == Containing{"\"12%\" is not a number"});
-  CHECK(table_of("1.234,5;2\n") == Containing{"no thousands separator"});
+  CHECK(table_of("1 234,5;2\n") == Containing{"no thousands separator"});
   CHECK(table_of("a,b\n") == Containing{"holds no row of numbers"});
 }
 
@@ -190,6 +190,35 @@ TEST_CASE("columns of text are skipped, and hide no numbers", "[text]") {
   CHECK(table_unread("a,b\n1,x\n2,y\n3,4\n") == Containing{"holds text and 1 number"});
   CHECK(table_of("a,b\n1,\"[1, 2]\"\n2,\"[3, 4]\"\n") == Containing{"is not a number"});
   CHECK(table_of("land,2020,2021\nfr,7,5\n") == Containing{"could be a header or values"});
+}
+
+TEST_CASE("a spreadsheet's digit groups are read where they have one meaning", "[text]") {
+  for (const char* text : {"\"-1,234.5\",7\n", "-1.234,5;7\n", "-1\u00a0234,5\t7\n", "-1'234.5;7\n",
+                           "\u22121234.5,7\n"}) {
+    INFO(text);
+    CHECK(table_of(text) == "t float64 [2] -1234.5 7.0");
+  }
+  CHECK(table_of("1'000'000;\u22127\n") == "t int64 [2] 1000000 -7");
+  CHECK(table_of("1,234.5;1,200\n") == Containing{"one decimal mark"});
+  CHECK(table_of("1.234,5;\u22121.200\n") == Containing{"one decimal mark"});
+  CHECK(table_of("12,34.5;7\n") == Containing{"is not a number"});
+  CHECK(table_of("7\t1.200\n8\t9\n") == Containing{"decimal mark or separate thousands"});
+  CHECK(table_of("7\t1.200\n8\t9.500\n") == "t float64 [2, 2] 7.0 1.2 8.0 9.5");
+}
+
+TEST_CASE("what pandas, R and NumPy put around a table is not read as values", "[text]") {
+  for (const char* text :
+       {"0,1,2\n0.5,1.0,2.0\n3.0,4.0,5.0\n", " a b c\n0 0.5 1.0 2.0\n1 3.0 4.0 5.0\n",
+        "0.5 1 2 # 7\n3 4 5\n", "on,a,b,c\n5 Jan 2024,0.5,1,2\n06-Feb-24,3,4,5\n"}) {
+    INFO(text);
+    CHECK(table_of(text) == "t float64 [2, 3] 0.5 1.0 2.0 3.0 4.0 5.0");
+  }
+  CHECK(table_of("a,b,c\n0,1,2\n0.5,1.5,2.5\n") == Containing{"[2, 3]"});
+  CHECK(table_of(",a,b\n0,,\n1,0.5,1.5\n") == "t float64 [2, 2] nan nan 0.5 1.5");
+  CHECK(table_of("1-2i,3+4i\n") == table_of("1-2j,3+4j\n"));
+  CHECK(table_unread("a b c\n 0.5 1.5\n 2.5 3.5\n") == Containing{"may stand for NaN"});
+  CHECK(table_of("who,n\nann,1\nbob,2\nTotal,3\n") == Containing{"row of totals"});
+  CHECK(table_of("a,b\n1,0x1.8p+1\n2,0x1p+0\n") == Containing{"is not a number"});
 }
 
 TEST_CASE("a title that may hold values is skipped as numbers", "[text]") {
