@@ -27,7 +27,7 @@ bool is_comment_line(std::string_view line) {
       word.size() > 2 && word.find_first_not_of('#') == std::string_view::npos && rest.size() > 1 &&
       (rest[0] == ',' || rest[0] == ';' || rest[0] == '\t') &&
       (rest[1] == '-' || (rest[1] >= '0' && rest[1] <= '9'));
-  return !is_clipped && !is_spreadsheet_error(word) && word != "#N/A";
+  return !is_clipped && kind_of_cell(word) != CellKind::Missing;
 }
 
 /// Whether tabs cut `text` into numbers, with no text below the first of them.
@@ -43,13 +43,13 @@ bool is_tab_table(std::string_view text) {
   return has_numbers && text.find('\t') != std::string_view::npos;
 }
 
-/// Numbers count for a separator and text against it, but no row counts less than nothing, so
-/// that a title cannot outvote the data.
+/// Numbers count for a separator and text against it. No row counts less than nothing, and one of
+/// numbers alone counts fourfold, so that a title cannot outvote the data.
 std::int64_t table_score(std::string_view text, char separator) {
   RowReader reader(text, separator);
   std::int64_t score = 0;
   for (Row row; reader.next(row);) {
-    // Between semicolons "1.234,5" is one number, to be refused as such.
+    // Between semicolons "1 234,5" is one number, to be refused as such.
     const auto is_grouped = [&](const Cell& cell) {
       return separator == ';' && row.cells.size() > 1 && cell.kind == CellKind::NearNumber &&
              has_digit_groups(cell.text);
@@ -59,10 +59,15 @@ std::int64_t table_score(std::string_view text, char separator) {
     const auto texts = static_cast<std::int64_t>(row.count_of(is_text)) - grouped;
     // Blanks would find a number in any words between tabs, as in "about 1.5".
     const bool splits_words = separator == kBlanks && row.text.find('\t') != std::string_view::npos;
+    // "ann;1,5" is a name and a number, not the name "ann;1" and a 5.
+    const bool splits_cells = std::any_of(row.cells.begin(), row.cells.end(), [](const Cell& cell) {
+      return is_text(cell.kind) && !cell.is_quoted &&
+             cell.text.find_first_of(";\t|") != std::string_view::npos;
+    });
     if (texts == 0) {
       score += 8 * numbers;
-    } else if (!splits_words) {
-      score += std::max<std::int64_t>(0, 2 * numbers - texts);
+    } else if (numbers > 0 && !splits_words && !splits_cells) {
+      score += std::max<std::int64_t>(separator == kBlanks ? 0 : 1, 2 * numbers - texts);
     }
   }
   return score;
@@ -93,14 +98,17 @@ bool RowReader::next(Row& row) {
   row.cells.clear();
   skip_padding();
   row.is_comment = is_comment_line(rest_);
-  while (row.is_comment && !is_at_line_end()) {
-    rest_.remove_prefix(1);
+  if (row.is_comment) {
+    skip_line();
   }
   for (bool has_more = !is_at_line_end(); has_more;) {
     if (std::ssize(row.cells) == kRowCellLimit.maximum) {
       require_within(kRowCellLimit, kRowCellLimit.maximum + 1);
     }
     read_cell(row.cells.emplace_back());
+    if (separator_ == kBlanks && rest_.starts_with("# ") && is_number(row.cells.back().kind)) {
+      skip_line();  // A comment, as np.loadtxt reads it.
+    }
     has_more = !is_at_line_end();
     rest_.remove_prefix(has_more && separator_ != kBlanks ? 1 : 0);
   }
@@ -166,6 +174,10 @@ bool RowReader::is_at_line_end() const {
 bool RowReader::ends_cell(char character) const {
   return character == separator_ || character == '\n' || character == '\r' ||
          (character == '\t' && separator_ == kBlanks);
+}
+
+void RowReader::skip_line() {
+  rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
 }
 
 void RowReader::skip_padding() {
