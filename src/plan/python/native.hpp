@@ -71,21 +71,10 @@ struct Call {
   [[nodiscard]] std::optional<Value> attribute(Value object, std::string_view attribute) const;
   /// `object.name = value`. The name must outlive the heap, as a literal does.
   void set_attribute(Value object, std::string_view attribute, Value value) const;
-  /// `module.register_buffer(name, value)`.
-  void set_buffer(Value module, std::string_view attribute, Value value) const;
   [[nodiscard]] Value invoke(Value callee, std::vector<Value> positional,
                              std::vector<Keyword> named = {}) const;
   /// What a dotted name such as "torch.nn.Linear" means.
   [[nodiscard]] Value resolve(std::string_view path) const;
-};
-
-/// A subclass of `nn.Module`, which code may subclass in turn. Both functions get the instance as
-/// their first argument. It has `training` before `init` runs; the rest is `set_attribute`'s.
-struct NativeLayer {
-  Native init;
-  Native forward;
-  /// The path of its base class, such as "torch.nn.modules.batchnorm._BatchNorm", for `isinstance`.
-  std::string_view base = "torch.nn.Module";
 };
 
 // The tables of plan/torch define the rest. A path is dotted, with aliases resolved:
@@ -93,7 +82,6 @@ struct NativeLayer {
 // know becomes a `Foreign`, so namespaces and constants such as `torch.channels_last` need no row.
 
 [[nodiscard]] std::optional<Native> find_function(std::string_view path);
-[[nodiscard]] std::optional<NativeLayer> find_layer(std::string_view path);
 /// Such as "torch.float32", "torch.pi" and "numpy.newaxis".
 [[nodiscard]] std::optional<Value> find_constant(std::string_view path, Heap& heap);
 
@@ -104,13 +92,13 @@ struct NativeLayer {
 [[nodiscard]] std::optional<Native> find_tensor_method(std::string_view name, const Graph& graph,
                                                        NodeId tensor);
 /// `tensor.name`, such as `shape`, `T` and `dtype`. It is called with the tensor alone.
-[[nodiscard]] std::optional<Native> find_tensor_attribute(std::string_view name,
-                                                          const Graph& graph, NodeId tensor);
+[[nodiscard]] std::optional<Native> find_tensor_attribute(std::string_view name, const Graph& graph,
+                                                          NodeId tensor);
 /// Whether it is an `np.ndarray` rather than a `torch.Tensor`.
 [[nodiscard]] bool is_numpy_array(const Graph& graph, NodeId tensor);
 
 /// Python source for what is composed of other rows, such as `nn.MultiheadAttention`: the text that
-/// defines `path`'s last name, or empty. It sees `torch`, `nn`, `F`, `np` and `math`. Its ops are
+/// defines `path`'s last name, or empty. It sees what code needs no import for. Its ops are
 /// placed at the line that calls it.
 [[nodiscard]] std::string_view find_definition(std::string_view path);
 

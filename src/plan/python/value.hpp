@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "plan/graph/graph.hpp"
+#include "plan/python/syntax/tree.hpp"
 #include "tenspect/dtype.hpp"
 #include "tenspect/error.hpp"
 
@@ -27,12 +28,18 @@ enum class Kind : std::uint8_t {
 };
 // clang-format on
 
+class Value;
+
 /// What a `Heap` owns.
 struct Object {
   Object() = default;
   Object(const Object&) = delete;
   Object& operator=(const Object&) = delete;
   virtual ~Object() = default;
+
+  /// What the object has turned out to be: an unknown, once unknown code may have changed it, or
+  /// the described tensor, once a free name is used as one.
+  const Value* replacement = nullptr;
 };
 
 /// A Python value: a scalar, or a pointer into the `Heap`. Copies share the object, as in Python.
@@ -82,6 +89,8 @@ class Value {
   }
   /// Null for a scalar.
   [[nodiscard]] Object* object() const { return kind_ >= Kind::Str ? object_ : nullptr; }
+  /// Itself, or its object's `replacement`.
+  [[nodiscard]] Value current() const;
   /// Python's `is`.
   [[nodiscard]] bool is_same(Value other) const;
 
@@ -127,8 +136,6 @@ struct Str : Object {
   std::string text;
 };
 
-struct Class;
-
 /// A tuple or a list.
 struct Sequence : Object {
   std::vector<Value> items;
@@ -136,8 +143,6 @@ struct Sequence : Object {
   bool is_size = false;
   /// The names of a named tuple's items.
   std::vector<std::string_view> fields;
-  /// The subclass that it is an instance of, if any.
-  Class* type = nullptr;
 };
 
 /// Each part is any value; `None` where it was left out.
@@ -151,6 +156,8 @@ struct Range : Object {
   std::int64_t start = 0;
   std::int64_t step = 1;
   std::int64_t count = 0;
+
+  [[nodiscard]] std::int64_t at(std::int64_t index) const;
 };
 
 struct TensorObject : Object {
@@ -169,19 +176,37 @@ struct Foreign : Object {
   std::string path;
 };
 
+struct Module;
+
+/// An expression or a statement of the user's code. Null if none is running.
+struct Location {
+  const Module* module = nullptr;
+  const syntax::Node* node = nullptr;
+  /// It is a tensor's method, attribute or index, whose text leaves out the tensor.
+  bool is_on_tensor = false;
+};
+
 /// A value that the code and the flags do not settle. What depends on it is the same `Unknown`.
 struct Unknown : Object {
   /// Such as "torch.fft.rfft is not in the table of ops".
   std::string cause;
   /// What to supply, if anything would help.
   Hint hint;
-  /// Where it arose. Line 0 if no code was running.
-  std::string_view file;
-  std::uint32_t line = 0;
+  /// Where it arose.
+  Location origin;
   /// `Kind::Int`, `Float`, `Bool`, `Str` or `Tensor` if that much is known, as of `x.item()`.
+  /// `Kind::Instance` for anything that holds no tensor.
   Kind type = Kind::Unknown;
   /// If it stands for a name that the code never binds, or an attribute of one: "self.proj".
   std::string_view free_name;
+  /// Whether a value for a free name would settle it.
+  bool is_missing_name = false;
+  /// Set if it may fall back to the described tensor, and makes that.
+  std::function<Value()> describe;
+
+  [[nodiscard]] bool may_hold_tensor() const {
+    return type == Kind::Unknown || type == Kind::Tensor;
+  }
 };
 
 /// Thrown where a value is needed and is unknown. The operation's result is then that unknown.
@@ -217,6 +242,8 @@ class Heap {
   /// It requires a gradient.
   [[nodiscard]] Value parameter(NodeId node);
   [[nodiscard]] Value foreign(std::string path);
+  /// From now on, `object` stands for `replacement`.
+  void replace(Value object, Value replacement);
   /// A copy of `text` that lives as long as the heap.
   [[nodiscard]] std::string_view keep(std::string text) { return str(std::move(text)).as_str(); }
 
