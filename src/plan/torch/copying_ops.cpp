@@ -1,77 +1,172 @@
-#include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "plan/torch/op_functions.hpp"
+#include "plan/torch/dtype_rules.hpp"
+#include "plan/torch/moves.hpp"
+#include "plan/torch/op_call.hpp"
+#include "plan/torch/stride_rules.hpp"
 
 namespace tenspect::op {
 namespace {
 
-using OrderFunction = AxisOrder (*)(const Layout&);
-
-AxisOrder column_major_order_for(const Layout& layout) { return column_major_order(layout.rank()); }
-
-AxisOrder channels_last_order_for(const Layout& layout) {
-  AxisOrder order = row_major_order(layout.rank());
-  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-  return order;
-}
-
-OrderFunction order_of_format(const std::string& format, std::size_t rank) {
-  if (format == "contiguous_format") {
-    return row_major_order_for;
-  }
-  if (format != "channels_last" && format != "channels_last_3d") {
-    fail(
-        "memory_format must be torch.contiguous_format, torch.channels_last or "
-        "torch.channels_last_3d, not '{}'",
-        excerpt(format));
-  }
-  const std::size_t needed_rank = format == "channels_last" ? 4 : 5;
-  if (rank != needed_rank) {
-    fail("{} needs rank {}, not {}", format, needed_rank, rank);
-  }
-  return channels_last_order_for;
-}
-
-/// NumPy gives a scalar one axis here.
-Moves dense_array(AxisOrder order) {
-  return {order.empty() ? Move{ReshapeMove{{1}}} : Move{DenseMove{std::move(order)}}};
-}
-
-}  // namespace
-
-AxisOrder row_major_order_for(const Layout& layout) { return row_major_order(layout.rank()); }
-
 Moves contiguous(const OpCall& call) {
-  const OrderFunction order_for =
-      order_of_format(call.text("memory_format", "contiguous_format"), call.rank());
-  return {DenseMove{order_for(Layout::contiguous(call.shape()))}};
+  const LayoutFor format = call.has("memory_format") ? requested_format(call, call.rank()) : row_major_like;
+  if (format == torch_preserved && !call.input().layout().is_contiguous()) {
+    fail("contiguous cannot copy under torch.preserve_format");
+  }
+  return {DenseMove{format == channels_last_like ? channels_last_order(call.rank()) : row_major_order(call.rank())}};
 }
-
-Moves as_contiguous_array(const OpCall& call) { return dense_array(row_major_order(call.rank())); }
-
-Moves as_fortran_array(const OpCall& call) { return dense_array(column_major_order(call.rank())); }
 
 Moves clone(const OpCall& call) {
-  const std::string format = call.text("memory_format", "preserve_format");
-  if (format == "preserve_format") {
-    return {CopyMove{torch_preserved_order,
-                     "clone always copies, and keeps the order of the axes in storage."}};
-  }
-  return {CopyMove{order_of_format(format, call.rank()), "clone always copies."}};
+  const LayoutFor format = requested_format(call, call.rank());
+  return {CopyMove{format, format == torch_preserved
+                               ? "clone always copies, and keeps the order of the axes in storage."
+                               : "clone always copies."}};
 }
 
 Moves numpy_copy(const OpCall& call) {
   // `np.copy(x)` keeps the order in storage, and `x.copy()` does not.
-  const std::string order = call.text("order", call.context().form == CallForm::Method ? "C" : "K");
-  if (order != "C" && order != "F" && order != "K") {
-    fail("order '{}' is not planned; use 'C', 'F' or 'K'", excerpt(order));
-  }
-  const OrderFunction fixed = order == "C" ? row_major_order_for : column_major_order_for;
-  return {CopyMove{order == "K" ? numpy_kept_order : fixed, "copy always copies."}};
+  const bool is_row_major = call.home() == Home::Array && !call.has("order");
+  return {CopyMove{is_row_major ? row_major_like : requested_format(call, call.rank()), "copy always copies."}};
 }
 
-Moves alias(const OpCall& /*call*/) { return {}; }
+Value cast_to(const OpCall& call, DType dtype) {
+  return call.emit({requested_format(call, call.rank())(call.input().layout()), dtype, kInputOrder.phrase,
+                    call.graph().values_of(call.self().as_node())});
+}
+
+/// PyTorch's `to`.
+Value converted(const OpCall& call, DType dtype) {
+  if (dtype != call.input().dtype) {
+    return cast_to(call, dtype);
+  }
+  if (call.flag("copy")) {
+    return call.emit(OpKind::Copy, {CopyMove{requested_format(call, call.rank()), "copy=True always copies."}});
+  }
+  if (!call.has("memory_format")) {
+    return call.self();
+  }
+  // It asks only what the input looks like, so gaps and transposes stay.
+  const LayoutFor format = requested_format(call, call.rank());
+  const bool is_kept = format == torch_preserved || looks_channels_last(call.input().layout()) == (format == channels_last_like);
+  return call.emit(OpKind::Copy, is_kept ? Moves{} : Moves{CopyMove{format, "A change of memory format copies."}});
+}
+
+Value to(const OpCall& call) {
+  DType dtype = call.input().dtype;
+  for (const Value target : {call.value("device"), call.value("dtype")}) {
+    if (target.is_tensor()) {
+      dtype = call.node_of(target).dtype;
+    } else if (target.is(Kind::DType) || target.is(Kind::Class) || target.is(Kind::Foreign)) {
+      dtype = dtype_named(call, target);
+    }
+  }
+  return converted(call, dtype);
+}
+
+/// `x.float()` and its kin.
+Value to_named_dtype(const OpCall& call) {
+  const std::string_view name = call.name() == "byte" ? "uint8" : (call.name() == "char" ? "int8" : call.name());
+  return converted(call, dtype_constant(Library::Torch, name).value());
+}
+
+Value to_type(const OpCall& call) {
+  if (!call.value("dtype").is(Kind::DType)) {
+    fail(ErrorKind::Unsupported, "type is planned only with a dtype such as torch.float32");
+  }
+  return converted(call, call.value("dtype").as_dtype());
+}
+
+/// `torch.tensor`, `as_tensor` and `asarray`.
+Value torch_from_data(const OpCall& call) {
+  const auto dtype = call.has("dtype") ? std::optional(dtype_named(call, call.value("dtype"))) : std::nullopt;
+  Value made = call.as_tensor(call.self(), dtype);
+  if (made.is_same(call.self())) {
+    if (dtype && dtype != call.input().dtype) {
+      made = cast_to(call, *dtype);
+    } else if (call.name() == "tensor" || call.flag("copy")) {
+      made = call.emit(OpKind::Copy, {CopyMove{torch_preserved, "A new tensor always copies its data."}});
+    } else {
+      return call.input().library == Library::Torch ? made : call.emit(OpKind::Reshape, {});
+    }
+  }
+  made.as<python::TensorObject>().requires_grad = call.flag("requires_grad");
+  return made;
+}
+
+/// `np.array`, `asarray`, `astype` and their kin.
+Value numpy_from_data(const OpCall& call) {
+  const DType dtype = call.has("dtype") ? dtype_named(call, call.value("dtype")) : call.input().dtype;
+  if (dtype != call.input().dtype) {
+    return cast_to(call, dtype);
+  }
+  // An array that was made of a list just now needs no copy.
+  if (call.flag("copy") && call.python().arguments.front().is_tensor()) {
+    return call.emit(OpKind::Copy, {CopyMove{requested_format(call, call.rank()), "It copies unless copy=False."}});
+  }
+  const char order = order_letter(call, 'K');
+  const Layout& layout = call.input().layout();
+  if (order == 'A' && call.name() == "astype" && !layout.is_contiguous() && !is_column_major(layout)) {
+    return call.emit(OpKind::Contiguous, {DenseMove{row_major_order(call.rank())}});
+  }
+  if (order != 'C' && order != 'F') {
+    return call.input().library == Library::NumPy ? call.self() : call.emit(OpKind::Reshape, {});
+  }
+  const AxisOrder axes = order == 'C' ? row_major_order(call.rank()) : column_major_order(call.rank());
+  if (call.has("copy") && !call.flag("copy") && call.name() != "astype" && !layout.permuted(axes).is_contiguous()) {
+    fail("copy=False allows no copy, and order '{}' needs one", order);
+  }
+  return call.emit(OpKind::Contiguous, {DenseMove{axes}});
+}
+
+Value detach(const OpCall& call) {
+  const Value detached = call.emit(OpKind::Reshape, {});
+  detached.as<python::TensorObject>().requires_grad = false;
+  return detached;
+}
+
+Value set_requires_grad(const OpCall& call) {
+  call.self().as<python::TensorObject>().requires_grad = call.flag("requires_grad");
+  // A parameter's values are there to be replaced.
+  call.graph().forget_values(call.self().as_node());
+  return call.self();
+}
+
+constexpr std::string_view kCastPhrase =
+    "is its input, or a cast that keeps its order of axes, or a copy in the format asked for";
+
+// clang-format off
+constexpr auto kCopyingOps = std::to_array<Op>({
+  {"x: contiguous", "input * memory_format?", LayoutRule{OpKind::Contiguous, contiguous}},
+  {"torch,x: clone", "input * memory_format?", LayoutRule{OpKind::Copy, clone}},
+  {"np,a: copy", "input order? subok?", LayoutRule{OpKind::Copy, numpy_copy}},
+  {"np: ascontiguousarray asfortranarray", "input dtype?", Shorthand{
+   "np.asarray(input if input.ndim else input[None], dtype, 'F' if 'fortran' in name else 'C')"}},
+  {"x: to", "input device|other? dtype? non_blocking? copy? * memory_format?", Procedure{to, kCastPhrase}},
+  {"x: type_as", "input device|other", Procedure{to, kCastPhrase}},
+  {"x: type", "input dtype? non_blocking?", Procedure{to_type, kCastPhrase}},
+  {"x: cpu", "input * memory_format?", Procedure{to, kCastPhrase}},
+  {"x: float double half bfloat16 long int short char byte bool cfloat cdouble", "input * memory_format?",
+   Procedure{to_named_dtype, kCastPhrase}},
+  {"torch: tensor", "data OPTIONS", Procedure{torch_from_data, "is row-major, or a copy that keeps its order of axes"}},
+  {"torch: as_tensor asarray from_numpy", "data|obj dtype? device? * copy? requires_grad?",
+   Procedure{torch_from_data, kCastPhrase}},
+  {"np: array", "input|object dtype? * copy=True order? subok?", Procedure{numpy_from_data, kCastPhrase}},
+  {"np: asarray asanyarray", "input dtype? order? * copy?", Procedure{numpy_from_data, kCastPhrase}},
+  {"np,a: astype", "input dtype order? casting? subok? copy=True", Procedure{numpy_from_data, kCastPhrase}},
+  {"x: numpy", "input * force?", Shorthand{"np.asarray(input)"}},
+  {"torch,x,x_: detach x.: data", "input", Procedure{detach, "is a view"}},
+  {"x_: requires_grad", "input requires_grad=True", Procedure{set_requires_grad, "is its input"}},
+  {"torch,x: conj resolve_conj positive x: cuda", "input device? non_blocking?", Shorthand{"input"}},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Op> copying_ops() { return kCopyingOps; }
 
 }  // namespace tenspect::op

@@ -7,67 +7,118 @@
 #include <string_view>
 #include <vector>
 
-#include "plan/python/value.hpp"
+#include "plan/python/native.hpp"
+#include "plan/torch/arguments.hpp"
 #include "plan/torch/op_table.hpp"
-#include "tenspect/dtype.hpp"
 
-namespace tenspect {
+namespace tenspect::op {
 
-struct Argument {
-  /// Empty for one given by position.
-  std::string keyword;
-  Value value;
-};
-
-enum class CallForm : std::uint8_t { Method, Function };
-
-/// What an op acts on, and how it was called.
-struct OpContext {
-  Shape shape;
+/// A tensor that an op computes.
+struct Computed {
+  Layout layout;
   DType dtype = DType::Float32;
-  /// Never `Any`.
-  Dialect dialect = Dialect::Torch;
-  CallForm form = CallForm::Method;
+  std::string_view stride_rule;
+  std::optional<Values> values;
+  /// As `Node::axis`.
+  std::size_t axis = 0;
+  /// Of its storage; 0 if that ends where `layout` does.
+  std::int64_t storage_elements = 0;
 };
 
-/// An op's arguments, matched to its parameters. None counts as not given.
-/// Whatever asks for an argument that is missing, or of another kind, throws `Error`.
+enum class Writing : std::uint8_t { NewTensor, InPlace };
+
+/// One call of an op: its arguments by name, and the means to add its results to the graph.
+/// Whatever asks for an argument of another kind throws `Error`, or `Undecided` if it is unknown.
 class OpCall {
  public:
-  OpCall(const Op& op, OpContext context, std::vector<Argument> arguments);
+  OpCall(python::Call& call, const Spelling& spelling, std::vector<Argument> arguments,
+         Writing writing);
 
-  [[nodiscard]] const OpContext& context() const { return context_; }
-  [[nodiscard]] const Shape& shape() const { return context_.shape; }
-  [[nodiscard]] std::size_t rank() const { return context_.shape.size(); }
-  [[nodiscard]] bool is_numpy() const { return context_.dialect == Dialect::NumPy; }
+  [[nodiscard]] python::Call& python() const { return call_; }
+  [[nodiscard]] python::Heap& heap() const { return call_.heap; }
+  [[nodiscard]] Graph& graph() const { return call_.graph; }
+  [[nodiscard]] std::string_view name() const { return spelling_.name; }
+  [[nodiscard]] Home home() const { return spelling_.home; }
+  [[nodiscard]] bool is_numpy() const { return library_ == Library::NumPy; }
+  [[nodiscard]] bool is_in_place() const { return writing_ == Writing::InPlace; }
 
-  [[nodiscard]] bool has(std::string_view parameter) const;
-  [[nodiscard]] const Value& value(std::string_view parameter) const;
-  [[nodiscard]] std::int64_t integer(std::string_view parameter,
-                                     std::optional<std::int64_t> fallback = {}) const;
+  [[nodiscard]] const std::vector<Argument>& arguments() const { return arguments_; }
+  /// `None` also if the row has no such parameter.
+  [[nodiscard]] Value value(std::string_view parameter) const;
+  [[nodiscard]] bool has(std::string_view parameter) const { return !value(parameter).is_none(); }
+  [[nodiscard]] bool flag(std::string_view parameter) const { return value(parameter).as_bool(); }
+  [[nodiscard]] std::int64_t integer(std::string_view parameter) const;
+  [[nodiscard]] double real(std::string_view parameter) const;
+  /// An integer counts as a list of one.
   [[nodiscard]] std::vector<std::int64_t> integers(std::string_view parameter) const;
-  [[nodiscard]] std::string text(std::string_view parameter,
-                                 std::optional<std::string> fallback = {}) const;
-  [[nodiscard]] std::size_t axis(std::string_view parameter,
-                                 std::optional<std::int64_t> fallback = {}) const;
+  /// As `integers`, where PyTorch takes no lone integer.
+  [[nodiscard]] std::vector<std::int64_t> list(std::string_view parameter) const;
+  /// `count` integers, or one that stands for them all.
+  [[nodiscard]] std::vector<std::int64_t> each(std::string_view parameter, std::size_t count) const;
+  /// A string, or the last word of a constant such as `torch.channels_last`.
+  [[nodiscard]] std::string_view word(std::string_view parameter) const;
+  [[nodiscard]] std::size_t axis(std::string_view parameter) const;
   /// Distinct axes of a tensor of `rank`.
-  [[nodiscard]] std::vector<std::size_t> axes(std::string_view parameter, std::size_t rank) const;
-  /// What "**" took.
-  [[nodiscard]] const NamedValues& other_keywords() const { return other_keywords_; }
+  [[nodiscard]] AxisOrder axes(std::string_view parameter, std::size_t rank) const;
+  [[nodiscard]] const Node& tensor(std::string_view parameter) const;
+  /// A tuple or list of at least one.
+  [[nodiscard]] std::vector<Value> tensors(std::string_view parameter) const;
 
-  /// `rank()`, but 1 for a PyTorch scalar, whose axes 0 and -1 some ops accept.
+  /// The first parameter.
+  [[nodiscard]] Value self() const { return arguments_.front().value; }
+  [[nodiscard]] const Node& input() const { return node_of(self()); }
+  [[nodiscard]] const Shape& shape() const { return input().shape(); }
+  [[nodiscard]] std::size_t rank() const { return shape().size(); }
+  /// `rank()`, but 1 for a PyTorch scalar, whose axes 0 and -1 most ops accept.
   [[nodiscard]] std::size_t lenient_rank() const;
 
- private:
-  void bind_positions(const Op& op, std::vector<Value> values);
-  void bind_keyword(const Op& op, Argument argument);
+  [[nodiscard]] const Node& node_of(Value tensor) const { return graph()[tensor.as_node()]; }
+  /// An int, or a tensor that holds one.
+  [[nodiscard]] std::int64_t integer_of(Value number) const;
+  /// Throws `Undecided` unless they are known.
+  [[nodiscard]] Values values_of(Value tensor) const;
+  /// The tensors among the arguments, also inside tuples and lists.
+  [[nodiscard]] std::vector<Value> all_tensors() const;
+  /// Whether autograd records this call.
+  [[nodiscard]] bool tracks_gradient() const;
+  /// Nested lists or a number as a new tensor; a tensor as it is.
+  [[nodiscard]] Value as_tensor(Value data, std::optional<DType> dtype = {}) const;
 
-  OpContext context_;
-  NamedValues values_;
-  NamedValues other_keywords_;
+  /// Adds the result. In place, it is written into the first argument.
+  [[nodiscard]] Value emit(const Computed& result) const;
+  [[nodiscard]] Value emit(const ComputeRule& rule) const;
+  /// Adds a layout op on the first argument. `suffix` follows the call's text, as "[1]" does.
+  [[nodiscard]] Value emit(OpKind kind, Moves moves, std::string_view suffix = {}) const;
+  /// Calls another op, such as "torch.cat".
+  [[nodiscard]] Value apply(std::string_view path, std::vector<Value> positional,
+                            std::vector<python::Keyword> keywords = {}) const;
+
+ private:
+  [[nodiscard]] Node new_node() const;
+  [[nodiscard]] Value write_into(Value target, const Computed& result) const;
+
+  python::Call& call_;
+  const Spelling& spelling_;
+  std::vector<Argument> arguments_;
+  Writing writing_;
+  Library library_;
 };
 
-/// How many arguments `op` takes by position, the tensor aside; empty if any number.
-[[nodiscard]] std::optional<std::size_t> most_positions_of(const Op& op);
+[[nodiscard]] inline bool requires_grad(Value tensor) {
+  return tensor.is_tensor() && tensor.as<python::TensorObject>().requires_grad;
+}
 
-}  // namespace tenspect
+/// Calls `visit` on each item of nested tuples and lists, or on `value` if it is neither.
+template <class Visit>
+void for_each_leaf(Value value, const Visit& visit, std::int64_t depth = 0) {
+  if (!value.is_sequence()) {
+    visit(value);
+    return;
+  }
+  require_within(kRankLimit, depth);
+  for (const Value item : value.items()) {
+    for_each_leaf(item, visit, depth + 1);
+  }
+}
+
+}  // namespace tenspect::op

@@ -1,9 +1,13 @@
 #include <algorithm>
-#include <cctype>
+#include <array>
+#include <cstdint>
+#include <utility>
+#include <vector>
 
 #include "base/fail.hpp"
 #include "layout/shape.hpp"
-#include "plan/torch/op_functions.hpp"
+#include "plan/torch/moves.hpp"
+#include "plan/torch/op_call.hpp"
 
 namespace tenspect::op {
 namespace {
@@ -16,7 +20,7 @@ Moves swapping(const OpCall& call, std::int64_t first, std::int64_t second) {
 }
 
 Moves permuting_all(const OpCall& call, std::string_view parameter, std::string_view advice) {
-  const std::size_t count = call.integers(parameter).size();
+  const std::size_t count = call.list(parameter).size();
   if (count != call.rank()) {
     fail("a permutation names all {} axes, and this names {}{}", call.rank(), count,
          count == 2 ? advice : "");
@@ -24,42 +28,21 @@ Moves permuting_all(const OpCall& call, std::string_view parameter, std::string_
   return {permuting(call.axes(parameter, call.rank()))};
 }
 
-/// One label for each axis. Those under the ellipsis get 1, 2, ..., which sort before letters.
-std::string einsum_labels(std::string side, std::size_t hidden_axes) {
-  std::string hidden;
-  for (std::size_t axis = 1; axis <= hidden_axes; ++axis) {
-    hidden += static_cast<char>(axis);
-  }
-  const std::size_t ellipsis = side.find("...");
-  if (ellipsis != std::string::npos) {
-    side.erase(ellipsis, 3);
-  }
-  if (!std::all_of(side.begin(), side.end(),
-                   [](unsigned char label) { return std::isalpha(label); })) {
-    fail("an equation that only permutes has one operand, of letters and at most one '...'");
-  }
-  return ellipsis == std::string::npos ? side : side.insert(ellipsis, hidden);
-}
-
-}  // namespace
-
-ViewMove permuting(AxisOrder axes) {
-  return {[axes = std::move(axes)](const Layout& layout) { return layout.permuted(axes); }};
-}
+Moves reverse_axes(const OpCall& call) { return {permuting(column_major_order(call.rank()))}; }
 
 Moves permute(const OpCall& call) {
   return permuting_all(call, "dims", "; transpose or swapaxes swaps two");
 }
 
 Moves torch_transpose(const OpCall& call) {
-  std::vector<std::int64_t> axes = call.has("axes") ? call.integers("axes") : Shape{};
+  std::vector<std::int64_t> axes = call.integers("axes");
   for (const std::string_view keyword : {"dim0", "dim1"}) {
     if (call.has(keyword)) {
       axes.push_back(call.integer(keyword));
     }
   }
   if (axes.size() != 2) {
-    fail("PyTorch's transpose swaps 2 axes, not {}; use permute, or --rules numpy", axes.size());
+    fail(ErrorKind::BadInput, Hint{"for NumPy's, add {}", {{"rules", "numpy"}}}, "PyTorch's transpose swaps 2 axes, not {}; use permute", axes.size());
   }
   return swapping(call, axes[0], axes[1]);
 }
@@ -72,10 +55,13 @@ Moves numpy_transpose(const OpCall& call) {
 }
 
 Moves swap_axes(const OpCall& call) {
-  return swapping(call, call.integer("dim0"), call.integer("dim1"));
+  return swapping(call, call.integer_of(call.arguments()[1].value), call.integer_of(call.arguments()[2].value));
 }
 
 Moves move_axes(const OpCall& call) {
+  if (!call.is_numpy() && call.value("source").is_sequence() != call.value("destination").is_sequence()) {
+    fail("source and destination must both be axes, or both be tuples");
+  }
   const AxisOrder sources = call.axes("source", call.lenient_rank());
   const AxisOrder destinations = call.axes("destination", call.lenient_rank());
   if (sources.size() != destinations.size()) {
@@ -98,8 +84,6 @@ Moves move_axes(const OpCall& call) {
   return {permuting(std::move(axes))};
 }
 
-Moves reverse_axes(const OpCall& call) { return {permuting(column_major_order(call.rank()))}; }
-
 Moves swap_last_axes(const OpCall& call) {
   if (call.lenient_rank() < 2 && call.lenient_rank() == call.rank()) {
     fail("it swaps the last two axes, and the rank is {}", call.rank());
@@ -114,32 +98,40 @@ Moves transpose_matrix(const OpCall& call) {
   return reverse_axes(call);
 }
 
-Moves einsum(const OpCall& call) {
-  std::string equation = call.text("equation");
-  std::erase(equation, ' ');
-  const std::size_t arrow = equation.find("->");
-  const std::string left = equation.substr(0, arrow);
-  const std::size_t letters = einsum_labels(left, 0).size();
-  const std::size_t hidden_axes = call.rank() - std::min(letters, call.rank());
-  const std::string from = einsum_labels(left, hidden_axes);
-  if (from.size() != call.rank()) {
-    fail("the equation names {} axes, and the rank is {}", letters, call.rank());
+
+Moves conjugate_transpose(const OpCall& call) {
+  if (call.rank() != 0 && call.rank() != 2) {
+    fail("it needs rank 2, not {}; use mH", call.rank());
   }
-  std::string sorted = from;
-  std::sort(sorted.begin(), sorted.end());
-  if (const auto twice = std::adjacent_find(sorted.begin(), sorted.end()); twice != sorted.end()) {
-    fail("'{}' is named twice, so this does more than permute; use diagonal", *twice);
-  }
-  const std::string to =
-      arrow == std::string::npos ? sorted : einsum_labels(equation.substr(arrow + 2), hidden_axes);
-  if (!std::is_permutation(to.begin(), to.end(), from.begin(), from.end())) {
-    fail("the two sides differ in their axes, so this does more than permute");
-  }
-  AxisOrder axes;
-  for (const char label : to) {
-    axes.push_back(from.find(label));
-  }
-  return {permuting(std::move(axes))};
+  return reverse_axes(call);
 }
+
+constexpr OpKind kReorder = OpKind::Reorder;
+
+// clang-format off
+constexpr auto kReorderingOps = std::to_array<Op>({
+  {"torch,x: permute", "input *dims", LayoutRule{kReorder, permute}},
+  {"torch,x,x_: transpose", "input ...axes dim0? dim1?", LayoutRule{kReorder, torch_transpose}},
+  {"np,a: transpose np: permute_dims", "input *axes?", LayoutRule{kReorder, numpy_transpose}},
+  {"torch,x,x_: swapdims", "input dim0 dim1", LayoutRule{kReorder, swap_axes}},
+  {"torch,x,x_: swapaxes", "input axis0 axis1", LayoutRule{kReorder, swap_axes}},
+  {"np,a: swapaxes", "input axis1 axis2", LayoutRule{kReorder, swap_axes}},
+  {"torch,x: movedim torch,x,np: moveaxis", "input source destination", LayoutRule{kReorder, move_axes}},
+  {"x.,a.: T", "input", LayoutRule{kReorder, reverse_axes}},
+  {"x.: H", "input", LayoutRule{kReorder, conjugate_transpose}},
+  {"x.,a.: mT x.: mH torch,x: adjoint np: matrix_transpose linalg.matrix_transpose", "input",
+   LayoutRule{kReorder, swap_last_axes}},
+  {"torch,x,x_: t", "input", LayoutRule{kReorder, transpose_matrix}},
+  {"np: rollaxis", "input dim start=0", Shorthand{R"(
+if not -input.ndim <= start <= input.ndim:
+  raise ValueError(f'start {start} is out of range for rank {input.ndim}')
+start += input.ndim if start < 0 else 0
+return np.moveaxis(input, dim, start - 1 if dim % input.ndim < start else start))"}},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Op> reordering_ops() { return kReorderingOps; }
 
 }  // namespace tenspect::op

@@ -1,10 +1,17 @@
 #include <algorithm>
+#include <array>
+#include <cstdint>
+#include <functional>
 #include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
 
 #include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "layout/shape.hpp"
-#include "plan/torch/op_functions.hpp"
+#include "plan/torch/moves.hpp"
+#include "plan/torch/op_call.hpp"
 
 namespace tenspect::op {
 namespace {
@@ -12,7 +19,7 @@ namespace {
 Moves indexing_axis(std::size_t axis, IndexItem item) {
   std::vector<IndexItem> items(axis, IndexRange{});
   items.push_back(item);
-  return subscript(std::move(items), Dialect::NumPy);
+  return {indexing(std::move(items))};
 }
 
 /// Part `i` runs from `edge(i)` up to `edge(i + 1)`, and the last one to the axis's end.
@@ -41,17 +48,11 @@ std::int64_t positive_count(const OpCall& call, std::string_view parameter) {
   return count;
 }
 
-}  // namespace
 
-Moves subscript(std::vector<IndexItem> items, Dialect dialect) {
-  for (const IndexItem& item : items) {
-    const auto* range = std::get_if<IndexRange>(&item);
-    if (range != nullptr && range->step.value_or(1) < 0 && dialect != Dialect::NumPy) {
-      fail("PyTorch refuses a negative step; use flip, which copies, or --rules numpy");
-    }
-  }
-  return {ViewMove{
-      [items = std::move(items)](const Layout& layout) { return apply_index(layout, items); }}};
+/// Whether the argument lists sizes or indices, rather than being one number.
+bool is_listed(const OpCall& call, std::string_view parameter) {
+  const Value given = call.value(parameter);
+  return given.is_sequence() || (given.is_tensor() && !call.node_of(given).shape().empty());
 }
 
 Moves narrow(const OpCall& call) {
@@ -70,10 +71,10 @@ Moves narrow(const OpCall& call) {
 Moves select(const OpCall& call) { return indexing_axis(call.axis("dim"), call.integer("index")); }
 
 Parts torch_split(const OpCall& call) {
-  const std::size_t axis = call.axis("dim", 0);
+  const std::size_t axis = call.axis("dim");
   const std::int64_t extent = call.shape()[axis];
-  if (!call.value("split_size").is<Sequence>()) {
-    const std::int64_t size = extent == 0 ? 1 : positive_count(call, "split_size");
+  if (!is_listed(call, "split_size")) {
+    const std::int64_t size = extent == 0 && call.integer("split_size") == 0 ? 1 : positive_count(call, "split_size");
     return parts_of_size(axis, std::max<std::int64_t>(divide_rounding_up(extent, size), 1), size);
   }
   const Shape sizes = call.integers("split_size");
@@ -86,21 +87,9 @@ Parts torch_split(const OpCall& call) {
   return parts_starting_at(axis, std::move(ends));
 }
 
-Parts numpy_split(const OpCall& call) {
-  Parts parts = array_split(call);
-  const std::size_t axis = call.axis("dim", 0);
-  if (!call.value("indices_or_sections").is<Sequence>() && call.shape()[axis] % parts.count != 0) {
-    fail(
-        "axis {} has {}, which gives no {} equal parts; NumPy's split counts parts, and "
-        "array_split allows unequal ones",
-        axis, call.shape()[axis], parts.count);
-  }
-  return parts;
-}
-
 Parts array_split(const OpCall& call) {
-  const std::size_t axis = call.axis("dim", 0);
-  if (call.value("indices_or_sections").is<Sequence>()) {
+  const std::size_t axis = call.axis("dim");
+  if (is_listed(call, "indices_or_sections")) {
     return parts_starting_at(axis, call.integers("indices_or_sections"));
   }
   const std::int64_t count = positive_count(call, "indices_or_sections");
@@ -109,8 +98,20 @@ Parts array_split(const OpCall& call) {
   });
 }
 
+Parts numpy_split(const OpCall& call) {
+  Parts parts = array_split(call);
+  const std::size_t axis = call.axis("dim");
+  if (!is_listed(call, "indices_or_sections") && call.shape()[axis] % parts.count != 0) {
+    fail(
+        "axis {} has {}, which gives no {} equal parts; NumPy's split counts parts, and "
+        "array_split allows unequal ones",
+        axis, call.shape()[axis], parts.count);
+  }
+  return parts;
+}
+
 Parts chunk(const OpCall& call) {
-  const std::size_t axis = call.axis("dim", 0);
+  const std::size_t axis = call.axis("dim");
   const std::int64_t extent = call.shape()[axis];
   const std::int64_t wanted = positive_count(call, "chunks");
   const std::int64_t size = divide_rounding_up(extent, wanted);
@@ -119,8 +120,35 @@ Parts chunk(const OpCall& call) {
 }
 
 Parts unbind(const OpCall& call) {
-  const std::size_t axis = call.axis("dim", 0);
+  const std::size_t axis = call.axis("dim");
   return {call.shape()[axis], [axis](std::int64_t index) { return indexing_axis(axis, index); }};
 }
+
+// clang-format off
+constexpr auto kSlicingOps = std::to_array<Op>({
+  {"torch,x: narrow", "input dim start length", LayoutRule{OpKind::Slice, narrow}},
+  {"torch,x: select", "input dim index", LayoutRule{OpKind::Slice, select}},
+  {"torch,x: split", "input|tensor split_size|split_size_or_sections dim=0", PartsRule{torch_split}},
+  {"torch,x: split_with_sizes", "input split_size|split_sizes dim=0", PartsRule{torch_split}},
+  {"np: split", "input indices_or_sections dim=0", PartsRule{numpy_split}},
+  {"torch,x: tensor_split np: array_split",
+   "input indices_or_sections|sections|indices|tensor_indices_or_sections dim=0", PartsRule{array_split}},
+  {"torch,x: chunk", "input chunks dim=0", PartsRule{chunk}},
+  {"torch,x: unbind", "input dim=0", PartsRule{unbind}},
+  {"np: unstack", "input * dim=0", PartsRule{unbind}},
+  {"torch,x,np: hsplit vsplit dsplit", "input indices_or_sections|sections|indices", Shorthand{R"(
+least = {'hsplit': 1, 'vsplit': 2, 'dsplit': 3}[name]
+if input.ndim < least:
+  raise ValueError(f'{name} needs rank {least} or more, not {input.ndim}')
+dim = {'hsplit': min(1, input.ndim - 1), 'vsplit': 0, 'dsplit': 2}[name]
+if isinstance(indices_or_sections, int) and input.shape[dim] % indices_or_sections:
+  raise ValueError(f'axis {dim} of {list(input.shape)} has no {indices_or_sections} equal parts')
+return (np.split if library is np else torch.tensor_split)(input, indices_or_sections, dim))"}},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Op> slicing_ops() { return kSlicingOps; }
 
 }  // namespace tenspect::op

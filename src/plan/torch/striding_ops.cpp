@@ -1,10 +1,19 @@
 #include <algorithm>
+#include <array>
+#include <cstdint>
+#include <numeric>
+#include <utility>
+#include <vector>
 
 #include "base/checked.hpp"
 #include "base/fail.hpp"
+#include "plan/torch/dtype_rules.hpp"
 #include "layout/byte_strides.hpp"
+#include "layout/dtype_table.hpp"
 #include "layout/shape.hpp"
-#include "plan/torch/op_functions.hpp"
+#include "plan/torch/moves.hpp"
+#include "plan/torch/op_call.hpp"
+#include "plan/torch/stride_rules.hpp"
 
 namespace tenspect::op {
 namespace {
@@ -32,10 +41,8 @@ Moves restriding(RestrideMove move) {
   return {std::move(move)};
 }
 
-}  // namespace
-
 Moves expand(const OpCall& call) {
-  Shape to = call.integers("size");
+  Shape to = call.has("other") ? call.tensor("other").shape() : call.list("size");
   if (to.size() < call.rank()) {
     fail("it gives {} extents, fewer than the rank, {}", to.size(), call.rank());
   }
@@ -52,21 +59,16 @@ Moves expand(const OpCall& call) {
            extent, to[axis]);
     }
   }
-  return {ViewMove{[to](Layout layout) {
-    while (layout.rank() < to.size()) {
-      layout = layout.unsqueezed(0);
-    }
-    Strides strides = layout.strides();
-    for (std::size_t axis = 0; axis < to.size(); ++axis) {
-      strides[axis] = to[axis] == layout.shape()[axis] ? strides[axis] : 0;
-    }
-    return Layout(to, std::move(strides), layout.offset());
-  }}};
+  return {expanding(std::move(to))};
 }
 
 Moves flip(const OpCall& call) {
-  AxisOrder axes = call.is_numpy() && !call.has("dims") ? row_major_order(call.rank())
-                                                        : call.axes("dims", call.lenient_rank());
+  const std::string_view parameter = call.is_numpy() ? "dim" : "dims";
+  const bool flips_all = call.is_numpy() && !call.has(parameter);
+  AxisOrder axes = row_major_order(call.rank());
+  if (!flips_all) {
+    axes = call.list(parameter).empty() ? AxisOrder{} : call.axes(parameter, call.lenient_rank());
+  }
   if (call.rank() == 0) {
     axes.clear();
   }
@@ -78,47 +80,24 @@ Moves flip(const OpCall& call) {
     return layout;
   }}};
   if (!call.is_numpy()) {
-    moves.emplace_back(CopyMove{torch_preserved_order,
+    moves.emplace_back(CopyMove{torch_preserved,
                                 "PyTorch's flip always copies, since PyTorch has no negative "
                                 "strides. NumPy's is a view."});
   }
   return moves;
 }
 
+
 Moves diagonal(const OpCall& call) {
-  const std::size_t rows = call.axis("dim1", 0);
-  const std::size_t columns = call.axis("dim2", 1);
+  const std::size_t rows = call.axis(call.is_numpy() ? "axis1" : "dim1");
+  const std::size_t columns = call.axis(call.is_numpy() ? "axis2" : "dim2");
   if (rows == columns) {
     fail("a diagonal needs two axes, and both are axis {}", rows);
   }
-  const std::int64_t offset =
-      std::clamp(call.integer("offset", 0), -call.shape()[rows], call.shape()[columns]);
-  const std::int64_t first_row = std::max<std::int64_t>(-offset, 0);
-  const std::int64_t first_column = std::max<std::int64_t>(offset, 0);
-  const std::int64_t length =
-      std::min(call.shape()[rows] - first_row, call.shape()[columns] - first_column);
-  return {ViewMove{[=](const Layout& layout) {
-    const Layout square =
-        length == 0 ? layout
-                    : layout.sliced(rows, first_row, length).sliced(columns, first_column, length);
-    Shape shape;
-    Strides strides;
-    for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
-      if (axis != rows && axis != columns) {
-        shape.push_back(layout.shape()[axis]);
-        strides.push_back(layout.strides()[axis]);
-      }
-    }
-    shape.push_back(length);
-    strides.push_back(checked_add(layout.strides()[rows], layout.strides()[columns]));
-    return Layout(std::move(shape), std::move(strides), square.offset());
-  }}};
+  return {taking_diagonal(rows, columns, call.integer("offset"))};
 }
 
 Moves unfold(const OpCall& call) {
-  if (call.context().form == CallForm::Function) {
-    fail("this is im2col, which always copies; only the method x.unfold(...) is a view");
-  }
   const std::int64_t step = call.integer("step");
   if (step < 1) {
     fail("the step must be 1 or more, not {}", step);
@@ -133,22 +112,28 @@ Moves unfold(const OpCall& call) {
   }}};
 }
 
+
 Moves sliding_windows(const OpCall& call) {
   const Shape sizes = call.integers("window_shape");
-  const AxisOrder axes =
-      call.has("axis") ? call.axes("axis", call.rank()) : row_major_order(call.rank());
+  // An axis may be named twice, and is then shortened twice.
+  std::vector<std::int64_t> axes(call.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  axes = call.has("dim") ? call.integers("dim") : axes;
   if (sizes.size() != axes.size()) {
     fail("it has {} window extents for {} axes", sizes.size(), axes.size());
   }
   Moves moves;
+  Shape left = call.shape();
   for (std::size_t place = 0; place < axes.size(); ++place) {
-    moves.emplace_back(windowing(call.shape(), axes[place], sizes[place], 1));
+    const std::size_t axis = resolve_axis(axes[place], call.rank());
+    moves.emplace_back(windowing(left, axis, sizes[place], 1));
+    left[axis] -= sizes[place] - 1;
   }
   return moves;
 }
 
 Moves torch_as_strided(const OpCall& call) {
-  RestrideMove move{call.integers("size"), call.integers("stride")};
+  RestrideMove move{call.list("size"), call.list("stride")};
   if (call.has("storage_offset")) {
     move.offset = call.integer("storage_offset");
   }
@@ -158,9 +143,96 @@ Moves torch_as_strided(const OpCall& call) {
   return restriding(std::move(move));
 }
 
+
 Moves numpy_as_strided(const OpCall& call) {
-  return restriding({call.has("shape") ? call.integers("shape") : call.shape(),
-                     strides_from_bytes(call.integers("strides"), call.context().dtype)});
+  const Layout& layout = call.input().layout();
+  const Shape shape = call.has("shape") ? call.integers("shape") : call.shape();
+  if (call.has("strides")) {
+    return restriding({shape, strides_from_bytes(call.integers("strides"), call.input().dtype)});
+  }
+  return restriding({shape, layout.is_contiguous() ? Layout::contiguous(shape).strides() : layout.strides()});
 }
+
+Moves view_as_real(const OpCall& call) {
+  const DType dtype = call.input().dtype;
+  if (kind_of(dtype) != DTypeKind::Complex) {
+    fail("it needs a complex dtype, not {}", name_of(dtype));
+  }
+  return {unsqueezing({call.rank()}), RetypeMove{dtype, part_dtype(dtype)}};
+}
+
+Moves view_as_complex(const OpCall& call) {
+  const DType dtype = call.input().dtype;
+  if (part_dtype(complex_dtype(dtype)) != dtype || call.rank() == 0 || call.shape().back() != 2) {
+    fail("it needs float16, float32 or float64, and a last extent of 2");
+  }
+  return {RetypeMove{dtype, complex_dtype(dtype)}, indexing({IndexEllipsis{}, 0})};
+}
+
+Moves complex_part(const OpCall& call) {
+  const bool is_real = call.name() == "real";
+  if (kind_of(call.input().dtype) != DTypeKind::Complex && (is_real || call.is_numpy())) {
+    if (!is_real) {
+      fail(ErrorKind::Unsupported, "the imaginary part of a real array is not planned");
+    }
+    return {};
+  }
+  Moves moves = view_as_real(call);
+  moves.emplace_back(indexing({IndexEllipsis{}, is_real ? 0 : 1}));
+  return moves;
+}
+
+constexpr OpKind kRestride = OpKind::Restride;
+
+// clang-format off
+constexpr auto kStridingOps = std::to_array<Op>({
+  {"x: expand", "input *size * implicit?", LayoutRule{OpKind::Broadcast, expand}},
+  {"x: expand_as", "input other", LayoutRule{OpKind::Broadcast, expand}},
+  {"torch,x: broadcast_to", "input *size", LayoutRule{OpKind::Broadcast, expand}},
+  {"np: broadcast_to", "input size|shape subok?", LayoutRule{OpKind::Broadcast, expand}},
+  {"torch: broadcast_tensors np: broadcast_arrays", "...tensors", Shorthand{R"(
+shape = library.broadcast_shapes(*[x.shape for x in tensors])
+return tuple(library.broadcast_to(x, shape) for x in tensors))"}},
+  {"torch: meshgrid", "...tensors indexing?", Shorthand{R"(
+tensors = list(tensors[0] if isinstance(tensors[0], (list, tuple)) else tensors)
+order = list(range(len(tensors)))
+if indexing == 'xy' and len(order) > 1:
+  order[:2] = [1, 0]
+shape = [tensors[i].numel() for i in order]
+return tuple(x.view([-1 if i == j else 1 for j in order]).expand(shape) for i, x in enumerate(tensors)))"}},
+  {"torch,x: flip", "input *dims", LayoutRule{OpKind::Reverse, flip}},
+  {"np: flip", "input dim?", LayoutRule{OpKind::Reverse, flip}},
+  {"torch,x,np: flipud fliplr", "input", Shorthand{R"(
+dim = 1 if name == 'fliplr' else 0
+if input.ndim <= dim:
+  raise ValueError(f'{name} needs rank {dim + 1} or more, not {input.ndim}')
+return library.flip(input, (dim,)))"}},
+  {"torch,x,np: rot90", "input k=1 dims|axes?", Shorthand{R"(
+first, second = (0, 1) if dims is None else dims
+if not all(-input.ndim <= dim < input.ndim for dim in (first, second)) or (first - second) % input.ndim == 0:
+  raise ValueError(f'rot90 needs two axes of rank {input.ndim}, not {first} and {second}')
+if k % 4 == 0:
+  return input[...] if library is np else input.clone(memory_format=torch.contiguous_format)
+flipped = library.flip(input, [(second,), (first, second), (first,)][k % 4 - 1])
+return flipped.swapaxes(first, second) if k % 2 else flipped)"}},
+  {"torch,x: diagonal", "input offset=0 dim1=0 dim2=1", LayoutRule{kRestride, diagonal}},
+  {"np,a: diagonal", "input offset=0 axis1=0 axis2=1", LayoutRule{kRestride, diagonal}},
+  {"torch: linalg.diagonal", "input * offset=0 dim1=-2 dim2=-1", LayoutRule{kRestride, diagonal}},
+  {"np: linalg.diagonal", "input * offset=0 axis1=-2 axis2=-1", LayoutRule{kRestride, diagonal}},
+  {"x: unfold", "input dimension size step", LayoutRule{kRestride, unfold}},
+  {"np: lib.stride_tricks.sliding_window_view", "input window_shape dim? * subok? writeable?",
+   LayoutRule{kRestride, sliding_windows}},
+  {"torch,x,x_: as_strided", "input size stride storage_offset?", LayoutRule{kRestride, torch_as_strided}},
+  {"np: lib.stride_tricks.as_strided", "input shape? strides? subok? writeable?",
+   LayoutRule{kRestride, numpy_as_strided}},
+  {"torch: view_as_real", "input", LayoutRule{kRestride, view_as_real}},
+  {"torch: view_as_complex", "input", LayoutRule{kRestride, view_as_complex}},
+  {"torch,x.,np,a.: real imag", "input", LayoutRule{kRestride, complex_part}},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Op> striding_ops() { return kStridingOps; }
 
 }  // namespace tenspect::op
