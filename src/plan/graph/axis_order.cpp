@@ -46,6 +46,23 @@ Vote numpy_vote(const Shape& shape, std::span<const Strides> operands, std::size
   return vote;
 }
 
+/// NumPy's insertion sort. `vote_on` gets an axis, and one that stands before it.
+template <class VoteOn>
+AxisOrder sorted_by_votes(AxisOrder axes, const VoteOn& vote_on) {
+  for (auto next = axes.begin(); next != axes.end(); ++next) {
+    auto place = next;
+    for (auto other = next; other != axes.begin();) {
+      const Vote vote = vote_on(*next, *--other);
+      if (vote == Vote::Keep) {
+        break;
+      }
+      place = vote == Vote::Swap ? other : place;
+    }
+    std::rotate(place, next, next + 1);
+  }
+  return axes;
+}
+
 }  // namespace
 
 AxisOrder row_major_order(std::size_t rank) {
@@ -87,8 +104,8 @@ bool is_dense(const Layout& layout) {
          layout.permuted(axes_by_stride(layout.strides())).is_contiguous();
 }
 
-// Abstentions make these no strict orders, so `std::sort` cannot do them. Both are insertion sorts
-// from the innermost axis, which look past an axis on which every operand abstains.
+// Abstentions make these no strict orders, so `std::sort` cannot do them. All are insertion sorts
+// which look past an axis on which every operand abstains.
 
 AxisOrder torch_operand_order(const Shape& shape, std::span<const Strides> operands) {
   AxisOrder inner_first = column_major_order(shape.size());
@@ -109,19 +126,25 @@ AxisOrder torch_operand_order(const Shape& shape, std::span<const Strides> opera
 }
 
 AxisOrder numpy_operand_order(const Shape& shape, std::span<const Strides> operands) {
-  AxisOrder inner_first = column_major_order(shape.size());
-  for (auto next = inner_first.begin(); next != inner_first.end(); ++next) {
-    auto place = next;
-    for (auto other = next; other != inner_first.begin();) {
-      const Vote vote = numpy_vote(shape, operands, *--other, *next);
-      if (vote == Vote::Keep) {
-        break;
-      }
-      place = vote == Vote::Swap ? other : place;
-    }
-    std::rotate(place, next, next + 1);
-  }
+  const AxisOrder inner_first =
+      sorted_by_votes(column_major_order(shape.size()), [&](std::size_t outer, std::size_t inner) {
+        return numpy_vote(shape, operands, inner, outer);
+      });
   return {inner_first.rbegin(), inner_first.rend()};
+}
+
+AxisOrder numpy_joined_order(std::span<const Layout> parts) {
+  const auto vote_on = [&](std::size_t inner, std::size_t outer) {
+    Vote vote = Vote::Abstain;
+    for (const Layout& part : parts) {
+      if (vote != Vote::Keep && part.shape()[inner] != 1 && part.shape()[outer] != 1) {
+        const bool is_sorted = std::abs(part.strides()[inner]) <= std::abs(part.strides()[outer]);
+        vote = is_sorted ? Vote::Keep : Vote::Swap;
+      }
+    }
+    return vote;
+  };
+  return sorted_by_votes(row_major_order(parts.front().rank()), vote_on);
 }
 
 }  // namespace tenspect

@@ -30,5 +30,7 @@ using AxisOrder = std::vector<std::size_t>;
 [[nodiscard]] AxisOrder torch_operand_order(const Shape& shape, std::span<const Strides> operands);
 /// As `nditer` sorts axes under `order="K"`: where operands disagree, row-major wins.
 [[nodiscard]] AxisOrder numpy_operand_order(const Shape& shape, std::span<const Strides> operands);
+/// As `np.concatenate` sorts axes: like `nditer`, but a stride of 0 is the smallest.
+[[nodiscard]] AxisOrder numpy_joined_order(std::span<const Layout> parts);
 
 }  // namespace tenspect

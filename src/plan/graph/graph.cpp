@@ -11,14 +11,6 @@ namespace {
 /// 8 MiB of doubles.
 constexpr std::int64_t kMostKnownInAll = 256 * kMostKnownElements;
 
-Values gathered(const Values& stored, const Layout& layout) {
-  Values values;
-  for (const std::size_t position : positions_of(layout)) {
-    values.push_back(stored.at(position));
-  }
-  return values;
-}
-
 /// `value` after a cast to `dtype`; empty where it overflows, or where we do not round as it does.
 std::optional<double> as_stored(double value, DType dtype) {
   if (dtype == DType::Float64) {
@@ -83,6 +75,14 @@ std::vector<std::size_t> positions_of(const Layout& layout) {
     }
   }
   return positions;
+}
+
+Values gathered(const Values& stored, const Layout& layout) {
+  Values values;
+  for (const std::size_t position : positions_of(layout)) {
+    values.push_back(stored.at(position));
+  }
+  return values;
 }
 
 NodeId Graph::add_input(std::string text, Placement placement, DType dtype) {

@@ -99,6 +99,8 @@ struct Path {
 
 /// Where each element lies, in row-major order. For small tensors.
 [[nodiscard]] std::vector<std::size_t> positions_of(const Layout& layout);
+/// The elements that `layout` reads from `stored`.
+[[nodiscard]] Values gathered(const Values& stored, const Layout& layout);
 
 /// Every op that the code runs, in that order. References to nodes stay valid.
 class Graph {

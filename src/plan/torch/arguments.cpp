@@ -44,8 +44,9 @@ void add_parameters(std::string_view text, std::vector<Parameter>& parameters) {
       const bool spreads = word.starts_with('*');
       word.remove_prefix(spreads ? 1 : 0);
       const std::size_t end = std::min(word.find_first_of("=?"), word.size());
-      parameters.push_back({word.substr(0, end), spreads ? Taking::Spreadable : taking,
-                            word.ends_with('?') ? "None" : word.substr(std::min(end + 1, word.size()))});
+      parameters.push_back(
+          {word.substr(0, end), spreads ? Taking::Spreadable : taking,
+           word.ends_with('?') ? "None" : word.substr(std::min(end + 1, word.size()))});
     }
   }
 }
@@ -69,11 +70,6 @@ Value literal_value(std::string_view text, python::Heap& heap) {
   return Value::integer(to_integer(text).value());
 }
 
-bool is_among(std::string_view keyword, std::string_view keywords) {
-  const std::vector<std::string_view> words = words_of(keywords, '|');
-  return std::find(words.begin(), words.end(), keyword) != words.end();
-}
-
 bool answers_to(const Parameter& parameter, std::string_view keyword, Home home) {
   struct Synonyms {
     std::string_view name;
@@ -86,7 +82,7 @@ bool answers_to(const Parameter& parameter, std::string_view keyword, Home home)
   const bool is_numpy = home == Home::NumPy || home == Home::Array;
   for (const Synonyms& synonyms : kSynonyms) {
     if (parameter.name() == synonyms.name) {
-      if (is_among(keyword, synonyms.in_numpy)) {
+      if (is_among(keyword, synonyms.in_numpy, '|')) {
         return true;
       }
       if (is_numpy && keyword == synonyms.name) {
@@ -94,7 +90,7 @@ bool answers_to(const Parameter& parameter, std::string_view keyword, Home home)
       }
     }
   }
-  return is_among(keyword, parameter.keywords);
+  return is_among(keyword, parameter.keywords, '|');
 }
 
 class Binder {
@@ -105,7 +101,8 @@ class Binder {
   void take(std::span<const Value> values) {
     for (std::size_t place = 0; place < parameters_.size(); ++place) {
       Parameter& parameter = parameters_[place];
-      if (parameter.taking == Taking::KeywordOnly || (values.empty() && parameter.taking != Taking::Rest)) {
+      if (parameter.taking == Taking::KeywordOnly ||
+          (values.empty() && parameter.taking != Taking::Rest)) {
         break;
       }
       const bool takes_all = parameter.taking == Taking::Rest || is_spread(place, values);
@@ -140,8 +137,9 @@ class Binder {
       if (!parameter.value && parameter.fallback.empty()) {
         refuse(fmt::format("the argument '{}' is missing", parameter.name()));
       }
-      arguments.push_back({parameter.name(), parameter.value ? *parameter.value
-                                                             : literal_value(parameter.fallback, heap_)});
+      arguments.push_back({parameter.name(), parameter.value
+                                                 ? *parameter.value
+                                                 : literal_value(parameter.fallback, heap_)});
     }
     arguments.insert(arguments.end(), extras_.begin(), extras_.end());
     return arguments;
@@ -166,7 +164,8 @@ class Binder {
       names.erase(names.begin());
     }
     fail(is_layout_op(*spelling_.op) ? ErrorKind::BadInput : ErrorKind::Unsupported,
-         "{}; it takes {}{}", fault, names.empty() ? "no other argument" : "", fmt::join(names, ", "));
+         "{}; it takes {}{}", fault, names.empty() ? "no other argument" : "",
+         fmt::join(names, ", "));
   }
 
   const Spelling& spelling_;

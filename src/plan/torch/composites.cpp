@@ -34,7 +34,7 @@ const std::vector<const Op*>& numbered_rows() {
 
 Value run_body(const OpCall& call, const Op& op) {
   std::vector<Value> values{call.heap().str(std::string(call.name())),
- call.python().resolve(call.is_numpy() ? "numpy" : "torch")};
+                            call.python().resolve(call.is_numpy() ? "numpy" : "torch")};
   for (const Argument& argument : call.arguments()) {
     if (!argument.is_extra) {
       values.push_back(argument.value);
@@ -46,7 +46,8 @@ Value run_body(const OpCall& call, const Op& op) {
 }
 
 std::string body_definition(std::string_view path) {
-  const auto number = path.starts_with(kBodyPath) ? to_integer(path.substr(kBodyPath.size())) : std::nullopt;
+  const auto number =
+      path.starts_with(kBodyPath) ? to_integer(path.substr(kBodyPath.size())) : std::nullopt;
   if (!number || *number < 0 || *number >= std::ssize(numbered_rows())) {
     return {};
   }
@@ -58,11 +59,13 @@ std::string body_definition(std::string_view path) {
   }
   const std::string_view body = composite != nullptr ? composite->body : shorthand->body;
   const bool is_expression = body.find('\n') == std::string_view::npos;
-  return fmt::format("def _op_{}(name, library, {}):\n{}", *number, fmt::join(parameter_names(op), ", "),
+  return fmt::format("def _op_{}(name, library, {}):\n{}", *number,
+                     fmt::join(parameter_names(op), ", "),
                      indented(is_expression ? fmt::format("return {}", body) : body, 2));
 }
 
-Value folded(const OpCall& call, std::string_view stride_rule, const std::function<Value()>& work) {
+Value folded(const OpCall& call, std::string_view stride_rule, Following following,
+             const std::function<Value()>& work) {
   Graph& graph = call.graph();
   const auto first_new = static_cast<NodeId>(graph.size());
   const auto drop_new_nodes = [&] { graph.truncate(static_cast<std::size_t>(first_new)); };
@@ -83,8 +86,11 @@ Value folded(const OpCall& call, std::string_view stride_rule, const std::functi
     if (leaf.is_tensor() && leaf.as_node() >= first_new) {
       const Node& node = graph[leaf.as_node()];
       views_argument = views_argument || node.storage < first_new;
-      made.emplace_back(leaf, Computed{node.layout(), node.dtype, stride_rule, graph.values_of(leaf.as_node()), 0,
-                                       node.placement.storage_elements});
+      made.emplace_back(
+          leaf,
+          Computed{node.layout(), node.dtype, stride_rule,
+                   following == Following::Layouts ? std::nullopt : graph.values_of(leaf.as_node()),
+                   0, node.placement.storage_elements});
     }
   });
   if (views_argument) {

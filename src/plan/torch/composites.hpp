@@ -17,7 +17,7 @@ namespace tenspect::op {
 /// Runs `work`, and puts one computed node for each tensor that it returns in place of the nodes
 /// that it added, so that a library's inner copies are not laid at the user's door. Where it
 /// returns a view of an argument, its nodes stay. `work` must change no older tensor.
-[[nodiscard]] Value folded(const OpCall& call, std::string_view stride_rule,
+[[nodiscard]] Value folded(const OpCall& call, std::string_view stride_rule, Following following,
                            const std::function<Value()>& work);
 
 /// `lines`, each after `depth` spaces and before a newline. Empty lines are dropped.

@@ -14,11 +14,13 @@ namespace tenspect::op {
 namespace {
 
 Moves contiguous(const OpCall& call) {
-  const LayoutFor format = call.has("memory_format") ? requested_format(call, call.rank()) : row_major_like;
+  const LayoutFor format =
+      call.has("memory_format") ? requested_format(call, call.rank()) : row_major_like;
   if (format == torch_preserved && !call.input().layout().is_contiguous()) {
     fail("contiguous cannot copy under torch.preserve_format");
   }
-  return {DenseMove{format == channels_last_like ? channels_last_order(call.rank()) : row_major_order(call.rank())}};
+  return {DenseMove{format == channels_last_like ? channels_last_order(call.rank())
+                                                 : row_major_order(call.rank())}};
 }
 
 Moves clone(const OpCall& call) {
@@ -31,12 +33,13 @@ Moves clone(const OpCall& call) {
 Moves numpy_copy(const OpCall& call) {
   // `np.copy(x)` keeps the order in storage, and `x.copy()` does not.
   const bool is_row_major = call.home() == Home::Array && !call.has("order");
-  return {CopyMove{is_row_major ? row_major_like : requested_format(call, call.rank()), "copy always copies."}};
+  return {CopyMove{is_row_major ? row_major_like : requested_format(call, call.rank()),
+                   "copy always copies."}};
 }
 
 Value cast_to(const OpCall& call, DType dtype) {
-  return call.emit({requested_format(call, call.rank())(call.input().layout()), dtype, kInputOrder.phrase,
-                    call.graph().values_of(call.self().as_node())});
+  return call.emit({requested_format(call, call.rank())(call.input().layout()), dtype,
+                    kInputOrder.phrase, call.graph().values_of(call.self().as_node())});
 }
 
 /// PyTorch's `to`.
@@ -45,15 +48,19 @@ Value converted(const OpCall& call, DType dtype) {
     return cast_to(call, dtype);
   }
   if (call.flag("copy")) {
-    return call.emit(OpKind::Copy, {CopyMove{requested_format(call, call.rank()), "copy=True always copies."}});
+    return call.emit(OpKind::Copy,
+                     {CopyMove{requested_format(call, call.rank()), "copy=True always copies."}});
   }
   if (!call.has("memory_format")) {
     return call.self();
   }
   // It asks only what the input looks like, so gaps and transposes stay.
   const LayoutFor format = requested_format(call, call.rank());
-  const bool is_kept = format == torch_preserved || looks_channels_last(call.input().layout()) == (format == channels_last_like);
-  return call.emit(OpKind::Copy, is_kept ? Moves{} : Moves{CopyMove{format, "A change of memory format copies."}});
+  const bool is_kept = format == torch_preserved ||
+                       looks_channels_last(call.input().layout()) == (format == channels_last_like);
+  return call.emit(
+      OpKind::Copy,
+      is_kept ? Moves{} : Moves{CopyMove{format, "A change of memory format copies."}});
 }
 
 Value to(const OpCall& call) {
@@ -70,7 +77,8 @@ Value to(const OpCall& call) {
 
 /// `x.float()` and its kin.
 Value to_named_dtype(const OpCall& call) {
-  const std::string_view name = call.name() == "byte" ? "uint8" : (call.name() == "char" ? "int8" : call.name());
+  const std::string_view name =
+      call.name() == "byte" ? "uint8" : (call.name() == "char" ? "int8" : call.name());
   return converted(call, dtype_constant(Library::Torch, name).value());
 }
 
@@ -83,13 +91,15 @@ Value to_type(const OpCall& call) {
 
 /// `torch.tensor`, `as_tensor` and `asarray`.
 Value torch_from_data(const OpCall& call) {
-  const auto dtype = call.has("dtype") ? std::optional(dtype_named(call, call.value("dtype"))) : std::nullopt;
+  const auto dtype =
+      call.has("dtype") ? std::optional(dtype_named(call, call.value("dtype"))) : std::nullopt;
   Value made = call.as_tensor(call.self(), dtype);
   if (made.is_same(call.self())) {
     if (dtype && dtype != call.input().dtype) {
       made = cast_to(call, *dtype);
     } else if (call.name() == "tensor" || call.flag("copy")) {
-      made = call.emit(OpKind::Copy, {CopyMove{torch_preserved, "A new tensor always copies its data."}});
+      made = call.emit(OpKind::Copy,
+                       {CopyMove{torch_preserved, "A new tensor always copies its data."}});
     } else {
       return call.input().library == Library::Torch ? made : call.emit(OpKind::Reshape, {});
     }
@@ -100,24 +110,29 @@ Value torch_from_data(const OpCall& call) {
 
 /// `np.array`, `asarray`, `astype` and their kin.
 Value numpy_from_data(const OpCall& call) {
-  const DType dtype = call.has("dtype") ? dtype_named(call, call.value("dtype")) : call.input().dtype;
+  const DType dtype =
+      call.has("dtype") ? dtype_named(call, call.value("dtype")) : call.input().dtype;
   if (dtype != call.input().dtype) {
     return cast_to(call, dtype);
   }
   // An array that was made of a list just now needs no copy.
   if (call.flag("copy") && call.python().arguments.front().is_tensor()) {
-    return call.emit(OpKind::Copy, {CopyMove{requested_format(call, call.rank()), "It copies unless copy=False."}});
+    return call.emit(OpKind::Copy, {CopyMove{requested_format(call, call.rank()),
+                                             "It copies unless copy=False."}});
   }
   const char order = order_letter(call, 'K');
   const Layout& layout = call.input().layout();
-  if (order == 'A' && call.name() == "astype" && !layout.is_contiguous() && !is_column_major(layout)) {
+  if (order == 'A' && call.name() == "astype" && !layout.is_contiguous() &&
+      !is_column_major(layout)) {
     return call.emit(OpKind::Contiguous, {DenseMove{row_major_order(call.rank())}});
   }
   if (order != 'C' && order != 'F') {
     return call.input().library == Library::NumPy ? call.self() : call.emit(OpKind::Reshape, {});
   }
-  const AxisOrder axes = order == 'C' ? row_major_order(call.rank()) : column_major_order(call.rank());
-  if (call.has("copy") && !call.flag("copy") && call.name() != "astype" && !layout.permuted(axes).is_contiguous()) {
+  const AxisOrder axes =
+      order == 'C' ? row_major_order(call.rank()) : column_major_order(call.rank());
+  if (call.has("copy") && !call.flag("copy") && call.name() != "astype" &&
+      !layout.permuted(axes).is_contiguous()) {
     fail("copy=False allows no copy, and order '{}' needs one", order);
   }
   return call.emit(OpKind::Contiguous, {DenseMove{axes}});

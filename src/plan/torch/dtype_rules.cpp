@@ -47,11 +47,8 @@ constexpr auto kDTypeNames = std::to_array<DTypeNames>({
 
 std::optional<DType> dtype_in_column(std::string_view DTypeNames::*column, std::string_view name) {
   for (const DTypeNames& row : kDTypeNames) {
-    if ((row.*column).find(name) != std::string_view::npos) {
-      const std::vector<std::string_view> words = words_of(row.*column);
-      if (std::find(words.begin(), words.end(), name) != words.end()) {
-        return row.dtype;
-      }
+    if (is_among(name, row.*column)) {
+      return row.dtype;
     }
   }
   return std::nullopt;
@@ -87,11 +84,13 @@ DType promoted_integers(DType left, DType right) {
     std::swap(left, right);
   }
   const std::size_t bytes = std::max(unpacked_width(left), 2 * unpacked_width(right));
-  return bytes == 2 ? DType::Int16 : (bytes == 4 ? DType::Int32 : (bytes == 8 ? DType::Int64 : DType::Float64));
+  return bytes == 2 ? DType::Int16
+                    : (bytes == 4 ? DType::Int32 : (bytes == 8 ? DType::Int64 : DType::Float64));
 }
 
 /// `weak`, a scalar's, counts only if it is of a higher category than `strong`.
-std::optional<DType> with_weaker(const OpCall& call, std::optional<DType> strong, std::optional<DType> weak) {
+std::optional<DType> with_weaker(const OpCall& call, std::optional<DType> strong,
+                                 std::optional<DType> weak) {
   if (!strong || !weak) {
     return strong ? strong : weak;
   }
@@ -107,18 +106,21 @@ bool is_inexact(DType dtype) { return category_of(dtype) >= Category::Float; }
 
 DType complex_dtype(DType dtype) {
   const DType part = part_dtype(dtype);
-  return part == DType::Float64 ? DType::Complex128 : (part == DType::Float16 ? DType::Complex32 : DType::Complex64);
+  return part == DType::Float64 ? DType::Complex128
+                                : (part == DType::Float16 ? DType::Complex32 : DType::Complex64);
 }
 
 std::optional<DType> dtype_constant(Library library, std::string_view name) {
-  return dtype_in_column(library == Library::Torch ? &DTypeNames::in_torch : &DTypeNames::in_numpy, name);
+  return dtype_in_column(library == Library::Torch ? &DTypeNames::in_torch : &DTypeNames::in_numpy,
+                         name);
 }
 
 DType dtype_named(const OpCall& call, Value name) {
   std::string_view text = python::class_name(name);
   if (name.is(Kind::Str) && call.is_numpy()) {
     text = name.as_str();
-    text.remove_prefix(text.starts_with('<') || text.starts_with('=') || text.starts_with('|') ? 1 : 0);
+    text.remove_prefix(text.starts_with('<') || text.starts_with('=') || text.starts_with('|') ? 1
+                                                                                               : 0);
   } else if (text.empty() && !name.is(Kind::Foreign)) {
     return name.as_dtype();
   }
@@ -168,9 +170,19 @@ bool can_write(const OpCall& call, DType from, DType to) {
   return category_of(from) <= category_of(to) && !(call.is_numpy() && loses_sign);
 }
 
-DType default_float(const OpCall& call) { return call.is_numpy() ? DType::Float64 : DType::Float32; }
+DType default_float(const OpCall& call) {
+  return call.is_numpy() ? DType::Float64 : DType::Float32;
+}
 
 DType same_dtype(const OpCall& call) { return call.input().dtype; }
+
+DType inexact_dtype(const OpCall& call) {
+  const DType own = same_dtype(call);
+  if (!is_inexact(own)) {
+    fail("it needs a floating-point dtype, not {}", name_of(own));
+  }
+  return own;
+}
 
 DType matching_dtype(const OpCall& call) {
   if (call.is_numpy()) {
@@ -187,7 +199,8 @@ DType matching_dtype(const OpCall& call) {
 }
 
 DType common_dtype(const OpCall& call) {
-  constexpr auto kPromoting = std::to_array<std::string_view>({"input", "other", "exponent", "min", "max"});
+  constexpr auto kPromoting =
+      std::to_array<std::string_view>({"input", "other", "exponent", "min", "max"});
   // Tensors outrank PyTorch's tensors of rank 0, and those outrank Python's numbers.
   std::array<std::optional<DType>, 3> by_rank;
   const auto add = [&](std::size_t standing, DType dtype) {
@@ -201,12 +214,14 @@ DType common_dtype(const OpCall& call) {
       if (leaf.is_tensor()) {
         const Node& node = call.node_of(leaf);
         add(node.shape().empty() && !call.is_numpy() ? 1 : 0, node.dtype);
-      } else if (std::find(kPromoting.begin(), kPromoting.end(), argument.name) != kPromoting.end()) {
+      } else if (std::find(kPromoting.begin(), kPromoting.end(), argument.name) !=
+                 kPromoting.end()) {
         add(2, dtype_of_number(call, leaf));
       }
     });
   }
-  return with_weaker(call, by_rank[0], with_weaker(call, by_rank[1], by_rank[2])).value_or(default_float(call));
+  return with_weaker(call, by_rank[0], with_weaker(call, by_rank[1], by_rank[2]))
+      .value_or(default_float(call));
 }
 
 DType float_dtype(const OpCall& call) {

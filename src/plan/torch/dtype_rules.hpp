@@ -30,7 +30,9 @@ namespace tenspect::op {
 [[nodiscard]] DType default_float(const OpCall& call);
 /// The first argument's.
 [[nodiscard]] DType same_dtype(const OpCall& call);
-/// The first argument's, which every inexact tensor must share, as in PyTorch's `matmul`.
+/// The first argument's, which must be inexact.
+[[nodiscard]] DType inexact_dtype(const OpCall& call);
+/// The first argument's, which every tensor must share, as in PyTorch's `matmul`.
 [[nodiscard]] DType matching_dtype(const OpCall& call);
 /// Type promotion over the operands.
 [[nodiscard]] DType common_dtype(const OpCall& call);

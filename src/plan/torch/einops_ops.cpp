@@ -34,7 +34,8 @@ void require_axis_name(std::string_view word) {
   const bool is_name = std::all_of(word.begin(), word.end(), [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_' || letter >= 0x80;
   });
-  if (word != kPatternEllipsis && (!is_name || word.front() == '_' || word.back() == '_' || (word.front() >= '0' && word.front() <= '9'))) {
+  if (word != kPatternEllipsis && (!is_name || word.front() == '_' || word.back() == '_' ||
+                                   (word.front() >= '0' && word.front() <= '9'))) {
     fail("'{}' in the pattern is not an axis name, a positive number or '...'", excerpt(word));
   }
 }
@@ -94,10 +95,12 @@ void require_distinct(const std::vector<std::string>& names) {
   }
 }
 
-void require_among(const std::vector<std::string>& names, const std::vector<std::string>& others, std::string_view rule) {
+void require_among(const std::vector<std::string>& names, const std::vector<std::string>& others,
+                   std::string_view rule) {
   for (const std::string& name : names) {
     if (!holds(others, name)) {
-      fail("axis '{}' is on only one side of the pattern; {}", excerpt(name.substr(0, name.find('#'))), rule);
+      fail("axis '{}' is on only one side of the pattern; {}",
+           excerpt(name.substr(0, name.find('#'))), rule);
     }
   }
 }
@@ -165,9 +168,9 @@ void infer_extent(const AxisGroup& group, std::int64_t extent, AxisExtents& exte
   }
 }
 
-
 bool is_elementary(const PatternSide& side) {
-  return std::all_of(side.begin(), side.end(), [](const AxisGroup& group) { return group.names.size() == 1; });
+  return std::all_of(side.begin(), side.end(),
+                     [](const AxisGroup& group) { return group.names.size() == 1; });
 }
 
 /// What einops makes of a pattern.
@@ -194,8 +197,8 @@ Recipe recipe_of(const OpCall& call) {
     require_among(names_in(left), names_in(right), "only reduce removes axes");
   }
   if (call.name() != "repeat" || holds(names_in(right), "...")) {
-    require_among(call.name() == "repeat" ? std::vector<std::string>{"..."} : names_in(right), names_in(left),
-                  "only repeat adds axes, and only named ones");
+    require_among(call.name() == "repeat" ? std::vector<std::string>{"..."} : names_in(right),
+                  names_in(left), "only repeat adds axes, and only named ones");
   }
   const std::size_t hidden_axes = hidden_axis_count(left, call.rank());
   left = with_ellipsis_spelled_out(left, hidden_axes);
@@ -226,13 +229,15 @@ Recipe recipe_of(const OpCall& call) {
 
   Recipe recipe;
   if (!is_elementary(left)) {
-    recipe.before.emplace_back(ReshapeMove{resolve_shape(extents_of(from), element_count_of(call.shape()))});
+    recipe.before.emplace_back(
+        ReshapeMove{resolve_shape(extents_of(from), element_count_of(call.shape()))});
   }
   AxisOrder order;
   AxisOrder added;
   for (std::size_t place = 0; place < onto.size(); ++place) {
     const auto found = std::find(from.begin(), from.end(), onto[place]);
-    (found == from.end() ? added : order).push_back(found == from.end() ? place : static_cast<std::size_t>(found - from.begin()));
+    (found == from.end() ? added : order)
+        .push_back(found == from.end() ? place : static_cast<std::size_t>(found - from.begin()));
   }
   for (std::size_t axis = 0; axis < from.size(); ++axis) {
     if (!holds(onto, from[axis])) {
@@ -245,8 +250,10 @@ Recipe recipe_of(const OpCall& call) {
     const Shape grown = extents_of(onto);
     recipe.after = {unsqueezing(added), expanding(grown)};
     if (call.is_numpy()) {
-      const bool grows = std::any_of(added.begin(), added.end(), [&](std::size_t axis) { return grown[axis] != 1; });
-      recipe.after.emplace_back(CopyMove{grows ? row_major_like : numpy_kept, "On a NumPy array, repeat always copies."});
+      const bool grows = std::any_of(added.begin(), added.end(),
+                                     [&](std::size_t axis) { return grown[axis] != 1; });
+      recipe.after.emplace_back(
+          CopyMove{grows ? row_major_like : numpy_kept, "On a NumPy array, repeat always copies."});
     }
   }
   if (!is_elementary(right)) {
@@ -261,7 +268,8 @@ Recipe recipe_of(const OpCall& call) {
 
 Value reduced_by(const OpCall& call, Recipe recipe) {
   const std::string_view reduction = call.word("reduction");
-  constexpr auto kReductions = std::to_array<std::string_view>({"min", "max", "sum", "mean", "prod", "any", "all"});
+  constexpr auto kReductions =
+      std::to_array<std::string_view>({"min", "max", "sum", "mean", "prod", "any", "all"});
   if (std::find(kReductions.begin(), kReductions.end(), reduction) == kReductions.end()) {
     fail("unknown reduction '{}'", excerpt(reduction));
   }
@@ -269,14 +277,15 @@ Value reduced_by(const OpCall& call, Recipe recipe) {
   std::vector<std::int64_t> axes(recipe.reduced_axes);
   std::iota(axes.begin(), axes.end(), -std::ssize(axes));
   if (!axes.empty()) {
-    // PyTorch's `min`, `max` and `prod` take no tuple, and `amin` has the layout that they would give.
-    const bool is_single = !call.is_numpy() && (reduction.starts_with("mi") || reduction == "max" || reduction == "prod");
+    // PyTorch's `min`, `max` and `prod` take no tuple, and `amin` has the layout that they would
+    // give.
+    const bool is_single = !call.is_numpy() && (reduction.starts_with("mi") || reduction == "max" ||
+                                                reduction == "prod");
     const std::string_view name = is_single ? (reduction == "prod" ? "sum" : "amin") : reduction;
-    tensor = call.apply(fmt::format("{}.{}", call.is_numpy() ? "numpy" : "torch", name), {tensor, call.heap().int_tuple(axes)});
-    call.graph().forget_values(tensor.as_node());
+    tensor = call.apply(fmt::format("{}.{}", call.is_numpy() ? "numpy" : "torch", name),
+                        {tensor, call.heap().int_tuple(axes)});
   }
-  return call.heap().tensor(call.graph().add_layout_op(call.name(), tensor.as_node(), {call.python().site().text, OpKind::Reshape, std::move(recipe.after)},
-                                                       call.python().site().place, call.input().library));
+  return call.emit_on(tensor, OpKind::Reshape, std::move(recipe.after));
 }
 
 /// `rearrange`, `repeat` and `reduce`.
@@ -286,15 +295,18 @@ Value apply_pattern(const OpCall& call) {
     for (const Argument& argument : call.arguments()) {
       keywords.push_back({argument.name, argument.value});
     }
-    keywords.front().value = call.apply(call.is_numpy() ? "numpy.stack" : "torch.stack", {call.self()});
+    keywords.front().value =
+        call.apply(call.is_numpy() ? "numpy.stack" : "torch.stack", {call.self()});
     return call.apply(fmt::format("einops.{}", call.name()), {}, std::move(keywords));
   }
   Recipe recipe = recipe_of(call);
   if (recipe.reduced_axes > 0) {
-    return folded(call, "is that of its reduction", [&] { return reduced_by(call, std::move(recipe)); });
+    return folded(call, "is that of its reduction", Following::Layouts,
+                  [&] { return reduced_by(call, std::move(recipe)); });
   }
   recipe.before.insert(recipe.before.end(), recipe.after.begin(), recipe.after.end());
-  return call.emit(call.name() == "repeat" ? OpKind::Broadcast : OpKind::Reorder, std::move(recipe.before));
+  return call.emit(call.name() == "repeat" ? OpKind::Broadcast : OpKind::Reorder,
+                   std::move(recipe.before));
 }
 
 // clang-format off

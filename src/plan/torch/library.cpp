@@ -35,13 +35,13 @@ struct RuleRunner {
     for (std::int64_t index = 0; index < parts.count; ++index) {
       views.push_back(call.emit(OpKind::Slice, parts.moves_of(index), fmt::format("[{}]", index)));
     }
-    const bool is_list = call.is_numpy() && call.name() != "unstack";
+    const bool is_list = call.is_numpy() && call.name().ends_with("split");
     return is_list ? call.heap().list(std::move(views)) : call.heap().tuple(std::move(views));
   }
   Value operator()(const ComputeRule& rule) const { return call.emit(rule); }
   Value operator()(const Procedure& rule) const { return rule.run(call); }
   Value operator()(const Composite& rule) const {
-    return folded(call, rule.phrase, [this] { return run_body(call, op); });
+    return folded(call, rule.phrase, rule.following, [this] { return run_body(call, op); });
   }
   Value operator()(const Shorthand& /*rule*/) const { return run_body(call, op); }
 };
@@ -71,7 +71,8 @@ Error naming_call(const Error& error, const python::Call& call) {
     return error;
   }
   const bool has_tensor = !call.arguments.empty() && call.arguments.front().is_tensor();
-  const std::string shape = has_tensor ? " on " + list_text(call.graph[call.arguments.front().as_node()].shape()) : "";
+  const std::string shape =
+      has_tensor ? " on " + list_text(call.graph[call.arguments.front().as_node()].shape()) : "";
   return with_message(error, fmt::format("{}{}: {}", text, shape, error.message()));
 }
 
@@ -83,7 +84,8 @@ Value run_row(python::Call& call, std::span<const Value> positional, Writing wri
     if (const std::optional<Value> unknown = unknown_among(call)) {
       throw python::Undecided{*unknown};
     }
-    const OpCall op_call(call, spelling, bind_arguments(spelling, positional, call.keywords, call.heap), writing);
+    const OpCall op_call(call, spelling,
+                         bind_arguments(spelling, positional, call.keywords, call.heap), writing);
     return std::visit(RuleRunner{op_call, *spelling.op}, spelling.op->rule);
   } catch (const python::Undecided&) {
     if (!keeps_target) {
@@ -104,10 +106,12 @@ Value run_in_place(python::Call& call) { return run_row(call, call.arguments, Wr
 
 /// For the link `einsum('ab->ba')` of a chain, whose tensor is the last argument.
 Value run_reversed(python::Call& call) {
-  return run_row(call, std::vector(call.arguments.rbegin(), call.arguments.rend()), Writing::NewTensor);
+  return run_row(call, std::vector(call.arguments.rbegin(), call.arguments.rend()),
+                 Writing::NewTensor);
 }
 
-/// Outside NumPy's rules, `np.sqrt(64)` and `np.prod(shape)` are the Python numbers that they act as.
+/// Outside NumPy's rules, `np.sqrt(64)` and `np.prod(shape)` are the Python numbers that they act
+/// as.
 Value run_numpy_function(python::Call& call) {
   const Value result = run_plainly(call);
   const bool reads_tensor = !call.arguments.empty() && call.arguments.front().is_tensor();
@@ -125,13 +129,15 @@ template <OperatorForm Form>
 Value run_operator(python::Call& call) {
   const Value other = call.arguments.back();
   const bool takes_lists = static_cast<const Spelling*>(call.row)->home == Home::NumPy;
-  if (!other.is_tensor() && !other.is_number() && !other.is_unknown() && !(takes_lists && other.is_sequence())) {
+  if (!other.is_tensor() && !other.is_number() && !other.is_unknown() &&
+      !(takes_lists && other.is_sequence())) {
     return Value::not_implemented();
   }
   if (Form == OperatorForm::Reflected) {
     return run_reversed(call);
   }
-  return run_row(call, call.arguments, Form == OperatorForm::InPlace ? Writing::InPlace : Writing::NewTensor);
+  return run_row(call, call.arguments,
+                 Form == OperatorForm::InPlace ? Writing::InPlace : Writing::NewTensor);
 }
 
 struct OperatorNames {
@@ -173,9 +179,12 @@ std::optional<python::Native> find_operator(std::string_view name, bool is_numpy
     if (!is_plain && name.substr(1) != row.python) {
       continue;
     }
-    const Spelling* spelling = is_numpy ? find_op(Home::NumPy, row.in_numpy) : find_op(Home::Torch, row.in_torch);
+    const Spelling* spelling =
+        is_numpy ? find_op(Home::NumPy, row.in_numpy) : find_op(Home::Torch, row.in_torch);
     if (is_plain || name.front() == 'r') {
-      return python::Native{is_plain ? run_operator<OperatorForm::Plain> : run_operator<OperatorForm::Reflected>, spelling, true};
+      return python::Native{
+          is_plain ? run_operator<OperatorForm::Plain> : run_operator<OperatorForm::Reflected>,
+          spelling, true};
     }
     // PyTorch has no `@=` of its own, so Python falls back on `@`.
     if (name.front() == 'i' && (is_numpy || row.python != "matmul")) {
@@ -189,7 +198,8 @@ std::optional<python::Native> native_of(const Spelling* spelling) {
   if (spelling == nullptr) {
     return std::nullopt;
   }
-  const bool is_in_place = spelling->home == Home::TensorInPlace || spelling->name == "__setitem__" ||
+  const bool is_in_place = spelling->home == Home::TensorInPlace ||
+                           spelling->name == "__setitem__" ||
                            (spelling->home == Home::Array && spelling->name == "fill");
   return python::Native{is_in_place ? run_in_place : run_plainly, spelling, true};
 }
@@ -205,7 +215,8 @@ const Spelling* find_method(bool is_numpy, std::string_view name) {
 /// A layout op that a tensor of this library has no method for.
 const Spelling* find_borrowed(bool is_numpy, std::string_view name) {
   const Home own = is_numpy ? Home::NumPy : Home::Torch;
-  for (const Spelling* found : {find_op(own, name), find_method(!is_numpy, name), find_op(Home::NumPy, name),
+  for (const Spelling* found :
+       {find_op(own, name), find_method(!is_numpy, name), find_op(Home::NumPy, name),
         find_op(Home::NumPy, fmt::format("lib.stride_tricks.{}", name))}) {
     if (found != nullptr && is_layout_op(*found->op)) {
       return found;
@@ -227,7 +238,8 @@ Value refuse_method(python::Call& call) {
   const std::string_view name = static_cast<const Spelling*>(call.row)->name;
   const std::string_view owner = is_numpy ? "a NumPy array" : "a PyTorch tensor";
   if (find_method(!is_numpy, name) != nullptr) {
-    fail(ErrorKind::BadInput, Hint{"if it is the other kind, add {}", {{"rules", is_numpy ? "torch" : "numpy"}}},
+    fail(ErrorKind::BadInput,
+         Hint{"if it is the other kind, add {}", {{"rules", is_numpy ? "torch" : "numpy"}}},
          "{} has no method '{}'", owner, name);
   }
   fail("{} has no method '{}'; it is a function", owner, name);
@@ -256,7 +268,8 @@ using op::Home;
 std::optional<Native> find_function(std::string_view path) {
   if (op::consume(path, "numpy.")) {
     const op::Spelling* spelling = op::find_op(Home::NumPy, path);
-    return spelling == nullptr ? std::nullopt : std::optional(Native{op::run_numpy_function, spelling, true});
+    return spelling == nullptr ? std::nullopt
+                               : std::optional(Native{op::run_numpy_function, spelling, true});
   }
   if (op::consume(path, "einops.")) {
     op::consume(path, "einops.");
@@ -280,8 +293,11 @@ std::optional<Value> find_constant(std::string_view path, Heap& /*heap*/) {
     return Value::of(*dtype);
   }
   using Limits = std::numeric_limits<double>;
-  constexpr auto kNumbers = std::to_array<std::pair<std::string_view, double>>(
-      {{"pi", std::numbers::pi}, {"e", std::numbers::e}, {"inf", Limits::infinity()}, {"nan", Limits::quiet_NaN()}});
+  constexpr auto kNumbers =
+      std::to_array<std::pair<std::string_view, double>>({{"pi", std::numbers::pi},
+                                                          {"e", std::numbers::e},
+                                                          {"inf", Limits::infinity()},
+                                                          {"nan", Limits::quiet_NaN()}});
   for (const auto& [name, number] : kNumbers) {
     if (name == path) {
       return Value::real(number);
@@ -296,7 +312,8 @@ std::optional<Native> find_tensor_method(std::string_view name, const Graph& gra
     return op::native_of(own);
   }
   if (name.starts_with("__")) {
-    return name.size() > 4 ? op::find_operator(name.substr(2, name.size() - 4), is_numpy) : std::nullopt;
+    return name.size() > 4 ? op::find_operator(name.substr(2, name.size() - 4), is_numpy)
+                           : std::nullopt;
   }
   if (name == "rearrange" || name == "Rearrange") {
     return op::native_of(op::find_op(Home::Einops, "rearrange"));
@@ -305,17 +322,23 @@ std::optional<Native> find_tensor_method(std::string_view name, const Graph& gra
     return Native{op::run_reversed, op::find_op(is_numpy ? Home::NumPy : Home::Torch, name), true};
   }
   if (const op::Spelling* borrowed = op::find_borrowed(is_numpy, name)) {
-    return op::is_in_bare_chain(graph, tensor) ? op::native_of(borrowed) : Native{op::refuse_method, borrowed};
+    return op::is_in_bare_chain(graph, tensor) ? op::native_of(borrowed)
+                                               : Native{op::refuse_method, borrowed};
   }
   const bool is_in_place = name.ends_with('_') && !name.starts_with('_');
-  return is_in_place ? std::optional(Native{op::run_unlisted_in_place, nullptr, true}) : std::nullopt;
+  return is_in_place ? std::optional(Native{op::run_unlisted_in_place, nullptr, true})
+                     : std::nullopt;
 }
 
-std::optional<Native> find_tensor_attribute(std::string_view name, const Graph& graph, NodeId tensor) {
-  return op::native_of(op::find_op(is_numpy_array(graph, tensor) ? Home::ArrayAttribute : Home::TensorAttribute, name));
+std::optional<Native> find_tensor_attribute(std::string_view name, const Graph& graph,
+                                            NodeId tensor) {
+  return op::native_of(op::find_op(
+      is_numpy_array(graph, tensor) ? Home::ArrayAttribute : Home::TensorAttribute, name));
 }
 
-bool is_numpy_array(const Graph& graph, NodeId tensor) { return graph[tensor].library == Library::NumPy; }
+bool is_numpy_array(const Graph& graph, NodeId tensor) {
+  return graph[tensor].library == Library::NumPy;
+}
 
 std::string_view find_definition(std::string_view path) {
   static std::mutex mutex;

@@ -43,9 +43,11 @@ ViewMove taking_diagonal(std::size_t rows, std::size_t columns, std::int64_t off
     const std::int64_t shift = std::clamp(offset, -layout.shape()[rows], layout.shape()[columns]);
     const std::int64_t first_row = std::max<std::int64_t>(-shift, 0);
     const std::int64_t first_column = std::max<std::int64_t>(shift, 0);
-    const std::int64_t length = std::min(layout.shape()[rows] - first_row, layout.shape()[columns] - first_column);
+    const std::int64_t length =
+        std::min(layout.shape()[rows] - first_row, layout.shape()[columns] - first_column);
     const Layout square =
-        length == 0 ? layout : layout.sliced(rows, first_row, length).sliced(columns, first_column, length);
+        length == 0 ? layout
+                    : layout.sliced(rows, first_row, length).sliced(columns, first_column, length);
     Shape shape;
     Strides strides;
     for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
@@ -58,6 +60,11 @@ ViewMove taking_diagonal(std::size_t rows, std::size_t columns, std::int64_t off
     strides.push_back(checked_add(layout.strides()[rows], layout.strides()[columns]));
     return Layout(std::move(shape), std::move(strides), square.offset());
   }};
+}
+
+Layout moved(const Layout& layout, Moves moves) {
+  return plan_step(Placement::of(layout), {{}, OpKind::Reshape, std::move(moves)}, Rules::Torch)
+      .result.layout;
 }
 
 }  // namespace tenspect::op

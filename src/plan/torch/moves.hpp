@@ -20,4 +20,7 @@ namespace tenspect::op {
 /// Drops two axes, and adds a last one along their diagonal.
 [[nodiscard]] ViewMove taking_diagonal(std::size_t rows, std::size_t columns, std::int64_t offset);
 
+/// What PyTorch makes of `layout` by `moves`, inside an op.
+[[nodiscard]] Layout moved(const Layout& layout, Moves moves);
+
 }  // namespace tenspect::op

@@ -95,8 +95,10 @@ OpCall::OpCall(python::Call& call, const Spelling& spelling, std::vector<Argumen
     // NumPy takes a list wherever it takes an array, and a number where nothing else is one.
     const bool lacks_arrays = all_tensors().empty();
     for (Argument& argument : arguments_) {
-      const bool is_array = argument.name == "input" || argument.name == "other" || argument.name == "condition";
-      if (is_array && (argument.value.is_sequence() || (lacks_arrays && argument.value.is_number()))) {
+      const bool is_array =
+          argument.name == "input" || argument.name == "other" || argument.name == "condition";
+      if (is_array &&
+          (argument.value.is_sequence() || (lacks_arrays && argument.value.is_number()))) {
         argument.value = as_tensor(argument.value);
       }
     }
@@ -121,7 +123,8 @@ std::int64_t OpCall::integer_of(Value number) const {
   }
   const Node& node = node_of(number);
   if (node.layout().element_count() != 1 || is_inexact(node.dtype)) {
-    fail("expected an int, not a {} tensor of shape {}", name_of(node.dtype), list_text(node.shape()));
+    fail("expected an int, not a {} tensor of shape {}", name_of(node.dtype),
+         list_text(node.shape()));
   }
   return static_cast<std::int64_t>(values_of(number).front());
 }
@@ -129,17 +132,29 @@ std::int64_t OpCall::integer_of(Value number) const {
 Values OpCall::values_of(Value tensor) const {
   std::optional<Values> values = graph().values_of(tensor.as_node());
   if (!values) {
-    throw python::Undecided{call_.unknown(fmt::format("{} depends on a tensor's values", call_.site().text))};
+    throw depends_on_values();
   }
   return std::move(*values);
 }
 
-std::int64_t OpCall::integer(std::string_view parameter) const { return integer_of(value(parameter)); }
+Values OpCall::values_of(Value operand, const Shape& shape) const {
+  if (!operand.is_tensor()) {
+    return Values(static_cast<std::size_t>(element_count_of(shape)), operand.as_float());
+  }
+  const Layout own = Layout::contiguous(node_of(operand).shape());
+  return gathered(values_of(operand), {shape, broadcast_strides(own, shape), 0});
+}
 
-double OpCall::real(std::string_view parameter) const {
-  const Value number = value(parameter);
-  return number.is_tensor() && node_of(number).layout().element_count() == 1 ? values_of(number).front()
-                                                                             : number.as_float();
+std::int64_t OpCall::integer(std::string_view parameter) const {
+  return integer_of(value(parameter));
+}
+
+double OpCall::real(std::string_view parameter) const { return real_of(value(parameter)); }
+
+double OpCall::real_of(Value number) const {
+  return number.is_tensor() && node_of(number).layout().element_count() == 1
+             ? values_of(number).front()
+             : number.as_float();
 }
 
 std::vector<std::int64_t> OpCall::integers(std::string_view parameter) const {
@@ -149,7 +164,8 @@ std::vector<std::int64_t> OpCall::integers(std::string_view parameter) const {
     for (const Value item : given.items()) {
       numbers.push_back(integer_of(item));
     }
-  } else if (given.is_tensor() && node_of(given).layout().rank() == 1 && !is_inexact(node_of(given).dtype)) {
+  } else if (given.is_tensor() && node_of(given).layout().rank() == 1 &&
+             !is_inexact(node_of(given).dtype)) {
     for (const double number : values_of(given)) {
       numbers.push_back(static_cast<std::int64_t>(number));
     }
@@ -305,7 +321,8 @@ Value OpCall::write_into(Value target, const Computed& result) const {
          list_text(result.layout.shape()), list_text(before.shape()));
   }
   if (!can_write(*this, result.dtype, before.dtype)) {
-    fail("a {} result cannot be written in place into {}", name_of(result.dtype), name_of(before.dtype));
+    fail("a {} result cannot be written in place into {}", name_of(result.dtype),
+         name_of(before.dtype));
   }
   Node node = new_node();
   node.inputs = {target.as_node()};
@@ -336,7 +353,8 @@ Value OpCall::emit(const ComputeRule& rule) const {
     for (const Argument& argument : arguments_) {
       for_each_leaf(argument.value, [&](Value leaf) {
         const bool is_read = leaf.is_tensor() && !spelling_.op->parameters.ends_with("OPTIONS");
-        is_known = is_known && !leaf.is_unknown() && (!is_read || graph().has_values(leaf.as_node()));
+        is_known =
+            is_known && !leaf.is_unknown() && (!is_read || graph().has_values(leaf.as_node()));
       });
     }
     result.values = is_known ? rule.values(*this, extents) : std::nullopt;
@@ -345,17 +363,25 @@ Value OpCall::emit(const ComputeRule& rule) const {
 }
 
 Value OpCall::emit(OpKind kind, Moves moves, std::string_view suffix) const {
+  return emit_on(self(), kind, std::move(moves), suffix);
+}
+
+Value OpCall::emit_on(Value tensor, OpKind kind, Moves moves, std::string_view suffix) const {
   python::Site site = call_.site();
-  const NodeId id = graph().add_layout_op(name(), self().as_node(),
+  const NodeId id = graph().add_layout_op(name(), tensor.as_node(),
                                           {site.text.append(suffix), kind, std::move(moves)},
                                           std::move(site.place), library_);
-  const Value made = is_in_place() ? self() : heap().tensor(id);
+  const Value made = is_in_place() ? tensor : heap().tensor(id);
   auto& object = made.as<python::TensorObject>();
   // A view keeps its base's flag even under `no_grad`.
-  object.requires_grad = requires_grad(self()) && is_inexact(graph()[id].dtype) &&
+  object.requires_grad = requires_grad(tensor) && is_inexact(graph()[id].dtype) &&
                          (graph()[id].copies.empty() || call_.is_grad_enabled());
   object.node = id;
   return made;
+}
+
+python::Undecided OpCall::depends_on_values() const {
+  return {call_.unknown(fmt::format("{} depends on a tensor's values", call_.site().text))};
 }
 
 Value OpCall::apply(std::string_view path, std::vector<Value> positional,

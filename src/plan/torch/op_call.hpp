@@ -38,6 +38,7 @@ class OpCall {
   [[nodiscard]] python::Heap& heap() const { return call_.heap; }
   [[nodiscard]] Graph& graph() const { return call_.graph; }
   [[nodiscard]] std::string_view name() const { return spelling_.name; }
+  [[nodiscard]] const Op& row() const { return *spelling_.op; }
   [[nodiscard]] Home home() const { return spelling_.home; }
   [[nodiscard]] bool is_numpy() const { return library_ == Library::NumPy; }
   [[nodiscard]] bool is_in_place() const { return writing_ == Writing::InPlace; }
@@ -75,8 +76,12 @@ class OpCall {
   [[nodiscard]] const Node& node_of(Value tensor) const { return graph()[tensor.as_node()]; }
   /// An int, or a tensor that holds one.
   [[nodiscard]] std::int64_t integer_of(Value number) const;
+  /// A number, or a tensor that holds one.
+  [[nodiscard]] double real_of(Value number) const;
   /// Throws `Undecided` unless they are known.
   [[nodiscard]] Values values_of(Value tensor) const;
+  /// Of a tensor or a number, broadcast to `shape`.
+  [[nodiscard]] Values values_of(Value operand, const Shape& shape) const;
   /// The tensors among the arguments, also inside tuples and lists.
   [[nodiscard]] std::vector<Value> all_tensors() const;
   /// Whether autograd records this call.
@@ -89,6 +94,10 @@ class OpCall {
   [[nodiscard]] Value emit(const ComputeRule& rule) const;
   /// Adds a layout op on the first argument. `suffix` follows the call's text, as "[1]" does.
   [[nodiscard]] Value emit(OpKind kind, Moves moves, std::string_view suffix = {}) const;
+  [[nodiscard]] Value emit_on(Value tensor, OpKind kind, Moves moves,
+                              std::string_view suffix = {}) const;
+  /// What to throw where the result's shape needs values that are not known.
+  [[nodiscard]] python::Undecided depends_on_values() const;
   /// Calls another op, such as "torch.cat".
   [[nodiscard]] Value apply(std::string_view path, std::vector<Value> positional,
                             std::vector<python::Keyword> keywords = {}) const;

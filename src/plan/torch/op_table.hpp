@@ -64,12 +64,17 @@ struct Procedure {
   std::string_view phrase;
 };
 
+/// What a body has in common with the op that it stands for.
+enum class Following : std::uint8_t { LayoutsAndValues, Layouts };
+
 /// An op that the library builds from others: a Python expression over its parameters, or several
-/// lines that return. It also sees `name`, and `library`, which is `torch` or `np`. Only its results join the graph, unless they are views of its arguments.
+/// lines that return. It also sees `name`, and `library`, which is `torch` or `np`. Only its
+/// results join the graph, unless they are views of its arguments.
 struct Composite {
   std::string_view body;
   /// Completes "the result ...".
   std::string_view phrase;
+  Following following = Following::LayoutsAndValues;
 };
 
 /// A `Composite` of layout ops, each of which joins the graph.
@@ -131,6 +136,8 @@ struct OpGroup {
 [[nodiscard]] const Spelling* find_op(Home home, std::string_view name);
 /// Whether the op only moves elements.
 [[nodiscard]] bool is_layout_op(const Op& op);
+/// Whether `word` is one of `words`, which have `separator` between.
+[[nodiscard]] bool is_among(std::string_view word, std::string_view words, char separator = ' ');
 
 // The rows, each in the file of its name.
 [[nodiscard]] std::span<const Op> reshaping_ops();
@@ -145,6 +152,7 @@ struct OpGroup {
 [[nodiscard]] std::span<const Op> joining_ops();
 [[nodiscard]] std::span<const Op> indexing_ops();
 [[nodiscard]] std::span<const Op> product_ops();
+[[nodiscard]] std::span<const Op> window_ops();
 [[nodiscard]] std::span<const Op> network_ops();
 [[nodiscard]] std::span<const Op> query_ops();
 

@@ -42,7 +42,8 @@ Moves torch_transpose(const OpCall& call) {
     }
   }
   if (axes.size() != 2) {
-    fail(ErrorKind::BadInput, Hint{"for NumPy's, add {}", {{"rules", "numpy"}}}, "PyTorch's transpose swaps 2 axes, not {}; use permute", axes.size());
+    fail(ErrorKind::BadInput, Hint{"for NumPy's, add {}", {{"rules", "numpy"}}},
+         "PyTorch's transpose swaps 2 axes, not {}; use permute", axes.size());
   }
   return swapping(call, axes[0], axes[1]);
 }
@@ -55,11 +56,13 @@ Moves numpy_transpose(const OpCall& call) {
 }
 
 Moves swap_axes(const OpCall& call) {
-  return swapping(call, call.integer_of(call.arguments()[1].value), call.integer_of(call.arguments()[2].value));
+  return swapping(call, call.integer_of(call.arguments()[1].value),
+                  call.integer_of(call.arguments()[2].value));
 }
 
 Moves move_axes(const OpCall& call) {
-  if (!call.is_numpy() && call.value("source").is_sequence() != call.value("destination").is_sequence()) {
+  if (!call.is_numpy() &&
+      call.value("source").is_sequence() != call.value("destination").is_sequence()) {
     fail("source and destination must both be axes, or both be tuples");
   }
   const AxisOrder sources = call.axes("source", call.lenient_rank());
@@ -97,7 +100,6 @@ Moves transpose_matrix(const OpCall& call) {
   }
   return reverse_axes(call);
 }
-
 
 Moves conjugate_transpose(const OpCall& call) {
   if (call.rank() != 0 && call.rank() != 2) {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "plan/torch/dtype_rules.hpp"
 #include "layout/axis_fusion.hpp"
 #include "layout/shape.hpp"
+#include "plan/torch/dtype_rules.hpp"
 #include "plan/torch/moves.hpp"
 #include "plan/torch/op_call.hpp"
 #include "plan/torch/stride_rules.hpp"
@@ -21,7 +21,8 @@ Shape wanted_shape(const OpCall& call, std::string_view parameter) {
   Shape shape = call.list(parameter);
   if (call.is_numpy()) {
     // NumPy infers any negative extent.
-    std::replace_if(shape.begin(), shape.end(), [](std::int64_t extent) { return extent < 0; }, -1);
+    std::replace_if(
+        shape.begin(), shape.end(), [](std::int64_t extent) { return extent < 0; }, -1);
   }
   return resolve_shape(std::move(shape), call.input().layout().element_count());
 }
@@ -34,7 +35,8 @@ Moves in_index_order(const OpCall& call, Moves moves) {
     fail("reshape has no order 'K'");
   }
   if (order == 'K') {
-    moves.insert(moves.begin(), permuting(numpy_operand_order(layout.shape(), {&layout.strides(), 1})));
+    moves.insert(moves.begin(),
+                 permuting(numpy_operand_order(layout.shape(), {&layout.strides(), 1})));
   } else if (order == 'F' || (order == 'A' && is_column_major(layout) && !layout.is_contiguous())) {
     Shape& shape = std::get<ReshapeMove>(moves.back()).shape;
     std::reverse(shape.begin(), shape.end());
@@ -93,7 +95,8 @@ Moves numpy_flatten(const OpCall& call) {
   if (call.value("order").is_int()) {
     fail("NumPy's flatten takes no axis; use reshape");
   }
-  return in_index_order(call, {CopyMove{row_major_like, "NumPy's flatten always copies."}, flattening(call)});
+  return in_index_order(
+      call, {CopyMove{row_major_like, "NumPy's flatten always copies."}, flattening(call)});
 }
 
 Moves ravel(const OpCall& call) {
@@ -106,7 +109,8 @@ Moves unflatten(const OpCall& call) {
   if (sizes.empty()) {
     fail("'sizes' is empty");
   }
-  return {ReshapeMove{with_axes_replaced(call.shape(), axis, axis + 1, resolve_shape(sizes, call.shape()[axis]))}};
+  return {ReshapeMove{
+      with_axes_replaced(call.shape(), axis, axis + 1, resolve_shape(sizes, call.shape()[axis]))}};
 }
 
 Moves squeeze(const OpCall& call) {
@@ -128,7 +132,6 @@ Moves squeeze(const OpCall& call) {
     return layout;
   }}};
 }
-
 
 Moves unsqueeze(const OpCall& call) {
   return {unsqueezing({resolve_axis(call.integer("dim"), call.rank() + 1)})};

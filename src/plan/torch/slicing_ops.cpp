@@ -48,7 +48,6 @@ std::int64_t positive_count(const OpCall& call, std::string_view parameter) {
   return count;
 }
 
-
 /// Whether the argument lists sizes or indices, rather than being one number.
 bool is_listed(const OpCall& call, std::string_view parameter) {
   const Value given = call.value(parameter);
@@ -74,7 +73,8 @@ Parts torch_split(const OpCall& call) {
   const std::size_t axis = call.axis("dim");
   const std::int64_t extent = call.shape()[axis];
   if (!is_listed(call, "split_size")) {
-    const std::int64_t size = extent == 0 && call.integer("split_size") == 0 ? 1 : positive_count(call, "split_size");
+    const std::int64_t size =
+        extent == 0 && call.integer("split_size") == 0 ? 1 : positive_count(call, "split_size");
     return parts_of_size(axis, std::max<std::int64_t>(divide_rounding_up(extent, size), 1), size);
   }
   const Shape sizes = call.integers("split_size");
@@ -135,6 +135,7 @@ constexpr auto kSlicingOps = std::to_array<Op>({
    "input indices_or_sections|sections|indices|tensor_indices_or_sections dim=0", PartsRule{array_split}},
   {"torch,x: chunk", "input chunks dim=0", PartsRule{chunk}},
   {"torch,x: unbind", "input dim=0", PartsRule{unbind}},
+  {"x,a: __iter__", "input * dim=0", PartsRule{unbind}},
   {"np: unstack", "input * dim=0", PartsRule{unbind}},
   {"torch,x,np: hsplit vsplit dsplit", "input indices_or_sections|sections|indices", Shorthand{R"(
 least = {'hsplit': 1, 'vsplit': 2, 'dsplit': 3}[name]

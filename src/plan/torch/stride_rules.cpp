@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/fail.hpp"
@@ -22,7 +23,11 @@ bool all_layouts(std::span<const Layout> layouts, Test test) {
 }
 
 Layout operand_layout(const OpCall& call, const Shape& shape) {
-  const DType common = call.is_numpy() ? DType::Opaque : common_dtype(call);
+  DType common = common_dtype(call);
+  if (const auto* rule = std::get_if<ComputeRule>(&call.row().rule);
+      rule != nullptr && !is_inexact(common) && is_inexact(rule->dtype(call))) {
+    common = rule->dtype(call);
+  }
   std::vector<Layout> operands;
   for (const Argument& argument : call.arguments()) {
     if (argument.value.is_tensor() && !argument.is_extra) {
@@ -30,7 +35,8 @@ Layout operand_layout(const OpCall& call, const Shape& shape) {
       const Node& node = call.node_of(argument.value);
       const bool is_cast = !call.is_numpy() && node.dtype != common && argument.name != "condition";
       operands.push_back(is_cast ? torch_preserved(node.layout()) : node.layout());
-    } else if ((argument.name == "input" || argument.name == "other") && !argument.value.is_none()) {
+    } else if ((argument.name == "input" || argument.name == "other") &&
+               !argument.value.is_none()) {
       operands.emplace_back();
     }
   }
@@ -45,8 +51,8 @@ Shape broadcast_shapes(const Shape& left, const Shape& right) {
   auto extent = result.end() - std::ssize(shorter);
   for (const std::int64_t other : shorter) {
     if (*extent != other && *extent != 1 && other != 1) {
-      fail("the shapes {} and {} do not broadcast: {} against {}", list_text(left), list_text(right),
-           *extent, other);
+      fail("the shapes {} and {} do not broadcast: {} against {}", list_text(left),
+           list_text(right), *extent, other);
     }
     *extent = *extent == 1 ? other : *extent;
     ++extent;
@@ -58,7 +64,8 @@ Strides broadcast_strides(const Layout& layout, const Shape& shape) {
   Strides strides(shape.size());
   const std::size_t added = shape.size() - layout.rank();
   for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
-    strides[added + axis] = layout.shape()[axis] == shape[added + axis] ? layout.strides()[axis] : 0;
+    strides[added + axis] =
+        layout.shape()[axis] == shape[added + axis] ? layout.strides()[axis] : 0;
   }
   return strides;
 }
@@ -69,8 +76,18 @@ void require_broadcast(const Shape& from, const Shape& to) {
   }
 }
 
+void require_rank(const OpCall& call, std::size_t least, std::size_t most) {
+  if (call.rank() < least || call.rank() > most) {
+    const std::string upper = std::cmp_equal(most, kRankLimit.maximum)
+                                  ? " or more"
+                                  : fmt::format(" {} {}", most == least + 1 ? "or" : "to", most);
+    fail("it needs rank {}{}, not {}", least, most == least ? "" : upper, call.rank());
+  }
+}
+
 Shape extents_between(const Shape& shape, std::size_t first, std::size_t last) {
-  return {shape.begin() + static_cast<std::ptrdiff_t>(first), shape.begin() + static_cast<std::ptrdiff_t>(last)};
+  return {shape.begin() + static_cast<std::ptrdiff_t>(first),
+          shape.begin() + static_cast<std::ptrdiff_t>(last)};
 }
 
 Shape with_axes_replaced(Shape shape, std::size_t first, std::size_t last, const Shape& extents) {
@@ -115,16 +132,26 @@ Layout channels_last_like(const Layout& layout) {
   return dense_layout(layout.shape(), channels_last_order(layout.rank()));
 }
 
+Layout in_format_of(const Layout& model, const Shape& shape) {
+  const Layout result = Layout::contiguous(shape);
+  return looks_channels_last(model) && shape.size() == model.rank() ? channels_last_like(result)
+                                                                    : result;
+}
+
 Layout torch_preserved(const Layout& layout) {
   // A negative stride stands for the reversal within `flip`.
   Strides strides = layout.strides();
-  std::transform(strides.begin(), strides.end(), strides.begin(), [](auto step) { return std::abs(step); });
+  std::transform(strides.begin(), strides.end(), strides.begin(),
+                 [](auto step) { return std::abs(step); });
   Layout kept(layout.shape(), strides, 0);
-  return is_dense(kept) ? kept : dense_layout(layout.shape(), torch_operand_order(layout.shape(), {&strides, 1}));
+  return is_dense(kept)
+             ? kept
+             : dense_layout(layout.shape(), torch_operand_order(layout.shape(), {&strides, 1}));
 }
 
 Layout numpy_kept(const Layout& layout) {
-  return layout.is_contiguous() ? row_major_like(layout) : dense_layout(layout.shape(), axes_by_stride(layout.strides()));
+  return layout.is_contiguous() ? row_major_like(layout)
+                                : dense_layout(layout.shape(), axes_by_stride(layout.strides()));
 }
 
 char order_letter(const OpCall& call, char fallback) {
@@ -147,14 +174,16 @@ LayoutFor requested_format(const OpCall& call, std::size_t rank) {
         return column_major_like;
       case 'A':
         return [](const Layout& layout) {
-          return is_column_major(layout) && !layout.is_contiguous() ? column_major_like(layout) : row_major_like(layout);
+          return is_column_major(layout) && !layout.is_contiguous() ? column_major_like(layout)
+                                                                    : row_major_like(layout);
         };
       default:
         return numpy_kept;
     }
   }
-  const std::string_view format = call.has("memory_format") ? call.word("memory_format") : "preserve_format";
-  const bool is_known = format == "preserve_format" || format == "contiguous_format" ||
+  const std::string_view format =
+      call.has("memory_format") ? call.word("memory_format") : "preserve_format";
+  const bool is_known = format == "preserve_format" || format.ends_with("contiguous_format") ||
                         format == "channels_last" || format == "channels_last_3d";
   if (!is_known || call.value("memory_format").is(Kind::Str)) {
     fail("memory_format must be a constant such as torch.channels_last, not '{}'", excerpt(format));
@@ -170,7 +199,8 @@ LayoutFor requested_format(const OpCall& call, std::size_t rank) {
 
 Layout iterated_layout(const OpCall& call, const Shape& shape, std::span<const Layout> operands) {
   // PyTorch's short cuts for operands of one shape differ from its sort only on unit axes.
-  if (!call.is_numpy() && all_layouts(operands, [&](const Layout& each) { return each.shape() == shape; })) {
+  if (!call.is_numpy() &&
+      all_layouts(operands, [&](const Layout& each) { return each.shape() == shape; })) {
     if (all_layouts(operands, [](const Layout& each) { return each.is_contiguous(); })) {
       return Layout::contiguous(shape);
     }
@@ -178,7 +208,9 @@ Layout iterated_layout(const OpCall& call, const Shape& shape, std::span<const L
     if (shape.size() == 4 && all_layouts(operands, is_channels_last_contiguous)) {
       return channels_last_like(first);
     }
-    if (is_dense(first) && all_layouts(operands, [&](const Layout& each) { return each.strides() == first.strides(); })) {
+    if (is_dense(first) && all_layouts(operands, [&](const Layout& each) {
+          return each.strides() == first.strides();
+        })) {
       return torch_preserved(first);
     }
   }
@@ -186,7 +218,8 @@ Layout iterated_layout(const OpCall& call, const Shape& shape, std::span<const L
   for (const Layout& operand : operands) {
     strides.push_back(broadcast_strides(operand, shape));
   }
-  return dense_layout(shape, call.is_numpy() ? numpy_operand_order(shape, strides) : torch_operand_order(shape, strides));
+  return dense_layout(shape, call.is_numpy() ? numpy_operand_order(shape, strides)
+                                             : torch_operand_order(shape, strides));
 }
 
 Shape same_shape(const OpCall& call) { return call.shape(); }
@@ -199,18 +232,18 @@ Shape broadcast_shape(const OpCall& call) {
   return shape;
 }
 
-constexpr StrideRule kRowMajor{"is row-major", [](const OpCall&, const Shape& shape) { return Layout::contiguous(shape); }};
+constexpr StrideRule kRowMajor{
+    "is row-major", [](const OpCall&, const Shape& shape) { return Layout::contiguous(shape); }};
 
-constexpr StrideRule kOperandOrder{"keeps its operands' order of axes", operand_layout};
+constexpr StrideRule kOperandOrder{kOperandOrderPhrase, operand_layout};
 
-constexpr StrideRule kInputOrder{"keeps its input's order of axes", [](const OpCall& call, const Shape&) {
-  return requested_format(call, call.rank())(call.input().layout());
-}};
+constexpr StrideRule kInputOrder{kInputOrderPhrase, [](const OpCall& call, const Shape&) {
+                                   return requested_format(call,
+                                                           call.rank())(call.input().layout());
+                                 }};
 
-constexpr StrideRule kInputFormat{"is channels-last if its input looks so, and else row-major",
-  [](const OpCall& call, const Shape& shape) {
-    const Layout result = Layout::contiguous(shape);
-    return looks_channels_last(call.input().layout()) && shape.size() == call.rank() ? channels_last_like(result) : result;
-  }};
+constexpr StrideRule kInputFormat{kInputFormatPhrase, [](const OpCall& call, const Shape& shape) {
+                                    return in_format_of(call.input().layout(), shape);
+                                  }};
 
 }  // namespace tenspect::op

@@ -14,6 +14,8 @@ namespace tenspect::op {
 [[nodiscard]] Strides broadcast_strides(const Layout& layout, const Shape& shape);
 /// Throws `Error` unless `from` broadcasts to `to`.
 void require_broadcast(const Shape& from, const Shape& to);
+/// Throws `Error` unless the first argument's rank is from `least` to `most`.
+void require_rank(const OpCall& call, std::size_t least, std::size_t most = kRankLimit.maximum);
 /// The extents from `first` up to `last`.
 [[nodiscard]] Shape extents_between(const Shape& shape, std::size_t first, std::size_t last);
 /// `shape` with the axes from `first` up to `last` replaced by `extents`.
@@ -24,6 +26,9 @@ void require_broadcast(const Shape& from, const Shape& to);
 [[nodiscard]] bool looks_channels_last(const Layout& layout);
 [[nodiscard]] bool is_channels_last_contiguous(const Layout& layout);
 [[nodiscard]] bool is_column_major(const Layout& layout);
+
+/// `shape`, channels-last if `model` looks so, and else row-major.
+[[nodiscard]] Layout in_format_of(const Layout& model, const Shape& shape);
 
 using LayoutFor = Layout (*)(const Layout&);
 
@@ -47,6 +52,11 @@ using LayoutFor = Layout (*)(const Layout&);
 [[nodiscard]] Shape same_shape(const OpCall& call);
 /// Of every tensor among the arguments.
 [[nodiscard]] Shape broadcast_shape(const OpCall& call);
+
+inline constexpr std::string_view kOperandOrderPhrase = "keeps its operands' order of axes";
+inline constexpr std::string_view kInputOrderPhrase = "keeps its input's order of axes";
+inline constexpr std::string_view kInputFormatPhrase =
+    "is channels-last if its input looks so, and else row-major";
 
 extern const StrideRule kRowMajor;
 extern const StrideRule kOperandOrder;

@@ -7,10 +7,10 @@
 
 #include "base/checked.hpp"
 #include "base/fail.hpp"
-#include "plan/torch/dtype_rules.hpp"
 #include "layout/byte_strides.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/shape.hpp"
+#include "plan/torch/dtype_rules.hpp"
 #include "plan/torch/moves.hpp"
 #include "plan/torch/op_call.hpp"
 #include "plan/torch/stride_rules.hpp"
@@ -87,7 +87,6 @@ Moves flip(const OpCall& call) {
   return moves;
 }
 
-
 Moves diagonal(const OpCall& call) {
   const std::size_t rows = call.axis(call.is_numpy() ? "axis1" : "dim1");
   const std::size_t columns = call.axis(call.is_numpy() ? "axis2" : "dim2");
@@ -111,7 +110,6 @@ Moves unfold(const OpCall& call) {
     return window.apply(layout.unsqueezed(0)).selected(0, 0);
   }}};
 }
-
 
 Moves sliding_windows(const OpCall& call) {
   const Shape sizes = call.integers("window_shape");
@@ -143,14 +141,14 @@ Moves torch_as_strided(const OpCall& call) {
   return restriding(std::move(move));
 }
 
-
 Moves numpy_as_strided(const OpCall& call) {
   const Layout& layout = call.input().layout();
   const Shape shape = call.has("shape") ? call.integers("shape") : call.shape();
   if (call.has("strides")) {
     return restriding({shape, strides_from_bytes(call.integers("strides"), call.input().dtype)});
   }
-  return restriding({shape, layout.is_contiguous() ? Layout::contiguous(shape).strides() : layout.strides()});
+  return restriding(
+      {shape, layout.is_contiguous() ? Layout::contiguous(shape).strides() : layout.strides()});
 }
 
 Moves view_as_real(const OpCall& call) {
