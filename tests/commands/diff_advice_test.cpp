@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <sstream>
 #include <string>
@@ -71,6 +72,28 @@ TEST_CASE("a tolerance is advised only if it hides nothing in any tensor", "[dif
         "max_rel_rmse ");
   CHECK(advice_in(diff(tensor_of(DType::Int64, {3}, {900, 20'000, 7000}),
                        tensor_of(DType::Int64, {3}, {901, 20'000, 6999})))
+            .empty());
+}
+
+TEST_CASE("no tolerance is advised for clipping, for ids as floats or for lost small values",
+          "[diff]") {
+  Random random(1);
+  std::vector<double> values(1024);
+  std::generate(values.begin(), values.end(), [&] { return random.normal(); });
+  const auto advice_after = [&](const auto& change) {
+    std::vector<double> changed = values;
+    std::transform(changed.begin(), changed.end(), changed.begin(), change);
+    return advice_in(diff(tensor_of(DType::Float32, {32, 32}, values),
+                          tensor_of(DType::Float32, {32, 32}, changed)));
+  };
+  CHECK(advice_after([&](double x) { return x + 1e-3 * random.normal(); }) == "atol ");
+  CHECK(advice_after([](double x) { return std::clamp(x, -2.7, 2.7); }).empty());
+  for (std::size_t i = 0; i < values.size(); i += 3) {
+    values[i] *= 1e-3;
+  }
+  CHECK(advice_after([](double x) { return std::abs(x) < 5e-3 ? 0 : x; }).empty());
+  CHECK(advice_in(diff(tensor_of(DType::Float32, {3}, {900, 20'000, 7000}),
+                       tensor_of(DType::Float32, {3}, {901, 20'000, 6999})))
             .empty());
 }
 

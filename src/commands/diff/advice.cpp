@@ -15,7 +15,6 @@
 #include "commands/diff/bulk.hpp"
 #include "commands/diff/pairing.hpp"
 #include "commands/diff/verdicts.hpp"
-#include "layout/dtype_table.hpp"
 #include "layout/scalar_text.hpp"
 #include "runtime/parallel.hpp"
 
@@ -64,15 +63,28 @@ bool hides_a_fault(const Tolerance& tolerance, const TensorDiff& pair,
   if (allowed_error > kSmallErrorShare * bulk->unrelated_error) {
     return true;
   }
+  // The same holds for a quarter of the values that are far smaller than the rest, unless they are
+  // float32's own round-off. In a Gaussian that quartile is half of the median.
+  if (bulk->small_magnitude < bulk->magnitude / 8 &&
+      allowed_error >
+          std::max(kSmallErrorShare * bulk->small_magnitude, 0x1p-16 * bulk->magnitude)) {
+    return true;
+  }
   if (figures.passes) {
     return false;
   }
-  // Integers are not rounded, so a token's id that is off by one is as wrong as any other.
-  if (is_integer(pair.expected->tensor.dtype()) && is_integer(pair.actual->tensor.dtype())) {
+  // Whole numbers are not rounded, so a token's id that is off by one is as wrong as any other.
+  if (bulk->is_whole && figures.max_abs == std::trunc(figures.max_abs) &&
+      !(pair.cause && std::holds_alternative<Rounded>(*pair.cause))) {
     return true;
   }
   // A difference with a cause is no noise. It is excused only if bfloat16 could not even show it.
-  const bool has_fault = pair.cause && !std::holds_alternative<Rounded>(*pair.cause);
+  // Nor is one that sits in a few values, as after clipping: Gaussian noise stays below 7 times its
+  // rms, and one unit of bfloat16 is 2^-7.
+  const bool is_concentrated = figures.max_abs > 12 * figures.rmse && figures.max_rel > 0x1p-6 &&
+                               10 * figures.mismatches < pair.expected->tensor.element_count();
+  const bool has_fault =
+      pair.cause ? !std::holds_alternative<Rounded>(*pair.cause) : is_concentrated;
   const double small_share = has_fault ? 0x1p-8 : kSmallErrorShare;
   // A few wrong values vanish in a norm, so the largest error must be small too. For noise that
   // is up to 4 times the typical one.

@@ -170,6 +170,9 @@ std::optional<BulkScale> bulk_scale(std::span<const double> values) {
   }
   BulkScale scale;
   scale.magnitude = scale.unrelated_error = magnitudes[(magnitudes.size() - 1) / 2];
+  scale.small_magnitude = quantile_of_sorted<double>(magnitudes, 0.25);
+  scale.is_whole = std::all_of(bulk.begin(), bulk.end(),
+                               [](double value) { return value == std::trunc(value); });
   if (bulk.size() > 1) {
     // The median distance between two values is near half the interquartile range, or above it.
     const double range =

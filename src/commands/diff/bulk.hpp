@@ -37,6 +37,9 @@ struct BulkScale {
   double magnitude = 0;
   /// That, or the typical error of the values shuffled if it is smaller.
   double unrelated_error = 0;
+  /// The lower quartile of the magnitudes.
+  double small_magnitude = 0;
+  bool is_whole = false;
   /// The share of the values that are in the bulk and not zero.
   double share = 0;
 };
