@@ -279,6 +279,10 @@ from _native import never as is_nested, never as is_sparse, never as is_quantize
 def register_hook(tensor): return _native.nothing
 retain_grad = register_hook
 )"},
+    {"torch.nn.modules.utils", R"(
+def _ntuple(n, name=None): return lambda x: tuple(x) if isinstance(x, (tuple, list)) else (x,) * n
+_single, _pair, _triple, _quadruple = map(_ntuple, (1, 2, 3, 4))
+)"},
     {"torch.nn.init", R"(
 def _calculate_fan_in_and_fan_out(tensor):
   field = math.prod(tensor.shape[2:])
