@@ -10,9 +10,9 @@ namespace {
 std::string outcome_of_op(const std::string& code, Rules rules = Rules::Torch) {
   try {
     const Plan plan = plan_of(Layout::contiguous({2, 3, 4}), code, rules);
-    const Layout& result = plan.result();
+    const Layout& result = layout_of(plan);
     return list_text(result.shape()) + " " + list_text(result.strides()) + " " +
-           std::to_string(result.offset()) + (plan.copies() ? " copy" : "");
+           std::to_string(result.offset()) + (plan.copies.empty() ? "" : " copy");
   } catch (const Error& error) {
     return error.what();
   }
@@ -85,10 +85,10 @@ TEST_CASE("an op that is invalid for its shape says which numbers disagree", "[p
 }
 
 TEST_CASE("a chain is NoChange only if it ends with the layout that it began with", "[plan]") {
-  CHECK(name_of(plan_code({2, 3}, "t().t().contiguous()").action) == "NoChange");
-  CHECK(name_of(plan_code({2, 3}, "t().t()[1:]").action) == "UpdateStrides");
-  CHECK(name_of(plan_code({2, 3}, "clone()").action) == "Recompute");
-  CHECK(name_of(plan_of(Layout::contiguous({2, 3}), "reshape(2, 3)", Rules::Burn).action) ==
+  CHECK(action_of(plan_code({2, 3}, "t().t().contiguous()")) == "NoChange");
+  CHECK(action_of(plan_code({2, 3}, "t().t()[1:]")) == "UpdateStrides");
+  CHECK(action_of(plan_code({2, 3}, "clone()")) == "Recompute");
+  CHECK(action_of(plan_of(Layout::contiguous({2, 3}), "reshape(2, 3)", Rules::Burn)) ==
         "UpdateStrides");
 }
 
