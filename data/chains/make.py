@@ -259,7 +259,7 @@ def record(rules):
     case = {"rules": rules, "shape": shape, "ops": "", "copies": []}
     for _ in range(random.randint(1, 5)):
         code = next_op(tuple(x.shape))
-        ops = f"{case['ops']}; {code}".lstrip("; ")
+        ops = f"{case['ops']}; x = {code}".lstrip("; ")
         try:
             result = eval(code, globals(), {"x": x})
         except Exception as error:

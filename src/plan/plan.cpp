@@ -120,14 +120,15 @@ void add_steps(Plan::Detail& plan, Lineage& lineage, std::vector<NodeId> roots) 
 Action action_of_whole(const Plan::Detail& plan) {
   const Graph& graph = plan.graph;
   // Steps that undo each other change nothing, but Burn's verdict on an unchanged layout stands.
-  bool updates = graph[plan.outcome].layout() != graph[plan.start].layout();
+  const bool ends_elsewhere = graph[plan.outcome].layout() != graph[plan.start].layout();
+  bool updates = false;
   for (NodeId id = plan.outcome; id != plan.start; id = graph[id].inputs.front()) {
     const Node& node = graph[id];
     if (!node.is_layout_op()) {
       return Action::Compute;
     }
     updates = updates || (node.action == Action::UpdateStrides &&
-                          node.layout() == graph[node.inputs.front()].layout());
+                          (ends_elsewhere || node.layout() == graph[node.inputs.front()].layout()));
   }
   return updates ? Action::UpdateStrides : Action::NoChange;
 }
@@ -274,6 +275,10 @@ std::vector<std::int64_t> evaluate_integers(std::string_view text,
   try {
     entries = split_shape(text);
   } catch (const Error&) {
+    // Python would read "1,000" as two numbers.
+    if (text.find_first_not_of("0123456789, ()[]") == std::string_view::npos) {
+      throw;
+    }
     return python::evaluate_integers(text, lets_of(definitions));
   }
   const auto is_defined = [&](const std::string& entry) {

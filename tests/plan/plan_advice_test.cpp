@@ -121,23 +121,23 @@ TEST_CASE("a cure is offered only where the code that it gives copies nothing", 
     return plan.copies.empty() ? "none needed" : plan.copies.back().cure;
   };
   CHECK(cure_in({4, 4}, "(x.mT + x).view(-1)") == Containing{"reshape(-1) works instead"});
-  CHECK(cure_in({4, 4}, "(x.mT + x).view(-1)") == Containing{"Swap the operands of x.mT + x"});
+  CHECK(cure_in({4, 4}, "(x.mT + x).view(-1)") == Containing{"swap the operands of x.mT + x"});
   CHECK(cure_in({4, 4}, "(x + x.mT).view(-1)") == "none needed");
   for (const std::string sum : {"x.mT + x[0]", "x.mT + x.mT", "x.mT - x"}) {
     CHECK(cure_in({4, 4}, "(" + sum + ").view(-1)") == Containing{"strides [4, 1] (row-major)."});
   }
-  CHECK(cure_in({4, 6}, "t().clone().view(-1)") == Containing{"Give clone() memory_format="});
-  CHECK(cure_in({2, 3, 4, 5}, "(x * 2).permute(0, 2, 3, 1).reshape(-1, 3)") ==
+  CHECK(cure_in({4, 6}, "t().clone().view(-1)") == Containing{"clone() is given memory_format="});
+  CHECK(cure_in({2, 3, 4, 5}, "(x * 2).permute(0, 2, 3, 1).flatten()") ==
         Containing{"if x * 2 has strides [60, 1, 15, 3] (channels-last)."});
 
   const std::string eager = "((q @ q.mT / 8).softmax(-1) @ q).transpose(1, 2).flatten(2)";
   CHECK(cure_in({2, 5, 3, 8}, "q = x.transpose(1, 2); " + eager) ==
-        Containing{"Use F.scaled_dot_product_attention"});
+        Containing{"if F.scaled_dot_product_attention"});
   CHECK(cure_in({2, 5, 3, 8},
                 "q = x.transpose(1, 2)\n"
                 "F.scaled_dot_product_attention(q, q, q).transpose(1, 2).flatten(2)") ==
         "none needed");
-  CHECK(cure_in({2, 3, 5, 8}, eager) == Containing{"No copy here if"});
+  CHECK(cure_in({2, 3, 5, 8}, eager) == Containing{"@ q has strides"});
 }
 
 TEST_CASE("input strides are suggested only if no other op would copy with them", "[plan]") {

@@ -77,7 +77,7 @@ TEST_CASE("a patchify pastes in, and so does its inverse", "[plan]") {
   const std::string planned = "[2, 196, 768] reshape(pictures.shape[0], rows * columns, p**2 * 3)";
   CHECK(reading_of({2, 3, 224, 224}, patchify, "p=16") == planned);
   CHECK(reading_of({2, 3, 224, 224}, patchify, "patch=(16, 16)") == planned);
-  CHECK(reading_of({2, 3, 224, 224}, patchify) == Containing{"--let 'patch=(N, N)'"});
+  CHECK(reading_of({2, 3, 224, 224}, patchify) == Containing{"let=patch=(N, N)"});
   CHECK(reading_of({2, 196, 768}, "n = int(x.shape[1] ** .5); x.view(len(x), n, n, -1)") ==
         "[2, 14, 14, 768]");
 }
@@ -156,7 +156,7 @@ TEST_CASE("code past a limit is refused by the limit's name", "[plan]") {
   CHECK(reading_of({4}, repeated_code("x = x.t();", 3000)) == "[4]");
   CHECK(reading_of({4}, "for _ in range(10_001): x.clone()") == Containing{"copies in a plan"});
   CHECK(reading_of({4}, repeated_code("[None]", 64)) == Containing{"limit on rank"});
-  CHECK(reading_of({4}, "view((1,) * 10**18)") == Containing{"limit"});
+  CHECK(reading_of({4}, "view((1,) * 10**12)") == Containing{"limit"});
   CHECK(reading_of({4}, "expand(2**62, 4)") == Containing{"too large"});
   CHECK(reading_of({4}, "# nothing") == Containing{"runs no op"});
 }

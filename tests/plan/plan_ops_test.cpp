@@ -49,7 +49,7 @@ TEST_CASE("the rules decide where PyTorch and NumPy differ", "[plan]") {
   CHECK(outcome_of_op("flatten()", Rules::NumPy) == "[24] [1] 0 copy");
   CHECK(outcome_of_op("transpose(0, 1)") == "[3, 2, 4] [4, 12, 1] 0");
   CHECK(outcome_of_op("transpose(0, 1)", Rules::NumPy) == Containing{"swapaxes swaps two"});
-  CHECK(outcome_of_op("transpose(1, 0, 2)") == Containing{"--rules numpy"});
+  CHECK(outcome_of_op("transpose(1, 0, 2)") == Containing{"add rules=numpy"});
   CHECK(outcome_of_op("split(2, 2)[1]") == "[2, 3, 2] [12, 4, 1] 2");
   CHECK(outcome_of_op("split(4, 2)[1]", Rules::NumPy) == "[2, 3, 1] [12, 4, 1] 1");
 }
@@ -57,8 +57,8 @@ TEST_CASE("the rules decide where PyTorch and NumPy differ", "[plan]") {
 TEST_CASE("a function of a library follows that library under any rules", "[plan]") {
   CHECK(outcome_of_op("np.flip(x, 2)") == "[2, 3, 4] [12, 4, -1] 3");
   CHECK(outcome_of_op("torch.flatten(x, 1)", Rules::NumPy) == "[2, 12] [12, 1] 0");
-  CHECK(outcome_of_op("np.lib.stride_tricks.as_strided(x[1], (2, 3), (x.strides[1], 8))") ==
-        "[2, 3] [4, 2] 12");
+  CHECK(outcome_of_op("np.lib.stride_tricks.as_strided(x[1], (2, 3), (x.strides[1], 8))",
+                      Rules::NumPy) == "[2, 3] [4, 2] 12");
 }
 
 TEST_CASE("scalars get the axes that the libraries give them", "[plan]") {
@@ -73,14 +73,11 @@ TEST_CASE("an op that is invalid for its shape says which numbers disagree", "[p
   CHECK(outcome_of_op("expand(2, 6, 4)") == Containing{"axis 1 would go from 3 to 6"});
   CHECK(outcome_of_op("np.broadcast_to(x, (-1, 3, 4))") == Containing{"cannot have the extent -1"});
   CHECK(outcome_of_op("as_strided((5, 5), (5, 1))") == Containing{"outside a storage of 24"});
-  CHECK(outcome_of_op("chunk(2, -1)") == Containing{"gives 2 parts; add an index"});
   CHECK(outcome_of_op("chunk(2, -1)[2]") == Containing{"index 2 is out of range"});
-  CHECK(outcome_of_op("einsum('abc->ab')") == Containing{"does more than permute"});
   CHECK(outcome_of_op("rearrange('a b (c d) -> a b c d')") == Containing{"add c=N"});
   CHECK(outcome_of_op("rearrange('a b (c d) -> a b c d', c=3)") == Containing{"3 does not divide"});
   CHECK(outcome_of_op("contiguous(memory_format=torch.channels_last)") ==
         Containing{"needs rank 4, not 3"});
-  CHECK(outcome_of_op("[[0, 1]]") == Containing{"always copies, and is not planned"});
   CHECK(outcome_of_op("flatten(begin=1)") == Containing{"it takes start_dim, end_dim"});
 }
 

@@ -23,7 +23,7 @@ constexpr int kMostOpsOnScores = 16;
 /// Another way to write an op, which gives the same values in another layout.
 struct Rewrite {
   Layout layout;
-  /// Half a sentence, with "{}" for the op.
+  /// Completes "No copy here if", with "{}" for the op.
   std::string_view advice;
 };
 
@@ -46,7 +46,7 @@ std::optional<Rewrite> with_operands_swapped(const Graph& graph, const Node& nod
       strides[to] = layout.shape()[axis] == node.shape()[to] ? layout.strides()[axis] : 0;
     }
   }
-  return Rewrite{laid_out_as(node.shape(), operands), "Swap the operands of {}"};
+  return Rewrite{laid_out_as(node.shape(), operands), "you swap the operands of {}"};
 }
 
 /// `softmax(q @ k.mT) @ v` is row-major, and the fused op is laid out as `q`.
@@ -75,8 +75,7 @@ std::optional<Rewrite> with_fused_attention(const Graph& graph, const Node& node
     return std::nullopt;
   }
   return Rewrite{laid_out_as(node.shape(), {&query.strides(), 1}),
-                 "Use F.scaled_dot_product_attention for {}: without dropout or a learned mask, "
-                 "it keeps the query's order of axes"};
+                 "F.scaled_dot_product_attention, with no dropout or learned mask, replaces {}"};
 }
 
 /// The copy is made anyway.
@@ -84,7 +83,8 @@ std::optional<Rewrite> with_row_major_clone(const Graph& /*graph*/, const Node& 
   if (node.op != "clone") {
     return std::nullopt;
   }
-  return Rewrite{Layout::contiguous(node.shape()), "Give {} memory_format=torch.contiguous_format"};
+  return Rewrite{Layout::contiguous(node.shape()),
+                 "{} is given memory_format=torch.contiguous_format"};
 }
 
 constexpr std::array kRewrites{with_operands_swapped, with_fused_attention, with_row_major_clone};
@@ -98,8 +98,7 @@ std::optional<std::string> rewrite_for(const Lineage& lineage, NodeId id, const 
   for (const auto rewritten : kRewrites) {
     const std::optional<Rewrite> rewrite = rewritten(graph, origin);
     if (rewrite && lineage.is_free_from(rewrite->layout, run.nodes)) {
-      return fmt::format(fmt::runtime(rewrite->advice), lineage.mention(run.origin, id)) +
-             ", and then nothing is copied here.";
+      return fmt::format(fmt::runtime(rewrite->advice), lineage.mention(run.origin, id));
     }
   }
   return std::nullopt;
@@ -124,8 +123,8 @@ std::vector<std::string> cures_for(Lineage& lineage, NodeId id, const Explanatio
     cures.push_back(fmt::format("Nearest view: {}.", list_text(*nearest)));
   }
   const Run run = lineage.copy_free_run_to(id);
-  if (auto rewrite = rewrite_for(lineage, id, run)) {
-    cures.push_back(std::move(*rewrite));
+  if (const auto rewrite = rewrite_for(lineage, id, run)) {
+    cures.push_back(fmt::format("No copy here if {}.", *rewrite));
   } else if (const auto strides = lineage.copy_free_strides(run)) {
     const Node& origin = graph[run.origin];
     cures.push_back(

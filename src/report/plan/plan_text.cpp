@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/text.hpp"
@@ -19,6 +20,8 @@ namespace {
 constexpr std::size_t kMostExplainedCopies = 5;
 constexpr std::size_t kMostRankedCopies = 20;
 constexpr std::size_t kMostPlanRemarks = 5;
+/// Short cures share a line.
+constexpr std::size_t kWidestCureLine = 96;
 
 /// The copies that one op of the source makes, in all the layers that run it.
 struct CopySite {
@@ -66,7 +69,8 @@ class PlanText {
         sites_(copy_sites(plan_)) {
     for (const PlanStep& step : detail_.steps) {
       const Place& place = graph_[step.node].place;
-      has_lines_ = has_lines_ || place.file || place.line > 1;
+      has_files_ = has_files_ || place.file;
+      has_lines_ = has_lines_ || (!place.file && place.line > 1);
     }
   }
 
@@ -123,11 +127,12 @@ class PlanText {
     const auto computing = std::count_if(
         detail_.steps.begin(), detail_.steps.end(),
         [&](const PlanStep& step) { return graph_[step.node].action == Action::Compute; });
-    out_.line(
-        fmt::format("{}: {} compute, {} are views, and {} copy. {} lists them.",
-                    count_text(std::ssize(detail_.steps), "op"), count_text(computing),
-                    count_text(std::ssize(detail_.steps) - computing - std::ssize(plan_.copies)),
-                    count_text(std::ssize(plan_.copies)), all_setting()));
+    const std::int64_t copying = std::ssize(plan_.copies);
+    out_.line(fmt::format("{}: {}, {} and {} {}. {} lists them.",
+                          count_text(std::ssize(detail_.steps), "op"),
+                          count_text(computing, "computation"),
+                          count_text(std::ssize(detail_.steps) - computing - copying, "view"),
+                          count_text(copying), copying == 1 ? "copy" : "copies", all_setting()));
     for (std::size_t index = 0; index < shown(plan_.results.size(), kMostPlanRemarks); ++index) {
       const auto& result = plan_.results[index];
       out_.line(!result ? "Result: unknown."
@@ -162,30 +167,50 @@ class PlanText {
                    : "";
   }
 
-  void write_copy(const CopySite& site, bool has_table) const {
+  /// Empty where the table of one short chain says it all.
+  [[nodiscard]] std::string heading_of(const CopySite& site, bool has_table) const {
     const Node& node = graph_[site.step->node];
-    const Explanation& explanation = *site.step->explanation;
     const std::string subject = prefix_for(node.place) + printable(excerpt(node.step.text, 80));
-    out_.line();
+    const std::string calls = site.times > 1 ? " in " + count_text(site.times, "call") : "";
     if (site.copy->is_refused) {
-      out_.line(out_.style.painted(Tone::Bad, subject + " is refused."));
-    } else if (plan_.copies.size() > 1 || has_lines_ || !has_table) {
-      out_.line(out_.style.painted(
-          Tone::Strong,
-          fmt::format("{} copies {}{}.", subject, bytes_text(site.bytes),
-                      site.times > 1 ? " in " + count_text(site.times, "call") : "")));
+      return out_.style.painted(Tone::Bad, fmt::format("{} is refused{}.", subject, calls));
     }
-    if (!has_table || site.times > 1) {
-      const Layout& before = graph_[node.inputs.front()].layout();
-      out_.line(fmt::format("{} input is {}, with strides {}.",
-                            site.times > 1 && !site.copy->is_refused ? "Its largest" : "Its",
-                            list_text(before.shape()), list_text(before.strides())));
+    if (has_table && plan_.copies.size() == 1 && !has_lines_ && !has_files_) {
+      return {};
     }
-    for (const std::string& sentence : explanation.sentences) {
-      out_.line(printable(sentence));
+    return out_.style.painted(
+        Tone::Strong, fmt::format("{} copies {}{}.", subject, bytes_text(site.bytes), calls));
+  }
+
+  void write_copy(const CopySite& site, bool has_table) const {
+    const Explanation& explanation = *site.step->explanation;
+    const std::string heading = heading_of(site, has_table);
+    out_.line();
+    if (!heading.empty()) {
+      out_.line(heading);
     }
+    const auto say = [&](const std::string& text) {
+      out_.line((heading.empty() ? "" : "  ") + printable(text));
+    };
+    const bool sizes_vary = site.bytes / site.times != site.copy->size_bytes;
+    if (!has_table || sizes_vary) {
+      const Layout& before = graph_[graph_[site.step->node].inputs.front()].layout();
+      say(fmt::format("Its {}input is {}, with strides {}.",
+                      !sizes_vary             ? ""
+                      : site.copy->is_refused ? "first "
+                                              : "largest ",
+                      list_text(before.shape()), list_text(before.strides())));
+    }
+    std::for_each(explanation.sentences.begin(), explanation.sentences.end(), say);
+    std::string cures;
     for (const std::string& cure : explanation.cures) {
-      out_.line(printable(cure));
+      if (!cures.empty() && cures.size() + cure.size() > kWidestCureLine) {
+        say(std::exchange(cures, ""));
+      }
+      cures += (cures.empty() ? "" : " ") + cure;
+    }
+    if (!cures.empty()) {
+      say(cures);
     }
   }
 
@@ -273,6 +298,8 @@ class PlanText {
   const Graph& graph_;
   const TextOutput& out_;
   std::vector<CopySite> sites_;
+  bool has_files_ = false;
+  /// Whether the code that is in no file has more than one line.
   bool has_lines_ = false;
 };
 
