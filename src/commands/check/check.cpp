@@ -222,6 +222,21 @@ void collect_findings(CheckItem& item, CheckResult& result) {
   }
 }
 
+/// Plain numbers are neither missing nor extra, and no rule but `finite` applies to them.
+void collect_nan_numbers(const TensorFile& file, const CheckOptions& options, CheckResult& result) {
+  for (const auto& [name, numbers] : file.numbers) {
+    const auto wants_finite = [&id = name](const SpecEntry& entry) {
+      return entry.rules.is_finite && glob_matches(entry.glob, id);
+    };
+    std::optional<Violation> violation = check_plain_numbers(numbers);
+    if (violation && options.selection.keeps(name) &&
+        (options.flags.is_finite ||
+         std::any_of(options.spec.entries.begin(), options.spec.entries.end(), wants_finite))) {
+      result.failures.push_back({numbers.provenance().file, name, std::move(*violation)});
+    }
+  }
+}
+
 }  // namespace
 
 CheckResult check(std::span<const TensorFile> files, const CheckOptions& options) {
@@ -244,6 +259,9 @@ CheckResult check(std::span<const TensorFile> files, const CheckOptions& options
   check_all_values(items);
   for (CheckItem& item : items) {
     collect_findings(item, result);
+  }
+  for (const TensorFile& file : files) {
+    collect_nan_numbers(file, options, result);
   }
   return result;
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/byte_order.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "kernels/decode.hpp"
@@ -146,6 +147,29 @@ std::vector<Violation> check_values(const Tensor& tensor,
     }
   }
   return violations;
+}
+
+std::optional<Violation> check_plain_numbers(const Tensor& numbers) {
+  const bool is_complex = kind_of(numbers.dtype()) == DTypeKind::Complex;
+  if (numbers.dtype() != DType::Float64 && !is_complex) {
+    return std::nullopt;
+  }
+  const std::optional<Index> index =
+      find_first(numbers, [&](std::span<const std::byte> run) -> std::optional<std::size_t> {
+        for (std::size_t at = 0; at < run.size(); at += sizeof(double)) {
+          if (std::isnan(load<double>(&run[at]))) {
+            return at / unpacked_width(numbers.dtype());
+          }
+        }
+        return std::nullopt;
+      });
+  if (!index) {
+    return std::nullopt;
+  }
+  return Violation{Rule::Finite,
+                   index->empty() ? "the number is NaN"
+                                  : fmt::format("the number at {} is NaN", list_text(*index)),
+                   index};
 }
 
 std::string bound_text(const Scalar& bound) {

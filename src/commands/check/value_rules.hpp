@@ -21,6 +21,10 @@ struct Violation {
 [[nodiscard]] std::vector<Violation> check_values(const Tensor& tensor,
                                                   std::span<const CheckRules* const> rules);
 
+/// `finite` for one of `TensorFile::numbers`, where only NaN fails: an infinite "best loss so far"
+/// or bound is ordinary.
+[[nodiscard]] std::optional<Violation> check_plain_numbers(const Tensor& numbers);
+
 [[nodiscard]] std::string bound_text(const Scalar& bound);
 
 }  // namespace tenspect
