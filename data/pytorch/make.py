@@ -1,15 +1,24 @@
-"""Writes the PyTorch samples with torch 2.13, numpy and ml_dtypes: python make.py"""
+"""Writes the PyTorch samples with torch, numpy, ml_dtypes, dill, joblib and jax.
+
+python make.py [FUNCTION...]
+"""
 
 import argparse
+import array
 import collections
 import dataclasses
 import datetime
+import decimal
 import enum
 import os
 import pathlib
 import pickle
+import sys
 from unittest import mock
 
+import dill
+import jax.numpy as jnp
+import joblib
 import ml_dtypes
 import numpy as np
 import torch
@@ -211,5 +220,56 @@ def torchscript():
     torch.jit.freeze(module.eval()).save("frozen.pt")
 
 
-for write in views, dtypes, checkpoint, objects, devices, undecodable, arrays, torchscript:
+def script_bits():
+    module = nn.Module()
+    z = torch.tensor([1 + 2j, 3 - 4j])
+    module.register_buffer("conj", z.conj())
+    module.register_buffer("neg", z.clone().conj().imag)
+    torch.jit.script(module).save("script_bits.pt")
+
+
+class Measured(np.ndarray):
+    """Pickles as a quantity with a unit does: NumPy's state inside its own."""
+
+    def __reduce__(self):
+        function, arguments, state = super().__reduce__()
+        return function, arguments, (state, {"error": np.array([0.5])})
+
+
+class SlottedTensor(torch.Tensor):
+    __slots__ = ("extra",)
+
+
+def wrapped():
+    values = np.array([[1, 2], [3, 4]], "f4")
+    slotted = arange(2).as_subclass(SlottedTensor)
+    slotted.extra = arange(1)
+    torch.save({"jax": jnp.array(values), "measured": values.view(Measured), "slotted": slotted,
+                "array": array.array("h", [1, -2])}, "wrapped.pt")
+    torch.save({"dill": values}, "dill.pt", pickle_module=dill)
+    joblib.dump({"c": values, "fortran": values.T, "objects": np.array([None, values], object),
+                 "after": 7}, "arrays.joblib")
+
+
+def text_protocols():
+    value = {"x": np.array([10, 92, 200], "u1"), "é\n名": np.array(1.5), "seed": 2**64 - 1,
+             "flag": True, "rate": 0.25, "tensor": arange(2)}
+    for protocol in 0, 1:
+        pathlib.Path(f"protocol{protocol}.pkl").write_bytes(pickle.dumps(value, protocol))
+    save_legacy(arange(2), "legacy_protocol1.pt", 1)
+
+
+def numbers():
+    nan = float("nan")
+    layer = nn.Module()
+    layer.eps, layer.width = 0.5, 3
+    torch.save({"w": arange(2), "epoch": 3, "best": float("inf"), "losses": [0.5, 1, nan],
+                "numpy": np.float32(nan), "complex": complex(1, nan), "layer": layer,
+                "decimal": decimal.Decimal("NaN"), "options": argparse.Namespace(lr=0.25),
+                "saved": datetime.date(2024, 5, 6), "digest": bytes(range(32))}, "numbers.pt")
+
+
+WRITERS = (views, dtypes, checkpoint, objects, devices, undecodable, arrays, torchscript,
+           script_bits, wrapped, text_protocols, numbers)
+for write in [globals()[name] for name in sys.argv[1:]] or WRITERS:
     write()

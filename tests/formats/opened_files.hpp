@@ -28,6 +28,16 @@ namespace tenspect::test {
   return joined(file.notes, "\n");
 }
 
+/// The names of the skipped parts, with ":other" after those that do not look like numbers.
+[[nodiscard]] inline std::string skipped_in(const TensorFile& file) {
+  std::vector<std::string> names;
+  for (const Skipped& part : file.skipped) {
+    names.push_back((part.name.empty() ? "-" : part.name) +
+                    (part.content == SkippedContent::Other ? ":other" : ""));
+  }
+  return joined(names, " ");
+}
+
 /// Compact, in the file's order.
 [[nodiscard]] inline std::string metadata_as_json(const TensorFile& file) {
   std::string text;

@@ -68,7 +68,10 @@ void parse_pickle(std::string_view bytes) {
   SourceReader reader(memory_source(std::string(bytes)));
   const Pickle pickle(reader);
   FileIndex index("fuzz.pt", "pytorch", std::ssize(bytes));
-  add_checkpoint(pickle, storages_wanted_by(pickle), {}, "fuzz", index);
+  Saves saves(index, "fuzz");
+  PickleSpending spending;
+  add_checkpoint(pickle, storages_wanted_by(pickle), {}, spending, saves);
+  std::move(saves).finish();
   for (const NamedTensors::Entry& entry : std::move(index).finish().tensors) {
     if (entry.tensor.unreadable_reason().empty() && entry.tensor.element_count() <= 4096) {
       static_cast<void>(statistics(entry.tensor));
@@ -78,14 +81,15 @@ void parse_pickle(std::string_view bytes) {
 
 Strings pickles_of_fixtures() {
   Strings pickles;
-  for (std::string& bytes : contents_ending_in({".pt"})) {
+  for (std::string& bytes : contents_ending_in({".pt", ".pkl", ".joblib"})) {
     if (!is_zip(bytes)) {
+      pickles.push_back(std::move(bytes));
       continue;
     }
-    for (const ZipMember& member : list_zip(memory_source(std::move(bytes)))) {
+    const ZipListing listing = list_zip(memory_source(std::move(bytes)));
+    for (const ZipMember& member : listing.archives.front()) {
       if (member.name.ends_with(".pkl")) {
-        const ByteRange range = content_of(member);
-        pickles.push_back(range.source->read_string(range.offset_bytes, range.size_bytes));
+        pickles.push_back(source_of(member)->read_string(0, member.size_bytes));
       }
     }
   }

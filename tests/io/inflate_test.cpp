@@ -60,7 +60,7 @@ class LongDeflatedMember {
 
   static const ZipMember& member() {
     static const ZipMember only =
-        list_zip(memory_source(zip_bytes({{"a", content(), ZipMethod::Deflated}})))[0];
+        list_zip(memory_source(zip_bytes({{"a", content(), ZipMethod::Deflated}}))).archives[0][0];
     return only;
   }
 
@@ -108,9 +108,10 @@ TEST_CASE("a deflated member past the limit is refused unread", "[inflate]") {
         }) == Containing{"limit on inflated size in bytes of a zip member"});
 }
 
-TEST_CASE("gzip members in a row are joined, and zeros after them ignored", "[inflate]") {
-  CHECK(gunzipped_text(gzip_bytes("ab") + gzip_bytes("") + gzip_bytes("c") +
-                       std::string(9, '\0')) == "abc");
+TEST_CASE("gzip members in a row are joined, and zeros between and after them ignored",
+          "[inflate]") {
+  CHECK(gunzipped_text(gzip_bytes("ab") + std::string(5000, '\0') + gzip_bytes("") +
+                       gzip_bytes("c") + std::string(9, '\0')) == "abc");
 }
 
 TEST_CASE("a gzip file that is cut off says so at any length", "[inflate]") {

@@ -12,7 +12,7 @@ namespace tenspect::test {
 namespace {
 
 std::vector<ZipMember> members_of_zip(std::string bytes) {
-  return list_zip(memory_source(std::move(bytes)));
+  return list_zip(memory_source(std::move(bytes))).archives.at(0);
 }
 
 std::string zip_member_text(const ZipMember& member) {
@@ -91,7 +91,8 @@ TEST_CASE("a zip member may be larger than 4 GiB, and another lie beyond it", "[
   grow(bytes.find("PK\x06\x06") + 48);
   const auto start = static_cast<std::int64_t>(bytes.find("<>") + 1);
 
-  const auto members = list_zip(std::make_shared<SourceWithHole>(bytes, start, kHoleBytes));
+  const auto members =
+      list_zip(std::make_shared<SourceWithHole>(bytes, start, kHoleBytes)).archives.at(0);
   REQUIRE(members.size() == 2);
   CHECK(members[0].size_bytes == kHoleBytes + 2);
   CHECK(source_of(members[0])->read_string(kHoleBytes + 1, 1) == ">");
@@ -125,10 +126,25 @@ TEST_CASE("a zip file that is cut off says so at any length", "[zip]") {
   }
 }
 
-TEST_CASE("zip files in a row are refused, not read as the last", "[zip]") {
-  const std::string bytes =
-      sample_zip(ZipMethod::Stored, GENERATE(ZipRecords::Plain, ZipRecords::Zip64));
-  CHECK(zip_error_of(bytes + bytes) == Containing{"several zip files in a row"});
+TEST_CASE("zip files in a row are all listed, and the bytes between them counted", "[zip]") {
+  const auto records = GENERATE(ZipRecords::Plain, ZipRecords::Zip64);
+  const ZipListing listing = list_zip(memory_source(zip_bytes({{"a", "one"}}, records) + "gap" +
+                                                    zip_bytes({{"a", "two"}}, records) + "tail"));
+  REQUIRE(listing.archives.size() == 2);
+  CHECK(zip_member_text(listing.archives[0].at(0)) == "one");
+  CHECK(zip_member_text(listing.archives[1].at(0)) == "two");
+  CHECK(listing.unlisted_bytes == 7);
+}
+
+TEST_CASE("a zip file cut off after a zip file inside it is not taken for that one", "[zip]") {
+  const std::string bytes = zip_bytes({{"inner.zip", sample_zip()}});
+  CHECK(zip_error_of(bytes.substr(0, bytes.rfind(kEntryMagic))) == Containing{"cut off"});
+}
+
+TEST_CASE("a zip member's name is CP437 unless it is flagged as UTF-8", "[zip]") {
+  const std::string bytes = zip_bytes({{"\xc3\xa9", ""}});
+  CHECK(members_of_zip(with_zip_field(bytes, kEntryMagic, 8, 2, 0)).at(0).name == "├⌐");
+  CHECK(members_of_zip(with_zip_field(bytes, kEntryMagic, 8, 2, 0x800)).at(0).name == "é");
 }
 
 TEST_CASE("an encrypted zip member is refused", "[zip]") {
@@ -138,7 +154,7 @@ TEST_CASE("an encrypted zip member is refused", "[zip]") {
 
 TEST_CASE("a zip member compressed by bzip2 is refused", "[zip]") {
   CHECK(zip_error_of(with_zip_field(sample_zip(), kEntryMagic, 10, 2, 12)) ==
-        Containing{"compression method 12"});
+        Containing{"compressed otherwise than by deflate"});
 }
 
 TEST_CASE("a zip entry without its magic is refused", "[zip]") {
@@ -178,8 +194,9 @@ TEST_CASE("zip members that overlap are refused", "[zip]") {
         Containing{"members overlap"});
 }
 
-TEST_CASE("a deflated member with the wrong CRC is refused", "[zip]") {
-  CHECK(zip_error_of(with_zip_field(sample_zip(ZipMethod::Deflated), kEntryMagic, 16, 4, 7)) ==
+TEST_CASE("a zip member with the wrong CRC is refused", "[zip]") {
+  const auto method = GENERATE(ZipMethod::Stored, ZipMethod::Deflated);
+  CHECK(zip_error_of(with_zip_field(sample_zip(method), kEntryMagic, 16, 4, 7)) ==
         Containing{"its entry says 00000007"});
 }
 
@@ -228,6 +245,24 @@ TEST_CASE("a written zip file holds its members, their comments and their CRCs",
     CHECK(load<std::uint32_t>(&bytes[is_after_data ? data_end + 4 : header + 14]) ==
           expected[i].crc);
   }
+}
+
+TEST_CASE("a written zip file counts more than 65,535 members in a zip64 record", "[zip]") {
+  constexpr std::int64_t kCount = 65'537;
+  const TemporaryFolder folder;
+  OutputFile file(folder.path("out.zip"));
+  ZipWriter writer(file);
+  for (std::int64_t i = 0; i < kCount; ++i) {
+    writer.begin_member("a", "", 0);
+  }
+  writer.finish();
+  file.commit();
+
+  const std::string bytes = read_text(file.path());
+  const auto record = load<std::size_t>(&bytes.at(bytes.rfind("PK\x06\x07") + 8));
+  CHECK(bytes.substr(record, 4) == "PK\x06\x06");
+  CHECK(load<std::int64_t>(&bytes.at(record + 32)) == kCount);
+  CHECK(std::ssize(members_of_zip(bytes)) == kCount);
 }
 
 }  // namespace

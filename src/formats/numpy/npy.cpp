@@ -8,23 +8,11 @@
 #include "formats/numpy/npy_header.hpp"
 #include "formats/readers.hpp"
 #include "formats/writers.hpp"
+#include "io/paths.hpp"
 #include "layout/shape.hpp"
 #include "tensor/passes/writing.hpp"
 
 namespace tenspect {
-namespace {
-
-std::string note_on_npy_tail(const Source& source, std::int64_t end_bytes) {
-  const std::int64_t tail_bytes = source.size_bytes() - end_bytes;
-  if (source.access() == Access::Random && tail_bytes >= std::ssize(kNpyMagic) &&
-      source.read_string(end_bytes, std::ssize(kNpyMagic)) == kNpyMagic) {
-    return fmt::format("more arrays follow the first ({}); like np.load, this reads only the first",
-                       bytes_text(tail_bytes));
-  }
-  return fmt::format("ignored {} after the array", count_text(tail_bytes, "byte"));
-}
-
-}  // namespace
 
 NpyContent describe_npy(const SourcePtr& source, std::string_view head) {
   NpyHeader header = read_npy_header(*source, head);
@@ -40,41 +28,49 @@ NpyContent describe_npy(const SourcePtr& source, std::string_view head) {
 
   NpyContent content;
   content.header_bytes = header.size_bytes;
-  if (data_bytes < held_bytes) {
-    content.note_on_tail = note_on_npy_tail(*source, header.size_bytes + data_bytes);
-  }
+  content.size_bytes = header.size_bytes + data_bytes;
   std::vector<TensorDescriptor> descriptors =
       describe_fields(array, {source, header.size_bytes, data_bytes});
   for (std::size_t i = 0; i < descriptors.size(); ++i) {
-    if (descriptors[i].dtype == DType::BFloat16) {
-      content.notes.emplace_back("read NumPy's type V2 as bfloat16, which ml_dtypes saves so");
+    if (!array.fields[i].type.note.empty()) {
+      content.note = array.fields[i].type.note;
     }
     content.tensors.push_back({std::move(array.fields[i].name), std::move(descriptors[i])});
   }
   return content;
 }
 
-void add_npy(FileIndex& index, const std::string& name, NpyContent content) {
+void add_npy(Saves& saves, const std::string& name, NpyContent content) {
   for (NpyTensor& tensor : content.tensors) {
-    index.add(join_name(name, tensor.field), std::move(tensor.descriptor));
+    saves.add(join_name(name, tensor.field), std::move(tensor.descriptor));
   }
-  if (!content.note_on_tail.empty()) {
-    index.skip({}, std::move(content.note_on_tail), SkippedContent::Numbers);
-  }
-  for (std::string& note : content.notes) {
-    index.add_note(std::move(note));
+  if (!content.note.empty()) {
+    saves.index().add_note(std::string(content.note));
   }
 }
 
 bool is_npy(const Input& input) { return input.head.starts_with(kNpyMagic); }
 
 void read_npy(const Input& input, FileIndex& index) {
+  Saves saves(index, stem_of(input.path));
   NpyContent content = describe_npy(input.source, input.head);
-  if (content.tensors.front().field.empty()) {
-    index.add_unnamed(std::move(content.tensors.front().descriptor));
-    content.tensors.clear();
+  for (ByteRange rest = whole(input.source);;) {
+    rest.offset_bytes += content.size_bytes;
+    rest.size_bytes -= content.size_bytes;
+    add_npy(saves, saves.begin_save(), std::move(content));
+    if (rest.size_bytes < std::ssize(kNpyMagic) ||
+        rest.source->read_string(rest.offset_bytes, std::ssize(kNpyMagic)) != kNpyMagic) {
+      saves.skip_bytes(rest.size_bytes);
+      break;
+    }
+    try {
+      content = describe_npy(window_source(rest));
+    } catch (const Error& error) {
+      saves.skip_bytes(rest.size_bytes, error.message());
+      break;
+    }
   }
-  add_npy(index, {}, std::move(content));
+  std::move(saves).finish();
 }
 
 bool npy_holds(DType dtype) { return !numpy_type_text(dtype).empty(); }

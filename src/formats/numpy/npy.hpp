@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "formats/file_index.hpp"
+#include "formats/numpy/saves.hpp"
 #include "io/source.hpp"
 
 namespace tenspect {
@@ -18,17 +20,18 @@ struct NpyTensor {
 struct NpyContent {
   /// One tensor, or one for each field; never none.
   std::vector<NpyTensor> tensors;
-  std::vector<std::string> notes;
-  /// What follows the array, if anything does.
-  std::string note_on_tail;
+  /// How the type was guessed, if it was.
+  std::string_view note;
   std::int64_t header_bytes = 0;
+  /// With the header.
+  std::int64_t size_bytes = 0;
 };
 
-/// Reads the header of the .npy that is the whole of `source`. `head` is as much of its start as
+/// Reads the header of the .npy at the start of `source`. `head` is as much of its start as
 /// is already at hand. Throws `Error` on bad input.
 [[nodiscard]] NpyContent describe_npy(const SourcePtr& source, std::string_view head = {});
 
-/// Adds the tensors as `name`, or `name.FIELD`, and the notes. `name` may be empty.
-void add_npy(FileIndex& index, const std::string& name, NpyContent content);
+/// Adds the tensors as `name`, or `name.FIELD`. `name` may be empty.
+void add_npy(Saves& saves, const std::string& name, NpyContent content);
 
 }  // namespace tenspect

@@ -129,14 +129,15 @@ NpyHeader read_npy_header(const Source& source, std::string_view head) {
   constexpr std::int64_t kLengthOffset = 8;
   read_up_to(std::min(source.size_bytes(), kLengthOffset));
   if (!kNpyMagic.starts_with(std::string_view(bytes).substr(0, kNpyMagic.size()))) {
-    fail(
-        "not a .npy file: it does not start with \\x93NUMPY (for bare values, such as those of "
-        "tofile(), pipe it in with --raw DTYPE[:SHAPE])");
+    fail(ErrorKind::BadInput,
+         Hint{"for bare values, such as those of tofile(), pipe it in with {}",
+              {{"raw", "DTYPE[:SHAPE]"}}},
+         "not a .npy file: it does not start with \\x93NUMPY");
   }
   read_up_to(kLengthOffset + 4);
   const int version = static_cast<unsigned char>(bytes[kNpyMagic.size()]);
   if (version < 1 || version > 3) {
-    fail(".npy version {} is unknown; versions 1 to 3 are read", version);
+    fail(ErrorKind::Unsupported, ".npy version {} is unknown; versions 1 to 3 are read", version);
   }
   const std::int64_t text_offset = kLengthOffset + (version == 1 ? 2 : 4);
   const std::int64_t text_bytes = version == 1 ? load<std::uint16_t>(&bytes[kLengthOffset])

@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "formats/numpy/npy.hpp"
 #include "formats/numpy/npy_header.hpp"
@@ -71,30 +73,99 @@ std::string npz_key_of(const ZipMember& member) {
 
 /// Empty if the member is not an array. Like NumPy, it goes by the content too.
 std::optional<NpyContent> describe_npz_member(const ZipMember& member) {
-  // macOS adds a twin of each file to the archives that it makes.
-  if (member.name.starts_with("__MACOSX/")) {
-    return std::nullopt;
-  }
   const SourcePtr source = source_of(member);
   // Nearly every header has this size, and a deflated member is best not read beyond it.
   const std::string head = source->read_string(0, std::min<std::int64_t>(128, member.size_bytes));
-  if (!member.name.ends_with(kNpzSuffix) && !head.starts_with(kNpyMagic)) {
+  // macOS adds a twin of each file to the archives that it makes.
+  const bool is_named_as_array =
+      member.name.ends_with(kNpzSuffix) && !member.name.starts_with("__MACOSX/");
+  if (!is_named_as_array && !head.starts_with(kNpyMagic)) {
     return std::nullopt;
   }
   return describe_npy(source, head);
 }
 
-void report_npz_skips(const std::vector<std::string_view>& skipped, std::size_t member_count,
-                      FileIndex& index) {
-  const std::string example = printable(excerpt(skipped.front()));
-  if (skipped.size() == member_count) {
-    fail("the zip file holds neither .npy arrays nor PyTorch's data.pkl, only files such as '{}'",
-         example);
+class NpzReader {
+ public:
+  NpzReader(Saves& saves, std::int64_t file_bytes)
+      : saves_(saves), excess_bytes_(-kNpzHeadersFreeRatio * file_bytes) {}
+
+  void add_archive(const std::vector<ZipMember>& members) {
+    const std::string prefix = saves_.begin_save();
+    std::unordered_map<std::string_view, const ZipMember*> last_named;
+    for (const ZipMember& member : members) {
+      last_named[member.name] = &member;
+    }
+    for (const ZipMember& member : members) {
+      std::string key = npz_key_of(member);
+      // As in np.load, the key "a" means a member "a" before it means "a.npy".
+      if (key != member.name && !key.ends_with(kNpzSuffix) && last_named.contains(key)) {
+        key = member.name;
+      }
+      key = join_name(prefix, key);
+      if (last_named.at(member.name) == &member) {
+        add_member(member, key);
+      } else {
+        saves_.index().skip(key, "a later member of the same name replaces this one",
+                            SkippedContent::Other);
+      }
+    }
   }
-  index.skip({},
-             fmt::format("skipped {} without an array, such as '{}'",
-                         count_text(std::ssize(skipped), "zip member"), example),
-             SkippedContent::Numbers);
+
+  /// Throws `Error` if the file has members, and none could be read.
+  void require_array() const {
+    if (refusal_ && !has_array_) {
+      throw Error(*refusal_);
+    }
+  }
+
+ private:
+  void add_member(const ZipMember& member, const std::string& name) {
+    std::optional<NpyContent> content;
+    try {
+      content = in_context({}, name, [&] { return describe_npz_member(member); });
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Unsupported) {
+        throw;
+      }
+      refusal_ = error;
+      saves_.index().skip(name, error.message(), SkippedContent::Numbers);
+      return;
+    }
+    if (!content) {
+      if (!refusal_) {
+        refusal_.emplace(ErrorKind::Unsupported,
+                         fmt::format("the zip file holds neither .npy arrays nor PyTorch's "
+                                     "data.pkl, only files such as '{}'",
+                                     printable(excerpt(member.name))));
+      }
+      saves_.skip_member(member, name);
+      return;
+    }
+    has_array_ = true;
+    excess_bytes_ += content->header_bytes;
+    require_within(kNpzHeadersLimit, excess_bytes_);
+    if (const std::int64_t tail_bytes = member.size_bytes - content->size_bytes; tail_bytes > 0) {
+      saves_.index().skip(name,
+                          fmt::format("ignored {} after the array", count_text(tail_bytes, "byte")),
+                          SkippedContent::Numbers);
+    }
+    add_npy(saves_, name, std::move(*content));
+  }
+
+  Saves& saves_;
+  std::int64_t excess_bytes_;
+  bool has_array_ = false;
+  std::optional<Error> refusal_;
+};
+
+/// np.load takes the key "a.npy" for the member of "a", so those two cannot be saved together.
+void require_distinct_npz_key(const std::string& key, std::unordered_set<std::string>& taken) {
+  if (!taken.insert(key).second || !taken.insert(key + std::string(kNpzSuffix)).second) {
+    fail(ErrorKind::BadInput, Hint{"change one with {}", {{"rename"}}},
+         "two tensors would be saved as '{}', or under names that np.load takes for one",
+         printable(key));
+  }
 }
 
 }  // namespace
@@ -105,24 +176,15 @@ void read_npz(const Input& input, FileIndex& index) {
   if (!is_zip(input.head)) {
     fail("not a .npz file: it does not start as a zip file does");
   }
-  const std::vector<ZipMember> members = list_zip(input.source);
-  std::vector<std::string_view> skipped;
-  std::int64_t excess_bytes = -kNpzHeadersFreeRatio * input.source->size_bytes();
-  for (const ZipMember& member : members) {
-    const std::string key = npz_key_of(member);
-    std::optional<NpyContent> content =
-        in_context({}, key, [&] { return describe_npz_member(member); });
-    if (!content) {
-      skipped.push_back(member.name);
-      continue;
-    }
-    excess_bytes += content->header_bytes;
-    require_within(kNpzHeadersLimit, excess_bytes);
-    add_npy(index, key, std::move(*content));
+  const ZipListing listing = list_zip(input.source);
+  Saves saves(index, {});
+  NpzReader reader(saves, input.source->size_bytes());
+  for (const std::vector<ZipMember>& members : listing.archives) {
+    reader.add_archive(members);
   }
-  if (!skipped.empty()) {
-    report_npz_skips(skipped, members.size(), index);
-  }
+  reader.require_array();
+  saves.skip_bytes(listing.unlisted_bytes);
+  std::move(saves).finish();
 }
 
 void write_npz(OutputFile& file, const NamedTensors& tensors, const Metadata& /*metadata*/) {
@@ -132,9 +194,7 @@ void write_npz(OutputFile& file, const NamedTensors& tensors, const Metadata& /*
     in_context(entry.tensor.provenance().file, entry.id, [&] {
       const bool is_safe = is_safe_member_name(entry.id);
       const std::string key = is_safe ? entry.id : percent_encoded(entry.id);
-      if (!keys.insert(key).second) {
-        fail("two tensors would be saved as '{}' (change one with --rename)", printable(key));
-      }
+      require_distinct_npz_key(key, keys);
       const std::string header = npy_header_bytes(entry.tensor.dtype(), entry.tensor.shape());
       zip.begin_member(key + std::string(kNpzSuffix),
                        std::string(is_safe ? "" : kNpzEncodedComment),

@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "formats/file_index.hpp"
+#include "layout/dtype_table.hpp"
 
 namespace tenspect {
 namespace {
@@ -43,11 +44,17 @@ std::optional<DType> numpy_number(std::string_view code) {
     }
   }
   // How arrays of ml_dtypes' types are saved.
-  if (code == "V2" || code == "bfloat16") {
+  if (code == "V2") {
     return DType::BFloat16;
   }
   if (code == "f1") {
     return DType::Float8E5M2;
+  }
+  // Once ml_dtypes is imported, NumPy knows its names. Types below 8 bits take a byte each there.
+  for (const DTypeInfo& info : dtype_table()) {
+    if (info.name == code && info.kind == DTypeKind::Float && !is_packed(info.dtype)) {
+      return info.dtype;
+    }
   }
   return std::nullopt;
 }
@@ -86,6 +93,11 @@ std::optional<NumpyType> numpy_non_number(std::string_view code) {
   if (code == "c24" || code == "c32") {
     return opaque_numpy_type(fmt::format("complex{}", *count * 8), *count, kLongDouble);
   }
+  if (code == "c4") {
+    return opaque_numpy_type("complex32", *count,
+                             "type c4 does not say whether its parts are float16 or bfloat16; save "
+                             "it with astype('complex64')");
+  }
   return std::nullopt;
 }
 
@@ -96,12 +108,14 @@ NumpyType parse_numpy_type(std::string_view text) {
   if (const std::optional<DType> dtype = numpy_number(code)) {
     const std::int64_t width_bytes = packed_bytes(*dtype, 1);
     const bool is_big = text.starts_with('>') && width_bytes > 1;
-    return {*dtype, width_bytes, is_big ? ByteOrder::Big : ByteOrder::Little};
+    NumpyType type{*dtype, width_bytes, is_big ? ByteOrder::Big : ByteOrder::Little};
+    type.note = code == "V2" ? "read NumPy's type V2 as bfloat16, which ml_dtypes saves so" : "";
+    return type;
   }
   if (std::optional<NumpyType> type = numpy_non_number(code)) {
     return std::move(*type);
   }
-  fail("'{}' is not a NumPy dtype", printable(excerpt(text)));
+  fail(ErrorKind::Unsupported, "'{}' is not a NumPy dtype", printable(excerpt(text)));
 }
 
 NumpyType numpy_void_type(std::int64_t width_bytes) {

@@ -17,13 +17,15 @@ struct NumpyType {
   /// These two are set for an `Opaque` dtype.
   std::string name;
   std::string_view unreadable_reason;
+  /// Set where the dtype is a guess.
+  std::string_view note;
 
   /// An array that holds Python objects is saved as a pickle, not element by element.
   [[nodiscard]] bool is_object() const { return name == "object"; }
 };
 
 /// Reads "<f4", "|S5", "<M8[ns]", a letter code such as "d", or a name such as "float32".
-/// "V2" gives bfloat16. Throws `Error` on anything else.
+/// "V2" gives bfloat16. Throws an `Error` of kind `Unsupported` on anything else.
 [[nodiscard]] NumpyType parse_numpy_type(std::string_view text);
 
 /// Raw bytes, even where there are two.

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <deque>
-#include <optional>
-#include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "formats/pytorch/pickle_members.hpp"
-#include "formats/pytorch/pickle_metadata.hpp"
+#include "formats/pytorch/pickle_numbers.hpp"
 #include "formats/pytorch/torch_tensor.hpp"
 
 namespace tenspect {
@@ -24,34 +24,59 @@ constexpr std::int64_t kStepsPerTensor = 16;
 
 class CheckpointWalker {
  public:
-  CheckpointWalker(const Pickle& pickle, const TorchStorages& storages, FileIndex& index)
-      : index_(index),
+  CheckpointWalker(const Pickle& pickle, const TorchStorages& storages, PickleSpending& spending,
+                   Saves& saves)
+      : pickle_(pickle),
+        saves_(saves),
+        spending_(spending),
         tensors_(storages),
-        metadata_(pickle),
+        metadata_(pickle, spending.metadata),
         holds_tensor_(pickle.leads_to(is_pickled_tensor)),
         is_open_(pickle.value_count()),
         is_seen_(pickle.value_count()),
-        steps_(-kFreeStepsPerValue *
-               static_cast<std::int64_t>(pickle.value_count() + pickle.reference_count())) {}
+        is_read_(pickle.value_count()) {}
 
-  void run(PickleValue root, const std::string& prefix, const std::string& stem) && {
-    visit(prefix, root, MemberRole::Content, 0);
+  void run(const std::string& prefix) && {
+    spend(-kFreeStepsPerValue *
+          static_cast<std::int64_t>(pickle_.value_count() + pickle_.reference_count()));
+    named_.push_back({prefix, pickle_.root(), MemberRole::Content});
+    visit(prefix, pickle_.root(), MemberRole::Content, 0);
     // Last, so that a tensor gets its proper name before an internal one is tried.
-    for (; !internals_.empty(); internals_.pop_front()) {
-      visit(internals_.front().key, internals_.front().value, MemberRole::Internal, 0);
-    }
-    if (unnamed_ && tensor_count_ == 1) {
-      index_.add_unnamed(std::move(*unnamed_));
-    } else if (unnamed_) {
-      index_.add(unused_name(stem), std::move(*unnamed_));
-    }
+    visit_internals();
+    add_strays(prefix);
     finish_metadata();
+    add_pickled_numbers(pickle_, named_, std::move(is_read_), spending_.number_steps, saves_);
   }
 
  private:
+  void visit_internals() {
+    for (; !internals_.empty(); internals_.pop_front()) {
+      visit(internals_.front().key, internals_.front().value, MemberRole::Internal, 0);
+    }
+  }
+
+  /// The tensors that no name leads to: in a dict's key, say, or put into a closure by a call whose
+  /// result is dropped. Going backwards meets a parameter before the tensor that it wraps; calls go
+  /// first because an array's state comes after the array.
+  void add_strays(const std::string& prefix) {
+    std::int64_t count = 0;
+    for (const PickleKind kind :
+         {PickleKind::Object, PickleKind::Sequence, PickleKind::Persistent}) {
+      for (auto id = static_cast<PickleId>(pickle_.value_count()); id-- > 0;) {
+        const PickleValue value(pickle_, id);
+        if (holds_tensor_[id] && !is_read_[id] && value.kind() == kind &&
+            is_pickled_tensor(value)) {
+          visit(join_name(prefix, fmt::format("unnamed.{}", count++)), value, MemberRole::Internal,
+                0);
+          visit_internals();
+        }
+      }
+    }
+  }
+
   void spend(std::int64_t steps) {
-    steps_ += steps;
-    require_within(kPickleWorkLimit, steps_);
+    spending_.tensor_steps += steps;
+    require_within(kPickleWorkLimit, spending_.tensor_steps);
   }
 
   void visit(const std::string& name, PickleValue value, MemberRole role, std::int64_t depth) {
@@ -99,69 +124,58 @@ class CheckpointWalker {
       std::string part_name = join_name(name, part.field);
       spend(kStepsPerTensor + std::ssize(part_name) / 16 +
             static_cast<std::int64_t>(part.descriptor.layout.rank()));
-      ++tensor_count_;
-      if (part_name.empty() && !unnamed_) {
-        unnamed_ = std::move(part.descriptor);
-      } else {
-        index_.add(unused_name(std::move(part_name)), std::move(part.descriptor));
+      saves_.add(std::move(part_name), std::move(part.descriptor));
+    }
+    std::vector<PickleValue> attached;
+    for (const PickleValue attachment : tensor.attachments) {
+      for (const PickleValue part : parts_of_state(attachment)) {
+        spend(1 + std::ssize(name) / 16);
+        put_off(name, part);
+        if (!is_read_[part.id()]) {
+          named_.push_back({name, part, MemberRole::Internal});
+          attached.push_back(part);
+          is_read_[part.id()] = true;
+        }
       }
     }
-    for (const PickleValue attachment : tensor.attachments) {
-      spend(1 + std::ssize(name) / 16);
-      put_off(name, attachment);
+    // All that went into the tensor is read; the marks just set keep its attachments out of that.
+    mark_reachable(value, is_read_);
+    for (const PickleValue part : attached) {
+      is_read_[part.id()] = false;
     }
-  }
-
-  /// Different keys can spell one name: 1 and "1", or "a.b" and "b" inside "a".
-  std::string unused_name(std::string name) {
-    if (!index_.has(name)) {
-      return name;
-    }
-    std::int64_t& count = name_counts_.try_emplace(name, 1).first->second;
-    std::string numbered = name;
-    while (index_.has(numbered)) {
-      numbered = fmt::format("{}#{}", name, ++count);
-    }
-    index_.add_note(fmt::format("another tensor is also named '{}', and is listed as '{}'",
-                                printable(excerpt(name, 200)), printable(excerpt(numbered, 200))));
-    return numbered;
   }
 
   void finish_metadata() {
     if (const Limit* limit = metadata_.passed_limit()) {
-      if (tensor_count_ == 0) {
-        require_within(*limit, limit->maximum + 1);
-      }
-      index_.add_note(fmt::format("some metadata is left out: the limit on {} is {}",
-                                  limit->subject, count_text(limit->maximum)));
+      saves_.index().add_note(fmt::format("some metadata is left out: the limit on {} is {}",
+                                          limit->subject, count_text(limit->maximum)));
     }
     for (MetadataEntry& entry : std::move(metadata_).take()) {
-      index_.add_metadata(entry.key.empty() ? "value" : std::move(entry.key),
-                          std::move(entry.value));
+      saves_.index().add_metadata(entry.key.empty() ? "value" : std::move(entry.key),
+                                  std::move(entry.value));
     }
   }
 
-  FileIndex& index_;
+  const Pickle& pickle_;
+  Saves& saves_;
+  PickleSpending& spending_;
   TorchTensorReader tensors_;
   PickleMetadata metadata_;
-  // These three are by id. Meeting an open value again is a cycle.
+  // These four are by id. Meeting an open value again is a cycle.
   std::vector<bool> holds_tensor_;
   std::vector<bool> is_open_;
   std::vector<bool> is_seen_;
-  std::int64_t steps_;
-  /// Their keys are whole names.
+  std::vector<bool> is_read_;
+  // The keys of these two are whole names.
   std::deque<PickleMember> internals_;
-  /// Only of the names that came more than once.
-  std::unordered_map<std::string, std::int64_t> name_counts_;
-  std::optional<TensorDescriptor> unnamed_;
-  std::int64_t tensor_count_ = 0;
+  std::vector<PickleMember> named_;
 };
 
 }  // namespace
 
 void add_checkpoint(const Pickle& pickle, const TorchStorages& storages, const std::string& prefix,
-                    const std::string& stem, FileIndex& index) {
-  CheckpointWalker(pickle, storages, index).run(pickle.root(), prefix, stem);
+                    PickleSpending& spending, Saves& saves) {
+  CheckpointWalker(pickle, storages, spending, saves).run(prefix);
 }
 
 }  // namespace tenspect

@@ -1,17 +1,25 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
-#include "formats/file_index.hpp"
+#include "formats/numpy/saves.hpp"
 #include "formats/pytorch/pickle.hpp"
+#include "formats/pytorch/pickle_metadata.hpp"
 #include "formats/pytorch/torch_storage.hpp"
 
 namespace tenspect {
 
-/// Adds every tensor that a pickle holds, and its scalars as metadata, under names that start with
-/// `prefix`. A tensor that is the whole pickle is unnamed, or takes `stem` if others hang on it.
-/// Throws `Error` on bad input or past a limit.
+/// What the pickles of one file have spent, since the limits hold for them together.
+struct PickleSpending {
+  std::int64_t tensor_steps = 0;
+  std::int64_t number_steps = 0;
+  MetadataSpending metadata;
+};
+
+/// Adds all that a pickle holds, as tensors, numbers, metadata and skipped parts, under names that
+/// start with `prefix`. Throws `Error` on bad input or past a limit.
 void add_checkpoint(const Pickle& pickle, const TorchStorages& storages, const std::string& prefix,
-                    const std::string& stem, FileIndex& index);
+                    PickleSpending& spending, Saves& saves);
 
 }  // namespace tenspect

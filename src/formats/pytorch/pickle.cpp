@@ -51,7 +51,7 @@ ByteRange PickleValue::range() const {
     fail_pickle_kind("a string");
   }
   const Pickle::Node& node = pickle_->nodes_[id_];
-  return {pickle_->source_, node.first, node.second};
+  return {node.is_decoded ? pickle_->decoded_ : pickle_->source_, node.first, node.second};
 }
 
 std::string PickleValue::text() const {
@@ -67,6 +67,17 @@ std::string PickleValue::name() const {
   const Pickle::Node* node = &pickle_->nodes_[id_];
   if (node->kind == PickleKind::Object) {
     node = &pickle_->nodes_[node->first];
+  }
+  if (node->kind == PickleKind::Object && pickle_->nodes_[node->first].kind == PickleKind::Global) {
+    // dill and cloudpickle look Python's own types up by a call.
+    const PickleValue lookup(*pickle_, static_cast<PickleId>(pickle_->nodes_[id_].first));
+    const std::string function = lookup.name();
+    const PickleList names = lookup.arguments();
+    if ((function.ends_with("._load_type") || function.ends_with("._builtin_type")) &&
+        !names.empty() && names[0].is_text() &&
+        names[0].range().size_bytes <= Pickle::kShortTextBytes) {
+      return "builtins." + names[0].text();
+    }
   }
   if (node->kind != PickleKind::Global) {
     return {};
@@ -131,14 +142,7 @@ std::vector<bool> Pickle::leads_to(const std::function<bool(PickleValue)>& is_wa
       leads[id] = true;
       pending.push_back(id);
     }
-    for (const Slot slot : {kItems, kEntries, kStates}) {
-      for (const PickleId child : children(id, slot)) {
-        link(id, child);
-      }
-    }
-    if (nodes_[id].kind == PickleKind::Object) {
-      link(id, nodes_[id].second);
-    }
+    PickleValue(*this, id).for_each_child([&](PickleValue child) { link(id, child.id()); });
   }
   while (!pending.empty()) {
     const PickleId id = pending.back();
@@ -151,6 +155,24 @@ std::vector<bool> Pickle::leads_to(const std::function<bool(PickleValue)>& is_wa
     }
   }
   return leads;
+}
+
+void mark_reachable(PickleValue value, std::vector<bool>& marks) {
+  std::vector<PickleValue> pending;
+  const auto mark = [&](PickleValue child) {
+    if (!marks[child.id()]) {
+      marks[child.id()] = true;
+      pending.push_back(child);
+    }
+  };
+  if (marks[value.id()]) {
+    return;
+  }
+  marks[value.id()] = true;
+  for (value.for_each_child(mark); !pending.empty(); value.for_each_child(mark)) {
+    value = pending.back();
+    pending.pop_back();
+  }
 }
 
 }  // namespace tenspect

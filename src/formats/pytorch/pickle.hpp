@@ -6,6 +6,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/source.hpp"
@@ -83,6 +84,9 @@ class PickleValue {
   /// What `__setstate__` would get, after any keyword arguments.
   [[nodiscard]] PickleList states() const;
   [[nodiscard]] PickleList arguments() const;
+  /// Calls `visit` with each item, entry and state, and with the tuple of arguments.
+  template <class Visit>
+  void for_each_child(Visit visit) const;
   /// A sequence of integers, bare or inside a call such as `torch.Size`, within `kRankLimit`.
   [[nodiscard]] std::vector<std::int64_t> integers() const;
 
@@ -114,9 +118,12 @@ class Pickle {
 
   struct Node {
     PickleKind kind = PickleKind::None;
+    /// Its text lies in `decoded_`.
+    bool is_decoded = false;
     std::uint32_t short_text_offset = 0;
     /// A number's bits; text's offset and size; the ids of a module and a name, or of a callable
-    /// and its arguments.
+    /// and its arguments; where a new tuple's items start among the machine's edges, and their
+    /// count.
     std::int64_t first = 0;
     std::int64_t second = 0;
   };
@@ -124,6 +131,8 @@ class Pickle {
   [[nodiscard]] std::span<const PickleId> children(PickleId id, Slot slot) const;
 
   SourcePtr source_;
+  /// The strings that protocols 0 and 1 write with escapes.
+  SourcePtr decoded_;
   std::deque<Node> nodes_;
   std::string short_texts_;
   /// Grouped by parent and slot; group `id * kSlotCount + slot` starts at that entry of `starts_`.
@@ -131,5 +140,21 @@ class Pickle {
   std::vector<std::uint32_t> starts_;
   PickleId root_ = 0;
 };
+
+template <class Visit>
+void PickleValue::for_each_child(Visit visit) const {
+  for (const Pickle::Slot slot : {Pickle::kItems, Pickle::kEntries, Pickle::kStates}) {
+    for (const PickleId child : pickle_->children(id_, slot)) {
+      visit(PickleValue(*pickle_, child));
+    }
+  }
+  if (kind() == PickleKind::Object) {
+    visit(PickleValue(*pickle_, static_cast<PickleId>(pickle_->nodes_[id_].second)));
+  }
+}
+
+/// Sets the marks, by id, of `value` and of all that it leads to, but passes no value that is
+/// already marked.
+void mark_reachable(PickleValue value, std::vector<bool>& marks);
 
 }  // namespace tenspect

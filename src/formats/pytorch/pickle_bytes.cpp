@@ -1,8 +1,10 @@
 #include "formats/pytorch/pickle_bytes.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <memory>
 
+#include "base/byte_order.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -103,7 +105,13 @@ bool is_pickled_bytes(PickleValue value) {
     return value.kind() == PickleKind::Bytes;
   }
   const std::string name = value.name();
-  return name == "_codecs.encode" || is_bytes_constructor(name);
+  const PickleList arguments = value.arguments();
+  if (is_bytes_constructor(name) && arguments.empty()) {
+    return true;
+  }
+  return (name == "_codecs.encode" || is_bytes_constructor(name)) && !arguments.empty() &&
+         (arguments[0].is_text() || arguments[0].kind() == PickleKind::Bytes ||
+          arguments[0].name() == "_codecs.encode");
 }
 
 ByteRange PickleBytes::of(PickleValue value) {
@@ -133,6 +141,29 @@ ByteRange PickleBytes::of(PickleValue value, std::int64_t size_bytes) {
          count_text(bytes.size_bytes));
   }
   return bytes;
+}
+
+ByteRange PickleBytes::of_numbers(PickleValue list, DType dtype) {
+  SourcePtr& source = decoded_[list.id()];
+  if (!source) {
+    const PickleList items = list.items();
+    std::string bytes;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      std::uint64_t bits = 0;
+      if (dtype == DType::Float32) {
+        bits = std::bit_cast<std::uint32_t>(static_cast<float>(items[i].real()));
+      } else if (dtype == DType::Float64) {
+        bits = std::bit_cast<std::uint64_t>(items[i].real());
+      } else if (items[i].kind() == PickleKind::BigInteger) {
+        bits = load<std::uint64_t>(items[i].text().data());
+      } else {
+        bits = static_cast<std::uint64_t>(items[i].integer());
+      }
+      bytes += text_of(std::as_bytes(std::span(&bits, 1)).first(packed_bytes(dtype, 1)));
+    }
+    source = memory_source(std::move(bytes));
+  }
+  return whole(source);
 }
 
 }  // namespace tenspect

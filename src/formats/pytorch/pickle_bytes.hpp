@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "formats/pytorch/pickle.hpp"
+#include "tenspect/dtype.hpp"
 
 namespace tenspect {
 
@@ -15,6 +16,8 @@ class PickleBytes {
   [[nodiscard]] ByteRange of(PickleValue value);
   /// Also throws unless there are `size_bytes`.
   [[nodiscard]] ByteRange of(PickleValue value, std::int64_t size_bytes);
+  /// A list of Python's floats or integers, packed as `dtype`: a float32, a float64 or an integer.
+  [[nodiscard]] ByteRange of_numbers(PickleValue list, DType dtype);
 
  private:
   std::unordered_map<PickleId, SourcePtr> decoded_;

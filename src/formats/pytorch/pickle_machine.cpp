@@ -1,10 +1,17 @@
+#include <algorithm>
+#include <bit>
 #include <limits>
 #include <numeric>
+#include <optional>
+#include <utility>
 
+#include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "formats/numpy/numpy_type.hpp"
 #include "formats/pytorch/pickle.hpp"
+#include "formats/pytorch/pickle_text.hpp"
 
 namespace tenspect {
 namespace {
@@ -12,6 +19,9 @@ namespace {
 constexpr Limit kPickleOpcodeLimit{"opcodes in a pickle", 24'000'000};
 constexpr Limit kPickleValueLimit{"values in a pickle", 8'000'000};
 constexpr Limit kPickleNameLimit{"class name length in a pickle, in bytes", 256};
+/// Python's own limit.
+constexpr Limit kPickleDigitLimit{"digits of a number in a pickle", 4300};
+constexpr Limit kPickleLineLimit{"bytes of a string in a pickle of protocol 0", kGiB};
 constexpr PickleId kNoPickleId = std::numeric_limits<PickleId>::max();
 
 // The names are those of Python's pickletools.
@@ -27,7 +37,10 @@ enum class PickleOpcode : std::uint8_t {
   Tuple2 = 0x86, Tuple3 = 0x87, Tuple = 't', List = 'l', FrozenSet = 0x91, Dict = 'd',
   Append = 'a', Appends = 'e', AddItems = 0x90, SetItem = 's', SetItems = 'u',
   Global = 'c', StackGlobal = 0x93, Reduce = 'R', NewObj = 0x81, NewObjEx = 0x92, Obj = 'o',
-  Build = 'b', BinPersId = 'Q',
+  Build = 'b', BinPersId = 'Q', NextBuffer = 0x97, ReadOnlyBuffer = 0x98,
+  Ext1 = 0x82, Ext2 = 0x83, Ext4 = 0x84,
+  Put = 'p', Get = 'g', Long = 'L', Float = 'F', String = 'S', Unicode = 'V', Inst = 'i',
+  PersId = 'P',
 };
 // clang-format on
 
@@ -39,19 +52,8 @@ class PickleMachine {
   PickleMachine(SourceReader& reader, Pickle& pickle) : reader_(reader), pickle_(pickle) {}
 
   void run() {
-    for (;;) {
-      require_within(kPickleOpcodeLimit, ++opcode_count_);
-      const auto opcode = reader_.read_number<Opcode>();
-      if (opcode == Opcode::Stop) {
-        break;
-      }
-      if (!step_stack(opcode) && !step_number(opcode) && !step_string(opcode) &&
-          !step_container(opcode) && !step_object(opcode)) {
-        refuse(fmt::format("0x{:02x} is not an opcode of protocols 2 to 5",
-                           static_cast<unsigned>(opcode)));
-      }
-    }
-    pickle_.root_ = pop();
+    pickle_.root_ = run_to_stop();
+    pickle_.decoded_ = memory_source(std::move(decoded_));
     group_children();
   }
 
@@ -63,6 +65,20 @@ class PickleMachine {
     std::uint32_t group;
     PickleId child;
   };
+
+  PickleId run_to_stop() {
+    for (;;) {
+      require_within(kPickleOpcodeLimit, ++opcode_count_);
+      const auto opcode = reader_.read_number<Opcode>();
+      if (opcode == Opcode::Stop) {
+        return pop();
+      }
+      if (!step_stack(opcode) && !step_number(opcode) && !step_string(opcode) &&
+          !step_container(opcode) && !step_object(opcode)) {
+        refuse(fmt::format("0x{:02x} is not an opcode", static_cast<unsigned>(opcode)));
+      }
+    }
+  }
 
   // Each step returns false if the opcode is not of its family.
 
@@ -78,6 +94,8 @@ class PickleMachine {
       case Opcode::BinPut: remember(read<std::uint8_t>()); return true;
       case Opcode::LongBinPut: remember(read<std::uint32_t>()); return true;
       case Opcode::Memoize: remember(std::ssize(memo_)); return true;
+      case Opcode::Put: remember(decimal(read_line(kPickleDigitLimit))); return true;
+      case Opcode::Get: recall(decimal(read_line(kPickleDigitLimit))); return true;
       case Opcode::BinGet: recall(read<std::uint8_t>()); return true;
       case Opcode::LongBinGet: recall(read<std::uint32_t>()); return true;
       default: return false;
@@ -91,7 +109,9 @@ class PickleMachine {
       case Opcode::None: push(Kind::None); return true;
       case Opcode::NewTrue: push(Kind::Bool, 1); return true;
       case Opcode::NewFalse: push(Kind::Bool, 0); return true;
-      case Opcode::Int: push_decimal(); return true;
+      case Opcode::Int:
+      case Opcode::Long: push_decimal(); return true;
+      case Opcode::Float: push_decimal_float(); return true;
       case Opcode::BinInt1: push(Kind::Integer, read<std::uint8_t>()); return true;
       case Opcode::BinInt2: push(Kind::Integer, read<std::uint16_t>()); return true;
       case Opcode::BinInt: push(Kind::Integer, read<std::int32_t>()); return true;
@@ -111,6 +131,8 @@ class PickleMachine {
       case Opcode::BinUnicode8: push_string(Kind::Text, read<std::int64_t>()); return true;
       case Opcode::ShortBinString: push_string(Kind::ByteText, read<std::uint8_t>()); return true;
       case Opcode::BinString: push_string(Kind::ByteText, read<std::uint32_t>()); return true;
+      case Opcode::String: push_decoded(Kind::ByteText, unquoted_pickle_string(read_line(kPickleLineLimit))); return true;
+      case Opcode::Unicode: push_decoded(Kind::Text, unescaped_pickle_text(read_line(kPickleLineLimit))); return true;
       case Opcode::ShortBinBytes: push_string(Kind::Bytes, read<std::uint8_t>()); return true;
       case Opcode::BinBytes: push_string(Kind::Bytes, read<std::uint32_t>()); return true;
       case Opcode::BinBytes8:
@@ -153,7 +175,14 @@ class PickleMachine {
       case Opcode::NewObj: push_call(); return true;
       case Opcode::NewObjEx: push_call_with_keywords(); return true;
       case Opcode::Obj: push_call_from_mark(); return true;
-      case Opcode::Build: extend(Kind::Object, Pickle::kStates, 1); return true;
+      case Opcode::Inst: push_instance(); return true;
+      case Opcode::Build: build(); return true;
+      case Opcode::Ext1: reader_.skip(1); push(Kind::None); return true;
+      case Opcode::Ext2: reader_.skip(2); push(Kind::None); return true;
+      case Opcode::Ext4: reader_.skip(4); push(Kind::None); return true;
+      case Opcode::PersId: push_line(); gather(Kind::Persistent, Pickle::kItems, 1); return true;
+      case Opcode::NextBuffer: push(Kind::None); gather(Kind::Persistent, Pickle::kItems, 1); return true;
+      case Opcode::ReadOnlyBuffer: return true;
       case Opcode::BinPersId: gather(Kind::Persistent, Pickle::kItems, 1); return true;
       default: return false;
     }
@@ -166,7 +195,8 @@ class PickleMachine {
 
   static void require_protocol(std::int64_t protocol) {
     if (protocol > 5) {
-      fail("pickle protocol {} is unknown; protocols 2 to 5 are read", protocol);
+      fail(ErrorKind::Unsupported, "pickle protocol {} is unknown; protocols 0 to 5 are read",
+           protocol);
     }
   }
 
@@ -216,7 +246,7 @@ class PickleMachine {
 
   void remember(std::int64_t slot) {
     // Picklers number their slots from 0 or 1, so the memo never outgrows the pickle.
-    if (slot > opcode_count_ + 0xffff) {
+    if (slot < 0 || slot > opcode_count_ + 0xffff) {
       refuse(fmt::format("memo slot {} is far past the last one", slot));
     }
     memo_.resize(std::max<std::size_t>(memo_.size(), slot + 1), kNoPickleId);
@@ -224,7 +254,7 @@ class PickleMachine {
   }
 
   void recall(std::int64_t slot) {
-    if (slot >= std::ssize(memo_) || memo_[slot] == kNoPickleId) {
+    if (slot < 0 || slot >= std::ssize(memo_) || memo_[slot] == kNoPickleId) {
       refuse(fmt::format("memo slot {} is read before it is set", slot));
     }
     stack_.push_back(memo_[slot]);
@@ -233,7 +263,7 @@ class PickleMachine {
   PickleId add(Kind kind, std::int64_t first = 0, std::int64_t second = 0) {
     require_within(kPickleValueLimit, std::ssize(pickle_.nodes_) + 1);
     pickle_.nodes_.push_back(
-        {kind, static_cast<std::uint32_t>(pickle_.short_texts_.size()), first, second});
+        {kind, false, static_cast<std::uint32_t>(pickle_.short_texts_.size()), first, second});
     return static_cast<PickleId>(pickle_.nodes_.size() - 1);
   }
 
@@ -253,29 +283,57 @@ class PickleMachine {
     }
   }
 
-  std::string read_line() {
+  void push_decoded(Kind kind, const std::string& text) {
+    push(kind, std::ssize(decoded_), std::ssize(text));
+    pickle_.nodes_.back().is_decoded = true;
+    decoded_ += text;
+    if (std::ssize(text) <= Pickle::kShortTextBytes) {
+      pickle_.short_texts_ += text;
+    }
+  }
+
+  std::string read_line(const Limit& limit) {
     std::string line;
     for (char next = 0; (next = reader_.read_number<char>()) != '\n';) {
       line += next;
-      require_within(kPickleNameLimit, std::ssize(line));
+      require_within(limit, std::ssize(line));
     }
     return line;
   }
 
   void push_line() {
     const std::int64_t offset_bytes = reader_.position_bytes();
-    const std::string line = read_line();
+    const std::string line = read_line(kPickleNameLimit);
     push(Kind::Text, offset_bytes, std::ssize(line));
     pickle_.short_texts_ += line;
   }
 
-  /// Python 2 writes integers above 32 bits so.
-  void push_decimal() {
-    const std::optional<std::int64_t> number = to_integer(read_line());
+  [[nodiscard]] std::int64_t decimal(std::string_view text) const {
+    const std::optional<std::int64_t> number = to_integer(text);
     if (!number) {
       refuse("an integer has other characters than digits");
     }
-    push(Kind::Integer, *number);
+    return *number;
+  }
+
+  void push_decimal() {
+    std::string line = read_line(kPickleDigitLimit);
+    line.resize(line.size() - (line.ends_with('L') ? 1 : 0));
+    const std::optional<std::string> wide =
+        to_integer(line) ? std::nullopt : big_integer_bytes(line);
+    if (wide) {
+      push_decoded(Kind::BigInteger, *wide);
+    } else {
+      push(line == "00" || line == "01" ? Kind::Bool : Kind::Integer, decimal(line));
+    }
+  }
+
+  void push_decimal_float() {
+    const std::optional<double> number = python_float(read_line(kPickleDigitLimit));
+    if (!number) {
+      refuse("a float has other characters than digits");
+    }
+    push(Kind::Float, std::bit_cast<std::int64_t>(*number));
   }
 
   void push_long(std::int64_t size_bytes) {
@@ -317,6 +375,90 @@ class PickleMachine {
     push_call();
   }
 
+  /// Python 2's old-style classes.
+  void push_instance() {
+    gather(Kind::Sequence, Pickle::kItems, pop_mark());
+    const PickleId arguments = pop();
+    push_line();
+    push_line();
+    push_global();
+    stack_.push_back(arguments);
+    push_call();
+  }
+
+  void build() {
+    const std::size_t edge_count = edges_.size();
+    const PickleId state = top();
+    extend(Kind::Object, Pickle::kStates, 1);
+    const Pickle::Node& object = pickle_.nodes_[top()];
+    if (pickle_.nodes_[object.first].kind == Kind::Global &&
+        PickleValue(pickle_, top()).name().ends_with("joblib.numpy_pickle.NumpyArrayWrapper")) {
+      read_joblib_array(state, edge_count);
+    }
+  }
+
+  /// Item `position` of a tuple, before the children are grouped.
+  [[nodiscard]] PickleValue tuple_item(PickleId tuple, std::int64_t position) const {
+    const Pickle::Node& node = pickle_.nodes_[tuple];
+    if (node.kind != Kind::Sequence || position >= node.second) {
+      refuse("a joblib array lacks its shape or its dtype");
+    }
+    return {pickle_, edges_[node.first + position].child};
+  }
+
+  /// joblib writes an array's bytes between the opcodes, after a wrapper whose `state` describes
+  /// them. The wrapper gives way to the tuple that NumPy would have pickled.
+  void read_joblib_array(PickleId state, std::size_t edge_count) {
+    // The state is a dict that has just been filled, so its entries are the last edges.
+    const auto entry = [&](std::string_view key) -> std::optional<PickleValue> {
+      const std::uint32_t group = state * Pickle::kSlotCount + Pickle::kEntries;
+      for (std::size_t at = edge_count; at >= 2 && edges_[at - 2].group == group; at -= 2) {
+        if (PickleValue(pickle_, edges_[at - 2].child).is_text(key)) {
+          return PickleValue(pickle_, edges_[at - 1].child);
+        }
+      }
+      return std::nullopt;
+    };
+    const auto shape = entry("shape");
+    const auto dtype = entry("dtype");
+    const auto order = entry("order");
+    if (!shape || !order || !dtype || dtype->kind() != Kind::Object || is_in_joblib_array_) {
+      refuse("a joblib array lacks its shape or its dtype");
+    }
+    const PickleValue code =
+        tuple_item(static_cast<PickleId>(pickle_.nodes_[dtype->id()].second), 0);
+    const bool has_short_code =
+        code.is_text() && code.range().size_bytes <= Pickle::kShortTextBytes;
+    if (!has_short_code) {
+      fail(ErrorKind::Unsupported, "a joblib array has a dtype that is not one of NumPy's own");
+    }
+    const NumpyType type = parse_numpy_type(code.text());
+    pop();
+    if (type.is_object()) {  // A whole pickle follows, with a memo of its own.
+      std::vector<PickleId> outer_memo = std::exchange(memo_, {});
+      is_in_joblib_array_ = true;
+      stack_.push_back(run_to_stop());
+      is_in_joblib_array_ = false;
+      memo_ = std::move(outer_memo);
+      return;
+    }
+    if (const auto alignment = entry("numpy_array_alignment_bytes");
+        alignment && alignment->kind() != Kind::None) {
+      reader_.skip(read<std::uint8_t>());
+    }
+    std::int64_t size_bytes = type.width_bytes;
+    const std::int64_t rank = pickle_.nodes_[shape->id()].second;
+    require_within(kRankLimit, rank);
+    for (std::int64_t axis = 0; axis < rank; ++axis) {
+      size_bytes = checked_multiply(size_bytes, tuple_item(shape->id(), axis).integer());
+    }
+    push(Kind::Integer, 1);
+    stack_.insert(stack_.end(), {shape->id(), dtype->id()});
+    push(Kind::Bool, order->is_text("F") ? 1 : 0);
+    push_string(Kind::Bytes, size_bytes);
+    gather(Kind::Sequence, Pickle::kItems, 5);
+  }
+
   /// Moves the top `count` values into `parent`.
   void adopt(PickleId parent, Pickle::Slot slot, std::size_t count) {
     if (slot == Pickle::kEntries && count % 2 != 0) {
@@ -331,7 +473,7 @@ class PickleMachine {
   /// Replaces the top `count` values with a new container of them.
   void gather(Kind kind, Pickle::Slot slot, std::size_t count) {
     require_depth(count);
-    const PickleId parent = add(kind);
+    const PickleId parent = add(kind, std::ssize(edges_), static_cast<std::int64_t>(count));
     adopt(parent, slot, count);
     stack_.push_back(parent);
   }
@@ -367,6 +509,8 @@ class PickleMachine {
   std::vector<std::uint32_t> marks_;
   std::vector<PickleId> memo_;
   std::deque<Edge> edges_;
+  std::string decoded_;
+  bool is_in_joblib_array_ = false;
 };
 
 Pickle::Pickle(SourceReader& reader) : source_(reader.source()) {

@@ -11,7 +11,7 @@
 namespace tenspect {
 namespace {
 
-/// Python sets one. An empty one makes no visit, so no other limit would count it.
+/// Python gives an object one state. Empty ones cause no visit, so no other limit counts them.
 constexpr Limit kPickleStateLimit{"states of one pickled object", 16};
 
 using MemberVisitor = std::function<bool(const PickleMember&)>;
@@ -122,14 +122,10 @@ bool visit_state(PickleValue state, bool is_script, MemberRole role, const Membe
   if (state.kind() == PickleKind::Dict && (is_script || is_module_state(state.entries()))) {
     return visit_module(state.entries(), is_script, visit);
   }
-  // A class with __slots__ has (dict or None, dict).
-  const PickleList pair = state.items();
-  if (pair.size() == 2 && pair[1].kind() == PickleKind::Dict &&
-      (pair[0].kind() == PickleKind::Dict || pair[0].kind() == PickleKind::None)) {
-    return (pair[0].kind() == PickleKind::None || visit({{}, pair[0], role})) &&
-           visit({{}, pair[1], role});
-  }
-  return visit({{}, state, role});
+  const std::vector<PickleValue> parts = parts_of_state(state);
+  return std::all_of(parts.begin(), parts.end(), [&](PickleValue part) {
+    return visit({{}, part, role});
+  });
 }
 
 /// An object's content is the first that it has of entries, items, state and arguments.
@@ -156,6 +152,14 @@ bool visit_object(PickleValue object, const MemberVisitor& visit) {
       arguments[0].kind() == PickleKind::Sequence) {
     return visit_pairs(arguments[0].items(), visit);
   }
+  // Before protocol 2: the class, its built-in base, and its value as one of those.
+  if (name.starts_with("copy") && name.ends_with("._reconstructor") && arguments.size() == 3) {
+    return arguments[2].kind() == PickleKind::None ||
+           visit({{}, arguments[2], MemberRole::Content});
+  }
+  if (name == "torch._dynamo.eval_frame.OptimizedModule" && !arguments.empty()) {
+    return visit({"_orig_mod", arguments[0], MemberRole::Registered});
+  }
   if (has_content) {
     return visit_items(arguments, MemberRole::Internal, visit, "args.");
   }
@@ -170,6 +174,20 @@ bool visit_object(PickleValue object, const MemberVisitor& visit) {
 }
 
 }  // namespace
+
+std::vector<PickleValue> parts_of_state(PickleValue state) {
+  const PickleList pair = state.items();
+  if (state.kind() == PickleKind::Sequence && pair.size() == 2 &&
+      pair[1].kind() == PickleKind::Dict) {
+    if (pair[0].kind() == PickleKind::Dict) {
+      return {pair[0], pair[1]};
+    }
+    if (pair[0].kind() == PickleKind::None) {
+      return {pair[1]};
+    }
+  }
+  return {state};
+}
 
 void for_each_member(PickleValue value, const MemberVisitor& visit) {
   if (value.kind() == PickleKind::Object) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "formats/pytorch/pickle.hpp"
 
@@ -24,6 +25,9 @@ struct PickleMember {
   PickleValue value;
   MemberRole role;
 };
+
+/// The two dicts, or the one, in the state of a class with `__slots__`; else `state` itself.
+[[nodiscard]] std::vector<PickleValue> parts_of_state(PickleValue state);
 
 /// Calls `visit` with each member of a container or an object, until it returns false. Keys are
 /// those of Python: a module's join to give the names of its `state_dict`.

@@ -20,13 +20,13 @@ std::int64_t metadata_cost(std::string_view key, const std::optional<MetadataVal
 }  // namespace
 
 void PickleMetadata::add(const std::string& key, PickleValue value) {
-  if (!spend(scalars_spent_, 0)) {
+  if (!spend(spent_.scalars, 0)) {
     return;
   }
   std::optional<MetadataValue> scalar = pickled_scalar(value);
   if (!scalar) {
     add_container(key, value, 0);
-  } else if (spend(scalars_spent_, metadata_cost(key, scalar))) {
+  } else if (spend(spent_.scalars, metadata_cost(key, scalar))) {
     entries_.push_back({key, std::move(*scalar)});
   }
 }
@@ -41,7 +41,7 @@ bool PickleMetadata::spend(std::int64_t& spent, std::int64_t cost) {
 
 /// Returns false if an item is not a scalar.
 bool PickleMetadata::add_flat_list(const std::string& key, PickleList items) {
-  if (std::ssize(items) > kPickleMetadataLimit.maximum - containers_spent_) {
+  if (std::ssize(items) > kPickleMetadataLimit.maximum - spent_.containers) {
     passed_limit_ = &kPickleMetadataLimit;
     return true;
   }
@@ -51,7 +51,7 @@ bool PickleMetadata::add_flat_list(const std::string& key, PickleList items) {
     if (!scalar) {
       return false;
     }
-    if (!spend(containers_spent_, metadata_cost({}, scalar))) {
+    if (!spend(spent_.containers, metadata_cost({}, scalar))) {
       return true;
     }
     list.push_back(std::move(*scalar));
@@ -65,7 +65,7 @@ void PickleMetadata::add_container(const std::string& key, PickleValue value, st
     passed_limit_ = &kNestingLimit;
     return;
   }
-  if (is_open_[value.id()] || !spend(containers_spent_, metadata_cost(key, {})) ||
+  if (is_open_[value.id()] || !spend(spent_.containers, metadata_cost(key, {})) ||
       (value.kind() == PickleKind::Sequence && add_flat_list(key, value.items()))) {
     return;
   }
@@ -74,7 +74,7 @@ void PickleMetadata::add_container(const std::string& key, PickleValue value, st
     std::string member_key = join_name(key, member.key);
     const bool is_shown = member.role == MemberRole::Content;
     std::optional<MetadataValue> scalar = is_shown ? pickled_scalar(member.value) : std::nullopt;
-    if (!spend(containers_spent_, metadata_cost(member_key, scalar))) {
+    if (!spend(spent_.containers, metadata_cost(member_key, scalar))) {
       return false;
     }
     if (scalar) {

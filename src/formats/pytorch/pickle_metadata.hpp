@@ -10,11 +10,18 @@
 
 namespace tenspect {
 
+/// Two budgets, so that a long history of losses does not crowd out the epoch beside it.
+struct MetadataSpending {
+  std::int64_t scalars = 0;
+  std::int64_t containers = 0;
+};
+
 /// Flattens the parts of a pickle that hold no tensor. Tensors stay usable whatever lies beside
 /// them, so past a limit it leaves values out instead of throwing.
 class PickleMetadata {
  public:
-  explicit PickleMetadata(const Pickle& pickle) : is_open_(pickle.value_count()) {}
+  PickleMetadata(const Pickle& pickle, MetadataSpending& spent)
+      : is_open_(pickle.value_count()), spent_(spent) {}
 
   void add(const std::string& key, PickleValue value);
 
@@ -30,9 +37,7 @@ class PickleMetadata {
   Metadata entries_;
   /// By id: whether the walk is inside a value, where meeting it again is a cycle.
   std::vector<bool> is_open_;
-  /// Two budgets, so that a long history of losses does not crowd out the epoch beside it.
-  std::int64_t scalars_spent_ = 0;
-  std::int64_t containers_spent_ = 0;
+  MetadataSpending& spent_;
   const Limit* passed_limit_ = nullptr;
 };
 

@@ -2,24 +2,85 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <variant>
 
 #include "base/byte_order.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "formats/pytorch/pickle_bytes.hpp"
+#include "formats/pytorch/pickle_text.hpp"
 #include "formats/pytorch/pickled_numpy.hpp"
 #include "layout/scalar_text.hpp"
 
 namespace tenspect {
 namespace {
 
-MetadataValue pickled_big_integer(PickleValue value) {
-  const std::int64_t size_bytes = value.range().size_bytes;
-  if (size_bytes == 9 && value.text().back() == '\0') {
-    return {load<std::uint64_t>(value.text().data())};
+std::optional<std::uint64_t> pickled_unsigned(PickleValue value) {
+  if (value.range().size_bytes == 9 && value.text().back() == '\0') {
+    return load<std::uint64_t>(value.text().data());
   }
-  return {fmt::format("<an integer of {}>", count_text(size_bytes, "byte"))};
+  return std::nullopt;
+}
+
+MetadataValue pickled_big_integer(PickleValue value) {
+  if (const std::optional<std::uint64_t> number = pickled_unsigned(value)) {
+    return {*number};
+  }
+  return {fmt::format("<an integer of {}>", count_text(value.range().size_bytes, "byte"))};
+}
+
+std::optional<Complex> pickled_complex(const std::string& name, PickleList parts) {
+  if ((name == "builtins.complex" || name == "__builtin__.complex") && parts.size() == 2 &&
+      parts[0].kind() == PickleKind::Float && parts[1].kind() == PickleKind::Float) {
+    return Complex{parts[0].real(), parts[1].real()};
+  }
+  return std::nullopt;
+}
+
+std::optional<Scalar> pickled_object_number(PickleValue value) {
+  const std::string name = value.name();
+  const PickleList parts = value.arguments();
+  if (name == "decimal.Decimal" && parts.size() == 1 && parts[0].is_text() &&
+      parts[0].range().size_bytes <= kKiB) {
+    return python_float(parts[0].text());
+  }
+  if (const std::optional<Complex> number = pickled_complex(name, parts)) {
+    return *number;
+  }
+  return name.starts_with("numpy.") ? pickled_numpy_number(value) : std::nullopt;
+}
+
+/// `Number` is at least as general as what `scalar` holds.
+template <class Number>
+Number widened_scalar(const Scalar& scalar) {
+  return std::visit(
+      [](auto held) -> Number {
+        if constexpr (std::is_same_v<decltype(held), Number>) {
+          return held;
+        } else if constexpr (std::is_same_v<decltype(held), Complex>) {
+          return {};
+        } else if constexpr (std::is_same_v<Number, Complex>) {
+          return {static_cast<double>(held)};
+        } else {
+          return static_cast<Number>(held);
+        }
+      },
+      scalar);
+}
+
+template <class Number>
+TensorDescriptor describe_numbers_as(DType dtype, std::span<const Scalar> numbers, Shape shape) {
+  std::string bytes(numbers.size() * sizeof(Number), '\0');
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    store(&bytes[i * sizeof(Number)], widened_scalar<Number>(numbers[i]));
+  }
+  TensorDescriptor descriptor;
+  descriptor.dtype = dtype;
+  descriptor.layout = Layout::contiguous(std::move(shape));
+  descriptor.bytes = whole(memory_source(std::move(bytes)));
+  return descriptor;
 }
 
 /// A path or a device, whose arguments are its parts.
@@ -61,11 +122,11 @@ std::optional<MetadataValue> pickled_object_scalar(PickleValue value) {
   if (name.starts_with("pathlib.")) {
     return joined_arguments(value.arguments(), '/');
   }
-  if (name == "builtins.complex" || name == "__builtin__.complex") {
-    const Complex number{value.arguments()[0].real(), value.arguments()[1].real()};
-    return MetadataValue{scalar_text(DType::Complex128, number)};
+  if (const std::optional<Complex> number = pickled_complex(name, value.arguments())) {
+    return MetadataValue{scalar_text(DType::Complex128, *number)};
   }
-  if (name == "datetime.datetime" && is_pickled_bytes(value.arguments()[0])) {
+  if (name == "datetime.datetime" && !value.arguments().empty() &&
+      is_pickled_bytes(value.arguments()[0])) {
     return pickled_date_time(value.arguments()[0]);
   }
   if (is_pickled_bytes(value)) {
@@ -103,6 +164,46 @@ std::optional<MetadataValue> pickled_scalar(PickleValue value) {
     default:
       return std::nullopt;
   }
+}
+
+std::optional<Scalar> pickled_number(PickleValue value) {
+  switch (value.kind()) {
+    case PickleKind::Bool:
+      return Scalar(value.integer() != 0);
+    case PickleKind::Integer:
+      return Scalar(value.integer());
+    case PickleKind::BigInteger:
+      return pickled_unsigned(value);
+    case PickleKind::Float:
+      return Scalar(value.real());
+    case PickleKind::Object:
+      return pickled_object_number(value);
+    default:
+      return std::nullopt;
+  }
+}
+
+TensorDescriptor describe_numbers(std::span<const Scalar> numbers, Shape shape) {
+  const auto has = [&]<class Number>(Number /*kind*/) {
+    return std::any_of(numbers.begin(), numbers.end(),
+                       [](const Scalar& number) { return std::holds_alternative<Number>(number); });
+  };
+  const bool has_negative = std::any_of(numbers.begin(), numbers.end(), [](const Scalar& number) {
+    return std::holds_alternative<std::int64_t>(number) && std::get<std::int64_t>(number) < 0;
+  });
+  if (has(Complex{})) {
+    return describe_numbers_as<Complex>(DType::Complex128, numbers, std::move(shape));
+  }
+  if (has(double{}) || (has_negative && has(std::uint64_t{}))) {
+    return describe_numbers_as<double>(DType::Float64, numbers, std::move(shape));
+  }
+  if (has(std::uint64_t{})) {
+    return describe_numbers_as<std::uint64_t>(DType::UInt64, numbers, std::move(shape));
+  }
+  if (has(std::int64_t{})) {
+    return describe_numbers_as<std::int64_t>(DType::Int64, numbers, std::move(shape));
+  }
+  return describe_numbers_as<bool>(DType::Bool, numbers, std::move(shape));
 }
 
 std::optional<std::string> pickled_scalar_text(PickleValue value) {

@@ -18,10 +18,23 @@ std::string storage_label(PickleValue value) {
   return value.text();
 }
 
-/// The file gives each storage's length in elements, and only the references give their width.
-std::unordered_map<std::string, TorchDType> legacy_storage_dtypes(const Pickle& pickle) {
+/// Protocol 0 writes a reference as Python prints it.
+void reject_storage_as_text(PickleValue value) {
+  if (value.kind() == PickleKind::Persistent && value.items()[0].is_text() &&
+      value.items()[0].range().size_bytes <= kKiB &&
+      value.items()[0].text().starts_with("('storage'")) {
+    fail(ErrorKind::Unsupported,
+         "torch.save cannot use pickle protocol 0, and torch.load refuses this file too; save it "
+         "with a later protocol");
+  }
+}
+
+}  // namespace
+
+std::unordered_map<std::string, TorchDType> referenced_storages(const Pickle& pickle) {
   std::unordered_map<std::string, TorchDType> dtypes;
   for (PickleId id = 0; id < pickle.value_count(); ++id) {
+    reject_storage_as_text({pickle, id});
     if (is_storage_reference({pickle, id})) {
       StorageReference reference = storage_reference({pickle, id});
       dtypes.try_emplace(std::move(reference.key), std::move(reference.dtype));
@@ -29,8 +42,6 @@ std::unordered_map<std::string, TorchDType> legacy_storage_dtypes(const Pickle& 
   }
   return dtypes;
 }
-
-}  // namespace
 
 bool is_storage_reference(PickleValue value) {
   if (value.kind() != PickleKind::Persistent) {
@@ -60,17 +71,19 @@ bool is_legacy_torch(std::string_view head) {
   constexpr std::string_view kMagicNumber = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
   // It follows the protocol's number, and from protocol 4 on a frame's size too.
   const std::size_t position = head.find(kMagicNumber);
-  return head.starts_with('\x80') && (position == 2 || position == 11);
+  return (head.starts_with('\x80') && (position == 2 || position == 11)) ||
+         head.starts_with("L119547037146038801333356L\n");  // Protocols 0 and 1.
 }
 
-LegacyTorchFile read_legacy_torch(const SourcePtr& source) {
+LegacyTorchFile read_legacy_torch(const SourcePtr& source, std::int64_t start_bytes) {
   constexpr int kPreamblePickles = 3;  // The magic number, a version and facts about the machine.
-  SourceReader reader(source);
+  SourceReader reader(source, start_bytes);
   for (int i = 0; i < kPreamblePickles; ++i) {
     static_cast<void>(Pickle(reader));
   }
   LegacyTorchFile file{Pickle(reader), {}};
-  const auto dtypes = legacy_storage_dtypes(file.pickle);
+  // The file gives each storage's length in elements, and only the references give their width.
+  const auto dtypes = referenced_storages(file.pickle);
   const Pickle key_list(reader);
   const PickleList keys = key_list.root().items();
   std::int64_t offset_bytes = reader.position_bytes();
@@ -87,6 +100,7 @@ LegacyTorchFile read_legacy_torch(const SourcePtr& source) {
     offset_bytes = bytes.offset_bytes + bytes.size_bytes;
     file.storages.by_key.emplace(key, bytes);
   }
+  file.end_bytes = offset_bytes;
   return file;
 }
 

@@ -34,14 +34,19 @@ struct StorageReference {
 /// Throws `Error` if `value` is not one.
 [[nodiscard]] StorageReference storage_reference(PickleValue value);
 
+/// The dtypes of the storages that a pickle refers to, by key.
+[[nodiscard]] std::unordered_map<std::string, TorchDType> referenced_storages(const Pickle& pickle);
+
 /// The format before PyTorch 1.6: five pickles in a row, and then the storages.
 struct LegacyTorchFile {
   Pickle pickle;
   TorchStorages storages;
+  /// Past the last storage.
+  std::int64_t end_bytes = 0;
 };
 
 [[nodiscard]] bool is_legacy_torch(std::string_view head);
 /// Throws `Error` on bad input.
-[[nodiscard]] LegacyTorchFile read_legacy_torch(const SourcePtr& source);
+[[nodiscard]] LegacyTorchFile read_legacy_torch(const SourcePtr& source, std::int64_t start_bytes);
 
 }  // namespace tenspect

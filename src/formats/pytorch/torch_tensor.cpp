@@ -6,7 +6,6 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "formats/pytorch/pickled_numpy.hpp"
 #include "tensor/storage/lazy_cast.hpp"
 
 namespace tenspect {
@@ -32,28 +31,34 @@ enum class Rebuild : std::uint8_t {
 };
 
 constexpr auto kRebuildFunctions = std::to_array<std::pair<std::string_view, Rebuild>>({
-    {"torch._utils._rebuild_tensor_v2", Rebuild::View},
-    {"torch._utils._rebuild_tensor", Rebuild::View},
-    {"torch._utils._rebuild_tensor_v3", Rebuild::TypedView},
-    {"torch._utils._rebuild_qtensor", Rebuild::Quantised},
-    {"torch._utils._rebuild_parameter", Rebuild::Parameter},
-    {"torch._utils._rebuild_parameter_with_state", Rebuild::Parameter},
-    {"torch.nn.parameter.Parameter", Rebuild::Parameter},
-    {"torch.nn.parameter.UninitializedParameter", Rebuild::Lazy},
-    {"torch.nn.parameter.UninitializedBuffer", Rebuild::Lazy},
-    {"torch._tensor._rebuild_from_type_v2", Rebuild::Subclass},
-    {"torch._tensor._rebuild_from_type", Rebuild::Subclass},
-    {"torch._utils._rebuild_wrapper_subclass", Rebuild::Wrapper},
-    {"torch._utils._rebuild_meta_tensor_no_storage", Rebuild::Meta},
-    {"torch._utils._rebuild_device_tensor_from_cpu_tensor", Rebuild::OnDevice},
-    {"torch._utils._rebuild_device_tensor_from_numpy", Rebuild::OnDevice},
-    {"torch._utils._rebuild_xla_tensor", Rebuild::OnDevice},
-    {"torch._utils._rebuild_sparse_tensor", Rebuild::Sparse},
-    {"torch._utils._rebuild_sparse_csr_tensor", Rebuild::Sparse},
-    {"torch._utils._rebuild_nested_tensor", Rebuild::Nested},
+    {"_rebuild_tensor_v2", Rebuild::View},
+    {"_rebuild_tensor", Rebuild::View},
+    {"_rebuild_tensor_v3", Rebuild::TypedView},
+    {"_rebuild_qtensor", Rebuild::Quantised},
+    {"_rebuild_parameter", Rebuild::Parameter},
+    {"_rebuild_parameter_with_state", Rebuild::Parameter},
+    {"Parameter", Rebuild::Parameter},
+    {"Variable", Rebuild::Parameter},
+    {"UninitializedParameter", Rebuild::Lazy},
+    {"UninitializedBuffer", Rebuild::Lazy},
+    {"_rebuild_from_type_v2", Rebuild::Subclass},
+    {"_rebuild_from_type", Rebuild::Subclass},
+    {"_rebuild_wrapper_subclass", Rebuild::Wrapper},
+    {"_rebuild_meta_tensor_no_storage", Rebuild::Meta},
+    {"_rebuild_device_tensor_from_cpu_tensor", Rebuild::OnDevice},
+    {"_rebuild_device_tensor_from_numpy", Rebuild::OnDevice},
+    {"_rebuild_xla_tensor", Rebuild::OnDevice},
+    {"_rebuild_sparse_tensor", Rebuild::Sparse},
+    {"_rebuild_sparse_csr_tensor", Rebuild::Sparse},
+    {"_rebuild_nested_tensor", Rebuild::Nested},
 });
 
+/// These functions have moved between PyTorch's modules.
 std::optional<Rebuild> rebuild_named(std::string_view function) {
+  if (!function.starts_with("torch.")) {
+    return std::nullopt;
+  }
+  function.remove_prefix(function.rfind('.') + 1);
   for (const auto& [name, rebuild] : kRebuildFunctions) {
     if (name == function) {
       return rebuild;
@@ -111,7 +116,9 @@ TensorDescriptor torch_descriptor(const TorchDType& dtype, Layout layout, std::s
 TensorDescriptor with_lazy_flags(TensorDescriptor descriptor, PickleList arguments,
                                  std::size_t position) {
   if (position < arguments.size()) {
-    const PickleList flags = arguments[position].entries();
+    // TorchScript wraps the dict in a call that restores its type.
+    const PickleList wrapped = arguments[position].arguments();
+    const PickleList flags = (wrapped.empty() ? arguments[position] : wrapped[0]).entries();
     require_within(kTensorWrapperLimit, std::ssize(flags) / 2);
     for (std::size_t i = 0; i < flags.size(); i += 2) {
       descriptor.encoding.conjugated |= flags[i].is_text("conj") && flags[i + 1].integer() != 0;
@@ -139,12 +146,17 @@ TensorDescriptor describe_wrapper(PickleList arguments) {
       fmt::format("a {} keeps its values in its attributes", printable(arguments[0].name())));
 }
 
-/// What an unknown function makes is listed without a shape, and its arguments are searched.
-PickledTensor describe_unknown_call(const std::string& function, PickleList arguments) {
+TensorDescriptor describe_unknown(std::string reason) {
   TensorDescriptor descriptor;
   descriptor.dtype_name = "object";
-  descriptor.unreadable_reason = fmt::format("only {} can rebuild it", printable(function));
-  PickledTensor tensor = one_part(std::move(descriptor));
+  descriptor.unreadable_reason = std::move(reason);
+  return descriptor;
+}
+
+/// What an unknown function makes is listed without a shape, and its arguments are searched.
+PickledTensor describe_unknown_call(const std::string& function, PickleList arguments) {
+  PickledTensor tensor =
+      one_part(describe_unknown(fmt::format("only {} can rebuild it", printable(function))));
   require_within(kRebuildArgumentLimit, std::ssize(arguments));
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     tensor.attachments.push_back(arguments[i]);
@@ -152,15 +164,23 @@ PickledTensor describe_unknown_call(const std::string& function, PickleList argu
   return tensor;
 }
 
+/// A function of another library's that is called as `_rebuild_tensor` is. Its storage is not
+/// the tensor, and may have another dtype.
+bool is_foreign_view(PickleList arguments) {
+  return arguments.size() >= 4 && is_storage_reference(arguments[0]) &&
+         arguments[1].kind() == PickleKind::Integer && arguments[2].kind() != PickleKind::Integer;
+}
+
 }  // namespace
 
 bool is_pickled_tensor(PickleValue value) {
   if (value.kind() != PickleKind::Object) {
-    return is_storage_reference(value);
+    return value.kind() == PickleKind::Sequence ? is_pickled_array(value)
+                                                : is_storage_reference(value);
   }
   const std::string function = value.name();
   return rebuild_named(function) || function == kEmbeddedStorageLoader ||
-         (function.starts_with("numpy.") && is_pickled_array(value));
+         is_foreign_view(value.arguments()) || is_pickled_array(value);
 }
 
 PickledTensor TorchTensorReader::describe(PickleValue value) { return describe(value, 0); }
@@ -168,11 +188,14 @@ PickledTensor TorchTensorReader::describe(PickleValue value) { return describe(v
 PickledTensor TorchTensorReader::describe(PickleValue value, std::int64_t depth) {
   require_within(kTensorWrapperLimit, depth);
   if (is_pickled_array(value)) {
-    PickledTensor tensor{describe_pickled_array(value, bytes_)};
-    if (!value.states().empty() && value.states()[0].items()[4].kind() == PickleKind::Sequence) {
-      tensor.attachments.push_back(value.states()[0].items()[4]);
+    try {
+      return describe_pickled_array(value, bytes_);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Unsupported) {
+        throw;
+      }
+      return one_part(describe_unknown(error.message()));
     }
-    return tensor;
   }
   const std::string function = value.name();
   if (value.kind() != PickleKind::Object || function == kEmbeddedStorageLoader) {
@@ -305,7 +328,7 @@ TorchTensorReader::FoundStorage TorchTensorReader::find_storage(PickleValue valu
   const ByteRange bytes = bytes_.of(value.arguments()[0]);
   const std::pair place{bytes.source.get(), bytes.offset_bytes};
   if (!embedded_.contains(place)) {
-    const LegacyTorchFile file = read_legacy_torch(window_source(bytes));
+    const LegacyTorchFile file = read_legacy_torch(window_source(bytes), 0);
     embedded_.emplace(place, find_in(file.storages, file.pickle.root()));
   }
   return embedded_.at(place);

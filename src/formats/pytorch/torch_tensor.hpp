@@ -5,24 +5,16 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
-#include "formats/numpy/npy.hpp"
 #include "formats/pytorch/pickle.hpp"
 #include "formats/pytorch/pickle_bytes.hpp"
+#include "formats/pytorch/pickled_numpy.hpp"
 #include "formats/pytorch/torch_storage.hpp"
 
 namespace tenspect {
 
 /// Whether `value` would load as a tensor, a storage or a NumPy array.
 [[nodiscard]] bool is_pickled_tensor(PickleValue value);
-
-struct PickledTensor {
-  /// Several only for a structured NumPy array.
-  std::vector<NpyTensor> parts;
-  /// Its Python attributes, or the items of an object array: more tensors may be inside.
-  std::vector<PickleValue> attachments;
-};
 
 /// Works out what PyTorch's rebuilding functions would return, from their arguments alone.
 class TorchTensorReader {

@@ -12,14 +12,14 @@ Inflater::Inflater(ByteRange compressed, DeflateFraming framing)
   // zlib takes the framing in the sign and the high bits of the window's size.
   const int window_bits = framing == DeflateFraming::Raw ? -MAX_WBITS : MAX_WBITS + 16;
   if (inflateInit2(&stream_, window_bits) != Z_OK) {
-    fail("not enough memory to inflate");
+    fail(ErrorKind::System, "not enough memory to inflate");
   }
 }
 
 Inflater::Inflater(const Inflater& other)
     : rest_(other.rest_), framing_(other.framing_), has_ended_(other.has_ended_) {
   if (inflateCopy(&stream_, const_cast<z_stream*>(&other.stream_)) != Z_OK) {
-    fail("not enough memory to inflate");
+    fail(ErrorKind::System, "not enough memory to inflate");
   }
   // Buffered input is read again, so that a copy which is only kept stays small.
   rest_.offset_bytes -= stream_.avail_in;
@@ -42,11 +42,15 @@ void Inflater::refill() {
 }
 
 bool Inflater::start_next_gzip_member() {
-  if (stream_.avail_in == 0 && rest_.size_bytes > 0) {
-    refill();
+  // Zeros may pad any member.
+  for (;; ++stream_.next_in, --stream_.avail_in) {
+    if (stream_.avail_in == 0 && rest_.size_bytes > 0) {
+      refill();
+    }
+    if (stream_.avail_in == 0 || *stream_.next_in != 0) {
+      return stream_.avail_in > 0 && inflateReset(&stream_) == Z_OK;
+    }
   }
-  // Zeros may pad the end.
-  return stream_.avail_in > 0 && *stream_.next_in != 0 && inflateReset(&stream_) == Z_OK;
 }
 
 std::size_t Inflater::read(std::span<std::byte> out) {

@@ -1,14 +1,18 @@
+#include <libdeflate.h>
+
 #include <algorithm>
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "io/codecs/crc.hpp"
 #include "io/codecs/inflate.hpp"
-#include "io/codecs/inflate_cursor.hpp"
+#include "io/codecs/inflater.hpp"
 #include "io/spool.hpp"
 #include "runtime/scratch.hpp"
 
@@ -18,6 +22,105 @@ namespace {
 constexpr Limit kInflatedMemberLimit{"inflated size in bytes of a zip member", 1024 * kGiB};
 /// No deflate stream expands more than this.
 constexpr std::int64_t kMaxDeflateRatio = 1032;
+
+/// For output that is only passed over or passed on.
+constexpr std::int64_t kInflatePieceBytes = 256 * kKiB;
+
+/// Inflates from the start, and checks the size and the CRC at the end. `bytes` must outlive it.
+class CheckedInflater {
+ public:
+  explicit CheckedInflater(const DeflatedBytes& bytes)
+      : bytes_(&bytes), inflater_(bytes.compressed, DeflateFraming::Raw) {}
+
+  [[nodiscard]] std::int64_t position_bytes() const { return position_bytes_; }
+  void read(std::span<std::byte> out);
+
+ private:
+  const DeflatedBytes* bytes_;
+  Inflater inflater_;
+  std::int64_t position_bytes_ = 0;
+  std::uint32_t crc_ = 0;
+};
+
+/// Reads at any offset. It leaves bookmarks in a large stream, so that a look at the last rows
+/// after a pass does not cost another one. `bytes` must outlive it.
+class InflateCursor {
+ public:
+  explicit InflateCursor(const DeflatedBytes& bytes) : bytes_(&bytes) {}
+
+  [[nodiscard]] bool is_for(const DeflatedBytes& bytes) const { return bytes_ == &bytes; }
+  /// Each takes about 40 KiB.
+  [[nodiscard]] std::size_t state_count() const { return bookmarks_.size() + (current_ ? 1 : 0); }
+
+  /// Returns how many bytes it had to inflate.
+  std::int64_t read(std::int64_t offset_bytes, std::span<std::byte> out);
+
+ private:
+  void move_before(std::int64_t offset_bytes);
+  void advance(std::span<std::byte> out);
+
+  const DeflatedBytes* bytes_;
+  std::optional<CheckedInflater> current_;
+  std::list<CheckedInflater> bookmarks_;
+};
+
+void CheckedInflater::read(std::span<std::byte> out) {
+  const std::size_t filled = inflater_.read(out);
+  position_bytes_ += static_cast<std::int64_t>(filled);
+  if (filled < out.size()) {
+    fail(
+        "the zip file is damaged: a member inflates to {}, and its entry says {}; copy or download "
+        "it again",
+        count_text(position_bytes_, "byte"), count_text(bytes_->size_bytes));
+  }
+  crc_ = libdeflate_crc32(crc_, out.data(), out.size());
+  if (position_bytes_ == bytes_->size_bytes) {
+    require_zip_crc(crc_, bytes_->crc);
+  }
+}
+
+std::int64_t InflateCursor::read(std::int64_t offset_bytes, std::span<std::byte> out) {
+  move_before(offset_bytes);
+  const std::int64_t start_bytes = current_->position_bytes();
+  if (start_bytes < offset_bytes) {
+    const Scratch skipped(std::min(kInflatePieceBytes, offset_bytes - start_bytes));
+    while (const std::size_t gap_bytes = offset_bytes - current_->position_bytes()) {
+      advance(skipped.bytes().first(std::min(gap_bytes, skipped.bytes().size())));
+    }
+  }
+  advance(out);
+  const std::int64_t end_bytes = current_->position_bytes();
+  if (end_bytes == bytes_->size_bytes) {
+    current_.reset();
+  }
+  return end_bytes - start_bytes;
+}
+
+void InflateCursor::move_before(std::int64_t offset_bytes) {
+  if (current_ && current_->position_bytes() > offset_bytes) {
+    current_.reset();
+  }
+  const auto bookmark = std::find_if(bookmarks_.rbegin(), bookmarks_.rend(), [&](auto& state) {
+    return state.position_bytes() <= offset_bytes;
+  });
+  if (bookmark != bookmarks_.rend() &&
+      (!current_ || current_->position_bytes() < bookmark->position_bytes())) {
+    current_.emplace(*bookmark);
+  } else if (!current_) {
+    current_.emplace(*bytes_);
+  }
+}
+
+void InflateCursor::advance(std::span<std::byte> out) {
+  // 1.3 MiB in all, and at least 4 MiB apart, where they are 1% of what they skip.
+  constexpr std::int64_t kMostBookmarks = 32;
+  const std::int64_t spacing_bytes = std::max(4 * kMiB, bytes_->size_bytes / kMostBookmarks);
+  const std::int64_t last_bytes = bookmarks_.empty() ? 0 : bookmarks_.back().position_bytes();
+  if (current_->position_bytes() - last_bytes >= spacing_bytes) {
+    bookmarks_.push_back(*current_);
+  }
+  current_->read(out);
+}
 
 /// Holds cursors between reads and drops the oldest, so that memory does not grow with the
 /// number of members or of files.
@@ -56,6 +159,7 @@ class IdleCursors {
   }
 
  private:
+  /// 5 MiB: the bookmarks of both sides of a diff, twice over.
   static constexpr std::size_t kMaxStates = 128;
 
   std::mutex mutex_;

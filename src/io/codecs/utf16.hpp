@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "io/source.hpp"
@@ -13,5 +14,8 @@ namespace tenspect {
 
 /// Converts a source that `is_utf16`, and returns any other. Throws `Error` on invalid UTF-16.
 [[nodiscard]] SourcePtr as_utf8(SourcePtr source);
+
+/// From the code page of zip members' names that are not marked as UTF-8.
+[[nodiscard]] std::string cp437_as_utf8(std::string text);
 
 }  // namespace tenspect

@@ -1,13 +1,16 @@
 #include "io/codecs/zip_reader.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "base/byte_order.hpp"
 #include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "io/codecs/crc.hpp"
 #include "io/codecs/inflate.hpp"
+#include "io/codecs/utf16.hpp"
 #include "io/source_reader.hpp"
 
 namespace tenspect {
@@ -27,7 +30,7 @@ struct ZipEntry {
 struct ZipEnd {
   static constexpr std::string_view kMagic = "PK\x05\x06";
   static constexpr std::int64_t kCount = 10, kDirectoryBytes = 12, kDirectoryOffset = 16,
-                                kSize = 22;
+                                kCommentLength = 20, kSize = 22;
 };
 struct Zip64End {
   static constexpr std::string_view kMagic = "PK\x06\x06";
@@ -35,6 +38,11 @@ struct Zip64End {
   /// With the locator, which lies between it and the plain end record.
   static constexpr std::int64_t kSize = 56 + 20;
 };
+
+constexpr std::int64_t kZip64Id = 1;
+/// A version byte and the CRC of the plain comment come before its text.
+constexpr std::int64_t kUnicodeCommentId = 0x6375;
+constexpr std::size_t kUnicodeCommentOffset = 5;
 
 constexpr std::int64_t kZipMax16 = 0xffff;
 constexpr std::int64_t kZipMax32 = 0xffffffff;
@@ -53,12 +61,13 @@ std::int64_t zip_u64(std::string_view record, std::int64_t at) {
   fail("the zip file is damaged: {}; copy or download it again", cause);
 }
 
-std::int64_t find_zip_end(const Source& archive) {
-  // Only a comment can follow it, and few archives have one.
+/// The offset of the last end record that lies before `limit_bytes`, and near it.
+std::optional<std::int64_t> find_zip_end(const Source& source, std::int64_t limit_bytes) {
+  // Only a comment should follow it, and few archives have one.
   for (const std::int64_t comment_bytes : {std::int64_t{0}, kZipMax16}) {
     const std::int64_t start =
-        std::max<std::int64_t>(archive.size_bytes() - ZipEnd::kSize - comment_bytes, 0);
-    const std::string tail = archive.read_string(start, archive.size_bytes() - start);
+        std::max<std::int64_t>(limit_bytes - ZipEnd::kSize - comment_bytes, 0);
+    const std::string tail = source.read_string(start, limit_bytes - start);
     if (std::ssize(tail) < ZipEnd::kSize) {
       break;
     }
@@ -67,52 +76,60 @@ std::int64_t find_zip_end(const Source& archive) {
       return start + static_cast<std::int64_t>(at);
     }
   }
-  fail(
-      "the file is cut off or damaged: it is a zip file of {} with no directory at its end; copy "
-      "or download it again",
-      count_text(archive.size_bytes(), "byte"));
+  return std::nullopt;
 }
 
 struct ZipDirectory {
   std::int64_t count;
   std::int64_t offset_bytes;
   std::int64_t size_bytes;
+  /// Where the archive's offsets count from: its own start for PyTorch, the file's for Python.
+  std::int64_t base_bytes = 0;
+  /// Past the end record and its comment.
+  std::int64_t archive_end_bytes = 0;
 };
 
-ZipDirectory find_zip_directory(const Source& archive) {
-  std::int64_t end_offset = find_zip_end(archive);
-  const std::string end = archive.read_string(end_offset, ZipEnd::kSize);
+ZipDirectory read_zip_end(const Source& source, std::int64_t end_offset) {
+  const std::string end = source.read_string(end_offset, ZipEnd::kSize);
+  const std::int64_t archive_end =
+      end_offset + ZipEnd::kSize + zip_u16(end, ZipEnd::kCommentLength);
   ZipDirectory directory{zip_u16(end, ZipEnd::kCount), zip_u32(end, ZipEnd::kDirectoryOffset),
                          zip_u32(end, ZipEnd::kDirectoryBytes)};
   if (end_offset >= Zip64End::kSize) {
-    const std::string end64 = archive.read_string(end_offset - Zip64End::kSize, Zip64End::kSize);
+    const std::string end64 = source.read_string(end_offset - Zip64End::kSize, Zip64End::kSize);
     if (end64.starts_with(Zip64End::kMagic)) {
       end_offset -= Zip64End::kSize;
       directory = {zip_u64(end64, Zip64End::kCount), zip_u64(end64, Zip64End::kDirectoryOffset),
                    zip_u64(end64, Zip64End::kDirectoryBytes)};
     }
   }
-  if (directory.offset_bytes != end_offset - directory.size_bytes) {
-    fail(
-        "the file is damaged, or is several zip files in a row (as a .distcp is): its directory "
-        "should end at byte {}, and is said to take {} from byte {}",
-        count_text(end_offset), count_text(directory.size_bytes),
-        count_text(directory.offset_bytes));
+  if (directory.offset_bytes > end_offset - directory.size_bytes) {
+    fail_damaged_zip(
+        fmt::format("its directory should end at byte {}, and is said to take {} from byte {}",
+                    count_text(end_offset), count_text(directory.size_bytes),
+                    count_text(directory.offset_bytes)));
   }
+  directory.base_bytes = end_offset - directory.size_bytes - directory.offset_bytes;
+  directory.archive_end_bytes = archive_end;
   return directory;
+}
+
+/// The body of the extra field with this id; empty if there is none.
+std::string_view zip_extra_field(std::string_view extra, std::int64_t id) {
+  while (extra.size() >= 4) {
+    const std::string_view body = extra.substr(4, zip_u16(extra, 2));
+    if (zip_u16(extra, 0) == id) {
+      return body;
+    }
+    extra.remove_prefix(4 + body.size());
+  }
+  return {};
 }
 
 /// The numbers of an entry that do not fit 32 bits, which follow one another in an extra field.
 class Zip64Numbers {
  public:
-  explicit Zip64Numbers(std::string_view extra) {
-    constexpr std::int64_t kZip64Id = 1;
-    while (extra.size() >= 4 && rest_.empty()) {
-      const std::string_view body = extra.substr(4, zip_u16(extra, 2));
-      rest_ = zip_u16(extra, 0) == kZip64Id ? body : rest_;
-      extra.remove_prefix(4 + body.size());
-    }
-  }
+  explicit Zip64Numbers(std::string_view extra) : rest_(zip_extra_field(extra, kZip64Id)) {}
 
   std::int64_t widen(std::int64_t number) {
     if (number != kZipMax32) {
@@ -130,19 +147,19 @@ class Zip64Numbers {
   std::string_view rest_;
 };
 
-bool is_zip_entry_deflated(std::string_view entry, const std::string& name) {
+ZipCoding zip_coding_of(std::string_view entry) {
   constexpr std::int64_t kEncryptedFlag = 1;
-  constexpr std::int64_t kStored = 0;
-  constexpr std::int64_t kDeflated = 8;
   if ((zip_u16(entry, ZipEntry::kFlags) & kEncryptedFlag) != 0) {
-    fail("zip member '{}' is encrypted; unzip it first", printable(excerpt(name)));
+    return ZipCoding::Encrypted;
   }
-  const std::int64_t method = zip_u16(entry, ZipEntry::kMethod);
-  if (method != kStored && method != kDeflated) {
-    fail("zip member '{}' uses compression method {}, and only deflate is read; unzip it first",
-         printable(excerpt(name)), method);
+  switch (zip_u16(entry, ZipEntry::kMethod)) {
+    case 0:
+      return ZipCoding::Stored;
+    case 8:
+      return ZipCoding::Deflated;
+    default:
+      return ZipCoding::OtherMethod;
   }
-  return method == kDeflated;
 }
 
 /// A member's own header has the only true length of what comes before its data.
@@ -158,7 +175,9 @@ std::int64_t zip_data_offset(SourceReader& headers, std::int64_t header_offset,
   return headers.position_bytes() + zip_u16(header, ZipLocalHeader::kExtraLength);
 }
 
-ZipMember read_zip_entry(SourceReader& entries, SourceReader& headers) {
+/// Lowers `start_bytes` to the offset of the member's own header.
+ZipMember read_zip_entry(SourceReader& entries, SourceReader& headers, std::int64_t base_bytes,
+                         std::int64_t& start_bytes) {
   const std::string entry = entries.read_string(ZipEntry::kSize);
   if (!entry.starts_with(ZipEntry::kMagic)) {
     fail_damaged_zip(fmt::format("its directory has no entry at byte {}",
@@ -168,14 +187,20 @@ ZipMember read_zip_entry(SourceReader& entries, SourceReader& headers) {
   member.name = entries.read_string(zip_u16(entry, ZipEntry::kNameLength));
   const std::string extra = entries.read_string(zip_u16(entry, ZipEntry::kExtraLength));
   member.comment = entries.read_string(zip_u16(entry, ZipEntry::kCommentLength));
+  if (const std::string_view field = zip_extra_field(extra, kUnicodeCommentId);
+      field.size() > kUnicodeCommentOffset) {
+    member.comment = field.substr(kUnicodeCommentOffset);
+  }
   member.crc = load<std::uint32_t>(&entry[ZipEntry::kCrc]);
-  member.is_deflated = is_zip_entry_deflated(entry, member.name);
+  member.coding = zip_coding_of(entry);
 
   Zip64Numbers zip64(extra);
   member.size_bytes = zip64.widen(zip_u32(entry, ZipEntry::kBytes));
   const std::int64_t saved_bytes = zip64.widen(zip_u32(entry, ZipEntry::kSavedBytes));
-  const std::int64_t header_offset = zip64.widen(zip_u32(entry, ZipEntry::kHeaderOffset));
-  if (!member.is_deflated && saved_bytes != member.size_bytes) {
+  const std::int64_t header_offset =
+      checked_add(base_bytes, zip64.widen(zip_u32(entry, ZipEntry::kHeaderOffset)));
+  start_bytes = std::min(start_bytes, header_offset);
+  if (member.coding == ZipCoding::Stored && saved_bytes != member.size_bytes) {
     fail_damaged_zip(fmt::format("member '{}' is not compressed, yet has sizes {} and {}",
                                  printable(excerpt(member.name)), count_text(saved_bytes),
                                  count_text(member.size_bytes)));
@@ -183,7 +208,42 @@ ZipMember read_zip_entry(SourceReader& entries, SourceReader& headers) {
   member.saved = {headers.source(), zip_data_offset(headers, header_offset, member.name),
                   saved_bytes};
   headers.source()->require_range(member.saved.offset_bytes, saved_bytes);
+  constexpr std::int64_t kUtf8Flag = 0x800;
+  if ((zip_u16(entry, ZipEntry::kFlags) & kUtf8Flag) == 0) {
+    member.name = cp437_as_utf8(std::move(member.name));
+  }
   return member;
+}
+
+/// Adds the archive to `listing`, and returns the offset of its first byte.
+std::int64_t read_zip_directory(const SourcePtr& source, const ZipDirectory& directory,
+                                ZipListing& listing) {
+  const std::int64_t directory_offset = directory.base_bytes + directory.offset_bytes;
+  SourceReader entries(source, directory_offset);
+  SourceReader headers(source);
+  std::vector<ZipMember>& members = listing.archives.emplace_back();
+  std::int64_t count = 0;
+  std::int64_t start_bytes = directory_offset;
+  std::int64_t taken_bytes = 0;
+  while (entries.position_bytes() < directory_offset + directory.size_bytes) {
+    require_within(kTensorCountLimit, ++count);
+    ZipMember member = read_zip_entry(entries, headers, directory.base_bytes, start_bytes);
+    taken_bytes = checked_add(taken_bytes, member.saved.size_bytes);
+    if (!member.name.ends_with('/')) {
+      members.push_back(std::move(member));
+    }
+  }
+  // Members that overlap would let a small file stand for any amount of work.
+  if (taken_bytes > directory_offset - start_bytes) {
+    fail_damaged_zip(fmt::format("its members overlap, taking {} of {}", count_text(taken_bytes),
+                                 count_text(directory_offset - start_bytes, "byte")));
+  }
+  // Without zip64, a count that does not fit 16 bits stays at their maximum.
+  if (count != directory.count && std::min(count, kZipMax16) != directory.count) {
+    fail_damaged_zip(fmt::format("its directory lists {}, and should list {}",
+                                 count_text(count, "member"), count_text(directory.count)));
+  }
+  return start_bytes;
 }
 
 }  // namespace
@@ -200,41 +260,39 @@ std::string_view first_zip_name(std::string_view head) {
   return head.substr(ZipLocalHeader::kSize, zip_u16(head, ZipLocalHeader::kNameLength));
 }
 
-std::vector<ZipMember> list_zip(const SourcePtr& archive) {
-  const ZipDirectory directory = find_zip_directory(*archive);
-  SourceReader entries(archive, directory.offset_bytes);
-  SourceReader headers(archive);
-  std::vector<ZipMember> members;
-  std::int64_t count = 0;
-  std::int64_t taken_bytes = 0;
-  while (entries.position_bytes() < directory.offset_bytes + directory.size_bytes) {
-    require_within(kTensorCountLimit, ++count);
-    ZipMember member = read_zip_entry(entries, headers);
-    // Members that overlap would let a small file stand for any amount of work.
-    taken_bytes += member.saved.size_bytes;
-    if (taken_bytes > directory.offset_bytes) {
-      fail_damaged_zip(fmt::format("its members overlap, taking {} of {}", count_text(taken_bytes),
-                                   count_text(directory.offset_bytes, "byte")));
-    }
-    if (!member.name.ends_with('/')) {
-      members.push_back(std::move(member));
-    }
+ZipListing list_zip(const SourcePtr& source) {
+  ZipListing listing;
+  // Each archive is found by its end, so the last comes first.
+  std::int64_t start_bytes = source->size_bytes();
+  bool follows_another = true;
+  while (const std::optional<std::int64_t> end_offset = find_zip_end(*source, start_bytes)) {
+    const ZipDirectory directory = read_zip_end(*source, *end_offset);
+    listing.unlisted_bytes += std::max<std::int64_t>(start_bytes - directory.archive_end_bytes, 0);
+    start_bytes = read_zip_directory(source, directory, listing);
+    follows_another = directory.base_bytes > 0;
   }
-  // Without zip64, a count that does not fit 16 bits stays at their maximum.
-  if (count != directory.count && std::min(count, kZipMax16) != directory.count) {
-    fail_damaged_zip(fmt::format("its directory lists {}, and should list {}",
-                                 count_text(count, "member"), count_text(directory.count)));
+  if (follows_another) {
+    fail(
+        "the file is cut off or damaged: it starts as a zip file, whose first {} end in no "
+        "directory; copy or download it again",
+        count_text(start_bytes, "byte"));
   }
-  return members;
-}
-
-ByteRange content_of(const ZipMember& member) {
-  return member.is_deflated ? whole(source_of(member)) : member.saved;
+  listing.unlisted_bytes += start_bytes;
+  std::reverse(listing.archives.begin(), listing.archives.end());
+  return listing;
 }
 
 SourcePtr source_of(const ZipMember& member) {
-  return member.is_deflated ? inflating_source({member.saved, member.size_bytes, member.crc})
-                            : window_source(member.saved);
+  if (member.coding == ZipCoding::Stored) {
+    return crc_checked_source(member.saved, member.crc);
+  }
+  if (member.coding == ZipCoding::Deflated) {
+    return inflating_source({member.saved, member.size_bytes, member.crc});
+  }
+  fail(
+      ErrorKind::Unsupported, "zip member '{}' is {}; unzip it first",
+      printable(excerpt(member.name)),
+      member.coding == ZipCoding::Encrypted ? "encrypted" : "compressed otherwise than by deflate");
 }
 
 }  // namespace tenspect

@@ -12,14 +12,25 @@ namespace tenspect {
 // Tensors are read where they lie in an archive, so what matters is each member's offset. libzip
 // does not give it, and Debian 12's minizip ignores zip64 fields, which every large checkpoint has.
 
+enum class ZipCoding : std::uint8_t { Stored, Deflated, OtherMethod, Encrypted };
+
 struct ZipMember {
+  /// UTF-8, if the archive is sound.
   std::string name;
   std::string comment;
   /// As they lie in the archive.
   ByteRange saved;
   std::int64_t size_bytes = 0;
   std::uint32_t crc = 0;
-  bool is_deflated = false;
+  ZipCoding coding = ZipCoding::Stored;
+};
+
+struct ZipListing {
+  /// One for each zip file that was written into the source, first to last. Each has its members
+  /// that are not folders, in its directory's order.
+  std::vector<std::vector<ZipMember>> archives;
+  /// Before the first archive and after the last.
+  std::int64_t unlisted_bytes = 0;
 };
 
 /// Whether a file that starts with `head` is a zip file.
@@ -29,13 +40,11 @@ struct ZipMember {
 /// what a cut-off file was.
 [[nodiscard]] std::string_view first_zip_name(std::string_view head);
 
-/// The members that are not folders, in the directory's order. Reads no content.
-/// Throws `Error` if the archive is damaged, encrypted, or compressed otherwise than by deflate.
-[[nodiscard]] std::vector<ZipMember> list_zip(const SourcePtr& archive);
+/// Reads no content. Throws `Error` if an archive is damaged.
+[[nodiscard]] ZipListing list_zip(const SourcePtr& source);
 
-/// A stored member where it lies, with its CRC unchecked; a deflated one as it is inflated.
-[[nodiscard]] ByteRange content_of(const ZipMember& member);
-/// `content_of` as a source of its own.
+/// The member's content, whose CRC is checked once all of it has been read. Throws an `Error` of
+/// kind `Unsupported` unless it is stored or deflated.
 [[nodiscard]] SourcePtr source_of(const ZipMember& member);
 
 }  // namespace tenspect

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <exception>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "base/byte_order.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 
@@ -14,6 +16,23 @@ namespace tenspect {
 namespace {
 
 constexpr Limit kZipNameLimit{"zip member name length in bytes", 0xffff};
+
+template <class T>
+void append_zip_number(std::string& record, T number) {
+  record.append(text_of(std::as_bytes(std::span(&number, 1))));
+}
+
+/// A comment as Info-ZIP's extra field. In its plain place, Debian 12's minizip would write the
+/// member's zip64 field after it, where no reader looks.
+std::string zip_comment_field(const std::string& comment) {
+  std::string field;
+  if (!comment.empty()) {
+    append_zip_number(field, std::uint16_t{0x6375});
+    append_zip_number(field, static_cast<std::uint16_t>(5 + comment.size()));
+    field.append({1, 0, 0, 0, 0}).append(comment);  // A version, and the plain comment's CRC.
+  }
+  return field;
+}
 
 }  // namespace
 
@@ -47,6 +66,32 @@ class ZipWriter::Output {
     pending_.clear();
   }
 
+  /// Past 65,535 members `unzip` needs a zip64 end record, which Debian 12's minizip writes only
+  /// past 4 GiB. Call it once the archive is closed.
+  void require_zip64_end(std::int64_t member_count) {
+    const std::span tail = std::span(pending_).last(kKeptBytes);
+    if (text_of(tail).starts_with("PK\x06\x07")) {
+      return;
+    }
+    const std::string end(text_of(tail.last(kEndBytes)));
+    pending_.resize(pending_.size() - kEndBytes);
+    const std::int64_t offset_bytes = file_.size_bytes() + std::ssize(pending_);
+    const std::int64_t directory_offset = load<std::uint32_t>(&end[16]);
+    std::string records = "PK\x06\x06";
+    append_zip_number(records, std::int64_t{44});    // The size of the rest.
+    records.append({45, 3, 45, 0}).append(8, '\0');  // Versions, and disk 0 twice.
+    for (const std::int64_t number :
+         {member_count, member_count, offset_bytes - directory_offset, directory_offset}) {
+      append_zip_number(records, number);
+    }
+    records.append("PK\x06\x07").append(4, '\0');
+    append_zip_number(records, offset_bytes);
+    append_zip_number(records, std::uint32_t{1});  // Disks.
+    records += end;
+    const std::span bytes = bytes_of(records);
+    pending_.insert(pending_.end(), bytes.begin(), bytes.end());
+  }
+
   void rethrow_failure() const {
     if (failure_) {
       std::rethrow_exception(failure_);
@@ -54,6 +99,10 @@ class ZipWriter::Output {
   }
 
  private:
+  static constexpr std::size_t kEndBytes = 22;
+  /// The end record, and the zip64 locator before it.
+  static constexpr std::size_t kKeptBytes = kEndBytes + 20;
+
   /// Exceptions cannot cross minizip's C code, so the first is held until `rethrow_failure`.
   std::size_t try_write(std::span<const std::byte> bytes) noexcept {
     try {
@@ -72,7 +121,8 @@ class ZipWriter::Output {
     if (pending_offset == std::ssize(pending_)) {
       pending_.insert(pending_.end(), bytes.begin(), bytes.end());
       if (std::ssize(pending_) >= 256 * kKiB) {
-        flush();
+        file_.append(std::span(pending_).first(pending_.size() - kKeptBytes));
+        pending_.erase(pending_.begin(), pending_.end() - kKeptBytes);
       }
     } else if (pending_offset >= 0) {
       std::copy(bytes.begin(), bytes.end(), pending_.begin() + pending_offset);
@@ -104,7 +154,7 @@ ZipWriter::~ZipWriter() {
 void ZipWriter::require_ok(int status) const {
   output_->rethrow_failure();
   if (status != ZIP_OK) {
-    fail("cannot write the zip file: minizip gives error {}", status);
+    fail(ErrorKind::System, "cannot write the zip file: minizip gives error {}", status);
   }
 }
 
@@ -120,9 +170,12 @@ void ZipWriter::begin_member(const std::string& name, const std::string& comment
   entry.dosDate = kFirstDayOf1980;
   entry.external_fa = kReadableFile;
   const int needs_zip64 = size_bytes >= 0xffffffff ? 1 : 0;
-  require_ok(zipOpenNewFileInZip4_64(zip_, name.c_str(), &entry, nullptr, 0, nullptr, 0,
-                                     comment.c_str(), /*method=*/0, /*level=*/0, /*raw=*/0, 0, 0, 0,
-                                     nullptr, 0, kMadeOnUnix, kUtf8NameFlag, needs_zip64));
+  const std::string extra = zip_comment_field(comment);
+  ++member_count_;
+  require_ok(zipOpenNewFileInZip4_64(zip_, name.c_str(), &entry, nullptr, 0, extra.data(),
+                                     static_cast<std::uint16_t>(extra.size()), /*comment=*/nullptr,
+                                     /*method=*/0, /*level=*/0, /*raw=*/0, 0, 0, 0, nullptr, 0,
+                                     kMadeOnUnix, kUtf8NameFlag, needs_zip64));
 }
 
 void ZipWriter::append(std::span<const std::byte> bytes) {
@@ -135,6 +188,9 @@ void ZipWriter::append(std::span<const std::byte> bytes) {
 
 void ZipWriter::finish() {
   require_ok(zipClose(std::exchange(zip_, nullptr), nullptr));
+  if (member_count_ > 0xffff) {
+    output_->require_zip64_end(member_count_);
+  }
   output_->flush();
 }
 

@@ -34,6 +34,7 @@ class ZipWriter {
 
   std::unique_ptr<Output> output_;
   void* zip_ = nullptr;
+  std::int64_t member_count_ = 0;
 };
 
 }  // namespace tenspect

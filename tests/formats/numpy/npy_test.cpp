@@ -93,10 +93,25 @@ TEST_CASE("an empty array may have huge other axes", "[numpy]") {
   CHECK(npy_summary(npy_of("'<f8'", "(1000000000000, 0)")) == "float64 [1000000000000, 0]:");
 }
 
-TEST_CASE("what follows the first array of a .npy file is noted", "[numpy]") {
-  const std::string one = npy_of("'u1'", "()", "x");
-  CHECK(open_bytes("a.npy", one + one).notes.at(0) == Containing{"more arrays follow"});
-  CHECK(open_bytes("a.npy", one + "abc").notes.at(0) == Containing{"ignored 3 bytes"});
+TEST_CASE("every array that was saved into one .npy file is read", "[numpy]") {
+  const std::string one = npy_of("'u1'", "()", "\x01");
+  const TensorFile file = open_bytes("a.npy", one + npy_of("'u1'", "(2,)", "\x02\x03"));
+  CHECK(summary_of(file, "part1") == "uint8 []: 1");
+  CHECK(summary_of(file, "part2") == "uint8 [2]: 2 3");
+  CHECK(file.skipped.empty());
+}
+
+TEST_CASE("bytes after the array of a .npy file are skipped as numbers", "[numpy]") {
+  const std::string tail = GENERATE(std::string("xyz"), npy_of("'u1'", "(9,)", "cut"));
+  const TensorFile file = open_bytes("a.npy", npy_of("'u1'", "()", "\x01") + tail);
+  CHECK(summary_of(file, "a") == "uint8 []: 1");
+  CHECK(skipped_in(file) == "-");
+}
+
+TEST_CASE("a .npy file that names bfloat16 needs no note", "[numpy]") {
+  const TensorFile file = open_bytes("a.npy", npy_of("'bfloat16'", "()", "\xc0\x3f"));
+  CHECK(summary_of(file, "a") == "bfloat16 []: 1.5");
+  CHECK(file.notes.empty());
 }
 
 TEST_CASE("a .npy file is read from a pipe", "[numpy]") {
@@ -189,9 +204,9 @@ TEST_CASE("a NumPy field without a type is refused", "[numpy]") {
   CHECK(npy_error_of(npy_of("[('a',)]", "()")) == Containing{"a field is not (name, type)"});
 }
 
-TEST_CASE("two NumPy fields with one name are refused", "[numpy]") {
-  CHECK(npy_error_of(npy_of("[('x', 'u1'), ('x', 'u1')]", "()", "ab")) ==
-        Containing{"two tensors"});
+TEST_CASE("NumPy fields that spell one name are numbered", "[numpy]") {
+  const std::string bytes = npy_of("[('x.y', 'u1'), ('x', [('y', 'u1')])]", "()", "ab");
+  CHECK(names_held_by(open_bytes("a.npy", bytes)) == "x.y x.y#2");
 }
 
 TEST_CASE("a .npy shape that is not integers is refused", "[numpy]") {

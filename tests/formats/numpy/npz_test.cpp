@@ -23,7 +23,7 @@ std::string member_name_for(const std::string& name) {
   TemporaryFolder folder;
   const std::string path = folder.save("a.npz", {{name, arange(DType::Int8, {2})}});
   CHECK(summary_of(open(path), name) == "int8 [2]: 0 1");
-  return list_zip(memory_source(read_text(path))).at(0).name;
+  return list_zip(memory_source(read_text(path))).archives.at(0).at(0).name;
 }
 
 TEST_CASE("a .npz file reads the same stored or deflated", "[numpy]") {
@@ -69,14 +69,30 @@ TEST_CASE("the fields of a structured member are named after it", "[numpy]") {
   CHECK(summary_of(file, "r.id") == "uint8 [2]: 1 2");
 }
 
-TEST_CASE("members that are not arrays are skipped with a note", "[numpy]") {
-  const TensorFile file = open_bytes("a.zip", zip_bytes({{"notes.txt", "hello"},
-                                                         {"bare", npy_of_seven()},
-                                                         {"__MACOSX/._a.npy", "x"},
-                                                         {"a.npy", npy_of_seven()}}));
+TEST_CASE("members that are not arrays are skipped, and judged by their content", "[numpy]") {
+  const TensorFile file =
+      open_bytes("a.zip", zip_bytes({{"notes.txt", "trained for 3 days"},
+                                     {"bare", npy_of_seven()},
+                                     {"__MACOSX/._a.npy", std::string(9, '\0')},
+                                     {"inner.npz", zip_bytes({{"b.npy", npy_of_seven()}})},
+                                     {"losses.csv", "loss\n0.5\nnan\n"},
+                                     {"a.npy", npy_of_seven() + npy_of_seven()}}));
   CHECK(names_held_by(file) == "bare a");
-  CHECK(file.notes.at(0) ==
-        Containing{"skipped 2 zip members without an array, such as 'notes.txt'"});
+  CHECK(skipped_in(file) == "notes.txt:other __MACOSX/._a:other inner.npz losses.csv a");
+}
+
+TEST_CASE("a member of an unknown dtype does not hide its neighbours", "[numpy]") {
+  const TensorFile file = open_bytes("a.npz", zip_bytes({{"z.npy", npy_of("'<c4'", "(1,)", "abcd")},
+                                                         {"q.npy", npy_of("'posit8'", "()", "a")},
+                                                         {"a.npy", npy_of_seven()}}));
+  CHECK(summary_of(file, "a") == "uint8 []: 7");
+  CHECK(summary_of(file, "z") == Containing{"complex32 [1]: type c4"});
+  CHECK(skipped_in(file) == "q");
+}
+
+TEST_CASE("a second np.savez into one file is read too", "[numpy]") {
+  const std::string bytes = zip_bytes({{"a.npy", npy_of_seven()}});
+  CHECK(names_held_by(open_bytes("a.npz", bytes + bytes)) == "a part2.a");
 }
 
 TEST_CASE("a large deflated array in Fortran order is read in row-major order", "[numpy]") {
@@ -93,8 +109,8 @@ TEST_CASE("a written .npz file holds what np.savez stores", "[numpy]") {
   const TemporaryFolder folder;
   const std::string sample = data_path("numpy/stored.npz");
   save(folder.path("a.npz"), open(sample).tensors);
-  const auto written = list_zip(memory_source(read_text(folder.path("a.npz"))));
-  const auto expected = list_zip(memory_source(read_text(sample)));
+  const auto written = list_zip(memory_source(read_text(folder.path("a.npz")))).archives.at(0);
+  const auto expected = list_zip(memory_source(read_text(sample))).archives.at(0);
   REQUIRE(written.size() == expected.size());
   for (std::size_t i = 0; i < written.size(); ++i) {
     CHECK(written[i].name == expected[i].name);
@@ -105,7 +121,7 @@ TEST_CASE("a written .npz file holds what np.savez stores", "[numpy]") {
 
 TEST_CASE("odd names stay as they are in a written .npz file", "[numpy]") {
   const std::string name = GENERATE("a/b", "quote\"'", "line\nbreak", "\x1b[31m", "名前", "50%2F",
-                                    "a..b", "a.npy", "ends/");
+                                    "a..b", "a.npy", "ends/", "__MACOSX/a");
   CHECK(member_name_for(name) == name + ".npy");
 }
 
@@ -151,19 +167,42 @@ TEST_CASE("a .npz member that is cut off is named", "[numpy]") {
         Containing{"a.npz: w: the file is cut off"});
 }
 
-TEST_CASE("two .npz members with one name are refused", "[numpy]") {
-  CHECK(npz_error_of({{"a.npy", npy_of_seven()}, {"a", npy_of_seven()}}) ==
-        Containing{"two tensors"});
+TEST_CASE(".npz members with one key are read as np.load reads them", "[numpy]") {
+  const std::string eight = npy_of("'u1'", "()", "\x08");
+  const TensorFile appended =
+      open_bytes("a.npz", zip_bytes({{"a.npy", npy_of_seven()}, {"a.npy", eight}}));
+  CHECK(summary_of(appended, "a") == "uint8 []: 8");
+  CHECK(skipped_in(appended) == "a:other");
+
+  const TensorFile both = open_bytes("a.npz", zip_bytes({{"a.npy", npy_of_seven()}, {"a", eight}}));
+  CHECK(summary_of(both, "a") == "uint8 []: 8");
+  CHECK(summary_of(both, "a.npy") == "uint8 []: 7");
 }
 
-TEST_CASE("a damaged deflated member fails when read, with its file and name", "[numpy]") {
+TEST_CASE("names that np.load would take for one are not written", "[numpy]") {
+  TemporaryFolder folder;
+  const Tensor tensor = arange(DType::Int8, {1});
+  CHECK(error_of([&] {
+          folder.save("a.npz", {{"a.npy", tensor}, {"a", tensor}});
+        }) == Containing{"names that np.load takes for one"});
+}
+
+TEST_CASE("a damaged member is listed, and fails in every command that reads it", "[numpy]") {
+  const auto method = GENERATE(ZipMethod::Stored, ZipMethod::Deflated);
   std::string bytes =
-      zip_bytes({{"w.npy", npy_of("'u1'", "(999,)", std::string(999, 'x')), ZipMethod::Deflated}});
+      zip_bytes({{"w.npy", npy_of("'u1'", "(999,)", std::string(999, 'x')), method}});
   ++bytes[bytes.find("PK\x01\x02") + 16];
   TemporaryFolder folder;
-  const Outcome outcome = run_tenspect({"check", folder.write("a.npz", bytes), "--max", "200"});
-  CHECK(outcome.exit_code == 2);
-  CHECK(outcome.err == Containing{"a.npz: w: the zip file is damaged: a member has CRC"});
+  const std::string path = folder.write("a.npz", bytes);
+  CHECK(names_held_by(open(path)) == "w");
+  for (const Outcome& outcome :
+       {run_tenspect({"check", path, "--max", "200"}), run_tenspect({"inspect", path, "--stats"}),
+        run_tenspect({"diff", path, folder.write("b.npz", bytes)}),
+        run_tenspect({"convert", path, "-o", folder.path("c.npy")})}) {
+    CHECK(outcome.exit_code == 2);
+    CHECK(outcome.err == Containing{"w: the zip file is damaged: a member has CRC"});
+  }
+  CHECK(folder.names() == std::vector<std::string>{"a.npz", "b.npz"});
 }
 
 TEST_CASE("a small .npz file may not inflate to many headers", "[numpy]") {

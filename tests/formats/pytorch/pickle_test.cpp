@@ -157,12 +157,11 @@ TEST_CASE("shared references that multiply a tensor are refused", "[pytorch]") {
 
 TEST_CASE("shared references that multiply metadata are cut short", "[pytorch]") {
   const std::string many = doubled(text(std::string(1000, 'x')), 60);
-  CHECK(refusal_of(many) == Containing{"limit on metadata values"});
   const TensorFile file =
       checkpoint_of(dict({text("many"), many, text("w"), view(), text("epoch"), integer(3)}));
   CHECK(names_held_by(file) == "w");
   CHECK(file.files[0].metadata.back().key == "epoch");
-  CHECK(file.notes.at(0) == Containing{"some metadata is left out"});
+  CHECK(file.notes.at(0) == Containing{"some metadata is left out: the limit on metadata values"});
 }
 
 TEST_CASE("any amount of text beside a tensor leaves it usable", "[pytorch]") {
