@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "formats/opened_files.hpp"
 #include "formats/text/reading.hpp"
@@ -216,7 +217,7 @@ TEST_CASE("blocks in a big-endian GGUF file are read in the order that their sca
     std::reverse(bytes.begin(), bytes.end());
     return bytes;
   };
-  const auto opened = [&](std::uint32_t blocks, bool is_swapped) {
+  const auto opened = [&](std::uint32_t blocks, bool is_swapped, bool has_nan = false) {
     std::string file = "GGUF" + reversed(gguf_u32(3)) + reversed(gguf_u64(1)) + gguf_u64(0) +
                        reversed(gguf_u64(1)) + "w" + reversed(gguf_u32(1)) +
                        reversed(gguf_u64(std::uint64_t{32} * blocks)) + reversed(gguf_u32(8)) +
@@ -224,14 +225,15 @@ TEST_CASE("blocks in a big-endian GGUF file are read in the order that their sca
     file.resize(64);
     for (std::uint32_t i = 0; i < blocks; ++i) {
       // From 1.0 to 2.0 in float16.
-      const std::string scale =
-          little_endian_bytes(static_cast<std::uint16_t>(0x3c00 + i * 181 % 1024));
+      const std::string scale = little_endian_bytes(
+          static_cast<std::uint16_t>(has_nan && i % 3 == 0 ? 0x7e00 : 0x3c00 + i * 181 % 1024));
       file += (is_swapped ? reversed(scale) : scale) + std::string(32, '\3');
     }
     return named(open_bytes("m.gguf", file).tensors, "w");
   };
   CHECK(doubles_of(opened(20, true)).at(32) == 3 * (1 + 181.0 / 1024));
   CHECK(doubles_of(opened(20, false)) == doubles_of(opened(20, true)));
+  CHECK(std::isnan(doubles_of(opened(40, false, true)).at(0)));
   CHECK(opened(2, false).unreadable_reason() == Containing{"either byte order"});
 }
 

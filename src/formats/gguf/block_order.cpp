@@ -22,7 +22,10 @@ struct MagnitudeSteps {
 
   /// Trained weights move by 1 or 2. With swapped bytes the exponent is random, and two random
   /// 5-bit exponents differ by 32 / 3 on average.
-  [[nodiscard]] bool is_steady() const { return sum < 5 * count; }
+  [[nodiscard]] bool is_steady() const { return mean() < 5; }
+  [[nodiscard]] double mean() const {
+    return static_cast<double>(sum) / static_cast<double>(count);
+  }
 };
 
 /// The largest magnitude in each of the first blocks, NaN if any value is.
@@ -42,14 +45,10 @@ std::vector<float> block_peaks(const TensorDescriptor& tensor, ByteOrder order,
 }
 
 void add_steps(std::vector<float> peaks, MagnitudeSteps& steps) {
-  constexpr int kWidestStep = 32;
-  std::erase(peaks, 0.0F);
+  std::erase_if(peaks, [](float peak) { return peak == 0 || !std::isfinite(peak); });
   for (std::size_t i = 1; i < peaks.size(); ++i) {
-    const bool is_finite = std::isfinite(peaks[i - 1]) && std::isfinite(peaks[i]);
     ++steps.count;
-    steps.sum +=
-        is_finite ? std::min(kWidestStep, std::abs(std::ilogb(peaks[i]) - std::ilogb(peaks[i - 1])))
-                  : kWidestStep;
+    steps.sum += std::abs(std::ilogb(peaks[i]) - std::ilogb(peaks[i - 1]));
   }
 }
 
@@ -58,14 +57,18 @@ struct OrderEvidence {
   MagnitudeSteps little;
   MagnitudeSteps big;
 
-  /// Values that are wild either way were not trained, and go by the header.
+  /// Values that are as wild either way were not trained, and go by the header.
   [[nodiscard]] std::optional<ByteOrder> order() const {
     constexpr std::int64_t kFewestSteps = 8;  // Random exponents pass for steady once in 100.
     if (std::min(little.count, big.count) < kFewestSteps ||
         (little.is_steady() && big.is_steady())) {
       return std::nullopt;
     }
-    return little.is_steady() ? ByteOrder::Little : ByteOrder::Big;
+    if (little.is_steady()) {
+      return ByteOrder::Little;
+    }
+    constexpr double kChanceRatio = 1.15;  // Two standard errors of that ratio, over 256 steps.
+    return big.mean() < kChanceRatio * little.mean() ? std::optional(ByteOrder::Big) : std::nullopt;
   }
 };
 
