@@ -12,7 +12,6 @@ namespace tenspect {
 namespace {
 
 constexpr double kCellNan = std::numeric_limits<double>::quiet_NaN();
-constexpr std::string_view kDigits = "0123456789";
 constexpr std::string_view kTypesetMinus = "\u2212";
 
 std::string_view without_plus(std::string_view text) {
@@ -29,6 +28,10 @@ std::optional<double> real_in_cell(std::string_view text) {
   return word ? word : nearest_double(text);
 }
 
+std::size_t end_of_digits(std::string_view text, std::size_t start) {
+  return std::find_if_not(text.begin() + start, text.end(), is_decimal_digit) - text.begin();
+}
+
 /// A spreadsheet's number with a plain minus, a decimal point and no digit groups: "1,234.5",
 /// "1.234,5", "1'234". A lone point or comma is taken for the decimal mark. Other text gives text.
 std::string respelled(std::string_view text) {
@@ -36,22 +39,25 @@ std::string respelled(std::string_view text) {
   if (number.starts_with(kTypesetMinus)) {
     number.replace(0, kTypesetMinus.size(), "-");
   }
-  const std::size_t first_digit = number.starts_with('-') ? 1 : 0;
-  std::size_t at = std::min(number.find_first_not_of(kDigits, first_digit), number.size());
-  const bool has_both_marks = number.find('.') != number.npos && number.find(',') != number.npos;
-  for (const std::string_view mark : {",", ".", "'", "\u00a0", "\u202f"}) {
-    if (at > first_digit && at <= first_digit + 3 && number[first_digit] != '0' &&
-        (has_both_marks || (mark != "," && mark != "."))) {
-      for (; number.compare(at, mark.size(), mark) == 0 &&
-             std::min(number.find_first_not_of(kDigits, at + mark.size()), number.size()) ==
-                 at + mark.size() + 3;
-           at += 3) {
-        number.erase(at, mark.size());
+  const std::size_t first = number.starts_with('-') ? 1 : 0;
+  std::size_t end = end_of_digits(number, first);
+  const bool may_have_groups = end > first && end <= first + 3 && number[first] != '0';
+  const bool is_decimal_mark = (number[end] == ',' || number[end] == '.') &&
+                               number.find(number[end] == ',' ? '.' : ',') == std::string::npos;
+  if (may_have_groups && !is_decimal_mark) {
+    for (const std::string_view mark : {",", ".", "'", "\u00a0", "\u202f"}) {
+      for (; number.compare(end, mark.size(), mark) == 0 &&
+             end_of_digits(number, end + mark.size()) == end + mark.size() + 3;
+           end += 3) {
+        number.erase(end, mark.size());
+      }
+      if (end > first + 3) {
+        break;
       }
     }
   }
-  if (at > first_digit && at + 1 < number.size() && number[at] == ',') {
-    number[at] = '.';
+  if (end > first && number[end] == ',') {
+    number[end] = '.';
   }
   return number;
 }
@@ -83,7 +89,7 @@ std::optional<ComplexParts> complex_parts(std::string_view text) {
 
 /// A date or a time: "2024-01-05", "1/5/24", "12:30", "05.01.2024", "5 Jan 2024".
 bool is_date(std::string_view text) {
-  const std::size_t mark = text.find_first_not_of(kDigits);
+  const std::size_t mark = end_of_digits(text, 0);
   if (mark <= 4 && mark + 3 < text.size() && (text[mark] == ' ' || text[mark] == '-') &&
       std::string_view("jan.feb.mar.apr.may.jun.jul.aug.sep.oct.nov.dec")
                   .find(lower_case(text.substr(mark + 1, 3))) %
@@ -91,8 +97,7 @@ bool is_date(std::string_view text) {
           0) {
     return true;
   }
-  if (mark == 0 || mark + 1 >= text.size() || mark == std::string_view::npos ||
-      !is_decimal_digit(text[mark + 1])) {
+  if (mark == 0 || mark + 1 >= text.size() || !is_decimal_digit(text[mark + 1])) {
     return false;
   }
   const std::size_t second = text.find(text[mark], mark + 1);
@@ -185,10 +190,12 @@ CellKind kind_of_cell(std::string_view text) {
   }
   if (!number.empty() && is_decimal_digit(number.back())) {
     if (const std::string plain = respelled(text); is_decimal(plain)) {
-      const std::size_t mark = number.find_last_of(".,");
-      return is_written_as_integer(plain)                            ? CellKind::Integer
-             : mark != std::string_view::npos && number[mark] == ',' ? CellKind::CommaFloat
-                                                                     : CellKind::Float;
+      const auto mark = std::find_if(number.rbegin(), number.rend(),
+                                     [](char byte) { return byte == '.' || byte == ','; });
+      if (is_written_as_integer(plain)) {
+        return CellKind::Integer;
+      }
+      return mark != number.rend() && *mark == ',' ? CellKind::CommaFloat : CellKind::Float;
     }
   }
   return complex_parts(text) ? CellKind::Complex : kind_of_word(text);

@@ -11,6 +11,7 @@
 namespace tenspect {
 namespace {
 
+bool is_integer_cell(CellKind kind) { return kind == CellKind::Integer; }
 bool is_near_number_cell(CellKind kind) { return kind == CellKind::NearNumber; }
 
 /// Text, and nothing that could be a value. One cell such as "2024 results" is no sign of data.
@@ -30,7 +31,7 @@ bool is_default_pandas_header(const Row& row, RowReader below) {
     if (has_index && next.used_cells() > 0) {
       return next.cells[0].kind != CellKind::Empty;
     }
-    if (next.count_of([](CellKind kind) { return kind == CellKind::Integer; }) > 0) {
+    if (next.count_of(is_integer_cell) > 0) {
       return false;
     }
     has_numbers = has_numbers || next.count_of(is_number) > 0;
@@ -139,7 +140,11 @@ TableStart find_table_start(std::string_view text, std::string_view extension) {
     const bool is_below_header = start.header && start.header->used_cells() == width;
     const bool is_above_header = row.line < heading_line && !is_below_header;
     bool is_heading = false;
-    if (is_plain_heading(row)) {
+    if (row.used_cells() == 0) {
+      // A lone `""` below a title is an empty row, or a NaN; but pandas writes no NaN among
+      // integers.
+      is_heading = start.header && model.count_of(is_integer_cell) > 0;
+    } else if (is_plain_heading(row)) {
       // Below the header, a name beside empty cells is a row of missing values.
       is_heading = is_above_header || row.cells.size() < width || width == 0 ||
                    has_text_over_numbers(row, model);
@@ -152,10 +157,11 @@ TableStart find_table_start(std::string_view text, std::string_view extension) {
     if (!is_heading) {
       return start;
     }
-    if (row.count_of(is_text) > 0 && may_hold_values(row, is_below_header)) {
+    if (row.used_cells() == 0 ||
+        (row.count_of(is_text) > 0 && may_hold_values(row, is_below_header))) {
       start.doubtful_headings.add(row.line, row.text);
     }
-    if (is_plain_heading(row) || row.count_of(is_text) == 0) {
+    if (is_plain_heading(row) || (row.count_of(is_text) == 0 && row.used_cells() > 0)) {
       start.header = row;
     }
     start.headings.add(row.line, row.text);

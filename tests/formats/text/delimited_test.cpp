@@ -201,6 +201,7 @@ TEST_CASE("a spreadsheet's digit groups are read where they have one meaning", "
   CHECK(table_of("1'000'000;\u22127\n") == "t int64 [2] 1000000 -7");
   CHECK(table_of("1,234.5;1,200\n") == Containing{"one decimal mark"});
   CHECK(table_of("1.234,5;\u22121.200\n") == Containing{"one decimal mark"});
+  CHECK(table_of("-1,234.567;7\n") == "t float64 [2] -1234.567 7.0");
   CHECK(table_of("12,34.5;7\n") == Containing{"is not a number"});
   CHECK(table_of("7\t1.200\n8\t9\n") == Containing{"decimal mark or separate thousands"});
   CHECK(table_of("7\t1.200\n8\t9.500\n") == "t float64 [2, 2] 7.0 1.2 8.0 9.5");
@@ -226,6 +227,9 @@ TEST_CASE("a title that may hold values is skipped as numbers", "[text]") {
   CHECK(table_unread("bias,0.5,1.5\n1,2,3,4\n") == Containing{"may hold values"});
   CHECK(table_unread("Run 3\nExported,2024-01-05\na,b,c\n1,2,3\n").empty());
   CHECK(table_of("Report\n\"\"\nloss\n0.5\n") == "t float64 [1] 0.5");
+  CHECK(table_of("Report\n\"\"\n7\n8\n") == "t int64 [2] 7 8");
+  CHECK(table_unread("Report\n\"\"\n7\n8\n") == Containing{"may hold values"});
+  CHECK(table_of("loss\n\"\"\n0.5\n") == "t float64 [2] nan 0.5");
   CHECK(table_of("7;5.000\n8;9\n") == Containing{"decimal mark or separate thousands"});
 }
 
