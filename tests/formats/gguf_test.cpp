@@ -234,7 +234,7 @@ TEST_CASE("blocks in a big-endian GGUF file are read in the order that their sca
   CHECK(doubles_of(opened(20, true)).at(32) == 3 * (1 + 181.0 / 1024));
   CHECK(doubles_of(opened(20, false)) == doubles_of(opened(20, true)));
   CHECK(std::isnan(doubles_of(opened(40, false, true)).at(0)));
-  CHECK(opened(2, false).unreadable_reason() == Containing{"either byte order"});
+  CHECK(error_of([&] { opened(2, false); }) == Containing{"either byte order"});
 }
 
 }  // namespace tenspect::test

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/fail.hpp"
 #include "kernels/dequantise.hpp"
 #include "layout/dtype_table.hpp"
 
@@ -96,6 +97,7 @@ void settle_block_order(std::span<TensorDescriptor> tensors, FileIndex& index) {
       add_steps(block_peaks(tensor, ByteOrder::Big, blocks), evidence_on(tensor).big);
     }
   }
+  std::size_t undecided = 0;
   for (TensorDescriptor& tensor : tensors) {
     if (!is_written_as_bytes(tensor)) {
       continue;
@@ -107,6 +109,9 @@ void settle_block_order(std::span<TensorDescriptor> tensors, FileIndex& index) {
           "big-endian files hold {} in either byte order, and these values do not show which "
           "(write the file little-endian)",
           name_of(tensor.dtype));
+      if (++undecided == tensors.size()) {
+        fail(ErrorKind::Unsupported, "{}", tensor.unreadable_reason);
+      }
     } else if (order == ByteOrder::Little) {
       index.add_note(fmt::format(
           "read {} as little-endian, as the gguf package's writer leaves it in a big-endian file",
