@@ -21,7 +21,7 @@ bool is_comment_line(std::string_view line) {
     return false;
   }
   const std::string_view word = line.substr(0, line.find_first_of(",;\t| \r\n"));
-  // A column that is too narrow shows "####", which before another number is no ruled line.
+  // Excel saves a too narrow cell as "####". Before a separator and a number, that is no comment.
   const std::string_view rest = line.substr(word.size());
   const bool is_clipped =
       word.size() > 2 && word.find_first_not_of('#') == std::string_view::npos && rest.size() > 1 &&
@@ -43,8 +43,9 @@ bool is_tab_table(std::string_view text) {
   return has_numbers && text.find('\t') != std::string_view::npos;
 }
 
-/// Numbers count for a separator and text against it. No row counts less than nothing, and one of
-/// numbers alone counts fourfold, so that a title cannot outvote the data.
+/// How much `text` is like a table under `separator`. A row scores 2 for each number and -1 for
+/// each text cell, but never below 0. In a row without text a number scores 8, so that one row of
+/// data outweighs a title in which another separator finds three numbers, as in "Run 3 of 5 at 10".
 std::int64_t table_score(std::string_view text, char separator) {
   RowReader reader(text, separator);
   std::int64_t score = 0;

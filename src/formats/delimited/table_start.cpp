@@ -14,7 +14,7 @@ namespace {
 bool is_integer_cell(CellKind kind) { return kind == CellKind::Integer; }
 bool is_near_number_cell(CellKind kind) { return kind == CellKind::NearNumber; }
 
-/// Text, and nothing that could be a value. One cell such as "2024 results" is no sign of data.
+/// No numbers, and at least one cell of plain text, beside which "2024 results" is text too.
 bool is_plain_heading(const Row& row) {
   return row.count_of(is_number) == 0 && row.count_of(is_text) > row.count_of(is_near_number_cell);
 }
@@ -89,14 +89,15 @@ std::int64_t last_heading_line(RowReader reader, const Row& model) {
   return line;
 }
 
-/// A title may hold one number, as "Run 3" does, but not NaN or a row of them.
+/// A title may hold one number, as "Run 3" does, but no NaN and no more numbers than words. Below
+/// the header, only a row of pure text, such as one of units, is safe to skip.
 bool may_hold_values(const Row& row, bool is_below_header) {
-  const auto is_nan = [](const Cell& cell) {
-    return cell.kind == CellKind::Float && non_finite_value(cell.text);
+  const auto is_value = [&](const Cell& cell) {
+    return is_below_header ? cell.kind != CellKind::Empty && cell.kind != CellKind::Text
+                           : cell.kind == CellKind::Float && non_finite_value(cell.text);
   };
-  return std::any_of(row.cells.begin(), row.cells.end(), is_nan) ||
-         row.count_of(is_number) > (is_below_header ? 0 : row.count_of(is_text)) ||
-         (is_below_header && row.count_of(is_near_number_cell) > 0);
+  return std::any_of(row.cells.begin(), row.cells.end(), is_value) ||
+         row.count_of(is_number) > row.count_of(is_text);
 }
 
 }  // namespace

@@ -17,7 +17,8 @@
 namespace tenspect {
 namespace {
 
-/// What the first row at each depth promises, and where threads can start.
+/// The sizes of the first row at each depth, which the other rows must match, and where to split
+/// the text among threads.
 struct ListOutline {
   /// As in `RunFormat`.
   std::vector<std::int64_t> list_sizes;

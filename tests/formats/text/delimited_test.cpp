@@ -230,6 +230,7 @@ TEST_CASE("a title that may hold values is skipped as numbers", "[text]") {
   CHECK(table_of("Report\n\"\"\n7\n8\n") == "t int64 [2] 7 8");
   CHECK(table_unread("Report\n\"\"\n7\n8\n") == Containing{"may hold values"});
   CHECK(table_of("loss\n\"\"\n0.5\n") == "t float64 [2] nan 0.5");
+  CHECK(table_unread("a,b\nNA,failed\n1,2\n") == Containing{"may hold values"});
   CHECK(table_of("7;5.000\n8;9\n") == Containing{"decimal mark or separate thousands"});
 }
 
