@@ -6,9 +6,7 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <cerrno>
-#include <chrono>
 #include <climits>
 #include <cstdio>
 
@@ -16,7 +14,6 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "io/paths.hpp"
-#include "io/signal_cleanup.hpp"
 
 namespace tenspect {
 namespace {
@@ -36,7 +33,7 @@ std::string with_links_followed(std::string path) {
     }
     path = std::string(target[0] == '/' ? "" : folder_of(path)).append(target.data(), size);
   }
-  fail("cannot write: too many symbolic links");
+  fail(ErrorKind::System, "cannot write: too many symbolic links");
 }
 
 void require_replaceable(const std::string& path) {
@@ -45,17 +42,12 @@ void require_replaceable(const std::string& path) {
     return;
   }
   if (!S_ISREG(status.st_mode)) {
-    fail("cannot write: it is {}", S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+    fail(ErrorKind::System, "cannot write: it is {}",
+         S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
   }
   if (::access(path.c_str(), W_OK) != 0) {
     fail_system("write");
   }
-}
-
-std::string hidden_name_beside(const std::string& path) {
-  static std::atomic<unsigned> counter{0};
-  return fmt::format("{}.tenspect-{}-{:x}-{}.tmp", folder_of(path), ::getpid(),
-                     std::chrono::system_clock::now().time_since_epoch().count(), counter++);
 }
 
 bool give_name(const Descriptor& file, const std::string& path) {
@@ -101,22 +93,13 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
       return;
     }
     // Network and FUSE file systems have no unnamed files.
-    temporary_path_ = hidden_name_beside(target_);
-    const mode_t mode = path_exists(target_) ? kPrivateMode : kNewFileMode;
-    file_ =
-        Descriptor(::open(temporary_path_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
+    const std::string& hidden = hidden_name_.emplace(target_).path();
+    const mode_t mode = ::access(target_.c_str(), F_OK) == 0 ? kPrivateMode : kNewFileMode;
+    file_ = Descriptor(::open(hidden.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
     if (!file_.is_open()) {
       fail_system(errno == ENOENT ? "write into its folder" : "write");
     }
-    remove_on_signal(temporary_path_);
   });
-}
-
-OutputFile::~OutputFile() {
-  if (!temporary_path_.empty()) {
-    ::unlink(temporary_path_.c_str());
-    forget_on_signal(temporary_path_);
-  }
 }
 
 void OutputFile::append(std::span<const std::byte> bytes) {
@@ -141,31 +124,33 @@ void OutputFile::write_at(std::int64_t offset_bytes, std::span<const std::byte> 
   in_context(path_, {}, [&] { file_.write_at(offset_bytes, bytes); });
 }
 
-void OutputFile::commit() {
+void OutputFile::flush() {
   in_context(path_, {}, [this] {
-    struct stat old {};
-    const bool replaces = ::stat(target_.c_str(), &old) == 0;
-    if (replaces) {
+    if (struct stat old{}; ::stat(target_.c_str(), &old) == 0) {
       take_place_of(file_, target_, old);
-    }
-    if (temporary_path_.empty()) {
-      if (!replaces && give_name(file_, target_)) {
-        return;
-      }
-      temporary_path_ = hidden_name_beside(target_);
-      remove_on_signal(temporary_path_);
-      if (!give_name(file_, temporary_path_)) {
-        fail_system("write");
-      }
-    } else if (!replaces && ::fsync(file_.number()) != 0) {
+    } else if (hidden_name_ && ::fsync(file_.number()) != 0) {
       fail_system("write");  // A network file system may report a full disk only now.
     }
-    if (std::rename(temporary_path_.c_str(), target_.c_str()) != 0) {
-      fail_system("write");
-    }
-    forget_on_signal(temporary_path_);
-    temporary_path_.clear();
   });
+}
+
+void OutputFile::close_under_hidden_name() {
+  if (!hidden_name_ && !give_name(file_, hidden_name_.emplace(target_).path())) {
+    in_context(path_, {}, [] { fail_system("write"); });
+  }
+  file_ = Descriptor();
+}
+
+void OutputFile::commit() {
+  flush();
+  // A link fails where there is an older file, which takes a rename to replace.
+  if (!hidden_name_ && give_name(file_, target_)) {
+    return;
+  }
+  close_under_hidden_name();
+  if (std::rename(hidden_name_.value().path().c_str(), target_.c_str()) != 0) {
+    in_context(path_, {}, [] { fail_system("write"); });
+  }
 }
 
 }  // namespace tenspect

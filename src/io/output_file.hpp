@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "io/descriptor.hpp"
+#include "io/temporary_name.hpp"
 
 namespace tenspect {
 
@@ -18,7 +20,7 @@ class OutputFile {
   OutputFile(OutputFile&&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   OutputFile& operator=(OutputFile&&) = delete;
-  ~OutputFile();
+  ~OutputFile() = default;
 
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
   /// The end of what has been appended or claimed.
@@ -35,11 +37,17 @@ class OutputFile {
   void commit();
 
  private:
+  friend class OutputSet;
+
+  /// All of `commit` that may take long or fail for want of space.
+  void flush();
+  void close_under_hidden_name();
+
   std::string path_;
   /// `path_` with symbolic links followed.
   std::string target_;
   /// Empty while the file has no name.
-  std::string temporary_path_;
+  std::optional<TemporaryName> hidden_name_;
   Descriptor file_;
   std::int64_t size_bytes_ = 0;
 };

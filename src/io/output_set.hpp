@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/output_file.hpp"
+
+namespace tenspect {
+
+/// Files that replace their older selves together, once all are written. Until `commit`, an error,
+/// a signal or a kill leaves every older file as it was.
+class OutputSet {
+ public:
+  explicit OutputSet(std::size_t count);
+
+  /// Makes file `number` at `path`, by `fill`. Safe from several threads.
+  void write(std::size_t number, const std::string& path,
+             const std::function<void(OutputFile&)>& fill);
+
+  /// After every file is written. If one cannot take its place, the older files are put back.
+  void commit();
+
+ private:
+  std::vector<std::optional<OutputFile>> files_;
+  /// The first so many stay open and unnamed, so that even SIGKILL leaves no trace of them.
+  std::size_t unnamed_count_;
+};
+
+}  // namespace tenspect
