@@ -3,11 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "tenspect/cast.hpp"
 #include "tenspect/tensor.hpp"
 
 namespace tenspect {
@@ -54,6 +57,33 @@ struct StackOptions {
   /// Names the item at a position in an `Error` from reading or casting its values. It is called
   /// from any thread, for as long as the result lives. Without it, the item's provenance is used.
   std::function<ItemOrigin(std::size_t item)> origin_of;
+  /// Counts what the cast to `dtype` loses. It may be null.
+  std::shared_ptr<CastCounter> cast_counter;
+};
+
+/// The pad value of the fields that `name` picks: it is a field's name, a group's, or a glob. The
+/// last rule that picks a field wins over one without a name, which picks them all.
+///
+/// A mask is padded with 0 unless a rule is for that mask. It is a field with the word "mask" in
+/// its name, or a bool among other fields.
+struct PadRule {
+  std::optional<std::string> name;
+  Scalar value;
+};
+
+/// Reads "VALUE" or "NAME=VALUE". Throws `Error` on anything else.
+[[nodiscard]] std::vector<PadRule> parse_pad_rules(std::span<const std::string> texts);
+
+/// How to stack the fields of a batch, by their names. Nested names join with dots: "input.ids".
+struct BatchOptions {
+  TensorLocation location = TensorLocation::Host;
+  std::int64_t axis = 0;
+  Joining joining = Joining::NewAxis;
+  /// A field that no rule picks is not padded.
+  std::vector<PadRule> pads;
+  /// All but its `value`, which comes from `pads`.
+  Padding padding;
+  std::vector<CastRule> casts;
 };
 
 /// Which values of a padded stack are real.
@@ -63,6 +93,9 @@ struct RealValues {
   Tensor mask;
   /// Int64: `[items]` for items of rank 1, else `[items, rank]`.
   Tensor lengths;
+  /// The positions of the items that `Overlong::KeepStart` cut, and the elements that they lost.
+  std::vector<std::size_t> truncated_items;
+  std::int64_t truncated_elements = 0;
 };
 
 struct Stacked {
@@ -78,12 +111,15 @@ class TensorGroup {
   struct Member;
 
   TensorGroup(Tensor tensor);  // NOLINT(*-explicit-constructor)
+  explicit TensorGroup(Stacked stacked);
   /// Throws `Error` if two members have one name.
   explicit TensorGroup(std::vector<Member> members);
 
   [[nodiscard]] bool is_tensor() const noexcept { return tensor_.has_value(); }
   /// Throws `Error` unless `is_tensor`.
   [[nodiscard]] const Tensor& tensor() const;
+  /// The mask and the lengths of a batch's tensor that was padded; else null.
+  [[nodiscard]] const RealValues* real_values() const noexcept { return real_values_.get(); }
   /// Empty for a tensor.
   [[nodiscard]] const std::vector<Member>& members() const noexcept { return members_; }
   /// Throws `Error` if there is no such member.
@@ -91,6 +127,7 @@ class TensorGroup {
 
  private:
   std::optional<Tensor> tensor_;
+  std::shared_ptr<const RealValues> real_values_;
   std::vector<Member> members_;
 };
 
@@ -114,8 +151,25 @@ class BatchStacker {
     TensorGroup target;
   };
 
-  /// Stacks the inputs and the targets, name by name, as `stack` does.
-  /// Throws an `Error` that names the field and the item if names, dtypes or shapes disagree.
+  /// The tensors that all items hold under one name.
+  struct Field {
+    std::string name;
+    std::vector<Tensor> items;
+    /// These are as in `StackOptions`. A dtype takes the place of `BatchOptions::casts`.
+    std::optional<DType> dtype;
+    std::function<ItemOrigin(std::size_t item)> origin_of;
+    std::shared_ptr<CastCounter> cast_counter;
+  };
+
+  // Each `batch` stacks name by name, and gives a padded tensor its `real_values`. It throws an
+  // `Error` that names the field and the item if names, dtypes or shapes disagree, and as
+  // `apply_casts` does.
+
+  /// For items that are held field by field. The result has a member for each field, in order.
+  [[nodiscard]] static TensorGroup batch(std::vector<Field> fields, const BatchOptions& options);
+  /// The fields' names start with "input" and "target".
+  [[nodiscard]] static Batch batch(const std::vector<Item>& items, const BatchOptions& options);
+  /// With one set of options for all fields of each side.
   [[nodiscard]] static Batch batch(const std::vector<Item>& items, TensorLocation location,
                                    const StackOptions& input_options = {},
                                    const StackOptions& target_options = {});

@@ -114,27 +114,4 @@ const NamedTensors::Entry& single_tensor(const TensorFile& file) {
   return *file.tensors.begin();
 }
 
-void require_nothing_dropped(const std::string& output_path, const TensorFile& input) {
-  for (const FileInfo& file : input.files) {
-    if (!is_same_file(output_path, file.path)) {
-      continue;
-    }
-    if (file.has_unread_content) {
-      throw Error(
-          "replacing this input would drop the part of it that is not read (write to another file)",
-          output_path);
-    }
-    const auto kept = std::count_if(
-        input.tensors.begin(), input.tensors.end(),
-        [&](const auto& entry) { return entry.tensor.provenance().file == file.path; });
-    const auto held = static_cast<std::int64_t>(file.tensor_count);
-    if (kept < held) {
-      throw Error(
-          fmt::format("replacing this input would drop {} of its {} (write to another file)",
-                      count_text(held - kept), count_text(held, "tensor")),
-          output_path);
-    }
-  }
-}
-
 }  // namespace tenspect

@@ -40,8 +40,4 @@ void apply_selection(const Selection& selection, std::span<TensorFile> files);
 /// Throws an `Error` that says how to choose one unless `file` holds exactly one tensor.
 [[nodiscard]] const NamedTensors::Entry& single_tensor(const TensorFile& file);
 
-/// Throws `Error` if writing to `output_path` would replace a file of `input` while some of that
-/// file's tensors are no longer in `input.tensors`.
-void require_nothing_dropped(const std::string& output_path, const TensorFile& input);
-
 }  // namespace tenspect

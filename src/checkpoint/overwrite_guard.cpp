@@ -1,7 +1,9 @@
 #include "checkpoint/overwrite_guard.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -10,33 +12,11 @@
 #include "checkpoint/shard_name.hpp"
 #include "formats/format.hpp"
 #include "io/paths.hpp"
-#include "kernels/encode.hpp"
-#include "layout/dtype_table.hpp"
-#include "tensor/passes/reading.hpp"
+#include "io/store.hpp"
+#include "tensor/cast_rules.hpp"
 
 namespace tenspect {
 namespace {
-
-/// Casts every value there and back, and compares the bits.
-bool survives_cast(const Tensor& tensor, DType to) {
-  if (tensor.dtype() == to || !tensor.unreadable_reason().empty()) {
-    return true;
-  }
-  const DType from =
-      kind_of(tensor.dtype()) == DTypeKind::Quantised ? DType::Float32 : tensor.dtype();
-  return !find_first(tensor, [&](std::span<const std::byte> run) -> std::optional<std::size_t> {
-    const std::size_t count = run.size() / unpacked_width(from);
-    std::vector<std::byte> there(count * unpacked_width(to));
-    std::vector<std::byte> back(run.size());
-    try {
-      cast_elements(from, run.data(), to, there.data(), count);
-      cast_elements(to, there.data(), from, back.data(), count);
-    } catch (const Error&) {
-      return 0;
-    }
-    return std::ranges::equal(back, run) ? std::nullopt : std::optional<std::size_t>(0);
-  });
-}
 
 bool writes_format(const Writer& writer, std::string_view format) {
   return format == (writer.extension == ".bin" ? "raw" : writer.extension.substr(1)) ||
@@ -80,68 +60,97 @@ std::string loss_of(const FileInfo& file, const Writer& writer, const Carried& c
   return {};
 }
 
-/// Whether the output is a file that a loader of `file` looks for beside it.
-bool is_companion_of(const std::string& output_path, const FileInfo& file, bool is_in_checkpoint) {
-  const std::optional<ShardName> shard = parse_shard_name(file.path);
-  const bool is_shard = shard && shard->count > 1;
-  if (!is_shard && !is_in_checkpoint) {
-    return false;
+/// Whether a loader of `file` looks for a file of this name beside it.
+bool is_companion_name(const std::string& name, const FileInfo& file, bool is_in_folder) {
+  const std::optional<ShardName> shard = parse_shard_name(file_name_of(file.path));
+  const std::optional<ShardName> other = parse_shard_name(name);
+  if (shard && shard->count > 1) {
+    return (other && other->before == shard->before && other->after == shard->after) ||
+           has_shard_index_name(name) || name == "config.json";
   }
-  const std::vector<std::string> beside =
-      list_folder(std::string(folder_of(file.path)) + ".").files;
-  return std::any_of(beside.begin(), beside.end(), [&](const std::string& path) {
-    const std::optional<ShardName> other = parse_shard_name(path);
-    const bool is_of_set = is_shard && other && other->after == shard->after &&
-                           file_name_of(other->before) == file_name_of(shard->before);
-    return (is_of_set || has_shard_index_name(path) || file_name_of(path) == "config.json") &&
-           is_same_file(output_path, path);
-  });
+  return is_in_folder && (has_shard_index_name(name) || name == "config.json");
 }
 
 [[noreturn]] void refuse_output(const std::string& output_path, const std::string& reason) {
   throw Error(ErrorKind::BadUsage, reason + " (write to another file)", {}, output_path);
 }
 
-void require_input_kept(const std::string& output_path, const TensorFile& input,
-                        const Carried* carried) {
-  const bool is_one_file = input.files.size() == 1 && input.files[0].path == input.path;
-  const auto is_output = [&](const auto& part) { return is_same_file(output_path, part.path); };
-  // A picture or a spec that lies in an input's folder is skipped, and a rerun replaces it.
-  const auto is_protected_output = [&](const Skipped& skipped) {
-    return skipped.path != input.path &&
-           (carried != nullptr || skipped.content == SkippedContent::Numbers) && is_output(skipped);
-  };
-  if ((!is_one_file && (is_output(input) || std::ranges::any_of(input.files, is_output))) ||
-      std::ranges::any_of(input.skipped, is_protected_output) ||
-      (!input.files.empty() && is_companion_of(output_path, input.files[0], !is_one_file))) {
-    refuse_output(output_path, "the output would replace a file that belongs to " + input.path);
+/// An existing file that is about to be replaced.
+class ReplacedFile {
+ public:
+  ReplacedFile(const std::string& path, std::string identity)
+      : path_(path),
+        identity_(std::move(identity)),
+        names_{std::string(file_name_of(path)),
+               std::string(file_name_of(store_for(path).resolve(path)))} {}
+
+  [[nodiscard]] bool is(const std::string& path) const {
+    return store_for(path).stat(path).identity == identity_;
   }
-  if (!is_one_file || !is_output(input)) {
-    return;
+
+  void require_kept(const TensorFile& input, const Carried* carried) const {
+    if (is_part_of(input, carried != nullptr)) {
+      refuse_output(path_, "the output would replace a file that belongs to " + input.path);
+    }
+    if (!is_one_file(input) || !is(input.files[0].path)) {
+      return;
+    }
+    if (carried == nullptr) {
+      refuse_output(path_, "the output would replace this input");
+    }
+    if (const std::string loss = loss_of(input.files[0], writer_for(path_), *carried);
+        !loss.empty()) {
+      refuse_output(path_, "replacing this input would drop " + loss);
+    }
   }
-  if (carried == nullptr) {
-    refuse_output(output_path, "the output would replace this input");
+
+ private:
+  static bool is_one_file(const TensorFile& input) {
+    return input.files.size() == 1 && input.files[0].role == FileRole::Whole &&
+           input.related_files.empty();
   }
-  if (const std::string loss = loss_of(input.files[0], writer_for(output_path), *carried);
-      !loss.empty()) {
-    refuse_output(output_path, "replacing this input would drop " + loss);
+
+  /// Whether it belongs to `input`, other than as its only file.
+  [[nodiscard]] bool is_part_of(const TensorFile& input, bool is_replaced_by_tensors) const {
+    const auto is_file = [&](const FileInfo& file) { return is(file.path); };
+    const auto is_skipped = [&](const Skipped& skipped) {
+      // A picture or a spec that lies in an input's folder is skipped, and a rerun replaces it.
+      return (is_replaced_by_tensors || skipped.content == SkippedContent::Numbers) &&
+             (!is_one_file(input) || skipped.path != input.files[0].path) && is(skipped.path);
+    };
+    const auto is_companion = [&](const std::string& name) {
+      const FileInfo& file = input.files.front();
+      return is_companion_name(name, file, file.path != input.path) &&
+             is(std::string(folder_of(file.path)) + name);
+    };
+    return (!is_one_file(input) && (is(input.path) || std::ranges::any_of(input.files, is_file))) ||
+           std::ranges::any_of(input.related_files, [&](const auto& path) { return is(path); }) ||
+           std::ranges::any_of(input.skipped, is_skipped) ||
+           (!input.files.empty() && std::ranges::any_of(names_, is_companion));
   }
-}
+
+  std::string path_;
+  std::string identity_;
+  /// As it was given, and behind its links.
+  std::array<std::string, 2> names_;
+};
 
 }  // namespace
 
 void require_no_loss(const std::string& output_path, std::span<const TensorFile> inputs,
                      std::span<const std::string> other_inputs, const Carried* carried) {
-  if (!path_exists(output_path)) {
+  EntryStatus status = store_for(output_path).stat(output_path);
+  if (status.kind != EntryKind::File) {
     return;
   }
+  const ReplacedFile replaced(output_path, std::move(status.identity));
   for (const std::string& path : other_inputs) {
-    if (is_same_file(output_path, path)) {
+    if (replaced.is(path)) {
       refuse_output(output_path, "the output would replace this input");
     }
   }
   for (const TensorFile& input : inputs) {
-    require_input_kept(output_path, input, carried);
+    replaced.require_kept(input, carried);
   }
 }
 

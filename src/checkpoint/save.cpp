@@ -1,11 +1,16 @@
+#include "checkpoint/save.hpp"
+
 #include <algorithm>
 #include <unordered_set>
+#include <vector>
 
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "formats/format.hpp"
 #include "formats/writers.hpp"
 #include "layout/dtype_table.hpp"
+#include "tensor/cast_rules.hpp"
 
 namespace tenspect {
 namespace {
@@ -24,30 +29,37 @@ DType common_dtype_for(DType dtype) {
   }
 }
 
-/// Whether a bare `--cast dtype` could lose something in another tensor.
-bool cast_would_narrow_others(const Writer& writer, DType dtype, const NamedTensors& tensors) {
-  return std::any_of(tensors.begin(), tensors.end(), [&](const NamedTensors::Entry& entry) {
-    const DType other = entry.tensor.dtype();
-    return is_integer(dtype) ? tensors.size() > 1
-                             : writer.holds(other) && kind_of(other) == kind_of(dtype) &&
-                                   unpacked_width(other) > unpacked_width(dtype);
-  });
-}
-
-void require_holdable(const Writer& writer, const Tensor& tensor, const NamedTensors& all) {
-  // JSON alone can say that a tensor has no data.
-  const bool needs_values = tensor.handle().is_existing() || writer.extension != ".json";
-  if (const std::string reason = tensor.unreadable_reason(); needs_values && !reason.empty()) {
-    throw Error("cannot read the values: " + reason +
-                    (all.size() > 1 ? " (leave it out with --exclude)" : ""),
-                tensor.provenance().file);
+/// A cast for the tensors like `dtype` that the format lacks, if there is one that changes no
+/// value.
+Hint cast_hint(const Writer& writer, DType dtype, const NamedTensors& tensors) {
+  constexpr std::size_t kMostNamed = 4;
+  std::vector<Setting> named;
+  DType widest = common_dtype_for(dtype);
+  for (const auto& [name, tensor] : tensors) {
+    if (!is_same_kind(tensor.dtype(), dtype)) {
+      continue;
+    }
+    if (!holds_every_value(tensor.dtype(), widest)) {
+      widest = is_integer(dtype)      ? DType::Int64
+               : is_real_float(dtype) ? DType::Float64
+                                      : DType::Complex128;
+    }
+    if (!writer.holds(tensor.dtype())) {
+      if (!survives_cast(tensor, common_dtype_for(tensor.dtype()))) {
+        return {};
+      }
+      named.push_back({"cast", fmt::format("{}={}", escape_glob(name),
+                                           name_of(common_dtype_for(tensor.dtype())))});
+    }
   }
-  if (!writer.holds(tensor.dtype())) {
-    const DType common = common_dtype_for(tensor.dtype());
-    fail("a {} file cannot hold {} (add --cast {}{}{})", writer.extension, tensor.dtype_name(),
-         cast_would_narrow_others(writer, common, all) ? "'GLOB'=" : "", name_of(common),
-         safetensors_holds(tensor.dtype()) ? ", or write .safetensors" : "");
+  if (widest == common_dtype_for(dtype) || named.size() > kMostNamed) {
+    named = {{"cast", std::string(name_of(widest))}};
   }
+  Hint hint{"add", std::move(named)};
+  for (std::size_t i = 0; i < hint.settings.size(); ++i) {
+    hint.pattern += " {}";
+  }
+  return hint;
 }
 
 /// JSON, and so safetensors, stores names as UTF-8, with U+FFFD in place of whatever is not.
@@ -57,7 +69,8 @@ void require_distinct_as_utf8(const NamedTensors& tensors) {
     const std::string repaired = valid_utf8(name);
     if (repaired != name &&
         (tensors.get(repaired) != nullptr || !repaired_names.insert(repaired).second)) {
-      throw Error("the name is not UTF-8, and would be written as another's (add --rename)",
+      throw Error(ErrorKind::Unsupported,
+                  "the name is not UTF-8, and would be written as another's (rename it)", {},
                   tensor.provenance().file, name);
     }
   }
@@ -65,17 +78,44 @@ void require_distinct_as_utf8(const NamedTensors& tensors) {
 
 }  // namespace
 
-void require_writable(const std::string& path, const NamedTensors& tensors) {
+void require_room_for(const std::string& path, std::size_t tensor_count) {
   const Writer& writer = writer_for(path);
-  if (writer.capacity == Capacity::OneTensor && tensors.size() != 1) {
-    throw Error(fmt::format("a {} file holds one tensor, not {} (write .safetensors or .npz, or "
-                            "pick one with --only)",
-                            writer.extension, count_text(std::ssize(tensors))),
-                path);
+  if (writer.capacity == Capacity::OneTensor && tensor_count != 1) {
+    throw Error(ErrorKind::BadUsage,
+                fmt::format("a {} file holds one tensor, not {} (write .safetensors or .npz)",
+                            writer.extension, count_text(static_cast<std::int64_t>(tensor_count))),
+                {}, path);
   }
+}
+
+void require_values_writable(const std::string& path, const NamedTensors& tensors) {
+  const Writer& writer = writer_for(path);
   for (const NamedTensors::Entry& entry : tensors) {
-    in_context(path, entry.id, [&] { require_holdable(writer, entry.tensor, tensors); });
+    const std::string& name = entry.id;
+    const Tensor& tensor = entry.tensor;
+    // JSON alone can say that a tensor has no data.
+    const bool needs_values = tensor.handle().is_existing() || writer.extension != ".json";
+    if (const std::string reason = tensor.unreadable_reason(); needs_values && !reason.empty()) {
+      const std::string& file = tensor.provenance().file;
+      throw Error(ErrorKind::Unsupported, "cannot read the values: " + reason,
+                  tensors.size() > 1 ? Hint{"add {}", {{"exclude", escape_glob(name)}}} : Hint{},
+                  file.empty() ? path : file, name);
+    }
+    if (!writer.holds(tensor.dtype())) {
+      throw Error(ErrorKind::Unsupported,
+                  fmt::format("a {} file cannot hold {}{}", writer.extension, tensor.dtype_name(),
+                              safetensors_holds(tensor.dtype()) ? ", as .safetensors can" : ""),
+                  cast_hint(writer, tensor.dtype(), tensors), path, name);
+    }
+    if (writer.extension == ".safetensors") {
+      in_context(path, name, [&] { require_safetensors_shape(name, tensor); });
+    }
   }
+}
+
+void require_writable(const std::string& path, const NamedTensors& tensors) {
+  require_room_for(path, tensors.size());
+  require_values_writable(path, tensors);
   require_distinct_as_utf8(tensors);
 }
 

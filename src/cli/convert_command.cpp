@@ -4,7 +4,6 @@
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
 #include "commands/convert.hpp"
-#include "formats/format.hpp"
 #include "report/convert_report.hpp"
 #include "runtime/progress.hpp"
 
@@ -14,13 +13,14 @@ namespace {
 ExitCode run_convert(const Arguments& arguments, Console& console) {
   const std::optional<std::string> output = arguments.text("--output");
   if (arguments.operands().empty() || !output) {
-    fail("convert needs an input and an output, as in: tenspect convert in.pt -o out.safetensors");
+    fail(ErrorKind::BadUsage,
+         "convert needs an input and an output, as in: tenspect convert in.pt -o out.safetensors");
   }
-  static_cast<void>(writer_for(*output));
-  const ConvertOptions options{*output, parse_cast_rules(arguments.all("--cast")),
-                               arguments.all("--rename")};
-  const Conversion conversion = plan_conversion(open_operands(arguments, console), options);
+  const Conversion conversion = plan_conversion(
+      {arguments.operands(), open_options(arguments), selection_of(arguments), *output,
+       parse_cast_rules(arguments.all("--cast")), arguments.all("--rename")});
   console.notes(conversion.notes);
+  console.skipped(conversion.skipped);
   {
     expect_work(conversion.size_bytes);
     const ProgressBar bar;

@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "checkpoint/overwrite_guard.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
@@ -43,6 +44,7 @@ void write_inspection_png(const std::string& path, const Inspection& inspection)
     fail("--png draws one tensor, and there are {}; choose one with FILE::NAME",
          count_text(std::ssize(inspection.tensors)));
   }
+  require_no_loss(path, inspection.selections);
   const InspectedTensor& inspected = inspection.tensors.front();
   const HeatMap map = in_context(inspected.tensor().provenance().file, inspected.name(), [&] {
     expect_work(inspected.view().size_bytes());

@@ -2,8 +2,6 @@
 
 #include <memory>
 
-#include "runtime/file_counter.hpp"
-
 namespace tenspect {
 
 /// While it lives, shows the current context's progress, rate and time left on standard error, if
@@ -11,7 +9,6 @@ namespace tenspect {
 class ProgressBar {
  public:
   ProgressBar();
-  explicit ProgressBar(const FileCounter& /*files*/) : ProgressBar() {}
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar(ProgressBar&&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;

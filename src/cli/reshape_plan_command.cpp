@@ -1,13 +1,17 @@
+#include <algorithm>
+
 #include "base/fail.hpp"
+#include "checkpoint/overwrite_guard.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
-#include "commands/casting.hpp"
+#include "commands/unpicked_scales.hpp"
 #include "layout/byte_strides.hpp"
 #include "layout/shape.hpp"
 #include "plan/compile.hpp"
 #include "report/plan/plan_report.hpp"
+#include "tenspect/cast.hpp"
 
 namespace tenspect {
 namespace {
@@ -99,13 +103,23 @@ WrittenResult write_plan_result(const PlanReport& report, const TensorFile& inpu
     throw Error(reason + "; leave out -o to plan it", input.path, report.name);
   }
   const std::string path = *arguments.text("--output");
-  require_nothing_dropped(path, input);
   NamedTensors result;
   result.register_tensor(report.name, carry_out(report.plan));
   result = apply_casts(parse_cast_rules(arguments.all("--cast")), result);
+  const Tensor& source = report.plan.input;
+  const DType dtype = result.get(report.name)->dtype();
+  UnpickedScales({&input, 1}).require_cast_keeps_codes(report.name, source, dtype);
+  Carried carried{{}, input.files.size() == 1 ? input.files.front().metadata : Metadata{}};
+  if (std::ranges::all_of(report.plan.steps, [&](const PlanStep& step) {
+        return step.result.element_count() == source.element_count() &&
+               step.op.find("as_strided") == std::string::npos;
+      })) {
+    carried.tensors.push_back({source, dtype});
+  }
+  require_no_loss(path, {&input, 1}, {}, &carried);
   const ProgressBar progress;
-  save(path, result, input.files.size() == 1 ? input.files.front().metadata : Metadata{});
-  return {path, result.get(report.name)->dtype()};
+  save(path, result, carried.metadata);
+  return {path, dtype};
 }
 
 PlanReport plan_operand(const Arguments& arguments, const PlanRequest& request, Console& console) {

@@ -8,7 +8,6 @@
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
-#include "commands/stack/batch_saving.hpp"
 #include "commands/stack/file_list.hpp"
 #include "commands/stack/stacking.hpp"
 #include "report/stack/mismatch_report.hpp"
@@ -20,7 +19,7 @@ namespace {
 void require_companion_flag(const Arguments& arguments, std::string_view flag,
                             std::string_view companion) {
   if (arguments.has(flag) && !arguments.has(companion)) {
-    fail("{} needs {} N", flag, companion);
+    fail(ErrorKind::BadUsage, "{} needs {} N", flag, companion);
   }
 }
 
@@ -34,14 +33,15 @@ std::vector<std::string> stack_operands(const Arguments& arguments) {
   }
   standard_input_uses += std::count(operands.begin(), operands.end(), "-");
   if (standard_input_uses > 1) {
-    fail("standard input can be read only once, and '-' is given {} times", standard_input_uses);
+    fail(ErrorKind::BadUsage, "standard input can be read only once, and '-' is given {} times",
+         standard_input_uses);
   }
   return operands;
 }
 
-FieldRules field_rules_of(const Arguments& arguments) {
+BatchOptions batch_options_of(const Arguments& arguments) {
   require_companion_flag(arguments, "--truncate", "--pad-to");
-  FieldRules rules;
+  BatchOptions rules;
   rules.axis = arguments.integer("--axis").value_or(0);
   rules.joining = arguments.has("--concat") ? Joining::ExistingAxis : Joining::NewAxis;
   rules.casts = parse_cast_rules(arguments.all("--cast"));
@@ -72,7 +72,7 @@ std::optional<std::uint64_t> shuffle_seed_of(const Arguments& arguments) {
 StackRequest stack_request_of(const Arguments& arguments, StackRun run) {
   require_companion_flag(arguments, "--drop-last", "--batch-size");
   StackRequest request;
-  request.fields = field_rules_of(arguments);
+  request.fields = batch_options_of(arguments);
   request.batch_size = arguments.integer_at_least("--batch-size", 1);
   request.short_batch = arguments.has("--drop-last") ? ShortBatch::Dropped : ShortBatch::Kept;
   request.shuffle_seed = shuffle_seed_of(arguments);
@@ -92,17 +92,18 @@ StackRequest stack_request_of(const Arguments& arguments, StackRun run) {
                                  request.batch_size ? Batching::Numbered : Batching::OneBatch);
   }
   request.operands = stack_operands(arguments);
+  request.lists = arguments.all("--files-from");
   return request;
 }
 
 Stacking plan_with_progress(StackRequest request) {
-  FileCounter counter;
-  const ProgressBar bar(counter);
-  return plan_stacking(std::move(request), counter);
+  const ProgressBar bar;
+  return plan_stacking(std::move(request));
 }
 
-void report_mismatches(std::span<const Mismatch> mismatches, Console& console) {
-  const std::vector<Error> errors = mismatch_errors(mismatches);
+void report_mismatches(const Stacking& stacking, Console& console) {
+  const std::vector<Mismatch>& mismatches = stacking.mismatches;
+  const std::vector<Error> errors = mismatch_errors(mismatches, stacking.advice);
   console.error(errors.front());
   if (console.wants_json()) {
     JsonWriter json = console.json();
@@ -121,8 +122,9 @@ ExitCode run_stack(const Arguments& arguments, Console& console) {
     run = StackRun::DryRun;
   }
   const Stacking stacking = plan_with_progress(stack_request_of(arguments, run));
+  console.skipped(stacking.skipped);
   if (!stacking.mismatches.empty()) {
-    report_mismatches(stacking.mismatches, console);
+    report_mismatches(stacking, console);
     return ExitCode::BadInput;
   }
   console.notes(stacking.notes);
@@ -134,7 +136,8 @@ ExitCode run_stack(const Arguments& arguments, Console& console) {
   const bool wants_values = arguments.has("--values");
   if (console.wants_json()) {
     JsonWriter json = console.json();
-    write_stack_json(json, stacking, wants_values ? JsonValues::Included : JsonValues::Omitted);
+    write_stack_json(json, stacking, run,
+                     wants_values ? JsonValues::Included : JsonValues::Omitted);
   } else {
     const StackValues unasked =
         run == StackRun::Shown ? StackValues::Preview : StackValues::Omitted;
@@ -161,7 +164,8 @@ Command stack_command() {
        {"--concat", "", "Join along an axis that the items have, not a new one"},
        {"--pairs", "", "Read a JSON list of [input, target] lists as items"},
        kCastFlag,
-       {"--pad", "[NAME=]VALUE", "Pad ragged items with this value", Repetition::Repeatable},
+       {"--pad", "[NAME=]VALUE", "Pad ragged items with this value, and masks with 0",
+        Repetition::Repeatable},
        {"--pad-side", "left|right", "Where the padding goes (default right)"},
        {"--pad-multiple", "N", "Round the items' first axis up to a multiple of N"},
        {"--pad-to", "N", "Pad the items' first axis to N"},

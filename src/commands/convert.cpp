@@ -1,114 +1,292 @@
 #include "commands/convert.hpp"
 
 #include <algorithm>
-#include <unordered_set>
+#include <iterator>
+#include <optional>
+#include <span>
+#include <utility>
 
 #include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "checkpoint/folder.hpp"
 #include "checkpoint/operand.hpp"
+#include "checkpoint/overwrite_guard.hpp"
+#include "checkpoint/save.hpp"
+#include "commands/hint_trial.hpp"
 #include "commands/renaming.hpp"
+#include "commands/reruns.hpp"
+#include "commands/unpicked_scales.hpp"
 #include "formats/format.hpp"
-#include "io/paths.hpp"
+#include "io/store.hpp"
+#include "tensor/cast_rules.hpp"
+#include "tensor/scaled_codes.hpp"
 
 namespace tenspect {
 namespace {
 
-/// As one set, so that a file that is named twice is judged by all that is taken from it.
-TensorFile merged_inputs(std::span<const TensorFile> inputs) {
-  TensorFile merged;
+struct ConvertInputs {
+  /// After each operand's `::NAME`.
+  std::vector<TensorFile> files;
+  /// All that the files hold, picked or not.
+  NamedTensors held;
+};
+
+ConvertInputs open_inputs(std::span<const Operand> operands, const OpenOptions& options) {
+  ConvertInputs inputs;
+  for (const Operand& operand : operands) {
+    TensorFile& file = inputs.files.emplace_back(open_operand({operand.path, {}}, options));
+    for (const auto& [name, tensor] : file.tensors) {
+      inputs.held.register_tensor(name, tensor);
+    }
+    if (operand.selector) {
+      apply_selector(*operand.selector, file);
+    }
+  }
+  return inputs;
+}
+
+NamedTensors merged_tensors(std::span<const TensorFile> inputs, const Selection& selection) {
+  NamedTensors merged;
   for (const TensorFile& input : inputs) {
-    merged.files.insert(merged.files.end(), input.files.begin(), input.files.end());
     for (const auto& [name, tensor] : input.tensors) {
-      if (const Tensor* const other = merged.tensors.get(name)) {
-        throw Error(fmt::format("{} has a tensor of this name too (convert one with --rename "
-                                "first, or put the files in a folder and convert that)",
+      if (!selection.keeps(name)) {
+        continue;
+      }
+      if (const Tensor* const other = merged.get(name)) {
+        throw Error(fmt::format("{} has a tensor of this name too (rename one first, or put the "
+                                "files in a folder and convert that)",
                                 other->provenance().file),
                     input.path, name);
       }
-      merged.tensors.register_tensor(name, tensor);
+      merged.register_tensor(name, tensor);
     }
   }
-  return merged;
-}
-
-/// Where several files have a key, the first one's value is kept.
-Metadata merged_metadata(std::span<const FileInfo> files) {
-  Metadata merged;
-  std::unordered_set<std::string_view> keys;
-  for (const FileInfo& file : files) {
-    std::copy_if(file.metadata.begin(), file.metadata.end(), std::back_inserter(merged),
-                 [&](const MetadataEntry& entry) { return keys.insert(entry.key).second; });
+  if (merged.empty()) {
+    throw Error(ErrorKind::NotFound, "there is no tensor to convert", {},
+                inputs.size() == 1 ? inputs[0].path : "");
   }
   return merged;
 }
 
-/// Loaders such as Transformers refuse a safetensors file whose metadata names no framework.
-void add_framework_key(Metadata& metadata, std::span<const FileInfo> files) {
-  const auto is_from_pytorch = [](const FileInfo& file) { return file.format == "pytorch"; };
-  const auto is_key = [](const MetadataEntry& entry) { return entry.key == "format"; };
-  if (std::all_of(files.begin(), files.end(), is_from_pytorch) &&
-      std::none_of(metadata.begin(), metadata.end(), is_key)) {
-    metadata.push_back({"format", {std::string("pt")}});
+/// Fills `tensors`, `cast_counters` and `size_bytes`, and says what became of the inputs' tensors.
+Carried cast_and_rename(const ConvertInputs& inputs, const ConvertRequest& request,
+                        Conversion& conversion) {
+  const NamedTensors sources = merged_tensors(inputs.files, request.selection);
+  require_room_for(request.output_path, sources.size());
+  CastCounters counters;
+  const NamedTensors results = apply_casts(request.casts, sources, &counters);
+  const std::vector<std::string> old_names = sources.ids();
+  const std::vector<std::string> new_names = renamed(request.renames, old_names);
+  const HasName is_held = [&](const std::string& name) { return inputs.held.get(name) != nullptr; };
+
+  UnpickedScales unpicked(inputs.files);
+  Carried carried;
+  auto name = new_names.begin();
+  for (const NamedTensors::Entry& entry : results) {
+    const Tensor& source = *sources.get(entry.id);
+    if (const auto counter = counters.find(entry.id); counter != counters.end()) {
+      // `held` serves a pipe too, which `unpicked` cannot read again.
+      if (const auto scales = scales_of(entry.id, source.dtype(), is_held)) {
+        in_context(source.provenance().file, entry.id, [&] {
+          require_codes_stay_codes(source.dtype(), entry.tensor.dtype(), *scales);
+        });
+      }
+      unpicked.require_cast_keeps_codes(entry.id, source, entry.tensor.dtype());
+      conversion.cast_counters[*name] = counter->second;
+    }
+    conversion.tensors.register_tensor(*name++, entry.tensor);
+    carried.tensors.push_back({source, entry.tensor.dtype()});
+    if (source.handle().is_existing()) {
+      conversion.size_bytes = checked_add(conversion.size_bytes, entry.tensor.size_bytes());
+    }
   }
+  // Under the old names first, which are those that a hint must use.
+  require_values_writable(request.output_path, results);
+  require_writable(request.output_path, conversion.tensors);
+  if (!request.renames.empty() && new_names == old_names) {
+    conversion.notes.emplace_back("the renaming changed no name");
+  }
+  if (!request.casts.empty() && counters.empty()) {
+    conversion.notes.emplace_back(kIdleCastNote);
+  }
+  return carried;
 }
 
-void fit_metadata(Conversion& conversion, const Writer& writer, std::span<const FileInfo> files) {
-  if (writer.extension == ".safetensors") {
-    add_framework_key(conversion.metadata, files);
+void attempt_conversion(const ConvertInputs& inputs, ConvertRequest request,
+                        std::span<const Setting> settings) {
+  for (const Setting& setting : settings) {
+    if (setting.name == "cast") {
+      request.casts.push_back(parse_cast_rules({&setting.value, 1}).front());
+    } else if (setting.name == "exclude") {
+      request.selection.exclude.push_back(setting.value);
+    } else {
+      fail("{} cannot be tried", setting.name);
+    }
   }
-  if (writer.metadata_room == MetadataRoom::None && !conversion.metadata.empty()) {
-    conversion.notes.push_back(
-        fmt::format("left out {}: a {} file has no room for metadata",
-                    count_text(std::ssize(conversion.metadata), "metadata key"), writer.extension));
-  }
+  Conversion conversion;
+  cast_and_rename(inputs, request, conversion);
 }
 
-/// A second run on a folder takes the first one's output for an input.
-void note_output_among_inputs(std::span<const TensorFile> inputs, const std::string& output_path,
-                              std::vector<std::string>& notes) {
+void add_metadata(std::span<const TensorFile> inputs, const Writer& writer,
+                  Conversion& conversion) {
+  std::vector<FileInfo> files;
   for (const TensorFile& input : inputs) {
-    if (input.files.size() > 1 &&
-        std::any_of(input.files.begin(), input.files.end(),
-                    [&](const FileInfo& file) { return is_same_file(output_path, file.path); })) {
-      notes.push_back(
-          fmt::format("{} is read as a part of {}, and then replaced", output_path, input.path));
-    }
+    files.insert(files.end(), input.files.begin(), input.files.end());
   }
+  MergedMetadata merged = merge_metadata(files);
+  if (writer.metadata_room == MetadataRoom::None) {
+    if (!merged.entries.empty()) {
+      conversion.notes.push_back(fmt::format("left out {}: a {} file has no room for metadata",
+                                             count_text(std::ssize(merged.entries), "metadata key"),
+                                             writer.extension));
+    }
+    return;
+  }
+  // Transformers looks for this key. The writer adds it only beside other metadata.
+  if (writer.extension == ".safetensors" && merged.entries.empty() &&
+      std::ranges::any_of(files, [](const FileInfo& file) { return file.format == "pytorch"; })) {
+    merged.entries.push_back({"format", {std::string("pt")}});
+  }
+  constexpr std::size_t kMostConflictNotes = 5;
+  for (std::size_t i = 0; i < std::min(merged.conflicts.size(), kMostConflictNotes); ++i) {
+    const MetadataConflict& conflict = merged.conflicts[i];
+    conversion.notes.push_back(
+        fmt::format("the metadata key '{}' conflicts: kept the value of {}, not that of {}",
+                    excerpt(conflict.key), conflict.kept_file, conflict.dropped_file));
+  }
+  if (merged.conflicts.size() > kMostConflictNotes) {
+    conversion.notes.push_back(count_text(std::ssize(merged.conflicts), "metadata key") +
+                               " conflict in all");
+  }
+  conversion.metadata = std::move(merged.entries);
+  conversion.metadata_conflicts = std::move(merged.conflicts);
+}
+
+Conversion conversion_of(ConvertInputs inputs, const ConvertRequest& request) {
+  apply_selection(request.selection, inputs.files);
+  Conversion conversion;
+  for (const TensorFile& file : inputs.files) {
+    std::ranges::copy(file.notes, std::back_inserter(conversion.notes));
+    std::ranges::copy(file.skipped, std::back_inserter(conversion.skipped));
+  }
+  Carried carried;
+  try {
+    carried = cast_and_rename(inputs, request, conversion);
+  } catch (const Error& error) {
+    throw with_tried_hint(error, [&](std::span<const Setting> settings) {
+      attempt_conversion(inputs, request, settings);
+    });
+  }
+  add_metadata(inputs.files, writer_for(request.output_path), conversion);
+  carried.metadata = conversion.metadata;
+  require_no_loss(request.output_path, inputs.files, {}, &carried);
+  return conversion;
+}
+
+/// Where the existing output turns up among the operands.
+enum class OutputPlace : std::uint8_t { Nowhere, Named, InCheckpoint, InPlainFolder };
+
+/// Whether the file at the output's path is what a conversion of `others` wrote.
+bool is_earlier_conversion(const ConvertInputs& others, const ConvertRequest& request,
+                           OutputPlace place) {
+  if (store_for(request.output_path).stat(request.output_path).size_bytes == 0) {
+    return true;
+  }
+  const NamedTensors picked = merged_tensors(others.files, request.selection);
+  const Writer& writer = writer_for(request.output_path);
+  if (writer.capacity == Capacity::OneTensor) {
+    // It stores no name. A twin of an input, in format and dtype too, is a sibling and no result.
+    const NamedTensors results = apply_casts(request.casts, picked);
+    const Tensor& result = results.begin()->tensor;
+    OpenOptions as_written;
+    if (writer.extension == ".bin") {
+      as_written.raw = RawFormat{result.dtype(), result.shape()};
+    }
+    const auto old = open_if_readable(request.output_path, as_written);
+    const Tensor& source = picked.begin()->tensor;
+    return old && picked.size() == 1 && old->tensors.size() == 1 &&
+           (old->files[0].format != others.files[0].files[0].format ||
+            old->tensors.begin()->tensor.dtype() != source.dtype()) &&
+           is_written_from(old->tensors.begin()->tensor, source);
+  }
+  const auto old = open_if_readable(request.output_path);
+  if (!old) {
+    return false;
+  }
+  NamedTensors known = others.held;
+  auto source = picked.begin();
+  for (std::string& name : renamed(request.renames, picked.ids())) {
+    known.register_tensor(std::move(name), (source++)->tensor);
+  }
+  const auto shared_count = std::ranges::count_if(
+      old->tensors, [&](const auto& entry) { return known.get(entry.id) != nullptr; });
+  const bool are_all_shared = shared_count == std::ssize(old->tensors);
+  if (shared_count == 0 || (!are_all_shared && place != OutputPlace::InPlainFolder)) {
+    return false;
+  }
+  // A plain folder's names start with its files' stems, which only a conversion would store.
+  return (are_all_shared && place == OutputPlace::InPlainFolder) ||
+         std::ranges::all_of(old->tensors, [&](const NamedTensors::Entry& entry) {
+           const Tensor* const tensor = known.get(entry.id);
+           return tensor == nullptr || is_written_from(entry.tensor, *tensor);
+         });
 }
 
 }  // namespace
 
-Conversion plan_conversion(std::span<const TensorFile> inputs, const ConvertOptions& options) {
-  const TensorFile merged = merged_inputs(inputs);
-  if (merged.tensors.empty()) {
-    throw Error("there is no tensor to convert", inputs.size() == 1 ? inputs[0].path : "");
-  }
-  require_nothing_dropped(options.output_path, merged);
-  Conversion conversion{{}, merged_metadata(merged.files), {}};
-  note_output_among_inputs(inputs, options.output_path, conversion.notes);
-  const std::vector<std::string> old_names = merged.tensors.ids();
-  const std::vector<std::string> new_names = renamed(options.renames, old_names);
-  auto name = new_names.begin();
-  bool is_any_cast = false;
-  for (const NamedTensors::Entry& entry : apply_casts(options.casts, merged.tensors)) {
-    conversion.tensors.register_tensor(*name++, entry.tensor);
-    is_any_cast = is_any_cast || entry.tensor.dtype() != merged.tensors.get(entry.id)->dtype();
-  }
-  if (!options.renames.empty() && new_names == old_names) {
-    conversion.notes.emplace_back("--rename changed no name");
-  }
-  if (!options.casts.empty() && !is_any_cast) {
-    conversion.notes.emplace_back(kIdleCastNote);
-  }
-  require_writable(options.output_path, conversion.tensors);
-  for (const NamedTensors::Entry& entry : conversion.tensors) {
-    if (entry.tensor.handle().is_existing()) {
-      conversion.size_bytes = checked_add(conversion.size_bytes, entry.tensor.size_bytes());
+Conversion plan_conversion(const ConvertRequest& request) {
+  // A mistyped extension should not wait for every header.
+  static_cast<void>(writer_for(request.output_path));
+  const std::string output = store_for(request.output_path).stat(request.output_path).identity;
+  OpenOptions without_output = request.open;
+  without_output.ignored_files.push_back(request.output_path);
+
+  std::vector<Operand> operands;
+  std::vector<Operand> others;
+  OutputPlace place = OutputPlace::Nowhere;
+  std::string folder;
+  for (const std::string& text : request.operands) {
+    const Operand& operand = operands.emplace_back(parse_operand(text));
+    const EntryStatus status = store_for(operand.path).stat(operand.path);
+    if (!output.empty() && status.identity == output && !operand.selector) {
+      place = OutputPlace::Named;
+      continue;
+    }
+    others.push_back(operand);
+    if (!output.empty() && status.kind == EntryKind::Folder &&
+        identities_in(operand.path, request.open.folder_scope).contains(output)) {
+      folder = operand.path;
     }
   }
-  fit_metadata(conversion, writer_for(options.output_path), merged.files);
-  return conversion;
+
+  std::optional<ConvertInputs> rest;
+  bool is_rerun = false;
+  try {
+    if (!folder.empty() && place != OutputPlace::Named) {
+      place = tensor_files_in(folder, without_output).is_checkpoint ? OutputPlace::InCheckpoint
+                                                                    : OutputPlace::InPlainFolder;
+    }
+    if (place != OutputPlace::Nowhere && !others.empty()) {
+      rest = open_inputs(others, without_output);
+      is_rerun = is_earlier_conversion(*rest, request, place);
+    }
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Cancelled || (rest && place != OutputPlace::Named)) {
+      throw;
+    }
+    // The other inputs do not stand without the output, so it is one of them.
+  }
+  if (is_rerun) {
+    Conversion conversion = conversion_of(std::move(rest.value()), request);
+    conversion.notes.push_back(request.output_path + " is from an earlier run, and is no input");
+    return conversion;
+  }
+  if (rest && !folder.empty()) {
+    require_no_loss(request.output_path, rest->files);
+    refuse_to_replace_input(request.output_path);
+  }
+  return conversion_of(open_inputs(operands, request.open), request);
 }
 
 }  // namespace tenspect

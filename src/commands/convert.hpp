@@ -1,15 +1,20 @@
 #pragma once
 
-#include <span>
+#include <cstdint>
 #include <string>
 #include <vector>
 
-#include "commands/casting.hpp"
+#include "checkpoint/metadata_merge.hpp"
+#include "tenspect/cast.hpp"
 #include "tenspect/file.hpp"
+#include "tenspect/selection.hpp"
 
 namespace tenspect {
 
-struct ConvertOptions {
+struct ConvertRequest {
+  std::vector<std::string> operands;
+  OpenOptions open;
+  Selection selection;
   std::string output_path;
   /// Their globs see the names from before `renames`.
   std::vector<CastRule> casts;
@@ -20,14 +25,18 @@ struct ConvertOptions {
 struct Conversion {
   NamedTensors tensors;
   Metadata metadata;
+  /// By the written names. They count while the tensors are saved.
+  CastCounters cast_counters;
+  std::vector<MetadataConflict> metadata_conflicts;
   std::vector<std::string> notes;
+  std::vector<Skipped> skipped;
   /// Of all the tensors that have values.
   std::int64_t size_bytes = 0;
 };
 
-/// Merges, casts and renames lazily. Throws `Error` if two inputs share a name, or if the output
-/// could not hold the result or would replace an input with less.
-[[nodiscard]] Conversion plan_conversion(std::span<const TensorFile> inputs,
-                                         const ConvertOptions& options);
+/// Opens the operands, less an earlier run's output, and merges, casts and renames them lazily.
+/// Throws `Error` if two inputs share a name, or if the output could not hold the result or would
+/// replace an input with less.
+[[nodiscard]] Conversion plan_conversion(const ConvertRequest& request);
 
 }  // namespace tenspect

@@ -17,7 +17,7 @@ std::size_t rename_separator(std::string_view rule) {
       return at;
     }
   }
-  fail("--rename '{}' has no '=' (write REGEX=NEW)", rule);
+  fail(ErrorKind::BadUsage, "the renaming '{}' has no '=' (write REGEX=NEW)", rule);
 }
 
 /// RE2 spells a group "\1"; "$1" and "${1}" are translated, and "\." is a plain dot.
@@ -31,14 +31,16 @@ void apply_rename(const std::string& rule, std::vector<std::string>& names) {
   const std::size_t separator = rename_separator(rule);
   const RE2 pattern(rule.substr(0, separator), RE2::Quiet);
   if (!pattern.ok()) {
-    fail("--rename '{}' has a bad regular expression: {}", rule, pattern.error());
+    fail(ErrorKind::BadUsage, "the renaming '{}' has a bad regular expression: {}", rule,
+         pattern.error());
   }
   const std::string rewrite = as_re2_rewrite(rule.substr(separator + 1));
   if (rewrite.find("${") != std::string::npos) {
-    fail("--rename '{}' names a group in its replacement (write $1 to $9)", rule);
+    fail(ErrorKind::BadUsage, "the renaming '{}' names a group in its replacement (write $1 to $9)",
+         rule);
   }
   if (std::string problem; !pattern.CheckRewriteString(rewrite, &problem)) {
-    fail("--rename '{}' has a bad replacement: {}", rule, problem);
+    fail(ErrorKind::BadUsage, "the renaming '{}' has a bad replacement: {}", rule, problem);
   }
   for (std::string& name : names) {
     RE2::GlobalReplace(&name, pattern, rewrite);
@@ -57,12 +59,12 @@ std::vector<std::string> renamed(std::span<const std::string> rules,
   std::unordered_map<std::string_view, std::size_t> first_with_name;
   for (std::size_t i = 0; !rules.empty() && i < result.size(); ++i) {
     if (result[i].empty() && !names[i].empty()) {
-      fail("--rename leaves '{}' with no name", names[i]);
+      fail(ErrorKind::BadUsage, "the renaming leaves '{}' with no name", names[i]);
     }
     const auto [first, is_new] = first_with_name.emplace(result[i], i);
     if (!is_new) {
-      fail("--rename makes '{}' and '{}' collide as '{}'", names[first->second], names[i],
-           result[i]);
+      fail(ErrorKind::BadUsage, "the renaming makes '{}' and '{}' collide as '{}'",
+           names[first->second], names[i], result[i]);
     }
   }
   return result;

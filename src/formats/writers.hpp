@@ -11,6 +11,8 @@ void write_npy(OutputFile& file, const NamedTensors& tensors, const Metadata& me
 void write_npz(OutputFile& file, const NamedTensors& tensors, const Metadata& metadata);
 
 [[nodiscard]] bool safetensors_holds(DType dtype);
+/// Throws `Error` if loaders would refuse the tensor. `save` checks it before it writes.
+void require_safetensors_shape(const std::string& name, const Tensor& tensor);
 void write_safetensors(OutputFile& file, const NamedTensors& tensors, const Metadata& metadata);
 
 [[nodiscard]] bool json_holds(DType dtype);

@@ -5,7 +5,9 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <limits>
+#include <optional>
+#include <span>
+#include <type_traits>
 
 #include "base/byte_order.hpp"
 #include "base/fail.hpp"
@@ -26,7 +28,8 @@ class Encoder {
         part_width_(unpacked_width(part_)),
         bits_(static_cast<int>(8 * info_of(dtype).block_bytes / info_of(dtype).block_elements)) {
     if (kind_ == DTypeKind::Quantised || kind_ == DTypeKind::Opaque) {
-      fail("cannot cast to {}: tenspect reads quantised types but does not make them",
+      fail(ErrorKind::Unsupported,
+           "cannot cast to {}: tenspect reads quantised types but does not make them",
            name_of(dtype));
     }
   }
@@ -115,6 +118,7 @@ class Encoder {
   int bits_;
 };
 
+/// A step's buffers, at most 32 KiB, stay in the first-level cache.
 constexpr std::size_t kCastStepValues = 1024;
 
 std::uint16_t narrow_to_bfloat16(std::uint32_t bits) {
@@ -132,39 +136,78 @@ std::uint16_t narrow_to_float16(std::uint32_t bits) {
                                     (bits >> 16 & 0x8000U));
 }
 
-/// The common casts, in a loop that vectorises. False if a magnitude reaches `bound` or is NaN.
+/// The common casts, in a loop that vectorises. Empty if a magnitude reaches `overflow` or is NaN.
+/// Magnitudes up to `underflow`, half the least subnormal, round to zero.
 template <auto Narrow>
-bool narrow_all_below(float bound, std::span<const float> values, std::byte* out) {
-  const auto bound_bits = std::bit_cast<std::int32_t>(bound);
+std::optional<CastLosses> narrow_all(float underflow, float overflow, std::span<const float> values,
+                                     std::byte* out) {
+  const auto underflow_bits = std::bit_cast<std::uint32_t>(underflow);
+  const auto overflow_bits = std::bit_cast<std::int32_t>(overflow);
   int is_outside = 0;
+  int underflowed = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const auto bits = std::bit_cast<std::uint32_t>(values[i]);
-    is_outside |= static_cast<std::int32_t>(bits & 0x7fffffffU) >= bound_bits ? 1 : 0;
+    const std::uint32_t magnitude = bits & 0x7fffffffU;
+    is_outside |= static_cast<std::int32_t>(magnitude) >= overflow_bits ? 1 : 0;
+    underflowed += magnitude - 1 < underflow_bits ? 1 : 0;  // Zero wraps round.
     store(out + 2 * i, Narrow(bits));
   }
-  return is_outside == 0;
+  return is_outside == 0 ? std::optional(CastLosses{underflowed}) : std::nullopt;
 }
 
-bool cast_floats_quickly(DType from, const std::byte* elements, DType to, std::byte* out,
-                         std::size_t count) {
+std::optional<CastLosses> cast_floats_quickly(DType from, const std::byte* elements, DType to,
+                                              std::byte* out, std::size_t count) {
   if (value_type_of(from) != ValueType::Float32 ||
       (to != DType::Float32 && to != DType::Float16 && to != DType::BFloat16)) {
-    return false;
+    return std::nullopt;
   }
   std::array<float, kCastStepValues> buffer;
   const std::span values(buffer.data(), count);
   decode(from, elements, values);
   if (to == DType::Float32) {
     std::memcpy(out, values.data(), values.size_bytes());
-    return true;
+    return CastLosses{};
   }
-  return to == DType::Float16 ? narrow_all_below<narrow_to_float16>(65520.0F, values, out)
-                              : narrow_all_below<narrow_to_bfloat16>(0x1.ffp127F, values, out);
+  return to == DType::Float16 ? narrow_all<narrow_to_float16>(0x1p-25F, 65520.0F, values, out)
+                              : narrow_all<narrow_to_bfloat16>(0x1p-134F, 0x1.ffp127F, values, out);
+}
+
+/// Counts what became of `values`, which `out` holds as `to`, by reading them back.
+template <class Value, class Decoded>
+CastLosses losses_of(std::span<const Decoded> values, DType to, const std::byte* out) {
+  CastLosses losses;
+  const bool is_to_integer = is_integer(to) || to == DType::Bool;
+  if (std::is_integral_v<Value> ? is_to_integer : part_dtype(to) == DType::Float64) {
+    return losses;
+  }
+  // A complex number's parts count as two values.
+  const std::size_t parts = kind_of(to) == DTypeKind::Complex ? 2 : 1;
+  std::array<double, 2 * kCastStepValues> stored;
+  decode(part_dtype(to), out, std::span(stored.data(), parts * values.size()));
+  const auto count_float = [&](double before, double after) {
+    losses.rounded_fractions += is_to_integer && after != before ? 1 : 0;
+    losses.underflowed += !is_to_integer && after == 0 && before != 0 ? 1 : 0;
+  };
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double after = stored[parts * i];
+    if constexpr (std::is_integral_v<Value>) {
+      constexpr double kPastLargest = std::is_signed_v<Value> ? 0x1p63 : 0x1p64;
+      const bool is_kept =
+          after < kPastLargest && static_cast<Value>(after) == static_cast<Value>(values[i]);
+      losses.changed_integers += is_kept ? 0 : 1;
+    } else if constexpr (std::is_same_v<Value, Complex>) {
+      count_float(values[i].real, after);
+      count_float(values[i].imag, parts == 2 ? stored[2 * i + 1] : 0);
+    } else {
+      count_float(values[i], after);
+    }
+  }
+  return losses;
 }
 
 template <class Decoded, class Value = Decoded>
-void cast_through(DType from, const std::byte* elements, DType to, std::byte* out,
-                  std::size_t count) {
+CastLosses cast_through(DType from, const std::byte* elements, DType to, std::byte* out,
+                        std::size_t count) {
   std::array<Decoded, kCastStepValues> values;
   decode(from, elements, std::span(values.data(), count));
   const Encoder encode(to);
@@ -176,11 +219,17 @@ void cast_through(DType from, const std::byte* elements, DType to, std::byte* ou
            name_of(from), name_of(to), scalar_text(from, value));
     }
   }
+  // A float holds every integer of half its width, as when pixels become float32.
+  if (std::is_integral_v<Value> && unpacked_width(from) < unpacked_width(part_dtype(to))) {
+    return {};
+  }
+  return losses_of<Value>(std::span<const Decoded>(values.data(), count), to, out);
 }
 
-void cast_step(DType from, const std::byte* elements, DType to, std::byte* out, std::size_t count) {
-  if (cast_floats_quickly(from, elements, to, out, count)) {
-    return;
+CastLosses cast_step(DType from, const std::byte* elements, DType to, std::byte* out,
+                     std::size_t count) {
+  if (const auto losses = cast_floats_quickly(from, elements, to, out, count)) {
+    return *losses;
   }
   switch (value_type_of(from)) {
     case ValueType::Int64:
@@ -203,14 +252,16 @@ void encode_scalar(DType dtype, const Scalar& value, std::byte* element) {
   }
 }
 
-void cast_elements(DType from, const std::byte* elements, DType to, std::byte* out,
-                   std::size_t count) {
+CastLosses cast_elements(DType from, const std::byte* elements, DType to, std::byte* out,
+                         std::size_t count) {
   const std::size_t from_width = unpacked_width(from);
   const std::size_t to_width = unpacked_width(to);
+  CastLosses losses;
   for (std::size_t done = 0; done < count; done += kCastStepValues) {
-    cast_step(from, elements + done * from_width, to, out + done * to_width,
-              std::min(kCastStepValues, count - done));
+    losses += cast_step(from, elements + done * from_width, to, out + done * to_width,
+                        std::min(kCastStepValues, count - done));
   }
+  return losses;
 }
 
 }  // namespace tenspect

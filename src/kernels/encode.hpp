@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "tenspect/cast_losses.hpp"
 #include "tenspect/dtype.hpp"
 #include "tenspect/scalar.hpp"
 
@@ -13,7 +14,7 @@ namespace tenspect {
 
 void encode_scalar(DType dtype, const Scalar& value, std::byte* element);
 
-void cast_elements(DType from, const std::byte* elements, DType to, std::byte* out,
-                   std::size_t count);
+CastLosses cast_elements(DType from, const std::byte* elements, DType to, std::byte* out,
+                         std::size_t count);
 
 }  // namespace tenspect

@@ -6,9 +6,11 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "base/names.hpp"
 #include "base/text.hpp"
 #include "layout/shape.hpp"
+#include "tensor/cast_rules.hpp"
+#include "tensor/pad_rules.hpp"
+#include "tensor/scaled_codes.hpp"
 #include "tensor/stack_plan.hpp"
 #include "tensor/storage/stack_storage.hpp"
 
@@ -19,10 +21,16 @@ RealValues real_values_of(const std::shared_ptr<const StackPlan>& plan, TensorLo
   const auto rank = static_cast<std::int64_t>(plan->items().front().rank());
   std::int64_t count = 0;
   std::vector<std::int64_t> lengths;
+  std::vector<std::size_t> truncated_items;
+  std::int64_t truncated_elements = 0;
   for (std::size_t item = 0; item < plan->items().size(); ++item) {
     const Shape kept = plan->kept_shape(item);
     count += element_count_of(kept);
     lengths.insert(lengths.end(), kept.begin(), kept.end());
+    if (const std::int64_t cut = plan->items()[item].element_count() - element_count_of(kept)) {
+      truncated_items.push_back(item);
+      truncated_elements += cut;
+    }
   }
   Shape shape{std::ssize(plan->items())};
   if (rank > 1) {
@@ -30,7 +38,8 @@ RealValues real_values_of(const std::shared_ptr<const StackPlan>& plan, TensorLo
   }
   return {count,
           Tensor(DType::Bool, Layout::contiguous(plan->shape()), stacked_mask(plan), location),
-          Tensor::from_values(DType::Int64, shape, lengths).with_location(location)};
+          Tensor::from_values(DType::Int64, shape, lengths).with_location(location),
+          std::move(truncated_items), truncated_elements};
 }
 
 std::string group_contents_text(const TensorGroup& group) {
@@ -67,30 +76,90 @@ std::vector<GroupColumn> member_columns(const GroupColumn& groups) {
   return columns;
 }
 
-TensorGroup stack_groups(const GroupColumn& groups, const std::string& name,
-                         TensorLocation location, const StackOptions& options) {
+using Fields = std::vector<BatchStacker::Field>;
+
+void append_fields(const GroupColumn& groups, const std::string& name, Fields& fields) {
   const TensorGroup& first = *groups.front();
   const auto columns = in_context({}, name, [&] { return member_columns(groups); });
   if (first.is_tensor()) {
-    std::vector<Tensor> tensors;
-    tensors.reserve(groups.size());
+    fields.push_back({name, {}, {}, {}, {}});
+    fields.back().items.reserve(groups.size());
     for (const TensorGroup* group : groups) {
-      tensors.push_back(group->tensor());
+      fields.back().items.push_back(group->tensor());
     }
-    return in_context({}, name, [&] {
-      return BatchStacker::stack(std::move(tensors), location, options).tensor;
-    });
+  }
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    append_fields(columns[i], name + "." + first.members()[i].name, fields);
+  }
+}
+
+void append_side(const std::vector<BatchStacker::Item>& items,
+                 TensorGroup BatchStacker::Item::*side, const std::string& name, Fields& fields) {
+  if (items.empty()) {
+    fail("there are no items to stack");
+  }
+  GroupColumn groups;
+  for (const BatchStacker::Item& item : items) {
+    groups.push_back(&(item.*side));
+  }
+  append_fields(groups, name, fields);
+}
+
+/// Takes stacked fields from `next` on, and gives them the nesting of `model`.
+TensorGroup nested_like(const TensorGroup& model,
+                        std::vector<TensorGroup::Member>::const_iterator& next) {
+  if (model.is_tensor()) {
+    return (next++)->group;
   }
   std::vector<TensorGroup::Member> members;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    const std::string& member = first.members()[i].name;
-    members.push_back(
-        {member, stack_groups(columns[i], join_name(name, member), location, options)});
+  for (const TensorGroup::Member& member : model.members()) {
+    members.push_back({member.name, nested_like(member.group, next)});
   }
   return TensorGroup(std::move(members));
 }
 
+TensorGroup batch_side(const std::vector<BatchStacker::Item>& items,
+                       TensorGroup BatchStacker::Item::*side, const std::string& name,
+                       TensorLocation location, const StackOptions& options) {
+  Fields fields;
+  append_side(items, side, name, fields);
+  for (BatchStacker::Field& field : fields) {
+    field.dtype = options.dtype;
+    field.origin_of = options.origin_of;
+    field.cast_counter = options.cast_counter;
+  }
+  BatchOptions rules{location, options.axis, options.joining, {}, {}, {}};
+  if (options.padding) {
+    rules.padding = *options.padding;
+    rules.pads.push_back({std::nullopt, options.padding->value});
+  }
+  const TensorGroup stacked = BatchStacker::batch(std::move(fields), rules);
+  auto next = stacked.members().begin();
+  return nested_like(items.front().*side, next);
+}
+
+/// The dtype to which the rules take every item; empty if they leave two apart, or touch none.
+std::optional<DType> dtype_after_casts(const BatchStacker::Field& field,
+                                       std::span<const CastRule> rules, CastScope scope) {
+  std::optional<DType> shared;
+  for (std::size_t item = 0; item < field.items.size() && !rules.empty(); ++item) {
+    const DType dtype = field.items[item].dtype();
+    const DType target = cast_target(rules, field.name, dtype, scope).value_or(dtype);
+    if (shared.value_or(target) != target) {
+      return std::nullopt;
+    }
+    shared = target;
+  }
+  return shared;
+}
+
 }  // namespace
+
+TensorGroup::TensorGroup(Stacked stacked)
+    : tensor_(std::move(stacked.tensor)),
+      real_values_(stacked.real_values
+                       ? std::make_shared<const RealValues>(std::move(*stacked.real_values))
+                       : nullptr) {}
 
 TensorGroup::TensorGroup(Tensor tensor) : tensor_(std::move(tensor)) {}
 
@@ -119,21 +188,61 @@ const TensorGroup& TensorGroup::at(std::string_view name) const {
   fail("{} has no member '{}'", group_contents_text(*this), name);
 }
 
+TensorGroup BatchStacker::batch(std::vector<Field> fields, const BatchOptions& options) {
+  std::vector<std::string> names;
+  for (const Field& field : fields) {
+    if (field.items.empty() || field.items.size() != fields.front().items.size()) {
+      fail("cannot stack '{}': it has {}, and '{}' has {}", excerpt(field.name),
+           count_text(std::ssize(field.items), "item"), excerpt(fields.front().name),
+           count_text(std::ssize(fields.front().items)));
+    }
+    names.push_back(field.name);
+  }
+  require_pad_names_match(options.pads, names);
+  require_cast_globs_match(options.casts, names);
+  const std::unordered_set<std::string_view> known(names.begin(), names.end());
+  const HasName has_name = [&](const std::string& name) { return known.contains(name); };
+
+  std::vector<TensorGroup::Member> members;
+  for (Field& field : fields) {
+    const DType from = field.items.front().dtype();
+    const std::optional<DType> dtype =
+        field.dtype ? field.dtype
+                    : dtype_after_casts(field, options.casts, cast_scope_of(fields.size()));
+    const StackOptions stacking{options.axis,
+                                options.joining,
+                                padding_of_field(options, field.name, from, fields.size()),
+                                dtype,
+                                std::move(field.origin_of),
+                                std::move(field.cast_counter)};
+    in_context({}, field.name, [&] {
+      if (const auto scales =
+              dtype.value_or(from) == from ? std::nullopt : scales_of(field.name, from, has_name)) {
+        require_codes_stay_codes(from, dtype.value_or(from), *scales);
+      }
+      members.push_back(
+          {field.name, TensorGroup(stack(std::move(field.items), options.location, stacking))});
+    });
+  }
+  return TensorGroup(std::move(members));
+}
+
+BatchStacker::Batch BatchStacker::batch(const std::vector<Item>& items,
+                                        const BatchOptions& options) {
+  Fields fields;
+  append_side(items, &Item::input, "input", fields);
+  append_side(items, &Item::target, "target", fields);
+  const TensorGroup stacked = batch(std::move(fields), options);
+  auto next = stacked.members().begin();
+  TensorGroup input = nested_like(items.front().input, next);
+  return {std::move(input), nested_like(items.front().target, next)};
+}
+
 BatchStacker::Batch BatchStacker::batch(const std::vector<Item>& items, TensorLocation location,
                                         const StackOptions& input_options,
                                         const StackOptions& target_options) {
-  if (items.empty()) {
-    fail("there are no items to stack");
-  }
-  GroupColumn inputs;
-  GroupColumn targets;
-  for (const Item& item : items) {
-    inputs.push_back(&item.input);
-    targets.push_back(&item.target);
-  }
-  TensorGroup input = stack_groups(inputs, "input", location, input_options);
-  TensorGroup target = stack_groups(targets, "target", location, target_options);
-  return {std::move(input), std::move(target)};
+  return {batch_side(items, &Item::input, "input", location, input_options),
+          batch_side(items, &Item::target, "target", location, target_options)};
 }
 
 Stacked BatchStacker::stack(std::vector<Tensor> items, TensorLocation location,

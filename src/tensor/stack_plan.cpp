@@ -17,14 +17,17 @@ namespace {
 
 void require_sound_padding(const Padding& padding) {
   if (padding.multiple < 1) {
-    fail("cannot pad to a multiple of {}: it must be 1 or more", padding.multiple);
+    fail(ErrorKind::BadUsage, "cannot pad to a multiple of {}: it must be 1 or more",
+         padding.multiple);
   }
   if (padding.length && *padding.length < 0) {
-    fail("cannot pad to a length of {}: it must be 0 or more", *padding.length);
+    fail(ErrorKind::BadUsage, "cannot pad to a length of {}: it must be 0 or more",
+         *padding.length);
   }
 }
 
-/// Whether `stored`, which is `wanted` after rounding, still marks padding as `wanted` would.
+/// A pad value written as an integer may be a token id, so it must be stored exactly. One written
+/// as a float may be rounded, but not to zero.
 bool stands_for_pad_value(const Scalar& stored, const Scalar& wanted) {
   const auto* complex = std::get_if<Complex>(&stored);
   if (complex == nullptr && !std::holds_alternative<double>(stored)) {
@@ -46,11 +49,12 @@ std::size_t joining_axis(const StackOptions& options, std::size_t item_rank) {
   const bool is_new = options.joining == Joining::NewAxis;
   const auto rank = static_cast<std::int64_t>(item_rank) + (is_new ? 1 : 0);
   if (rank == 0) {
-    fail("cannot concatenate scalars, which have no axis (stack them instead)");
+    fail(ErrorKind::BadUsage,
+         "cannot concatenate scalars, which have no axis (stack them instead)");
   }
   require_within(kRankLimit, rank);
   if (options.axis < -rank || options.axis >= rank) {
-    fail("cannot {} items of rank {} on axis {} (use an axis from {} to {})",
+    fail(ErrorKind::BadUsage, "cannot {} items of rank {} on axis {} (use an axis from {} to {})",
          is_new ? "stack" : "concatenate", item_rank, options.axis, -rank, rank - 1);
   }
   return resolve_axis(options.axis, static_cast<std::size_t>(rank));
@@ -76,7 +80,10 @@ std::vector<std::byte> pad_element(DType dtype, const Scalar& value) {
 }
 
 StackPlan::StackPlan(std::vector<Tensor> items, const StackOptions& options)
-    : items_(std::move(items)), origin_of_(options.origin_of), joining_(options.joining) {
+    : items_(std::move(items)),
+      origin_of_(options.origin_of),
+      cast_counter_(options.cast_counter),
+      joining_(options.joining) {
   if (items_.empty()) {
     fail("there are no items to stack");
   }

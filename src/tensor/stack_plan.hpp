@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -35,6 +36,9 @@ class StackPlan {
   /// The box of the result that the item's values take up.
   [[nodiscard]] Box values_box(std::size_t item) const;
   [[nodiscard]] ItemOrigin origin_of(std::size_t item) const;
+  [[nodiscard]] const std::shared_ptr<CastCounter>& cast_counter() const noexcept {
+    return cast_counter_;
+  }
 
  private:
   void require_agreement(std::size_t item, const StackOptions& options) const;
@@ -43,6 +47,7 @@ class StackPlan {
 
   std::vector<Tensor> items_;
   std::function<ItemOrigin(std::size_t)> origin_of_;
+  std::shared_ptr<CastCounter> cast_counter_;
   std::optional<Padding> padding_;
   Shape shape_;
   /// Empty for a new axis, where each slot is one index wide.

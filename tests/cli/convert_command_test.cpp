@@ -77,9 +77,9 @@ TEST_CASE("--cast touches its own kind unless a glob forces it", "[base][convert
   CHECK(folder.result_of("--cast idz=i8") == Containing{"matches no tensor (nearest: ids"});
   CHECK(folder.result_of("--cast q4_0") == Containing{"does not make them"});
   CHECK(folder.result_of("--cast '>f4'") == Containing{"only little-endian"});
-  CHECK(folder.result_of("--cast int4") == Containing{"cannot hold int4 (add --cast 'GLOB'=int8)"});
+  CHECK(folder.result_of("--cast int4") == Containing{"cannot hold int4 (add --cast int8)"});
   CHECK(folder.convert("m.safetensors -o a.npz --only 'h*' --cast i8").err ==
-        Containing{"--cast changed no dtype"});
+        Containing{"changed no dtype"});
 }
 
 TEST_CASE("--rename applies its rules in order, with groups", "[base][convert]") {
@@ -105,7 +105,8 @@ TEST_CASE("convert merges inputs, but never two tensors of one name", "[base][co
   CHECK(json_at(merged.out, "") ==
         R"({"ok":true,"output":"all.npz","tensors":[)"
         R"({"name":"extra","dtype":"int8","shape":[2,2],"bytes":4},)"
-        R"({"name":"ids","dtype":"int64","shape":[3],"bytes":24}],"skipped":[],)"
+        R"({"name":"ids","dtype":"int64","shape":[3],"bytes":24}],"underflowed":0,)"
+        R"("changed_integers":0,"rounded_fractions":0,"metadata_conflicts":[],"skipped":[],)"
         R"("notes":["left out 2 metadata keys: a .npz file has no room for metadata"]})");
   CHECK(folder.convert("all.npz extra.npy -o twice.npz").err ==
         Containing{"extra.npy: extra: all.npz has a tensor of this name too"});
@@ -176,20 +177,12 @@ TEST_CASE("an input with a part that is not read is not replaced", "[convert]") 
   CHECK(read_text(folder.path("two.npy")) == array + array);
 }
 
-TEST_CASE("convert says when a folder's file is both read and replaced", "[convert]") {
-  TemporaryFolder folder;
-  folder.save("a.npy", arange(DType::Int32, {2}));
-  CHECK(run_shell("tenspect convert . -o all.npz", folder.root()).err.empty());
-  CHECK(run_shell("tenspect convert . -o all.npz", folder.root()).err ==
-        Containing{"then replaced"});
-}
-
 TEST_CASE("a suggested cast spares wider tensors, and a named group is refused", "[convert]") {
   TemporaryFolder folder;
   folder.save("m.safetensors",
               {{"a", arange(DType::BFloat16, {2})}, {"b", arange(DType::Float64, {2})}});
   const std::string command = "tenspect convert m.safetensors -o m.npz";
-  CHECK(run_shell(command, folder.root()).err == Containing{"--cast 'GLOB'=float32"});
+  CHECK(run_shell(command, folder.root()).err == Containing{"(add --cast a=float32)"});
   CHECK(run_shell(command + " --rename '(?P<x>a)=${x}'", folder.root()).err ==
         Containing{"write $1"});
 }

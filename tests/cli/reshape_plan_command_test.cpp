@@ -65,8 +65,7 @@ TEST_CASE("a refused view exits 1, plans the rest and writes nothing", "[plan][c
 }
 
 TEST_CASE("reshape-plan -o writes the result of the chain", "[plan][cli]") {
-  const std::string output =
-      GENERATE(as<std::string>{}, "y.npy", "y.safetensors", "y.json", "x.npy");
+  const std::string output = GENERATE(as<std::string>{}, "y.npy", "y.safetensors", "y.json");
   TemporaryFolder folder;
   folder.save("x.npy", arange(DType::Int16, {2, 3}));
   const Outcome outcome =

@@ -96,27 +96,7 @@ TEST_CASE("numbered inputs are not taken for an earlier run's batches", "[stack]
   folder.save("in/099.npy", arange(DType::Int8, {1}));
   folder.save("in/100.npy", arange(DType::Int8, {1}));
   CHECK(folder.refusal("in --batch-size 1 -o 'in/{}.npy'") ==
-        Containing{"in/100.npy: a batch would replace this input"});
-}
-
-TEST_CASE("a batch that an earlier run left over gets a note", "[stack]") {
-  StackFolder folder;
-  folder.save_numbered("in", 4);
-  CHECK(folder.stack("in --batch-size 1 -o 'b{}.npy'").err.empty());
-  CHECK(folder.stack("in --batch-size 2 -o 'b{}.npy'").err == Containing{"b2.npy is from before"});
-}
-
-TEST_CASE("stack replaces an input only if it loses none of its tensors", "[stack]") {
-  StackFolder folder;
-  folder.save_numbered(".", 2);
-  CHECK(folder.refusal("0.npy 1.npy --batch-size 1 -o '{}.npy'") ==
-        Containing{"0.npy: a batch would replace this input"});
-  const Tensor one = arange(DType::Int8, {1});
-  const std::string before = read_text(folder.save("m.safetensors", {{"a", one}, {"b", one}}));
-  CHECK(folder.refusal("m.safetensors --only a -o m.safetensors") == Containing{"m.safetensors"});
-  CHECK(read_text(folder.path("m.safetensors")) == before);
-  REQUIRE(folder.stack("0.npy 1.npy -o 0.npy").exit_code == 0);
-  CHECK(doubles_of(named(open(folder.path("0.npy")).tensors, "0")) == std::vector<double>{0, 1});
+        Containing{"in/100.npy: the output would replace this input"});
 }
 
 TEST_CASE("--files-from reads lists as people save them", "[stack]") {
@@ -244,7 +224,8 @@ TEST_CASE("padding goes by name, with masks and lengths where the format has roo
   CHECK(folder.refusal(tokens + "--pad -1 --cast u8 --dry-run") ==
         Containing{"input: uint8 cannot hold the pad value -1"});
   CHECK(folder.refusal(tokens + "--pad 0 --pad-to 2") ==
-        Containing{"0.input: cannot stack int64 [3]: axis 0 is 3, more than --pad-to 2"});
+        Containing{"0.input: cannot stack int64 [3]: axis 0 is 3, more than the padded length 2 "
+                   "(use --pad-to 3)"});
   CHECK(folder.refusal(tokens + "--pad-to 1000000000000 -o huge.npz") == Containing{"limit"});
   CHECK(folder.names() == std::vector<std::string>{"t.npy", "t.safetensors"});
 }
@@ -314,7 +295,7 @@ TEST_CASE("one odd item is told in one line, even when it comes first", "[stack]
   CHECK(folder.refusal("batch") == Containing{"its axes look permuted"});
   folder.save("batch/0.npy", arange(DType::Float32, {1, 3, 4, 4}));
   CHECK(folder.refusal("batch --pad 0") ==
-        Containing{"the rank is 4, and 3 in the other 3 items (reshape it with reshape-plan"});
+        Containing{"the rank is 4, and 3 in the other 3 items (reshape it to [3, 4, 4])"});
 }
 
 TEST_CASE("odd items are grouped and counted, and the flags named resolve them", "[stack]") {
@@ -322,7 +303,7 @@ TEST_CASE("odd items are grouped and counted, and the flags named resolve them",
   const std::string text = folder.refusal("$data/clips");
   CHECK(lines_of(text).front() ==
         Containing{"4.npy: cannot stack float64 [2, 8]: the dtype is float64, and float32 in the "
-                   "other 7 items (add --cast float32)"});
+                   "other 7 items (add --cast float64 --pad 0)"});
   CHECK(text == Containing{"3 of 8 items are odd in shape"});
   CHECK(text == Containing{"--pad 0 pads them to [2, 8]"});
   CHECK(text == Containing{"--concat --axis 1"});
@@ -346,7 +327,7 @@ TEST_CASE("items with other names are set against the majority", "[stack]") {
   folder.save("in/c.safetensors", {{"x", one}, {"y", one}});
   CHECK(folder.refusal("in") ==
         "tenspect: in/a.safetensors: cannot stack an item that has 'label' in place of 'y', unlike "
-        "the other 2 items (add --only x)\n");
+        "the other 2 items\n");
   CHECK(stacked_summary(folder.report("in --only x"), "shape") == "x=[3,1]");
 }
 
@@ -392,8 +373,8 @@ TEST_CASE("a value that a cast cannot hold is traced to its item, and its batch"
   CHECK(folder.names().size() == 1);
   for (const int threads : {1, 4}) {
     CHECK(folder.refusal(cast + "1 --threads " + std::to_string(threads)) ==
-          Containing{"only the batches up to b15.npz were written"});
-    CHECK(folder.names().size() == 17);
+          Containing{"18.x: cannot cast"});
+    CHECK(folder.names().size() == 1);
   }
 }
 
@@ -414,7 +395,7 @@ TEST_CASE("batches never replace a folder's numbered items", "[stack]") {
   const std::string first = read_text(folder.save("0.npy", arange(DType::Int32, {2})));
   folder.save("extra.npy", tensor_of(DType::Int32, {2}, {7, 7}));
   CHECK(run_shell("tenspect stack . --batch-size 1 -o './{}.npy'", folder.root()).err ==
-        Containing{"a batch would replace this input"});
+        Containing{"the output would replace this input"});
   CHECK(read_text(folder.path("0.npy")) == first);
 }
 
@@ -431,13 +412,13 @@ TEST_CASE("the suggested cast holds every item's values", "[stack]") {
   CHECK(suggestion(DType::Int32, DType::UInt8) == Containing{"--cast int32)"});
   CHECK(suggestion(DType::Float16, DType::BFloat16) == Containing{"--cast float32)"});
   CHECK(suggestion(DType::Float16, DType::Int64) == Containing{"--cast float64)"});
-  CHECK(suggestion(DType::Float32, DType::Float64) == Containing{"--cast float32)"});
+  CHECK(suggestion(DType::Float32, DType::Float64) == Containing{"--cast float64)"});
   CHECK(suggestion(DType::Float32, DType::Complex64) == Containing{"--cast complex64)"});
 }
 
 TEST_CASE("a cast that touches no field gets a note", "[stack]") {
   const std::string command = R"(echo '[{"a": [1], "b": 1}]' | tenspect stack - --cast )";
-  CHECK(run_shell(command + "f32").err == Containing{"--cast changed no dtype"});
+  CHECK(run_shell(command + "f32").err == Containing{"changed no dtype"});
   CHECK(run_shell(command + "i8").err.empty());
 }
 

@@ -89,7 +89,8 @@ TEST_CASE("safetensors: what it cannot hold is refused", "[base][safetensors]") 
   const auto refusal = [&](const std::string& name, const Tensor& tensor) {
     return error_of([&] { folder.save("m.safetensors", {{name, tensor}}); });
   };
-  CHECK(refusal("z", arange(DType::Complex128, {2})) == Containing{"add --cast complex64"});
+  CHECK(refusal("z", arange(DType::Complex128, {2})) == Containing{"add cast=z=complex64"});
+  CHECK(refusal("z", tensor_of(DType::Complex128, {1}, {0.1})).ends_with("hold complex128"));
   CHECK(refusal("f", arange(DType::Float4E2M1FN, {2, 3})) == Containing{"odd last axis"});
   CHECK(refusal("__metadata__", arange(DType::Int8, {2})) == Containing{"reserves this name"});
   CHECK(refusal("n", Tensor(DType::Int8, Layout())) == Containing{"not_init"});

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <cstring>
 #include <limits>
+#include <numeric>
 
 #include "layout/shape.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
 #include "tensor/storage/storage.hpp"
+#include "tenspect/device.hpp"
 #include "tenspect/format.hpp"
 
 namespace tenspect::test {
@@ -237,6 +241,53 @@ TEST_CASE("batch stacks nested inputs and targets name by name", "[stack]") {
   CHECK(error_of([&] {
           (void)BatchStacker::batch({item({1, 2}, 7), item({3}, 9)}, kOnHost);
         }) == "input.text.ids: cannot stack item 1: axis 0 is 1, and 2 in item 0 (pad them)");
+}
+
+TEST_CASE("batch pads and casts by name, and returns masks and lengths", "[stack]") {
+  const auto item = [](const std::vector<double>& ids) {
+    const Shape shape{std::ssize(ids)};
+    const std::vector<double> ones(ids.size(), 1);
+    return BatchStacker::Item{group_of_members({{"ids", tensor_of(DType::Int64, shape, ids)},
+                                                {"mask", tensor_of(DType::Int64, shape, ones)}}),
+                              tensor_of(DType::Int64, shape, ids)};
+  };
+  BatchOptions options;
+  options.pads = parse_pad_rules(std::vector<std::string>{"9", "target=-100"});
+  options.casts = parse_cast_rules(std::vector<std::string>{"input.ids=i16"});
+  options.padding.length = 2;
+  options.padding.overlong = Overlong::KeepStart;
+  const auto batch = BatchStacker::batch({item({1, 2, 3, 4}), item({5})}, options);
+  const TensorGroup& ids = batch.input.at("ids");
+  CHECK(ids.tensor().dtype() == DType::Int16);
+  CHECK(doubles_of(ids.tensor()) == std::vector<double>{1, 2, 5, 9});
+  CHECK(doubles_of(batch.input.at("mask").tensor()) == std::vector<double>{1, 1, 1, 0});
+  CHECK(doubles_of(batch.target.tensor()) == std::vector<double>{1, 2, 5, -100});
+  REQUIRE(ids.real_values() != nullptr);
+  CHECK(doubles_of(ids.real_values()->mask) == std::vector<double>{1, 1, 1, 0});
+  CHECK(doubles_of(ids.real_values()->lengths) == std::vector<double>{2, 1});
+  CHECK(ids.real_values()->truncated_items == std::vector<std::size_t>{0});
+  CHECK(ids.real_values()->truncated_elements == 2);
+  CHECK(BatchStacker::batch({item({1})}, BatchOptions{}).target.real_values() == nullptr);
+}
+
+TEST_CASE("a stack of transposed device tensors copies each byte once", "[stack]") {
+  constexpr std::int64_t kSide = 1536;
+  std::vector<float> values(kSide * kSide);
+  std::iota(values.begin(), values.end(), 0.0F);
+  const auto bytes = std::as_bytes(std::span(values));
+  std::atomic<std::int64_t> copied_bytes = 0;
+  const auto copy = [&](CopyDirection, std::int64_t offset_bytes, std::span<std::byte> host) {
+    std::memcpy(host.data(), &bytes[offset_bytes], host.size());
+    copied_bytes += std::ssize(host);
+  };
+  const Tensor turned = Tensor::on_device(DType::Float32, Layout({kSide, kSide}, {1, kSide}, 0),
+                                          {std::ssize(bytes), copy, "test:0"});
+  TemporaryFolder folder;
+  const std::string path =
+      folder.save("out.npy", BatchStacker::stack({turned, turned}, kOnHost).tensor);
+  CHECK(copied_bytes == 2 * std::ssize(bytes));
+  const std::vector<float> saved = named(open(path).tensors, "out").to_vector<float>();
+  CHECK(saved.at(kSide * kSide + 2 * kSide + 3) == values[3 * kSide + 2]);
 }
 
 TEST_CASE("batch pairs members by name, in any order, and refuses other names", "[stack]") {

@@ -7,6 +7,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "checkpoint/operand.hpp"
+#include "checkpoint/overwrite_guard.hpp"
 #include "commands/check/spec.hpp"
 #include "formats/format.hpp"
 #include "io/output_file.hpp"
@@ -92,11 +93,7 @@ std::string spec_key(const std::string& name) { return valid_utf8(escape_glob(na
 
 void write_spec(const std::string& path, const TensorFile& file, const CheckRules& flags) {
   in_context(path, {}, [&] {
-    for (const FileInfo& input : file.files) {
-      if (is_same_file(path, input.path)) {
-        fail("the spec would replace the file that it describes; choose another name");
-      }
-    }
+    require_no_loss(path, {&file, 1});
     require_no_tensors_at(path);
     OutputFile output(path);
     output.append(bytes_of(spec_text(file, flags)));

@@ -2,66 +2,46 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/names.hpp"
-#include "base/text.hpp"
 #include "commands/stack/text_fields.hpp"
+#include "kernels/decode.hpp"
+#include "layout/dtype_table.hpp"
 #include "layout/scalar_text.hpp"
+#include "tensor/cast_rules.hpp"
+#include "tensor/pad_rules.hpp"
+#include "tensor/passes/reading.hpp"
+#include "tensor/scaled_codes.hpp"
 
 namespace tenspect {
 namespace {
 
-bool pad_rule_names(const std::string& rule_name, const std::string& field) {
-  return field == rule_name || field.starts_with(rule_name + ".") || glob_matches(rule_name, field);
-}
-
-void require_pad_names_match(std::span<const PadRule> rules,
-                             const std::vector<std::string>& names) {
-  for (const PadRule& rule : rules) {
-    if (rule.name && std::none_of(names.begin(), names.end(), [&](const std::string& name) {
-          return pad_rule_names(*rule.name, name);
-        })) {
-      fail("--pad names '{}', which is not a field (nearest: {})", excerpt(*rule.name),
-           joined(nearest_names(*rule.name, names), ", "));
-    }
-  }
-}
-
-std::optional<Padding> padding_of_field(const FieldRules& rules, const std::string& field) {
-  const PadRule* chosen = nullptr;
-  for (const PadRule& rule : rules.pads) {
-    if (rule.name ? pad_rule_names(*rule.name, field) : chosen == nullptr || !chosen->name) {
-      chosen = &rule;
-    }
-  }
-  if (chosen == nullptr) {
-    return std::nullopt;
-  }
-  Padding padding = rules.padding;
-  padding.value = chosen->value;
-  return padding;
-}
-
 FieldOptions options_for_field(const ItemSet& items, const ItemField& field,
-                               const FieldRules& rules) {
+                               const BatchOptions& rules) {
   const std::string name = field.stacked_name();
-  const CastScope scope =
-      items.fields.size() == 1 ? CastScope::SingleTensor : CastScope::SeveralTensors;
+  const CastScope scope = cast_scope_of(items.fields.size());
   const std::optional<DType> inferred = inferred_dtype_of(field);
   if (inferred && !cast_target(rules.casts, name, *inferred, scope)) {
     require_integers_fit(items, field, *inferred);
   }
   std::map<DType, DType> targets;
   const auto after_cast = [&](DType dtype) {
-    const auto [target, is_new] = targets.try_emplace(dtype, dtype);
-    if (is_new) {
-      target->second = cast_target(rules.casts, name, dtype, scope).value_or(dtype);
+    if (const auto known = targets.find(dtype); known != targets.end()) {
+      return known->second;
     }
-    return target->second;
+    const DType target = cast_target(rules.casts, name, dtype, scope).value_or(dtype);
+    if (!field.scales.empty()) {
+      in_context({}, name, [&] { require_codes_stay_codes(dtype, target, field.scales); });
+    }
+    return targets[dtype] = target;
   };
 
-  FieldOptions options{{rules.axis, rules.joining, padding_of_field(rules, name), {}}, {}};
+  FieldOptions options;
+  options.stack.axis = rules.axis;
+  options.stack.joining = rules.joining;
   for (const Tensor& tensor : field.tensors) {
     std::optional<DType> dtype;
     if (!holds_no_written_number(tensor)) {
@@ -76,32 +56,54 @@ FieldOptions options_for_field(const ItemSet& items, const ItemField& field,
   if (!options.stack.dtype) {
     options.stack.dtype = after_cast(field.tensors.front().dtype());
   }
+  const DType own_dtype = field.tensors.front().dtype();
+  options.stack.padding = padding_of_field(rules, name, own_dtype, items.fields.size());
+  const PadRule* const rule = pad_rule_for(rules.pads, name);
+  if (rule != nullptr && field.tensors.front().rank() > 0 &&
+      spares_mask(*rule, name, own_dtype, items.fields.size())) {
+    options.is_spared_mask = to_double(rule->value) != 0;
+    if (is_additive_mask(field)) {
+      throw Error(ErrorKind::BadUsage,
+                  "this mask is additive, so padding with 0 would switch it on",
+                  {"add {}", {{"pad", escape_glob(name) + "=-inf"}}}, {}, name);
+    }
+  }
   return options;
 }
 
 }  // namespace
 
-std::vector<PadRule> parse_pad_rules(std::span<const std::string> texts) {
-  std::vector<PadRule> rules;
-  for (const std::string& text : texts) {
-    const std::size_t equals = text.rfind('=');
-    PadRule rule;
-    std::string_view value = text;
-    if (equals != std::string::npos) {
-      rule.name = std::string(trimmed(value.substr(0, equals)));
-      value.remove_prefix(equals + 1);
-    }
-    try {
-      rule.value = parse_scalar(trimmed(value));
-    } catch (const Error&) {
-      fail("--pad takes a number or NAME=NUMBER, not '{}' (try --pad 0)", excerpt(text));
-    }
-    rules.push_back(std::move(rule));
+bool is_additive_mask(const ItemField& field) {
+  // BERT's -10000, the least fill in use, as bfloat16 rounds it.
+  constexpr double kLeastFill = -9984;
+  // Enough to meet the fill, without reading a whole dataset twice.
+  constexpr std::size_t kItemsRead = 32;
+  if (!has_word_mask(field.name)) {
+    return false;
   }
-  return rules;
+  bool has_fill = false;
+  std::vector<double> values;
+  for (const Tensor& mask :
+       std::span(field.tensors).first(std::min(field.tensors.size(), kItemsRead))) {
+    if (!has_fill && is_real_float(mask.dtype()) && mask.unreadable_reason().empty()) {
+      read_in_order(mask, [&](std::span<const std::byte> run) {
+        values.resize(run.size() / unpacked_width(mask.dtype()));
+        decode(mask.dtype(), run.data(), values);
+        has_fill =
+            has_fill || std::ranges::any_of(values, [](double x) { return x <= kLeastFill; });
+      });
+    }
+  }
+  return has_fill;
 }
 
-std::vector<FieldOptions> options_for_fields(const ItemSet& items, const FieldRules& rules) {
+Setting setting_for(const ItemSet& items, const ItemField& field, std::string name,
+                    std::string_view value) {
+  const std::string glob = items.fields.size() == 1 ? "" : escape_glob(field.stacked_name()) + "=";
+  return {std::move(name), glob + std::string(value)};
+}
+
+std::vector<FieldOptions> options_for_fields(const ItemSet& items, const BatchOptions& rules) {
   std::vector<std::string> names;
   names.reserve(items.fields.size());
   for (const ItemField& field : items.fields) {

@@ -1,46 +1,35 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "commands/casting.hpp"
 #include "commands/stack/item_set.hpp"
 #include "tenspect/batch_stacker.hpp"
 
 namespace tenspect {
 
-/// One `--pad [NAME=]VALUE`. The name may be a glob, or that of a group of fields.
-struct PadRule {
-  std::optional<std::string> name;
-  Scalar value;
-};
-
-[[nodiscard]] std::vector<PadRule> parse_pad_rules(std::span<const std::string> texts);
-
-/// The flags that say how to stack.
-struct FieldRules {
-  std::int64_t axis = 0;
-  Joining joining = Joining::NewAxis;
-  /// The last rule that names a field wins over one without a name.
-  std::vector<PadRule> pads;
-  /// All but the value, which comes from `pads`.
-  Padding padding;
-  std::vector<CastRule> casts;
-};
-
-/// What the rules mean for one field.
+/// What the options mean for one field, over the items of all batches.
 struct FieldOptions {
   /// Its dtype is that of the first item, and holds for all once `item_dtypes` agree.
   StackOptions stack;
-  /// Each tensor's dtype after inference and --cast; empty for one that has no say.
+  /// Each tensor's dtype after inference and casts; empty for one that has no say.
   std::vector<std::optional<DType>> item_dtypes;
+  /// Whether it is a mask, and so is padded with 0 in place of another value.
+  bool is_spared_mask = false;
 };
 
-/// One for each field. Throws `Error` if a rule names no field, or if inference would change an
-/// integer.
+/// One for each field. Throws `Error` if a rule names no field, if inference would change an
+/// integer, if a cast would make floats of quantised codes, or if 0 would switch a mask on.
 [[nodiscard]] std::vector<FieldOptions> options_for_fields(const ItemSet& items,
-                                                           const FieldRules& rules);
+                                                           const BatchOptions& rules);
+
+/// Whether it is a mask to add to scores, which is on at 0 and off at a large negative value.
+[[nodiscard]] bool is_additive_mask(const ItemField& field);
+
+/// A setting such as "pad" for one field: with the field's name if there are others.
+[[nodiscard]] Setting setting_for(const ItemSet& items, const ItemField& field, std::string name,
+                                  std::string_view value);
 
 }  // namespace tenspect

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <iterator>
+#include <unordered_map>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "checkpoint/overwrite_guard.hpp"
+#include "checkpoint/shard_name.hpp"
 #include "commands/stack/metadata_numbers.hpp"
 
 namespace tenspect {
@@ -25,8 +28,11 @@ Tensor without_plain_provenance(Tensor tensor) {
 /// Moves the tensors of one opened operand into its items.
 class ItemSplitter {
  public:
-  ItemSplitter(TensorFile file, const ItemRules& rules) : file_(std::move(file)), rules_(rules) {
+  ItemSplitter(OpenedOperand opened, const ItemRules& rules)
+      : file_(std::move(opened.file)), scales_(std::move(opened.scales)), rules_(rules) {
     items_.notes = std::move(file_.notes);
+    // A selection picks fields, which in a file of many items are not its names.
+    items_.skipped = file_.item_count ? file_.skipped : rules.selection.skipped_in(file_);
   }
 
   /// Each tensor is an item, in natural order.
@@ -85,13 +91,15 @@ class ItemSplitter {
   }
 
   [[nodiscard]] FileItems finish() && {
-    require_safe_output();
     // A reader may list an item's tensors after those of later items.
     if (!std::is_sorted(places_.begin(), places_.end(), comes_earlier)) {
       std::stable_sort(places_.begin(), places_.end(), comes_earlier);
     }
     items_.values.reserve(places_.size() + python_values_.size());
     for (Place& place : places_) {
+      if (const auto found = scales_.find(place.name); found != scales_.end()) {
+        items_.scaled_fields.emplace_back(place.field, found->second);
+      }
       items_.values.push_back({place.item, std::move(place.field),
                                without_plain_provenance(*file_.tensors.remove(place.name))});
     }
@@ -150,39 +158,40 @@ class ItemSplitter {
     }
   }
 
-  void require_safe_output() {
-    if (!rules_.output) {
-      return;
-    }
-    for (const FileInfo& info : file_.files) {
-      if (!rules_.output->would_replace(info)) {
-        continue;
-      }
-      if (rules_.output->batching() == Batching::Numbered) {
-        fail("a batch would replace this input (choose another -o)");
-      }
-      require_nothing_dropped(rules_.output->text(), file_);
-      items_.notes.push_back(info.path + " is an item, and -o replaces it");
-    }
-  }
-
   TensorFile file_;
+  std::unordered_map<std::string, std::string> scales_;
   const ItemRules& rules_;
   std::vector<Place> places_;
   std::vector<FieldValue> python_values_;
   FileItems items_;
 };
 
+/// An operand that is one whole file was compared with the outputs before it was opened.
+void require_outputs_spare(const Operand& operand, const TensorFile& file,
+                           const OutputPattern& output) {
+  if (!output.old_files().empty() &&
+      (operand.selector || file.files.size() != 1 || file.files[0].path != file.path ||
+       !file.related_files.empty() || parse_shard_name(file.path))) {
+    for (const OldOutput& old : output.old_files()) {
+      require_no_loss(old.path, {&file, 1});
+    }
+  }
+}
+
 }  // namespace
 
-FileItems items_of(const Operand& operand, TensorFile file, const ItemRules& rules,
+FileItems items_of(const Operand& operand, OpenedOperand opened, const ItemRules& rules,
                    PickedName picked_name) {
+  const TensorFile& file = opened.file;
+  if (rules.output) {
+    require_outputs_spare(operand, file, *rules.output);
+  }
   const std::optional<std::size_t> item_count = file.item_count;
   const bool keeps_picked_name = operand.selector && picked_name == PickedName::Kept &&
                                  file.tensors.get(*operand.selector) != nullptr;
   const bool is_unnamed = !item_count && file.naming == Naming::FromStem;
   return in_context(operand.path, {}, [&] {
-    ItemSplitter splitter(std::move(file), rules);
+    ItemSplitter splitter(std::move(opened), rules);
     if (keeps_picked_name && !is_unnamed) {
       splitter.split_by_field(std::nullopt);
     } else if (operand.selector || is_unnamed) {

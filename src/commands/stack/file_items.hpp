@@ -3,9 +3,11 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "checkpoint/operand.hpp"
+#include "commands/stack/operand_opener.hpp"
 #include "commands/stack/output_pattern.hpp"
 #include "tenspect/batch_stacker.hpp"
 
@@ -18,7 +20,6 @@ inline constexpr std::string_view kUnnamedFieldName = "batch";
 struct ItemRules {
   OpenOptions open;
   Selection selection;
-  /// Folders leave out the files that it names.
   std::optional<OutputPattern> output;
 };
 
@@ -30,7 +31,7 @@ struct FieldValue {
   Tensor tensor;
 };
 
-/// The items of one operand, after --only and --exclude.
+/// The items of one operand, after the selection.
 struct FileItems {
   /// An origin has a name only in a file of many items.
   std::vector<ItemOrigin> origins;
@@ -39,17 +40,19 @@ struct FileItems {
   /// JSON's `null`, "NaN" and "Infinity", which are numbers only among numbers.
   std::vector<FieldValue> non_finite_values;
   std::vector<std::string> fields_without_numbers;
-  /// Every name that --only could match, if there is an --only.
+  /// Every name that `Selection::only` could match, if it has a glob.
   std::vector<std::string> selectable_names;
+  /// Each field of quantised codes, and the name of its scales.
+  std::vector<std::pair<std::string, std::string>> scaled_fields;
   std::vector<std::string> notes;
+  std::vector<Skipped> skipped;
 };
 
 /// What becomes of the name in `FILE::NAME`.
 enum class PickedName : std::uint8_t { Kept, Dropped };
 
-/// `file` is `operand`, opened. Throws `Error` if the output would replace the file and lose some
-/// of it.
-[[nodiscard]] FileItems items_of(const Operand& operand, TensorFile file, const ItemRules& rules,
-                                 PickedName picked_name);
+/// Throws `Error` if an output would replace a file that belongs to the operand.
+[[nodiscard]] FileItems items_of(const Operand& operand, OpenedOperand opened,
+                                 const ItemRules& rules, PickedName picked_name);
 
 }  // namespace tenspect

@@ -7,13 +7,12 @@
 #include "base/text.hpp"
 #include "formats/text/text_file.hpp"
 #include "io/codecs/utf16.hpp"
-#include "io/file_source.hpp"
-#include "io/paths.hpp"
+#include "io/store.hpp"
 
 namespace tenspect {
 namespace {
 
-constexpr Limit kFileListLimit{"the size of a --files-from list in bytes", kGiB};
+constexpr Limit kFileListLimit{"the size of a list of files in bytes", kGiB};
 
 std::vector<std::string> split_file_list(std::string_view text) {
   const std::string_view separators =
@@ -22,13 +21,14 @@ std::vector<std::string> split_file_list(std::string_view text) {
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find_first_of(separators));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
-    if (has_binary_bytes(line) && !path_exists(std::string(line))) {
+    if (has_binary_bytes(line) && !store_for(line).exists(std::string(line))) {
       fail("this is binary, not a list of paths (give tensor files as operands)");
     }
     // White space around a path is a slip, unless a file really has that name.
     const std::string_view bare = trimmed(line);
     if (!bare.empty()) {
-      const bool is_literal = bare.size() != line.size() && path_exists(std::string(line));
+      const bool is_literal =
+          bare.size() != line.size() && store_for(line).exists(std::string(line));
       operands.emplace_back(is_literal ? line : bare);
     }
   }
@@ -39,7 +39,7 @@ std::vector<std::string> split_file_list(std::string_view text) {
 
 std::vector<std::string> read_file_list(const std::string& path) {
   return in_context(path, {}, [&] {
-    const SourcePtr source = as_utf8(open_source(path));
+    const SourcePtr source = as_utf8(store_for(path).open(path));
     require_within(kFileListLimit, source->size_bytes());
     return split_file_list(text_sample(*source, source->size_bytes()));
   });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <set>
 #include <unordered_map>
 #include <utility>
@@ -9,61 +10,113 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "checkpoint/checkpoint_folder.hpp"
 #include "checkpoint/folder.hpp"
+#include "commands/reruns.hpp"
 #include "commands/stack/operand_opener.hpp"
 #include "commands/stack/text_fields.hpp"
-#include "io/paths.hpp"
+#include "io/store.hpp"
 #include "runtime/parallel.hpp"
+#include "runtime/progress.hpp"
 
 namespace tenspect {
 namespace {
 
+/// Enough to keep every thread busy, and their headers take about a megabyte.
 constexpr std::int64_t kFilesOpenedAtOnce = 1024;
 constexpr std::size_t kMostItemNotes = 5;
 constexpr std::size_t kMostFieldsInNote = 8;
 constexpr std::size_t kMostNamesToSuggestFrom = 10'000;
 
-/// A checkpoint's folder stays one operand.
-void append_folder_files(const std::string& folder, const ItemRules& rules,
-                         std::vector<std::string>& operands, std::vector<std::string>& notes) {
-  const FolderListing listing = list_folder(folder);
-  if (has_checkpoint(listing.files)) {
-    operands.push_back(folder);
-    return;
-  }
-  FolderFiles files = tensor_files_among(folder, listing, rules.open);
-  std::move(files.notes.begin(), files.notes.end(), std::back_inserter(notes));
-  const auto set_aside = std::erase_if(files.paths, [&](const std::string& path) {
-    return rules.output && rules.output->is_earlier_output(path);
-  });
-  if (files.paths.empty()) {
-    throw Error("holds no tensor file but those that -o names", folder);
-  }
-  if (set_aside > 0 && rules.output->batching() == Batching::Numbered) {
-    notes.push_back(fmt::format("{}: left out {} that -o names", folder,
-                                count_text(static_cast<std::int64_t>(set_aside), "file")));
-  }
-  std::move(files.paths.begin(), files.paths.end(), std::back_inserter(operands));
-}
-
-std::vector<std::string> with_folders_expanded(std::vector<std::string> operands,
-                                               const ItemRules& rules,
-                                               std::vector<std::string>& notes) {
-  std::vector<char> folder_marks(operands.size());
-  parallel_for(std::ssize(operands),
-               [&](std::int64_t i) { folder_marks[i] = is_folder(operands[i]) ? 1 : 0; });
-  std::vector<std::string> expanded;
-  expanded.reserve(operands.size());
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (folder_marks[i] != 0) {
-      append_folder_files(operands[i], rules, expanded, notes);
-    } else {
-      expanded.push_back(std::move(operands[i]));
+/// Turns operands into the files to open, and sets aside those that an output would replace.
+class OperandExpander {
+ public:
+  OperandExpander(const ItemRules& rules, NamedOutput named_output)
+      : open_(rules.open), named_output_(named_output) {
+    if (rules.output) {
+      for (const OldOutput& old : rules.output->old_files()) {
+        old_outputs_.emplace(old.identity, &old);
+        open_.ignored_files.push_back(old.path);
+      }
     }
   }
-  return expanded;
-}
+
+  [[nodiscard]] std::vector<std::string> expand(std::vector<std::string> operands) {
+    struct Kind {
+      bool is_folder = false;
+      const OldOutput* output = nullptr;
+    };
+    std::vector<Kind> kinds(operands.size());
+    parallel_for(std::ssize(operands), [&](std::int64_t i) {
+      const EntryStatus status = store_for(operands[i]).stat(operands[i]);
+      const auto old = old_outputs_.find(status.identity);
+      kinds[i] = {status.kind == EntryKind::Folder,
+                  old == old_outputs_.end() ? nullptr : old->second};
+    });
+    std::vector<std::string> expanded;
+    expanded.reserve(operands.size());
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      const OldOutput* const output = kinds[i].output;
+      if (kinds[i].is_folder) {
+        append_folder(operands[i], expanded);
+      } else if (output != nullptr && named_output_ == NamedOutput::SetAside) {
+        set_aside_.try_emplace(output->batch, OutputAmongInputs{*output, true});
+      } else {
+        expanded.push_back(std::move(operands[i]));
+      }
+    }
+    return expanded;
+  }
+
+  /// The folders' notes and skipped files.
+  [[nodiscard]] FileItems take_remarks() { return std::move(remarks_); }
+
+  [[nodiscard]] std::vector<OutputAmongInputs> set_aside() const {
+    std::vector<OutputAmongInputs> outputs;
+    for (const auto& [batch, output] : set_aside_) {
+      outputs.push_back(output);
+    }
+    return outputs;
+  }
+
+ private:
+  void append_folder(const std::string& folder, std::vector<std::string>& operands) {
+    const OldOutput* held_output = nullptr;
+    if (!old_outputs_.empty()) {
+      const auto identities = identities_in(folder, open_.folder_scope);
+      for (const auto& [identity, output] : old_outputs_) {
+        if (identities.contains(identity)) {
+          set_aside_[output->batch] = {*output, false};
+          held_output = output;
+        }
+      }
+    }
+    FolderFiles files;
+    try {
+      files = tensor_files_in(folder, open_);
+    } catch (const Error& error) {
+      // The folder has no other tensors.
+      if (held_output != nullptr && error.kind() != ErrorKind::Cancelled) {
+        refuse_to_replace_input(held_output->path);
+      }
+      throw;
+    }
+    if (files.is_checkpoint) {
+      operands.push_back(folder);
+      return;
+    }
+    std::ranges::move(files.paths, std::back_inserter(operands));
+    std::ranges::move(files.notes, std::back_inserter(remarks_.notes));
+    std::ranges::move(files.skipped, std::back_inserter(remarks_.skipped));
+  }
+
+  OpenOptions open_;
+  NamedOutput named_output_;
+  /// By identity.
+  std::unordered_map<std::string, const OldOutput*> old_outputs_;
+  /// By batch.
+  std::map<std::size_t, OutputAmongInputs> set_aside_;
+  FileItems remarks_;
+};
 
 /// `a::x b::x` stacks into `x`, but `m::a m::b` has no name to keep.
 PickedName picked_name_rule(const std::vector<std::string>& operands) {
@@ -78,11 +131,9 @@ PickedName picked_name_rule(const std::vector<std::string>& operands) {
 /// Appends each operand's items to one set.
 class ItemCollector {
  public:
-  ItemCollector(const Selection& selection, std::size_t operand_count,
-                std::vector<std::string> notes)
+  ItemCollector(const Selection& selection, std::size_t operand_count)
       : unmatched_globs_(selection.only), operand_count_(operand_count) {
     set_.origins.reserve(operand_count);
-    add_notes(std::move(notes));
   }
 
   void add(FileItems file) {
@@ -102,14 +153,18 @@ class ItemCollector {
     }
     without_numbers_.insert(file.fields_without_numbers.begin(), file.fields_without_numbers.end());
     match_globs(file.selectable_names);
+    for (auto& [name, scales] : file.scaled_fields) {
+      field_named(name).scales = std::move(scales);
+    }
     add_notes(std::move(file.notes));
+    std::ranges::move(file.skipped, std::back_inserter(set_.skipped));
   }
 
   [[nodiscard]] ItemSet finish() && {
     require_globs_matched();
     settle_fields_without_numbers();
     if (set_.fields.empty()) {
-      fail("there is no tensor to stack{}",
+      fail(ErrorKind::NotFound, "there is no tensor to stack{}",
            without_numbers_.empty() ? "" : ": " + fields_without_numbers_text());
     }
     if (unshown_notes_ > 0) {
@@ -125,7 +180,7 @@ class ItemCollector {
   ItemField& field_named(const std::string& name) {
     const auto [position, is_new] = field_positions_.try_emplace(name, set_.fields.size());
     if (is_new) {
-      set_.fields.push_back({name, {}, {}});
+      set_.fields.push_back({name, {}, {}, {}});
     }
     ItemField& field = set_.fields[position->second];
     // Most datasets have one field and one item a file; growing by doubling would waste half.
@@ -164,7 +219,7 @@ class ItemCollector {
       const std::string& glob = unmatched_globs_.front();
       const auto nearest =
           nearest_names(glob, {selectable_names_.begin(), selectable_names_.end()});
-      fail("--only '{}' matches no field{}", excerpt(glob),
+      fail(ErrorKind::NotFound, "'{}' matches no field{}", excerpt(glob),
            nearest.empty() ? "" : " (nearest: " + joined(nearest, ", ") + ")");
     }
   }
@@ -184,8 +239,8 @@ class ItemCollector {
              std::all_of(field.tensors.begin(), field.tensors.end(), holds_no_written_number);
     });
     // A field that has numbers in only some items is a mismatch, not something to leave out.
-    for (const ItemField& field : set_.fields) {
-      without_numbers_.erase(field.name);
+    for (ItemField& field : set_.fields) {
+      field.is_text_elsewhere = without_numbers_.erase(field.name) > 0;
     }
   }
 
@@ -227,26 +282,33 @@ ItemOrigin origin_of_field(const ItemOrigin& item, const std::string& field) {
 }
 
 ItemSet collect_items(std::vector<std::string> operands, const ItemRules& rules,
-                      FileCounter& counter) {
+                      NamedOutput named_output) {
   if (operands.empty()) {
-    fail("there are no items to stack (give files, a folder or --files-from LIST)");
+    fail(ErrorKind::BadUsage,
+         "there are no items to stack (give files, a folder or a list of files)");
   }
-  std::vector<std::string> notes;
-  operands = with_folders_expanded(std::move(operands), rules, notes);
-  const PickedName picked_name = picked_name_rule(operands);
-  ItemCollector collector(rules.selection, operands.size(), std::move(notes));
-  const OperandOpener opener(operands, rules.open);
-  counter.expected = std::ssize(operands);
-  map_then_fold(
-      std::ssize(operands),
-      [&](std::int64_t i) {
-        const Operand operand = parse_operand(std::exchange(operands[i], {}));
-        FileItems items = items_of(operand, opener.opened(operand), rules, picked_name);
-        ++counter.done;
-        return items;
-      },
-      [&](FileItems file) { collector.add(std::move(file)); }, kAllWorkers, kFilesOpenedAtOnce);
-  return std::move(collector).finish();
+  OperandExpander expander(rules, named_output);
+  operands = expander.expand(std::move(operands));
+  ItemSet items;
+  if (!operands.empty()) {
+    const PickedName picked_name = picked_name_rule(operands);
+    ItemCollector collector(rules.selection, operands.size());
+    collector.add(expander.take_remarks());
+    const OperandOpener opener(operands, rules.open);
+    expect_work(std::ssize(operands), WorkUnit::Files);
+    map_then_fold(
+        std::ssize(operands),
+        [&](std::int64_t i) {
+          const Operand operand = parse_operand(std::exchange(operands[i], {}));
+          FileItems file = items_of(operand, opener.opened(operand), rules, picked_name);
+          finish_work(1, WorkUnit::Files);
+          return file;
+        },
+        [&](FileItems file) { collector.add(std::move(file)); }, kAllWorkers, kFilesOpenedAtOnce);
+    items = std::move(collector).finish();
+  }
+  items.outputs_among_inputs = expander.set_aside();
+  return items;
 }
 
 }  // namespace tenspect

@@ -1,15 +1,18 @@
 #include "commands/stack/mismatch.hpp"
 
 #include <algorithm>
+#include <array>
+#include <functional>
+#include <optional>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "commands/stack/ballot.hpp"
+#include "commands/stack/majority.hpp"
 #include "commands/stack/name_mismatch.hpp"
-#include "layout/dtype_table.hpp"
 #include "layout/shape.hpp"
+#include "tensor/cast_rules.hpp"
 #include "tensor/stack_plan.hpp"
 
 namespace tenspect {
@@ -26,40 +29,54 @@ std::string shape_key_text(const Shape& key) {
   return "[" + joined(extents, ", ") + "]";
 }
 
-/// Whether a cast keeps the kind and the range of every value, and integers whole. The widest
-/// types count as doing so, for want of better.
-bool cast_keeps_values(DType from, DType to) {
-  const auto from_bytes = static_cast<std::int64_t>(unpacked_width(from));
-  const auto to_bytes = static_cast<std::int64_t>(unpacked_width(part_dtype(to)));
-  if (kind_of(to) == DTypeKind::Quantised) {
-    return false;
-  }
-  if (from == to || from == DType::Bool) {
-    return true;
-  }
-  if (is_integer(to)) {
-    const bool keeps_sign = kind_of(to) == DTypeKind::Signed || kind_of(to) == kind_of(from);
-    return is_integer(from) && keeps_sign && (to_bytes > from_bytes || to == DType::Int64);
-  }
-  if (is_integer(from)) {
-    return to_bytes >= std::clamp<std::int64_t>(2 * from_bytes, 4, 8);
-  }
-  return to_bytes >= 4 &&
-         (kind_of(from) != DTypeKind::Complex || kind_of(to) == DTypeKind::Complex);
-}
-
-/// The majority's dtype if it suits every item, or else the narrowest that does.
-DType common_dtype_to_suggest(const Ballot& ballot) {
-  for (const DType to : {static_cast<DType>(ballot.majority().key[0]), DType::Int16, DType::Int32,
-                         DType::Int64, DType::Float32, DType::Float64, DType::Complex64}) {
-    if (std::all_of(ballot.groups().begin(), ballot.groups().end(),
-                    [&](const Ballot::Group& group) {
-                      return cast_keeps_values(static_cast<DType>(group.key[0]), to);
-                    })) {
+/// The majority's dtype if it holds every item's type, or else the narrowest that does. No type
+/// holds both int64 and float64, or int64 and uint64, so there the values decide.
+std::optional<DType> dtype_that_holds_all(const Majority& majority, const ItemField& field) {
+  for (const DType to :
+       {static_cast<DType>(majority.largest().key[0]), DType::Int16, DType::Int32, DType::Int64,
+        DType::Float32, DType::Float64, DType::Complex64, DType::Complex128}) {
+    if (kind_of(to) != DTypeKind::Quantised &&
+        std::ranges::all_of(majority.groups(), [&](const Majority::Group& group) {
+          return holds_every_value(static_cast<DType>(group.key[0]), to);
+        })) {
       return to;
     }
   }
-  return DType::Complex128;
+  const bool are_integers = std::ranges::all_of(field.tensors, [](const Tensor& tensor) {
+    return kind_of(tensor.dtype()) < DTypeKind::Float;
+  });
+  for (const DType to : are_integers ? std::array{DType::Int64, DType::UInt64}
+                                     : std::array{DType::Float64, DType::Complex128}) {
+    if (std::ranges::all_of(field.tensors,
+                            [&](const Tensor& tensor) { return survives_cast(tensor, to); })) {
+      return to;
+    }
+  }
+  return std::nullopt;
+}
+
+/// The axis on which two shapes differ as numbers of channels do, if they do: grey, RGB and RGBA on
+/// an image's first or last axis, or mono and stereo beside a long axis of samples.
+std::optional<std::size_t> odd_channel_axis(const Shape& shape, const Shape& usual) {
+  constexpr std::int64_t kLeastSamples = 64;
+  const std::size_t rank = usual.size();
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    const auto [few, many] = std::minmax(shape[axis], usual[axis]);
+    const bool is_colour =
+        rank >= 3 && (axis + 3 == rank || axis + 1 == rank) &&
+        (few == 1 ? many == 3 || many == 4
+                  : few == 3 && many == 4 &&
+                        std::ranges::count(usual, 3) + std::ranges::count(shape, 3) == 1);
+    const bool is_sound = rank == 2 && few == 1 && many == 2 && usual[1 - axis] >= kLeastSamples;
+    if (is_colour || is_sound) {
+      return axis;
+    }
+  }
+  return std::nullopt;
+}
+
+bool is_permuted(const Shape& shape, const Shape& usual) {
+  return shape != usual && std::ranges::is_permutation(shape, usual);
 }
 
 /// Compares the tensors of one field.
@@ -77,9 +94,10 @@ class FieldAudit {
       }
     };
     add(compare_dtypes(), "dtype");
-    const Ballot ranks = ballot_on(
-        [](const Tensor& tensor) { return Ballot::Key{static_cast<std::int64_t>(tensor.rank())}; });
-    const auto rank = static_cast<std::size_t>(ranks.majority().key[0]);
+    const Majority ranks = majority_by([](const Tensor& tensor) {
+      return Majority::Key{static_cast<std::int64_t>(tensor.rank())};
+    });
+    const auto rank = static_cast<std::size_t>(ranks.largest().key[0]);
     const std::size_t axis =
         in_context({}, field_.name, [&] { return joining_axis(options_.stack, rank); });
     if (!options_.stack.padding) {
@@ -92,26 +110,21 @@ class FieldAudit {
   }
 
  private:
-  [[nodiscard]] Ballot empty_ballot() const {
-    return Ballot([this](std::size_t row) { return items_.origin_of(field_, row); });
+  [[nodiscard]] Majority empty_majority() const {
+    return Majority([this](std::size_t row) { return items_.origin_of(field_, row); });
   }
 
-  [[nodiscard]] Ballot ballot_on(const std::function<Ballot::Key(const Tensor&)>& key_of) const {
-    Ballot ballot = empty_ballot();
+  [[nodiscard]] Majority majority_by(
+      const std::function<Majority::Key(const Tensor&)>& key_of) const {
+    Majority majority = empty_majority();
     for (std::size_t row = 0; row < field_.tensors.size(); ++row) {
-      ballot.add(row, key_of(field_.tensors[row]));
+      majority.add(row, key_of(field_.tensors[row]));
     }
-    return ballot;
-  }
-
-  /// `flag VALUE`, with the field's name where there are others that it must not touch.
-  [[nodiscard]] std::string flag_text(std::string_view flag, std::string_view value) const {
-    const std::string name = items_.fields.size() == 1 ? "" : escape_glob(field_.name) + "=";
-    return fmt::format("{} {}", flag, shell_word(name + std::string(value)));
+    return majority;
   }
 
   /// "cannot stack float32 [3, 64, 63]", for the group's first tensor.
-  [[nodiscard]] std::string refusal_text(const Ballot::Group& group) const {
+  [[nodiscard]] std::string refusal_text(const Majority::Group& group) const {
     const Tensor& tensor = field_.tensors[group.rows.front()];
     return fmt::format("cannot {} {} {}", is_concatenating() ? "concatenate" : "stack",
                        tensor.dtype_name(), list_text(tensor.shape()));
@@ -122,54 +135,59 @@ class FieldAudit {
   }
 
   [[nodiscard]] std::optional<Mismatch> compare_dtypes() const {
-    Ballot ballot = empty_ballot();
+    Majority majority = empty_majority();
     for (std::size_t row = 0; row < field_.tensors.size(); ++row) {
       if (const auto dtype = options_.item_dtypes[row]) {
-        ballot.add(row, {static_cast<std::int64_t>(*dtype)});
+        majority.add(row, {static_cast<std::int64_t>(*dtype)});
       }
     }
-    if (ballot.is_unanimous()) {
+    if (majority.is_unanimous()) {
       return std::nullopt;
     }
-    const auto name_in = [](const Ballot::Group& group) {
+    const auto name_in = [](const Majority::Group& group) {
       return std::string(name_of(static_cast<DType>(group.key[0])));
     };
-    const std::string flag = flag_text("--cast", name_of(common_dtype_to_suggest(ballot)));
-    Mismatch mismatch = ballot.mismatch([&](const Ballot::Group& group) {
+    const std::optional<DType> common = dtype_that_holds_all(majority, field_);
+    Mismatch mismatch = majority.mismatch([&](const Majority::Group& group) {
       return ItemGroup{
           name_in(group),
           {},
-          fmt::format("{}: the dtype is {}, and {} in {} (add {})", refusal_text(group),
-                      name_in(group), name_in(ballot.majority()), ballot.majority_text(), flag)};
+          fmt::format("{}: the dtype is {}, and {} in {}{}", refusal_text(group), name_in(group),
+                      name_in(majority.largest()), majority.largest_text(),
+                      common ? "" : " (no dtype is sure to hold all their values)")};
     });
-    mismatch.remedies.push_back(flag + " converts them all; nothing is promoted without it.");
+    if (common) {
+      mismatch.fix = {setting_for(items_, field_, "cast", name_of(*common))};
+      mismatch.remedy = {"{} holds all their values; nothing is promoted without it.",
+                         mismatch.fix};
+    }
     return mismatch;
   }
 
-  [[nodiscard]] ItemGroup odd_rank(const Ballot& ballot, const Ballot::Group& group) const {
+  [[nodiscard]] ItemGroup odd_rank(const Majority& majority, const Majority::Group& group) const {
     const Tensor& tensor = field_.tensors[group.rows.front()];
-    const Tensor& usual = field_.tensors[ballot.majority().rows.front()];
-    const std::string advice =
-        tensor.element_count() == usual.element_count()
-            ? "reshape it with reshape-plan --to " + shell_word(list_text(usual.shape()))
-            : "padding adds no axis: reshape it or leave it out";
+    const Tensor& usual = field_.tensors[majority.largest().rows.front()];
+    const std::string advice = tensor.element_count() == usual.element_count()
+                                   ? "reshape it to " + list_text(usual.shape())
+                                   : "padding adds no axis: reshape it or leave it out";
     return {fmt::format("rank {}", tensor.rank()), fmt::format("rank is {}", tensor.rank()),
             fmt::format("{}: the rank is {}, and {} in {} ({})", refusal_text(group), tensor.rank(),
-                        usual.rank(), ballot.majority_text(), advice)};
+                        usual.rank(), majority.largest_text(), advice)};
   }
 
-  [[nodiscard]] Mismatch compare_ranks(const Ballot& ranks) const {
-    Mismatch mismatch = ranks.mismatch([&](const Ballot::Group& group) {
+  [[nodiscard]] Mismatch compare_ranks(const Majority& ranks) const {
+    Mismatch mismatch = ranks.mismatch([&](const Majority::Group& group) {
       ItemGroup described = odd_rank(ranks, group);
       described.difference = "such as " + list_text(field_.tensors[group.rows.front()].shape());
       return described;
     });
-    mismatch.remedies.emplace_back(kRankRemedy);
+    mismatch.remedy.pattern = kRankRemedy;
     return mismatch;
   }
 
-  [[nodiscard]] ItemGroup odd_extents(const Ballot& ballot, const Ballot::Group& group) const {
-    const Shape& usual = ballot.majority().key;
+  [[nodiscard]] ItemGroup odd_extents(const Majority& majority,
+                                      const Majority::Group& group) const {
+    const Shape& usual = majority.largest().key;
     std::vector<std::string> axes;
     std::vector<std::string> extents;
     std::vector<std::string> usual_extents;
@@ -183,64 +201,72 @@ class FieldAudit {
     const std::string difference =
         axes.size() == 1 ? fmt::format("axis {} is {}", axes[0], extents[0])
                          : fmt::format("axes {} are {}", joined(axes, ", "), joined(extents, "x"));
-    const bool is_permuted = std::is_permutation(usual.begin(), usual.end(), group.key.begin());
+    std::string cause;
+    if (is_permuted(group.key, usual)) {
+      cause = "its axes look permuted";
+    } else if (const auto axis = odd_channel_axis(group.key, usual)) {
+      cause = fmt::format("it looks like {} in place of {}",
+                          count_text(group.key[*axis], "channel"), usual[*axis]);
+    }
     return {{},
-            is_permuted ? "the axes look permuted" : difference,
-            fmt::format("{}: {}, and {} in {} ({}add {})", refusal_text(group), difference,
-                        joined(usual_extents, "x"), ballot.majority_text(),
-                        is_permuted ? "its axes look permuted; if they are not, " : "",
-                        flag_text("--pad", "0"))};
+            cause.empty() ? difference : cause,
+            fmt::format("{}: {}, and {} in {}{}", refusal_text(group), difference,
+                        joined(usual_extents, "x"), majority.largest_text(),
+                        cause.empty() ? "" : " (" + cause + ")")};
   }
 
   [[nodiscard]] std::optional<Mismatch> compare_shapes(std::size_t rank, std::size_t axis) const {
-    const Ballot ballot = ballot_on([&](const Tensor& tensor) {
+    const Majority majority = majority_by([&](const Tensor& tensor) {
       Shape key = tensor.shape();
       if (is_concatenating() && key.size() == rank) {
         key[axis] = kAnyItemExtent;
       }
       return key;
     });
-    if (ballot.is_unanimous()) {
+    if (majority.is_unanimous()) {
       return std::nullopt;
     }
-    Mismatch mismatch = ballot.mismatch([&](const Ballot::Group& group) {
-      ItemGroup described = group.key.size() == ballot.majority().key.size()
-                                ? odd_extents(ballot, group)
-                                : odd_rank(ballot, group);
+    Mismatch mismatch = majority.mismatch([&](const Majority::Group& group) {
+      ItemGroup described = group.key.size() == majority.largest().key.size()
+                                ? odd_extents(majority, group)
+                                : odd_rank(majority, group);
       described.form = shape_key_text(group.key);
       return described;
     });
-    mismatch.remedies = shape_remedies(ballot);
+    add_shape_remedies(majority, mismatch);
     return mismatch;
   }
 
-  [[nodiscard]] std::vector<std::string> shape_remedies(const Ballot& ballot) const {
-    const Shape& usual = ballot.majority().key;
+  /// Padding is advised only for items that are plainly of different sizes. For any other odd item
+  /// it would hide a mistake.
+  void add_shape_remedies(const Majority& majority, Mismatch& mismatch) const {
+    const Shape& usual = majority.largest().key;
     Shape longest = usual;
     std::vector<bool> is_ragged(usual.size());
-    bool has_odd_rank = false;
-    for (const Ballot::Group& group : ballot.groups()) {
-      has_odd_rank = has_odd_rank || group.key.size() != usual.size();
-      for (std::size_t axis = 0; axis < usual.size() && group.key.size() == usual.size(); ++axis) {
+    for (const Majority::Group& group : majority.groups()) {
+      if (group.key.size() != usual.size()) {
+        mismatch.remedy.pattern = kRankRemedy;
+        return;
+      }
+      for (std::size_t axis = 0; axis < usual.size(); ++axis) {
         longest[axis] = std::max(longest[axis], group.key[axis]);
         is_ragged[axis] = is_ragged[axis] || group.key[axis] != usual[axis];
       }
     }
-    std::vector<std::string> remedies;
-    if (has_odd_rank) {
-      remedies.emplace_back(kRankRemedy);
+    if (std::ranges::any_of(majority.groups(), [&](const Majority::Group& group) {
+          return is_permuted(group.key, usual) || odd_channel_axis(group.key, usual);
+        })) {
+      mismatch.remedy.pattern = "Padding would hide that: convert those items, or leave them out.";
+      return;
     }
-    const auto ragged_axes = std::count(is_ragged.begin(), is_ragged.end(), true);
-    if (ragged_axes > 0) {
-      remedies.push_back(
-          fmt::format("{} pads them to {}.", flag_text("--pad", "0"), shape_key_text(longest)));
+    mismatch.fix = {is_additive_mask(field_) ? Setting{"pad", escape_glob(field_.name) + "=-inf"}
+                                             : setting_for(items_, field_, "pad", "0")};
+    mismatch.remedy = {"{} pads them to " + shape_key_text(longest) + ".", mismatch.fix};
+    if (std::count(is_ragged.begin(), is_ragged.end(), true) == 1 && !is_concatenating()) {
+      const auto axis = std::find(is_ragged.begin(), is_ragged.end(), true) - is_ragged.begin();
+      mismatch.alternative = {"{} {} joins them end to end.",
+                              {{"concat", ""}, {"axis", std::to_string(axis)}}};
     }
-    if (ragged_axes == 1 && !has_odd_rank && !is_concatenating() && items_.fields.size() == 1) {
-      remedies.push_back(
-          fmt::format("--concat --axis {} joins them end to end.",
-                      std::find(is_ragged.begin(), is_ragged.end(), true) - is_ragged.begin()));
-    }
-    return remedies;
   }
 
   [[nodiscard]] std::optional<Mismatch> compare_lengths(const Padding& padding) const {
@@ -249,31 +275,30 @@ class FieldAudit {
     }
     const std::int64_t limit = *padding.length;
     // The items that fit are one group, whose key is the limit.
-    Ballot ballot = ballot_on(
-        [&](const Tensor& tensor) { return Ballot::Key{std::max(tensor.shape()[0], limit)}; });
+    Majority majority = majority_by(
+        [&](const Tensor& tensor) { return Majority::Key{std::max(tensor.shape()[0], limit)}; });
     std::int64_t longest = limit;
-    for (const Ballot::Group& group : ballot.groups()) {
+    for (const Majority::Group& group : majority.groups()) {
       longest = std::max(longest, group.key[0]);
     }
     if (longest == limit) {
       return std::nullopt;
     }
-    ballot.appoint({limit});
-    Mismatch mismatch = ballot.mismatch([&](const Ballot::Group& group) {
+    majority.appoint({limit});
+    Mismatch mismatch = majority.mismatch([&](const Majority::Group& group) {
       const std::int64_t length = group.key[0];
-      return ItemGroup{
-          fmt::format("{}{}", length == limit ? "up to " : "", length),
-          fmt::format("{} too long", length - limit),
-          fmt::format("{}: axis 0 is {}, more than --pad-to {} (add --truncate, or --pad-to {})",
-                      refusal_text(group), length, limit, longest)};
+      return ItemGroup{fmt::format("{}{}", length == limit ? "up to " : "", length),
+                       fmt::format("{} too long", length - limit),
+                       fmt::format("{}: axis 0 is {}, more than the padded length {}",
+                                   refusal_text(group), length, limit)};
     });
-    mismatch.remedies = {fmt::format("--truncate keeps the first {} of each.", limit),
-                         fmt::format("--pad-to {} fits them all.", longest)};
+    mismatch.fix = {{"pad_to", std::to_string(longest)}};
+    mismatch.remedy = {"{} fits them all.", mismatch.fix};
     return mismatch;
   }
 
   static constexpr std::string_view kRankRemedy =
-      "No flag changes a rank: reshape those items with reshape-plan -o, or leave them out.";
+      "Nothing here changes a rank: reshape those items, or leave them out.";
 
   const ItemSet& items_;
   const ItemField& field_;

@@ -15,7 +15,7 @@ struct ItemGroup {
   std::string form;
   /// How that differs from the majority's, such as "axis 2 is 63".
   std::string difference;
-  /// The whole error for any one of them, with the flag that would resolve it.
+  /// The whole error for any one of them.
   std::string message;
   std::size_t count = 0;
   /// In input order: all of an odd group, and the first of the majority.
@@ -32,8 +32,12 @@ struct Mismatch {
   ItemGroup majority;
   /// In the order of their first items.
   std::vector<ItemGroup> odd_groups;
-  /// Sentences that say what would resolve it.
-  std::vector<std::string> remedies;
+  /// The settings that resolve it and lose nothing; empty if there are none.
+  std::vector<Setting> fix;
+  /// A sentence about `fix`, or about what to do without one.
+  Hint remedy;
+  /// Other settings that may take the place of `fix`.
+  Hint alternative;
 };
 
 /// Compares the items' headers. Throws `Error` if the majority has no such axis as `options` name.

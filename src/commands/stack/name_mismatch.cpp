@@ -6,7 +6,7 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "commands/stack/ballot.hpp"
+#include "commands/stack/majority.hpp"
 
 namespace tenspect {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kMostFieldsNamed = 4;
 
 /// Positions in `ItemSet::fields`, in rising order.
-using FieldNumbers = Ballot::Key;
+using FieldNumbers = Majority::Key;
 
 /// The first of `fields` that are not in `others`; one more than is named, to show there are more.
 FieldNumbers first_fields_not_in(const FieldNumbers& fields, const FieldNumbers& others) {
@@ -39,34 +39,49 @@ std::string field_names_text(const ItemSet& items, const FieldNumbers& fields) {
   return names.empty() ? "no tensor" : joined(names, ", ");
 }
 
-/// The flags that keep only the fields that every item has; empty if there are none.
-std::string flags_for_common_fields(const ItemSet& items) {
-  std::vector<std::string> only;
-  std::vector<std::string> exclude;
-  for (const ItemField& field : items.fields) {
-    const std::string glob = shell_word(escape_glob(field.stacked_name()));
-    if (field.items.size() == items.origins.size()) {
-      only.push_back("--only " + glob);
-    } else {
-      exclude.push_back("--exclude " + glob);
+/// Why some item lacks one of `fields`, if it has something else under that name.
+std::string cause_of_absence(const ItemSet& items, const FieldNumbers& fields) {
+  for (const std::int64_t number : fields) {
+    const ItemField& field = items.fields[number];
+    for (const Skipped& part : items.skipped) {
+      if (!part.name.empty() && ("." + part.name).ends_with("." + field.name)) {
+        return fmt::format(": in {}::{}, {}", part.path, excerpt(part.name), part.reason);
+      }
+    }
+    if (field.is_text_elsewhere) {
+      return fmt::format(": '{}' holds no numbers in some items", excerpt(field.name));
     }
   }
-  const std::vector<std::string>& flags = exclude.size() <= only.size() ? exclude : only;
-  return flags.size() > kMostFieldsNamed ? flags.front() + " ..." : joined(flags, " ");
+  return {};
 }
 
-Ballot ballot_on_names(const ItemSet& items) {
+/// Leaves out the fields that only odd items have. Empty if an item lacks a usual field, since to
+/// drop that from all would hide the odd item.
+std::vector<Setting> exclusion_of_extra_fields(const ItemSet& items, const FieldNumbers& usual) {
+  std::vector<Setting> settings;
+  for (std::int64_t number = 0; number < std::ssize(items.fields); ++number) {
+    const ItemField& field = items.fields[number];
+    if (!std::ranges::binary_search(usual, number)) {
+      settings.push_back({"exclude", escape_glob(field.stacked_name())});
+    } else if (field.items.size() < items.origins.size()) {
+      return {};
+    }
+  }
+  return settings.size() > kMostFieldsNamed ? std::vector<Setting>{} : settings;
+}
+
+Majority majority_by_names(const ItemSet& items) {
   std::vector<FieldNumbers> fields_of_item(items.origins.size());
   for (std::size_t field = 0; field < items.fields.size(); ++field) {
     for (const std::size_t item : items.fields[field].items) {
       fields_of_item[item].push_back(static_cast<std::int64_t>(field));
     }
   }
-  Ballot ballot([&items](std::size_t item) { return items.origins[item]; });
+  Majority majority([&items](std::size_t item) { return items.origins[item]; });
   for (std::size_t item = 0; item < fields_of_item.size(); ++item) {
-    ballot.add(item, fields_of_item[item]);
+    majority.add(item, fields_of_item[item]);
   }
-  return ballot;
+  return majority;
 }
 
 }  // namespace
@@ -77,17 +92,26 @@ std::optional<Mismatch> find_name_mismatch(const ItemSet& items) {
       })) {
     return std::nullopt;
   }
-  const Ballot ballot = ballot_on_names(items);
-  const FieldNumbers& usual = ballot.majority().key;
-  const std::string majority = ballot.majority_text();
-  const std::string flags = flags_for_common_fields(items);
-  const bool are_files = items.origins.front().name.empty();
-  std::string advice = "add " + flags;
-  if (flags.empty()) {
-    advice = are_files ? "leave it out, or pick each file's tensor as FILE::NAME" : "leave it out";
-  }
+  const Majority majority = majority_by_names(items);
+  const FieldNumbers& usual = majority.largest().key;
+  const std::string others = majority.largest_text();
+  const bool has_shared_field = std::ranges::any_of(items.fields, [&](const ItemField& field) {
+    return field.items.size() == items.origins.size();
+  });
+  const std::string_view advice = !has_shared_field && items.origins.front().name.empty()
+                                      ? " (leave it out, or pick each file's tensor as FILE::NAME)"
+                                      : "";
 
-  Mismatch mismatch = ballot.mismatch([&](const Ballot::Group& group) {
+  FieldNumbers partial;
+  for (std::int64_t number = 0; number < std::ssize(items.fields); ++number) {
+    if (items.fields[number].items.size() < items.origins.size() &&
+        partial.size() <= kMostFieldsNamed) {
+      partial.push_back(number);
+    }
+  }
+  const std::string cause = cause_of_absence(items, partial);
+
+  Mismatch mismatch = majority.mismatch([&](const Majority::Group& group) {
     const FieldNumbers lacking = first_fields_not_in(usual, group.key);
     const FieldNumbers extra = first_fields_not_in(group.key, usual);
     std::string difference = "lacks " + field_names_text(items, lacking);
@@ -97,14 +121,27 @@ std::optional<Mismatch> find_name_mismatch(const ItemSet& items) {
       difference = fmt::format("has {} in place of {}", field_names_text(items, extra),
                                field_names_text(items, lacking));
     }
-    return ItemGroup{
-        field_names_text(items, group.key), difference,
-        fmt::format("cannot stack an item that {}, unlike {} ({})", difference, majority, advice)};
+    return ItemGroup{field_names_text(items, group.key), difference,
+                     fmt::format("cannot stack an item that {}, unlike {}{}", difference, others,
+                                 cause.empty() ? advice : std::string_view(cause))};
   });
   mismatch.aspect = "names";
-  mismatch.remedies.push_back(
-      flags.empty() ? "No name is in every item. FILE::NAME and FILE::'*' stack whatever the names."
-                    : flags + " keeps the fields that every item has.");
+  // In a tie, the items without a field may as well be the odd ones.
+  if (cause.empty() && 2 * majority.largest().rows.size() > items.origins.size()) {
+    mismatch.fix = exclusion_of_extra_fields(items, usual);
+  }
+  if (mismatch.fix.empty()) {
+    mismatch.remedy.pattern =
+        has_shared_field
+            ? "Leave those items out, or pick the fields that every item has."
+            : "No name is in every item. FILE::NAME and FILE::'*' stack whatever the names.";
+  } else {
+    mismatch.remedy.settings = mismatch.fix;
+    for (std::size_t i = 0; i < mismatch.fix.size(); ++i) {
+      mismatch.remedy.pattern += "{} ";
+    }
+    mismatch.remedy.pattern += "keeps the fields that every item has.";
+  }
   return mismatch;
 }
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "tensor/scaled_codes.hpp"
+
 namespace tenspect {
 namespace {
 
@@ -16,26 +18,56 @@ OperandOpener::OperandOpener(std::span<const std::string> operands, OpenOptions 
   for (const std::string& text : operands) {
     const Operand operand = parse_operand(text);
     if (operand.selector && ++pick_counts[operand.path] == kPicksToShareFile) {
-      TensorFile& file = shared_files_[operand.path] = open(operand.path, options_);
-      for (FileInfo& info : file.files) {
+      OpenedOperand& shared = shared_files_[operand.path] = opened_whole(operand.path);
+      for (FileInfo& info : shared.file.files) {
         info.metadata.clear();
       }
     }
   }
 }
 
-TensorFile OperandOpener::opened(const Operand& operand) const {
-  const auto shared = operand.selector ? shared_files_.find(operand.path) : shared_files_.end();
-  if (shared == shared_files_.end()) {
-    return open_operand(operand, options_);
+OpenedOperand OperandOpener::opened_whole(const std::string& path) const {
+  OpenedOperand whole{open_operand({path, {}}, options_), {}};
+  const NamedTensors& tensors = whole.file.tensors;
+  if (tensors.size() > 1 && !whole.file.item_count) {
+    const HasName has_name = [&](const std::string& name) { return tensors.get(name) != nullptr; };
+    for (const auto& [name, tensor] : tensors) {
+      if (auto scales = scales_of(name, tensor.dtype(), has_name)) {
+        whole.scales.emplace(name, std::move(*scales));
+      }
+    }
   }
-  const TensorFile& whole = shared->second;
-  TensorFile part{whole.path, whole.files, {}, whole.naming, whole.item_count, whole.notes};
-  if (const Tensor* tensor = whole.tensors.get(*operand.selector)) {
-    part.tensors.register_tensor(*operand.selector, *tensor);
-  } else {
-    part.tensors = whole.tensors;
-    apply_selector(*operand.selector, part);
+  return whole;
+}
+
+OpenedOperand OperandOpener::opened(const Operand& operand) const {
+  if (!operand.selector) {
+    return opened_whole(operand.path);
+  }
+  const std::string& selector = *operand.selector;
+  const auto shared = shared_files_.find(operand.path);
+  const Tensor* const tensor =
+      shared == shared_files_.end() ? nullptr : shared->second.file.tensors.get(selector);
+  if (tensor == nullptr) {
+    OpenedOperand part =
+        shared == shared_files_.end() ? opened_whole(operand.path) : shared->second;
+    apply_selector(selector, part.file);
+    return part;
+  }
+  const auto& [whole, scales] = shared->second;
+  OpenedOperand part{{whole.path,
+                      whole.files,
+                      {},
+                      whole.naming,
+                      whole.item_count,
+                      whole.notes,
+                      Selection{{selector}, {}}.skipped_in(whole),
+                      {},
+                      whole.related_files},
+                     {}};
+  part.file.tensors.register_tensor(selector, *tensor);
+  if (const auto found = scales.find(selector); found != scales.end()) {
+    part.scales.insert(*found);
   }
   return part;
 }

@@ -1,12 +1,13 @@
 #include "commands/stack/output_pattern.hpp"
 
-#include <filesystem>
-#include <system_error>
+#include <algorithm>
+#include <string_view>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "io/paths.hpp"
+#include "io/store.hpp"
 
 namespace tenspect {
 namespace {
@@ -19,16 +20,18 @@ OutputPattern::OutputPattern(std::string pattern, Batching batching)
     : pattern_(std::move(pattern)), batching_(batching) {
   const bool has_mark = pattern_.find(kBatchNumberMark) != std::string::npos;
   if (batching == Batching::Numbered && !has_mark) {
-    fail("with --batch-size, -o must hold {{}} for each batch's number (try -o 'batch_{{}}{}')",
+    fail(ErrorKind::BadUsage,
+         "the output must hold {{}} for each batch's number, as in 'batch_{{}}{}'",
          extension_of(pattern_));
   }
   if (batching == Batching::OneBatch && has_mark) {
-    fail("{{}} in -o stands for a batch's number (add --batch-size N, or drop the braces)");
+    fail(ErrorKind::BadUsage, Hint{"add {}, or drop the braces", {{"batch_size", "N"}}},
+         "{{}} in the output stands for a batch's number");
   }
-  std::error_code error;
-  const std::filesystem::path old_path = std::filesystem::canonical(path_of(0), error);
-  if (!error) {
-    old_file_ = OldFile{old_path.filename().string(), std::filesystem::file_size(old_path, error)};
+  if (has_mark) {
+    find_numbered_files();
+  } else {
+    add_if_present(0);
   }
 }
 
@@ -41,47 +44,56 @@ std::string OutputPattern::path_of(std::size_t batch) const {
   return path;
 }
 
-bool OutputPattern::is_earlier_output(const std::string& path) const {
-  // An earlier run began with batch 0. Without that, a file such as 100.npy is somebody's data.
-  if (!old_file_) {
-    return false;
+void OutputPattern::add_if_present(std::size_t batch) {
+  std::string path = path_of(batch);
+  if (EntryStatus status = store_for(path).stat(path); status.kind == EntryKind::File) {
+    old_files_.push_back({batch, std::move(path), std::move(status.identity)});
   }
-  if (batching_ == Batching::Numbered) {
-    // Nor does a bare number, which is how datasets name their files, show who wrote it.
-    return stem_of(pattern_) != kBatchNumberMark && names_a_batch(path);
-  }
-  const std::string_view name = file_name_of(path);
-  return (name == old_file_->name || name == file_name_of(pattern_)) &&
-         is_same_file(pattern_, path);
 }
 
-bool OutputPattern::would_replace(const FileInfo& file) const {
-  if (batching_ == Batching::Numbered) {
-    return names_a_batch(file.path);
+void OutputPattern::find_numbered_files() {
+  const std::string before = pattern_.substr(0, pattern_.find(kBatchNumberMark));
+  const std::string folder(folder_of(before));
+  const std::string_view prefix = file_name_of(before);
+  const Store& store = store_for(pattern_);
+  if (!store.is_folder(folder + ".")) {
+    return;
   }
-  return old_file_ && std::cmp_equal(old_file_->size_bytes, file.size_bytes) &&
-         is_same_file(pattern_, file.path);
+  for (const StoreEntry& entry : store.list(folder + ".")) {
+    const std::string_view name = file_name_of(entry.key);
+    // Digits may follow the mark, so each length of number is tried.
+    for (std::size_t end = prefix.size() + 1; name.starts_with(prefix) && end <= name.size();
+         ++end) {
+      const std::string_view digits = name.substr(prefix.size(), end - prefix.size());
+      const auto number = to_integer(digits);
+      if (!number || std::to_string(*number) != digits) {
+        break;
+      }
+      const auto batch = static_cast<std::size_t>(*number);
+      if ((path_of(batch) + "/").starts_with(folder + std::string(name) + "/")) {
+        add_if_present(batch);
+      }
+    }
+  }
+  std::ranges::sort(old_files_, {}, &OldOutput::batch);
 }
 
-bool OutputPattern::names_a_batch(const std::string& path) const {
-  // The number stands as far from the end of `path` as the last mark does from the pattern's.
-  const std::string_view suffix =
-      std::string_view(pattern_).substr(pattern_.rfind(kBatchNumberMark) + kBatchNumberMark.size());
-  if (!path.ends_with(suffix)) {
-    return false;
+void OutputPattern::require_none_stale(std::size_t batch_count) const {
+  constexpr std::ptrdiff_t kMostNamed = 8;
+  const auto first = std::ranges::lower_bound(old_files_, batch_count, {}, &OldOutput::batch);
+  const std::ptrdiff_t count = old_files_.end() - first;
+  if (count == 0) {
+    return;
   }
-  const std::string_view before = std::string_view(path).substr(0, path.size() - suffix.size());
-  for (std::size_t digits = 1; digits <= before.size(); ++digits) {
-    const auto number = to_integer(before.substr(before.size() - digits));
-    if (!number || *number < 0) {
-      break;
-    }
-    const std::string candidate = path_of(static_cast<std::size_t>(*number));
-    if (file_name_of(candidate) == file_name_of(path) && is_same_file(candidate, path)) {
-      return true;
-    }
+  std::vector<std::string> paths;
+  for (auto file = first; file != first + std::min(count, kMostNamed); ++file) {
+    paths.push_back(file->path);
   }
-  return false;
+  fail(ErrorKind::BadUsage,
+       "this run ends at {}, and would leave {} among its batches: {}{} (remove {}, or write "
+       "elsewhere)",
+       path_of(batch_count - 1), count_text(count, "older file"), joined(paths, ", "),
+       count > kMostNamed ? " ... " + old_files_.back().path : "", count == 1 ? "it" : "them");
 }
 
 }  // namespace tenspect

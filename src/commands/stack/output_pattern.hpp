@@ -2,16 +2,21 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
-
-#include "tenspect/file.hpp"
+#include <vector>
 
 namespace tenspect {
 
 enum class Batching : std::uint8_t { OneBatch, Numbered };
 
-/// `-o`, where `{}` stands for a batch's number.
+/// A file that the output's pattern names, and that exists already.
+struct OldOutput {
+  std::size_t batch = 0;
+  std::string path;
+  std::string identity;
+};
+
+/// The output's path, where `{}` stands for a batch's number.
 class OutputPattern {
  public:
   /// Throws `Error` unless `pattern` holds `{}` exactly when the batches are numbered.
@@ -20,27 +25,19 @@ class OutputPattern {
   [[nodiscard]] const std::string& text() const noexcept { return pattern_; }
   [[nodiscard]] Batching batching() const noexcept { return batching_; }
   [[nodiscard]] std::string path_of(std::size_t batch) const;
+  /// For any batch number, in rising order.
+  [[nodiscard]] const std::vector<OldOutput>& old_files() const noexcept { return old_files_; }
 
-  // Both are asked about every input, so they make a system call only for a likely one.
-
-  /// Whether `path`, found in a folder, is the output of an earlier run with this pattern.
-  [[nodiscard]] bool is_earlier_output(const std::string& path) const;
-  /// Whether some batch would replace `file`.
-  [[nodiscard]] bool would_replace(const FileInfo& file) const;
+  /// Throws an `Error` that names the old files that `batch_count` new ones would not replace.
+  void require_none_stale(std::size_t batch_count) const;
 
  private:
-  /// The file that the first batch would replace.
-  struct OldFile {
-    /// After following links.
-    std::string name;
-    std::uintmax_t size_bytes = 0;
-  };
-
-  [[nodiscard]] bool names_a_batch(const std::string& path) const;
+  void find_numbered_files();
+  void add_if_present(std::size_t batch);
 
   std::string pattern_;
   Batching batching_;
-  std::optional<OldFile> old_file_;
+  std::vector<OldOutput> old_files_;
 };
 
 }  // namespace tenspect

@@ -1,6 +1,7 @@
 #include "commands/stack/stacking.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -8,19 +9,23 @@
 #include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
-#include "base/names.hpp"
 #include "base/text.hpp"
-#include "commands/stack/ballot.hpp"
+#include "checkpoint/overwrite_guard.hpp"
+#include "commands/reruns.hpp"
+#include "commands/stack/agreement.hpp"
+#include "commands/stack/earlier_output.hpp"
 #include "commands/stack/shuffle.hpp"
 #include "commands/stack/text_fields.hpp"
 #include "formats/format.hpp"
-#include "io/paths.hpp"
-#include "tensor/stack_plan.hpp"
+#include "io/output_set.hpp"
+#include "runtime/parallel.hpp"
+#include "runtime/progress.hpp"
+#include "tensor/cast_rules.hpp"
 
 namespace tenspect {
 namespace {
 
-/// Keeps a few small items, or a slip in --pad-to, from becoming terabytes of padding.
+/// Keeps a few small items, or a slip in the padded length, from becoming terabytes of padding.
 constexpr Limit kPaddingLimit{"pad values for each real value", 10'000};
 constexpr std::int64_t kPaddingAlwaysAllowed = std::int64_t{1} << 28;
 
@@ -51,111 +56,91 @@ void require_readable_items(const ItemSet& items) {
     for (std::size_t row = 0; row < field.tensors.size(); ++row) {
       if (const std::string reason = field.tensors[row].unreadable_reason(); !reason.empty()) {
         const ItemOrigin origin = items.origin_of(field, row);
-        throw Error(reason + " (--dry-run needs only the shapes)", origin.file, origin.name);
+        throw Error(ErrorKind::Unsupported, reason, {"{} needs only the shapes", {{"dry_run", ""}}},
+                    origin.file, origin.name);
       }
     }
   }
-}
-
-void require_pad_value_fits(const ItemField& field, const StackOptions& options) {
-  if (!options.padding || field.tensors.front().rank() == 0) {
-    return;
-  }
-  try {
-    static_cast<void>(pad_element(*options.dtype, options.padding->value));
-  } catch (const Error& error) {
-    const std::string name = field.name.empty() ? "" : excerpt(field.name) + "=";
-    throw Error(fmt::format("{} (give another --pad {}VALUE, or --cast {}DTYPE)", error.message(),
-                            name, name),
-                {}, field.name);
-  }
-}
-
-/// As `require_writable`, but a dry run on tensors without values asks only about the format.
-void require_format_holds(const StackedBatch& batch) {
-  NamedTensors stand_ins;
-  for (const NamedTensors::Entry& entry : batch.tensors) {
-    const Tensor& tensor = entry.tensor;
-    stand_ins.register_tensor(entry.id, tensor.unreadable_reason().empty()
-                                            ? tensor
-                                            : Tensor::from_bytes(tensor.dtype(), {0}, {}));
-  }
-  require_writable(batch.path, stand_ins);
-}
-
-bool changes_a_dtype(const ItemSet& items, std::span<const FieldOptions> options) {
-  for (std::size_t field = 0; field < options.size(); ++field) {
-    for (const Tensor& tensor : items.fields[field].tensors) {
-      if (tensor.dtype() != options[field].stack.dtype) {
-        return true;
-      }
-    }
-  }
-  return false;
 }
 
 /// Moves the items into batches; each item goes into one.
 class BatchBuilder {
  public:
-  BatchBuilder(ItemSet items, std::vector<FieldOptions> options, const StackRequest& request)
+  BatchBuilder(ItemSet items, const std::vector<FieldOptions>& options, const StackRequest& request,
+               Stacking& stacking)
       : items_(std::move(items)),
         origins_(std::make_shared<const std::vector<ItemOrigin>>(std::move(items_.origins))),
-        options_(std::move(options)),
         request_(request),
+        stacking_(stacking),
         placement_(placement_of(items_, request.location)),
-        has_room_for_extras_(!request.items.output ||
-                             writer_for(request.items.output->text()).capacity !=
-                                 Capacity::OneTensor) {
-    for (std::size_t field = 0; field < items_.fields.size(); ++field) {
-      require_pad_value_fits(items_.fields[field], options_[field].stack);
+        batch_options_(request.fields) {
+    batch_options_.location = placement_.location;
+    for (std::size_t number = 0; number < options.size(); ++number) {
+      const ItemField& field = items_.fields[number];
+      const std::optional<DType> dtype = options[number].stack.dtype;
+      std::shared_ptr<CastCounter> counter;
+      if (std::ranges::any_of(field.tensors,
+                              [&](const Tensor& tensor) { return tensor.dtype() != dtype; })) {
+        counter = stacking.cast_counters[field.stacked_name()] = std::make_shared<CastCounter>();
+      }
+      empty_fields_.push_back({field.stacked_name(), {}, dtype, {}, std::move(counter)});
     }
   }
 
   /// `rows` are positions in the input.
-  [[nodiscard]] StackedBatch build(std::size_t number, std::span<const std::int64_t> rows) {
+  void add_batch(std::span<const std::int64_t> rows) {
     StackedBatch batch;
     batch.item_count = std::ssize(rows);
     if (request_.items.output) {
-      batch.path = request_.items.output->path_of(number);
+      batch.path = request_.items.output->path_of(stacking_.batches.size());
     }
+    const auto provenance =
+        std::make_shared<const Provenance>(Provenance{batch.path, placement_.device});
+    const auto add = [&](std::string name, const Tensor& tensor) {
+      batch.tensors.register_tensor(std::move(name),
+                                    Tensor(tensor.dtype(), tensor.layout(), tensor.handle(),
+                                           placement_.location, provenance));
+    };
     const auto shared_rows =
         std::make_shared<const std::vector<std::int64_t>>(rows.begin(), rows.end());
-    provenance_ = std::make_shared<const Provenance>(Provenance{batch.path, placement_.device});
-    for (std::size_t field = 0; field < items_.fields.size(); ++field) {
-      in_context({}, items_.fields[field].name, [&] { add_field(batch, field, shared_rows); });
+    const TensorGroup stacked = BatchStacker::batch(take_fields(shared_rows), batch_options_);
+    std::vector<bool> is_truncated(rows.size());
+    for (const auto& [name, group] : stacked.members()) {
+      add(name, group.tensor());
+      const RealValues* const real = group.real_values();
+      if (real == nullptr) {
+        continue;
+      }
+      batch.paddings.push_back({name, group.tensor().element_count() - real->count});
+      count_padding(batch.paddings.back().padding_elements, real->count);
+      for (const std::size_t item : real->truncated_items) {
+        is_truncated[item] = true;
+      }
+      stacking_.truncated_element_count += real->truncated_elements;
+      if (has_room_for_extras(request_)) {
+        add(name + kMaskSuffix, real->mask);
+        add(name + kLengthsSuffix, real->lengths);
+      }
     }
-    if (has_room_for_extras_ && (request_.batch_size || request_.shuffle_seed)) {
-      add(batch, "index", Tensor::from_values(DType::Int64, {std::ssize(rows)}, *shared_rows));
+    stacking_.truncated_item_count += std::count(is_truncated.begin(), is_truncated.end(), true);
+    if (adds_index(request_)) {
+      add(kIndexName, Tensor::from_values(DType::Int64, {std::ssize(rows)}, *shared_rows));
     }
-    if (request_.items.output) {
-      require_format_holds(batch);
-    }
-    return batch;
+    stacking_.batches.push_back(std::move(batch));
   }
 
  private:
-  using SharedRows = std::shared_ptr<const std::vector<std::int64_t>>;
-
-  void add_field(StackedBatch& batch, std::size_t field, const SharedRows& rows) {
-    const std::string name = items_.fields[field].stacked_name();
-    StackOptions options = options_[field].stack;
-    options.origin_of = [origins = origins_, rows,
-                         field_name = items_.fields[field].name](std::size_t item) {
-      return origin_of_field((*origins)[(*rows)[item]], field_name);
-    };
-    const Stacked stacked = BatchStacker::stack(take_rows(items_.fields[field].tensors, *rows),
-                                                placement_.location, options);
-    add(batch, name, stacked.tensor);
-    if (!stacked.real_values) {
-      return;
+  [[nodiscard]] std::vector<BatchStacker::Field> take_fields(
+      const std::shared_ptr<const std::vector<std::int64_t>>& rows) {
+    std::vector<BatchStacker::Field> fields = empty_fields_;
+    for (std::size_t number = 0; number < fields.size(); ++number) {
+      ItemField& field = items_.fields[number];
+      fields[number].items = take_rows(field.tensors, *rows);
+      fields[number].origin_of = [origins = origins_, rows, name = field.name](std::size_t item) {
+        return origin_of_field((*origins)[(*rows)[item]], name);
+      };
     }
-    const std::int64_t padding = stacked.tensor.element_count() - stacked.real_values->count;
-    batch.paddings.push_back({name, padding});
-    count_padding(padding, stacked.real_values->count);
-    if (has_room_for_extras_) {
-      add(batch, name + ".mask", stacked.real_values->mask);
-      add(batch, name + ".lengths", stacked.real_values->lengths);
-    }
+    return fields;
   }
 
   static std::vector<Tensor> take_rows(std::vector<Tensor>& tensors,
@@ -169,17 +154,6 @@ class BatchBuilder {
       taken.push_back(std::move(tensors[row]));
     }
     return taken;
-  }
-
-  void add(StackedBatch& batch, const std::string& name, const Tensor& tensor) const {
-    if (batch.tensors.get(name) != nullptr) {
-      throw Error(fmt::format("the items have a field of this name, and stack adds one too (add "
-                              "--exclude {}, or rename the field)",
-                              shell_word(escape_glob(name))),
-                  {}, name);
-    }
-    batch.tensors.register_tensor(name, Tensor(tensor.dtype(), tensor.layout(), tensor.handle(),
-                                               placement_.location, provenance_));
   }
 
   void count_padding(std::int64_t padding, std::int64_t real) {
@@ -196,14 +170,70 @@ class BatchBuilder {
   ItemSet items_;
   /// Taken from `items_`, since the batches outlive it.
   std::shared_ptr<const std::vector<ItemOrigin>> origins_;
-  std::vector<FieldOptions> options_;
   const StackRequest& request_;
+  Stacking& stacking_;
   BatchPlacement placement_;
-  bool has_room_for_extras_;
-  std::shared_ptr<const Provenance> provenance_;
+  BatchOptions batch_options_;
+  /// Each field with its name, dtype and counter, and no item.
+  std::vector<BatchStacker::Field> empty_fields_;
   std::int64_t padding_elements_ = 0;
   std::int64_t real_elements_ = 0;
 };
+
+/// The items, less the results of an earlier run. An output is an item only where the run extends
+/// it, as in a concatenation of all.npy and more.npy into all.npy, or has no other input.
+struct CollectedItems {
+  ItemSet items;
+  bool is_output_an_item = false;
+};
+
+CollectedItems collect_without_outputs(StackRequest& request) {
+  const std::optional<OutputPattern>& output = request.items.output;
+  if (!output || output->old_files().empty()) {
+    return {collect_items(std::move(request.operands), request.items, NamedOutput::SetAside)};
+  }
+  for (const OldOutput& old : output->old_files()) {
+    require_no_loss(old.path, {}, request.lists);
+  }
+  ItemSet items = collect_items(request.operands, request.items, NamedOutput::SetAside);
+  const OutputAmongInputs* const data =
+      items.fields.empty() ? &items.outputs_among_inputs.front()
+                           : first_unexplained_output(items, request.fields, request.items.open);
+  if (data == nullptr) {
+    if (!items.outputs_among_inputs.empty()) {
+      items.notes.push_back(
+          fmt::format("left out {} of an earlier run, from {}",
+                      count_text(std::ssize(items.outputs_among_inputs), "output"),
+                      items.outputs_among_inputs.front().file.path));
+    }
+    return {std::move(items)};
+  }
+  if (!data->is_named || request.batch_size ||
+      (request.operands.size() > 1 && request.fields.joining == Joining::NewAxis)) {
+    refuse_to_replace_input(data->file.path);
+  }
+  return {collect_items(std::move(request.operands), request.items, NamedOutput::Item), true};
+}
+
+/// For an output that is also an item.
+void require_item_kept(const StackRequest& request, Stacking& stacking) {
+  const StackedBatch& batch = stacking.batches.front();
+  const TensorFile file = open(batch.path, request.items.open);
+  Carried carried;
+  for (const auto& [name, tensor] : file.tensors) {
+    // Item `i` of a numbered file holds the names `i` and `i.FIELD`.
+    const std::size_t dot = file.item_count ? name.find('.') : std::string::npos;
+    const bool is_unnamed =
+        file.item_count ? dot == std::string::npos : file.naming == Naming::FromStem;
+    const Tensor* const written =
+        batch.tensors.get(is_unnamed ? std::string(kUnnamedFieldName) : name.substr(dot + 1));
+    if (written != nullptr && stacking.truncated_item_count == 0) {
+      carried.tensors.push_back({tensor, written->dtype()});
+    }
+  }
+  require_no_loss(batch.path, {&file, 1}, {}, &carried);
+  stacking.notes.push_back(batch.path + " is an item, and the output replaces it");
+}
 
 /// The input position of each row that is stacked.
 std::vector<std::int64_t> stacking_order(std::int64_t item_count, const StackRequest& request) {
@@ -214,7 +244,8 @@ std::vector<std::int64_t> stacking_order(std::int64_t item_count, const StackReq
   }
   if (request.batch_size && request.short_batch == ShortBatch::Dropped) {
     if (item_count < *request.batch_size) {
-      fail("--drop-last leaves no batch: --batch-size {} is more than the {} (lower it)",
+      fail(ErrorKind::BadUsage,
+           "dropping the short batch leaves no batch: the size {} is more than the {} (lower it)",
            *request.batch_size, count_text(item_count, "item"));
     }
     order.resize(item_count - item_count % *request.batch_size);
@@ -240,48 +271,74 @@ std::int64_t Stacking::size_bytes() const {
   return bytes;
 }
 
-Stacking plan_stacking(StackRequest request, FileCounter& counter) {
+Stacking plan_stacking(StackRequest request) {
   if (request.items.output) {
     // A mistyped extension should not wait for every header.
     static_cast<void>(writer_for(request.items.output->text()));
   }
-  ItemSet items = collect_items(std::move(request.operands), request.items, counter);
+  auto [items, is_output_an_item] = collect_without_outputs(request);
   for (ItemField& field : items.fields) {
     widen_empty_lists(field);
   }
-  std::vector<FieldOptions> options = options_for_fields(items, request.fields);
-
+  Agreement agreement = check_agreement(items, request);
   Stacking stacking;
   stacking.notes = std::move(items.notes);
-  if (!request.fields.casts.empty() && !changes_a_dtype(items, options)) {
-    stacking.notes.emplace_back(kIdleCastNote);
-  }
-  stacking.mismatches = find_mismatches(items, options);
+  stacking.skipped = std::move(items.skipped);
+  stacking.mismatches = std::move(agreement.mismatches);
+  stacking.advice = std::move(agreement.advice);
   if (!stacking.mismatches.empty()) {
     return stacking;
   }
   if (request.value_use == ValueUse::All) {
     require_readable_items(items);
   }
+  for (std::size_t field = 0; field < items.fields.size(); ++field) {
+    if (agreement.options[field].is_spared_mask) {
+      stacking.notes.push_back(excerpt(items.fields[field].name) +
+                               " is a mask, so it is padded with 0");
+    }
+  }
   const std::vector<std::int64_t> order = stacking_order(std::ssize(items.origins), request);
   stacking.batching = request.batch_size ? Batching::Numbered : Batching::OneBatch;
   stacking.item_count = std::ssize(order);
   stacking.dropped_item_count = std::ssize(items.origins) - stacking.item_count;
 
-  BatchBuilder builder(std::move(items), std::move(options), request);
+  BatchBuilder builder(std::move(items), agreement.options, request, stacking);
+  if (!request.fields.casts.empty() && stacking.cast_counters.empty()) {
+    stacking.notes.emplace_back(kIdleCastNote);
+  }
   const auto batch_size = static_cast<std::size_t>(request.batch_size.value_or(std::ssize(order)));
   for (std::span<const std::int64_t> rest = order; !rest.empty();) {
     const std::size_t count = std::min(batch_size, rest.size());
-    stacking.batches.push_back(builder.build(stacking.batches.size(), rest.first(count)));
+    builder.add_batch(rest.first(count));
     rest = rest.subspan(count);
   }
-  if (request.batch_size && request.items.output) {
-    const std::string next = request.items.output->path_of(stacking.batches.size());
-    if (path_exists(next)) {
-      stacking.notes.push_back(next + " is from before, and this run has no batch to replace it");
-    }
+  if (request.items.output) {
+    request.items.output->require_none_stale(stacking.batches.size());
+  }
+  if (is_output_an_item) {
+    require_item_kept(request, stacking);
   }
   return stacking;
+}
+
+void save_batches(const Stacking& stacking) {
+  // Up to 8 of the 1 MiB blocks in which a tensor is written, a batch cannot keep many threads
+  // busy. It then gets one, and other batches are written beside it.
+  constexpr std::int64_t kSmallBatchBytes = 8 * kMiB;
+  const bool are_small = std::ranges::all_of(stacking.batches, [](const StackedBatch& batch) {
+    return batch.size_bytes() <= kSmallBatchBytes;
+  });
+  expect_work(stacking.size_bytes());
+  OutputSet files(stacking.batches.size());
+  const auto write = [&](std::int64_t number) {
+    const StackedBatch& batch = stacking.batches[number];
+    files.write(static_cast<std::size_t>(number), batch.path, [&](OutputFile& file) {
+      in_context(batch.path, {}, [&] { writer_for(batch.path).write(file, batch.tensors, {}); });
+    });
+  };
+  parallel_for(std::ssize(stacking.batches), write, are_small ? kAllWorkers : 1);
+  files.commit();
 }
 
 }  // namespace tenspect

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <memory>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -18,7 +19,7 @@ bool has_inferred_dtype(const Tensor& tensor) {
 }
 
 bool is_empty_list(const Tensor& tensor) {
-  return holds_no_written_number(tensor) && tensor.rank() == 1 && tensor.handle().is_existing();
+  return tensor.rank() == 1 && tensor.element_count() == 0 && tensor.handle().is_existing();
 }
 
 bool fits_float64_exactly(std::uint64_t magnitude) {
@@ -27,22 +28,22 @@ bool fits_float64_exactly(std::uint64_t magnitude) {
 }
 
 /// `dtype` is uint64, or has float64 parts.
-void require_integer_fits(const Scalar& value, DType dtype, const std::string& field) {
+void require_integer_fits(const Scalar& value, DType dtype) {
   const auto* signed_value = std::get_if<std::int64_t>(&value);
   const bool is_negative = signed_value != nullptr && *signed_value < 0;
   const std::uint64_t bits = signed_value != nullptr ? static_cast<std::uint64_t>(*signed_value)
                                                      : std::get<std::uint64_t>(value);
   const std::uint64_t magnitude = is_negative ? 0 - bits : bits;
   if (dtype == DType::UInt64 ? is_negative : !fits_float64_exactly(magnitude)) {
-    fail("other items need {}, which cannot hold {}{} (add --cast {}=float64 to round it)",
-         name_of(dtype), is_negative ? "-" : "", magnitude, field);
+    fail("other items need {}, which cannot hold {}{} (only a cast rounds it)", name_of(dtype),
+         is_negative ? "-" : "", magnitude);
   }
 }
 
 }  // namespace
 
 bool holds_no_written_number(const Tensor& tensor) {
-  return has_inferred_dtype(tensor) && tensor.element_count() == 0;
+  return is_empty_list(tensor) || (has_inferred_dtype(tensor) && tensor.element_count() == 0);
 }
 
 void merge_non_finite_values(ItemField& field, std::vector<FieldValue> values) {
@@ -85,7 +86,11 @@ void widen_empty_lists(ItemField& field) {
   }
   for (Tensor& tensor : field.tensors) {
     if (is_empty_list(tensor)) {
-      tensor = tensor.with_layout(Layout::contiguous(*shared));
+      // As an inferred dtype, its own keeps having no say.
+      Provenance provenance = tensor.provenance();
+      provenance.dtype_basis = DTypeBasis::Inferred;
+      tensor = Tensor(tensor.dtype(), Layout::contiguous(*shared), tensor.handle(),
+                      tensor.location(), std::make_shared<const Provenance>(std::move(provenance)));
     }
   }
 }
@@ -110,12 +115,11 @@ void require_integers_fit(const ItemSet& items, const ItemField& field, DType dt
       continue;
     }
     const ItemOrigin origin = items.origin_of(field, row);
-    const std::string name = field.stacked_name();
     const std::size_t width = unpacked_width(tensor.dtype());
     in_context(origin.file, origin.name, [&] {
       read_in_order(tensor, [&](std::span<const std::byte> run) {
         for (std::size_t at = 0; at < run.size(); at += width) {
-          require_integer_fits(decode_scalar(tensor.dtype(), &run[at]), dtype, name);
+          require_integer_fits(decode_scalar(tensor.dtype(), &run[at]), dtype);
         }
       });
     });

@@ -9,7 +9,7 @@ namespace tenspect {
 
 // Numbers written as text state no dtype, and `[]` states no rank: all of a field's items decide.
 
-/// True for `[]` and `[[], []]`, which have no say in the dtype.
+/// True for `[]`, `[[], []]` and `torch.tensor([])`, whose dtype is a default and so has no say.
 [[nodiscard]] bool holds_no_written_number(const Tensor& tensor);
 
 /// Adds `values`, which rise by item, to the field if it is one of written scalars.

@@ -32,7 +32,7 @@ void write_tensor_members(JsonWriter& json, const NamedTensors::Entry& entry) {
 void require_json_keys(const NamedTensors& tensors) {
   for (const std::string_view key : {kJsonMetadataKey, std::string_view()}) {
     if (tensors.get(std::string(key)) != nullptr) {
-      fail(ErrorKind::Unsupported, Hint{"add {}", {{"rename", ""}}},
+      fail(ErrorKind::Unsupported, Hint{"choose another with {}", {{"rename", ""}}},
            "a tensor cannot have the name \"{}\" in JSON", key);
     }
   }

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/json_writer.hpp"
 #include "base/limits.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "formats/safetensors/safetensors_dtype.hpp"
 #include "formats/writers.hpp"
@@ -66,18 +67,10 @@ Metadata with_known_format(Metadata strings) {
   return strings;
 }
 
-void require_safetensors_entry(const NamedTensors::Entry& entry) {
+void require_unreserved_name(const NamedTensors::Entry& entry) {
   if (entry.id == kSafetensorsMetadataKey) {
     throw Error(ErrorKind::Unsupported, "safetensors reserves this name",
-                {"add {}", {{"rename", ""}}}, {}, entry.id);
-  }
-  const Shape& shape = entry.tensor.shape();
-  if (entry.tensor.dtype() == DType::Float4E2M1FN && (shape.empty() || shape.back() % 2 != 0)) {
-    throw Error(ErrorKind::Unsupported,
-                fmt::format("float4_e2m1fn {} has an odd last axis, and PyTorch loads these values "
-                            "only in pairs along it",
-                            list_text(shape)),
-                {"add {}", {{"cast", "float16"}}}, {}, entry.id);
+                {"choose another with {}", {{"rename", ""}}}, {}, entry.id);
   }
 }
 
@@ -115,10 +108,21 @@ std::string safetensors_header_for(const NamedTensors& tensors,
 
 bool safetensors_holds(DType dtype) { return !safetensors_name_of(dtype).empty(); }
 
+void require_safetensors_shape(const std::string& name, const Tensor& tensor) {
+  const Shape& shape = tensor.shape();
+  if (tensor.dtype() == DType::Float4E2M1FN && (shape.empty() || shape.back() % 2 != 0)) {
+    throw Error(ErrorKind::Unsupported,
+                fmt::format("float4_e2m1fn {} has an odd last axis, and PyTorch loads these values "
+                            "only in pairs along it",
+                            list_text(shape)),
+                {"add {}", {{"cast", escape_glob(name) + "=float16"}}}, {}, name);
+  }
+}
+
 void write_safetensors(OutputFile& file, const NamedTensors& tensors, const Metadata& metadata) {
   std::vector<const NamedTensors::Entry*> entries;
   for (const NamedTensors::Entry& entry : tensors) {
-    require_safetensors_entry(entry);
+    require_unreserved_name(entry);
     entries.push_back(&entry);
   }
   // Wide elements go first, which leaves every tensor aligned for readers that map the file.

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "commands/stack/ballot.hpp"
+#include "commands/stack/majority.hpp"
 #include "report/table.hpp"
 
 namespace tenspect {
@@ -72,8 +72,9 @@ Table group_table(const Mismatch& mismatch, const Style& style) {
   }
   if (unshown_items > 0) {
     const auto unshown_groups = static_cast<std::int64_t>(groups.size() - kMostOddGroupRows);
-    table.add_row({count_text(unshown_items),
-                   "in " + count_text(unshown_groups, "more group") + " (--json lists them all)"});
+    table.add_row({count_text(unshown_items), "in " + count_text(unshown_groups, "more group") +
+                                                  " (" + style.word_setting({"json", ""}) +
+                                                  " lists them all)"});
   }
   return table;
 }
@@ -89,8 +90,10 @@ void write_mismatch_table(const TextOutput& out, const Mismatch& mismatch) {
       Tone::Strong, fmt::format("{} of {} {} odd in {}:", count_text(odd), count_text(all, "item"),
                                 odd == 1 ? "is" : "are", subject)));
   group_table(mismatch, out.style).write(out);
-  for (const std::string& remedy : mismatch.remedies) {
-    out.line(printable(remedy));
+  for (const Hint* remedy : {&mismatch.remedy, &mismatch.alternative}) {
+    if (!remedy->pattern.empty()) {
+      out.line(printable(remedy->text(out.style.word_setting)));
+    }
   }
 }
 
@@ -101,12 +104,13 @@ void write_item_group(JsonWriter& json, const ItemGroup& group) {
 
 }  // namespace
 
-std::vector<Error> mismatch_errors(std::span<const Mismatch> mismatches) {
+std::vector<Error> mismatch_errors(std::span<const Mismatch> mismatches, const Hint& advice) {
   std::vector<Error> errors;
   for (const Mismatch& mismatch : mismatches) {
     for (const ItemGroup& group : mismatch.odd_groups) {
       for (const ItemOrigin& item : group.items) {
-        errors.emplace_back(group.message, item.file, item.name);
+        errors.emplace_back(ErrorKind::BadInput, group.message, errors.empty() ? advice : Hint{},
+                            item.file, item.name);
       }
     }
   }
@@ -123,8 +127,9 @@ void write_mismatch_tables(const TextOutput& out, std::span<const Mismatch> mism
   }
   if (shown < mismatches.size()) {
     out.line();
-    out.line(fmt::format("... and {} more (--json lists them all)",
-                         count_text(static_cast<std::int64_t>(mismatches.size() - shown))));
+    out.line(fmt::format("... and {} more ({} lists them all)",
+                         count_text(static_cast<std::int64_t>(mismatches.size() - shown)),
+                         out.style.word_setting({"json", ""})));
   }
 }
 

@@ -8,8 +8,10 @@
 
 namespace tenspect {
 
-/// An `Error` for each odd item of each mismatch. The first is the one-line report.
-[[nodiscard]] std::vector<Error> mismatch_errors(std::span<const Mismatch> mismatches);
+/// An `Error` for each odd item of each mismatch. The first is the one-line report, and has
+/// `advice`.
+[[nodiscard]] std::vector<Error> mismatch_errors(std::span<const Mismatch> mismatches,
+                                                 const Hint& advice);
 
 /// What follows that line: the groups, counted, and the remedies. Nothing if one item is odd in
 /// one way, which the line tells in full.

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "commands/storage_use.hpp"
 #include "layout/shape.hpp"
+#include "report/loss_report.hpp"
 #include "report/table.hpp"
 #include "report/values_text.hpp"
 #include "tensor/passes/json_values.hpp"
@@ -127,7 +128,7 @@ std::string stack_totals_text(const Stacking& stacking, StackRun run) {
     parts.push_back((run == StackRun::Written ? "written to " : "would be written to ") +
                     printable(first.path) + last);
   }
-  return joined(parts, ", ");
+  return joined(parts, ", ") + skipped_numbers_text(stacking.skipped);
 }
 
 void write_batch_values(const TextOutput& out, const StackedBatch& batch, const std::string& label,
@@ -153,6 +154,15 @@ void write_stack_text(const TextOutput& out, const Stacking& stacking, StackRun 
   const std::vector<std::size_t> numbers = batches_to_show(stacking.batches.size(), values);
   write_batch_table(out, stacking, numbers);
   out.line(stack_totals_text(stacking, run));
+  if (stacking.truncated_item_count > 0) {
+    out.line(out.style.painted(
+        Tone::Warning,
+        fmt::format("truncated {}, which cut {}", count_text(stacking.truncated_item_count, "item"),
+                    count_text(stacking.truncated_element_count, "element"))));
+  }
+  if (run == StackRun::Written) {
+    write_cast_losses_text(out, stacking.cast_counters);
+  }
   if (values == StackValues::Omitted) {
     return;
   }
@@ -163,12 +173,17 @@ void write_stack_text(const TextOutput& out, const Stacking& stacking, StackRun 
   }
 }
 
-void write_stack_json(JsonWriter& json, const Stacking& stacking, JsonValues values) {
+void write_stack_json(JsonWriter& json, const Stacking& stacking, StackRun run, JsonValues values) {
   json.begin_object().key("ok").boolean(true).key("items").integer(stacking.item_count);
   json.key("dropped_items").integer(stacking.dropped_item_count);
   json.key("batches").integer(std::ssize(stacking.batches));
   json.key("bytes").integer(stacking.size_bytes());
   json.key("padding_share").number(total_padding_share(stacking).share());
+  json.key("truncated_items").integer(stacking.truncated_item_count);
+  json.key("truncated_elements").integer(stacking.truncated_element_count);
+  if (run == StackRun::Written) {
+    write_cast_losses_json(json, total_losses(stacking.cast_counters));
+  }
   json.key("tensors").begin_array();
   std::int64_t storage_count = 0;
   for (std::int64_t number = 0; number < std::ssize(stacking.batches); ++number) {

@@ -17,6 +17,6 @@ enum class StackValues : std::uint8_t { Omitted, Preview, All };
 void write_stack_text(const TextOutput& out, const Stacking& stacking, StackRun run,
                       StackValues values);
 
-void write_stack_json(JsonWriter& json, const Stacking& stacking, JsonValues values);
+void write_stack_json(JsonWriter& json, const Stacking& stacking, StackRun run, JsonValues values);
 
 }  // namespace tenspect

@@ -1,6 +1,7 @@
 #include "tensor/storage/lazy_cast.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/encode.hpp"
 #include "layout/dtype_table.hpp"
@@ -11,8 +12,9 @@ namespace {
 
 class LazyCast final : public Storage {
  public:
-  LazyCast(std::shared_ptr<const Storage> source, DType from, DType to)
-      : source_(std::move(source)), from_(from), to_(to) {}
+  LazyCast(std::shared_ptr<const Storage> source, DType from, DType to,
+           std::shared_ptr<CastCounter> counter)
+      : source_(std::move(source)), counter_(std::move(counter)), from_(from), to_(to) {}
 
   [[nodiscard]] std::int64_t element_count() const override { return source_->element_count(); }
   [[nodiscard]] std::size_t width_bytes() const override { return unpacked_width(to_); }
@@ -43,10 +45,14 @@ class LazyCast final : public Storage {
     const auto count = static_cast<std::size_t>(view.element_count());
     const Scratch elements(count * unpacked_width(from_));
     source_->gather(view, elements.data());
-    cast_elements(from_, elements.data(), to_, out, count);
+    const CastLosses losses = cast_elements(from_, elements.data(), to_, out, count);
+    if (counter_) {
+      counter_->add(losses);
+    }
   }
 
   std::shared_ptr<const Storage> source_;
+  std::shared_ptr<CastCounter> counter_;
   DType from_;
   DType to_;
 };
@@ -54,7 +60,18 @@ class LazyCast final : public Storage {
 }  // namespace
 
 std::shared_ptr<const Storage> lazy_cast(const Tensor& tensor, DType dtype) {
-  return std::make_shared<LazyCast>(tensor.handle().get(), tensor.dtype(), dtype);
+  return std::make_shared<LazyCast>(tensor.handle().get(), tensor.dtype(), dtype, nullptr);
+}
+
+Tensor counted_cast(const Tensor& tensor, DType dtype, std::shared_ptr<CastCounter> counter) {
+  Tensor result = tensor.cast(dtype);
+  if (!counter || dtype == tensor.dtype() || tensor.handle().is_not_init()) {
+    return result;
+  }
+  const std::shared_ptr<const Storage> storage =
+      std::make_shared<LazyCast>(tensor.handle().get(), tensor.dtype(), dtype, std::move(counter));
+  return {dtype, tensor.layout(), Existing{storage}, tensor.location(),
+          std::make_shared<const Provenance>(tensor.provenance())};
 }
 
 }  // namespace tenspect

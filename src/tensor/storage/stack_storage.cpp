@@ -11,12 +11,13 @@
 #include "runtime/scratch.hpp"
 #include "tensor/passes/reading.hpp"
 #include "tensor/storage/computed_storage.hpp"
+#include "tensor/storage/lazy_cast.hpp"
 
 namespace tenspect {
 namespace {
 
-/// Items that must be interleaved are read in groups that stay in the cache, or in larger ones
-/// where it takes that to fill a cache line of the output.
+/// Items that must be interleaved are read in groups that fit the second-level cache. A group may
+/// grow to a core's share of the third level, where it takes that to fill a cache line of output.
 constexpr std::int64_t kStackGroupBytes = 256 * kKiB;
 constexpr std::int64_t kLargestStackGroupBytes = 2 * kMiB;
 constexpr std::int64_t kStackLineBytes = 64;
@@ -182,6 +183,8 @@ class StackedValues final : public SlottedStorage {
       }
       if (storage.access() == Access::Sequential && item.size_bytes() > kSmallSequentialItemBytes) {
         access_ = Access::Sequential;
+      } else if (storage.access() == Access::Device && access_ == Access::Random) {
+        access_ = Access::Device;
       }
       if (item.element_count() > largest_->element_count()) {
         largest_ = &item;
@@ -199,7 +202,7 @@ class StackedValues final : public SlottedStorage {
       if (tensor.dtype() == plan().dtype()) {
         read_box(tensor, box, out);
       } else {
-        read_box(tensor.cast(plan().dtype()), box, out);
+        read_box(counted_cast(tensor, plan().dtype(), plan().cast_counter()), box, out);
       }
     } catch (const Error& error) {
       const ItemOrigin origin = plan().origin_of(item);
@@ -207,8 +210,9 @@ class StackedValues final : public SlottedStorage {
     }
   }
 
-  /// Axes lie in the order in which the largest item stores them. A joining axis that soon leads
-  /// to another item comes outside them all, past a gap.
+  /// The strides that the stack would have if stored in the largest item's axis order. Where an
+  /// item's run along the joining axis is short, that axis becomes the outermost, with a doubled
+  /// stride so that tiling never takes two items for one contiguous read.
   [[nodiscard]] Strides fill_strides() const override {
     const std::size_t joining = plan().axis();
     const bool is_new = plan().joining() == Joining::NewAxis;

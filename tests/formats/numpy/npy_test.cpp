@@ -149,7 +149,7 @@ TEST_CASE("every dtype that NumPy has survives a .npy file, in any shape", "[num
 TEST_CASE("bfloat16 into a .npy file is an error that suggests a cast", "[numpy]") {
   TemporaryFolder folder;
   CHECK(error_of([&] { folder.save("a.npy", arange(DType::BFloat16, {2})); }) ==
-        Containing{"--cast float32"});
+        Containing{"add cast=float32"});
 }
 
 TEST_CASE("a .npy file without its magic is refused", "[numpy]") {

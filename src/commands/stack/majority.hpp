@@ -12,7 +12,7 @@
 namespace tenspect {
 
 /// Sorts rows into groups by a key, and sets the largest group against the others.
-class Ballot {
+class Majority {
  public:
   using Key = std::vector<std::int64_t>;
 
@@ -23,7 +23,7 @@ class Ballot {
 
   using OriginOf = std::function<ItemOrigin(std::size_t row)>;
 
-  explicit Ballot(OriginOf origin_of) : origin_of_(std::move(origin_of)) {}
+  explicit Majority(OriginOf origin_of) : origin_of_(std::move(origin_of)) {}
 
   void add(std::size_t row, const Key& key);
   /// After the last `add`: makes the rows with `key` the majority, even if there are none.
@@ -33,9 +33,9 @@ class Ballot {
   /// In the order of their first rows.
   [[nodiscard]] const std::vector<Group>& groups() const noexcept { return groups_; }
   /// The largest group; among equals, the first.
-  [[nodiscard]] const Group& majority() const;
+  [[nodiscard]] const Group& largest() const;
   /// The majority as an odd item sees it: "the other 9 items", "8 of the other 9 items", "a.npy".
-  [[nodiscard]] std::string majority_text() const;
+  [[nodiscard]] std::string largest_text() const;
 
   /// `describe` gives a group's form, difference and message.
   [[nodiscard]] Mismatch mismatch(const std::function<ItemGroup(const Group&)>& describe) const;
@@ -46,7 +46,7 @@ class Ballot {
   OriginOf origin_of_;
   std::map<Key, std::size_t> positions_;
   std::vector<Group> groups_;
-  std::size_t majority_ = 0;
+  std::size_t largest_ = 0;
   std::int64_t row_count_ = 0;
 };
 

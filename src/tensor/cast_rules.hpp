@@ -1,31 +1,27 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "tenspect/container.hpp"
+#include "tenspect/cast.hpp"
 
 namespace tenspect {
 
-/// One `--cast [GLOB=]DTYPE`.
-struct CastRule {
-  std::optional<std::string> glob;
-  DType dtype;
-};
-
-[[nodiscard]] std::vector<CastRule> parse_cast_rules(std::span<const std::string> texts);
-
 inline constexpr std::string_view kIdleCastNote =
-    "--cast changed no dtype; among several tensors it touches only those of its own kind, "
+    "the cast changed no dtype; among several tensors it touches only those of its own kind, "
     "unless it is written GLOB=DTYPE";
 
 enum class CastScope : std::uint8_t { SingleTensor, SeveralTensors };
 
-/// The dtype that the rules give a tensor, if any. The last matching glob wins over a bare rule,
-/// which among several tensors touches only those of its own kind (float or integer).
+[[nodiscard]] inline CastScope cast_scope_of(std::size_t tensor_count) {
+  return tensor_count == 1 ? CastScope::SingleTensor : CastScope::SeveralTensors;
+}
+
+/// The dtype that the rules give a tensor, if any.
 [[nodiscard]] std::optional<DType> cast_target(std::span<const CastRule> rules,
                                                const std::string& name, DType dtype,
                                                CastScope scope);
@@ -34,8 +30,13 @@ enum class CastScope : std::uint8_t { SingleTensor, SeveralTensors };
 void require_cast_globs_match(std::span<const CastRule> rules,
                               const std::vector<std::string>& names);
 
-/// The tensors with the rules applied, lazily.
-[[nodiscard]] NamedTensors apply_casts(std::span<const CastRule> rules,
-                                       const NamedTensors& tensors);
+/// Whether a rule without a glob takes both for one kind.
+[[nodiscard]] bool is_same_kind(DType first, DType second);
+
+/// Whether `to` holds every possible value of `from` exactly.
+[[nodiscard]] bool holds_every_value(DType from, DType to);
+
+/// Whether `to` holds each of the tensor's values exactly. It reads them unless the dtypes tell.
+[[nodiscard]] bool survives_cast(const Tensor& tensor, DType to);
 
 }  // namespace tenspect

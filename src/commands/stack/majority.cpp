@@ -1,4 +1,4 @@
-#include "commands/stack/ballot.hpp"
+#include "commands/stack/majority.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -7,7 +7,7 @@
 
 namespace tenspect {
 
-std::size_t Ballot::position_of(const Key& key) {
+std::size_t Majority::position_of(const Key& key) {
   const auto [position, is_new] = positions_.try_emplace(key, groups_.size());
   if (is_new) {
     groups_.push_back({key, {}});
@@ -15,31 +15,31 @@ std::size_t Ballot::position_of(const Key& key) {
   return position->second;
 }
 
-void Ballot::add(std::size_t row, const Key& key) {
+void Majority::add(std::size_t row, const Key& key) {
   const std::size_t group = position_of(key);
   groups_[group].rows.push_back(row);
   ++row_count_;
   const std::size_t count = groups_[group].rows.size();
-  const std::size_t most = groups_[majority_].rows.size();
-  if (count > most || (count == most && group < majority_)) {
-    majority_ = group;
+  const std::size_t most = groups_[largest_].rows.size();
+  if (count > most || (count == most && group < largest_)) {
+    largest_ = group;
   }
 }
 
-void Ballot::appoint(const Key& key) { majority_ = position_of(key); }
+void Majority::appoint(const Key& key) { largest_ = position_of(key); }
 
-const Ballot::Group& Ballot::majority() const { return groups_[majority_]; }
+const Majority::Group& Majority::largest() const { return groups_[largest_]; }
 
-std::string Ballot::majority_text() const {
-  const std::int64_t count = std::ssize(majority().rows);
+std::string Majority::largest_text() const {
+  const std::int64_t count = std::ssize(largest().rows);
   if (count == 1) {
-    return origin_text(origin_of_(majority().rows.front()));
+    return origin_text(origin_of_(largest().rows.front()));
   }
   const std::string others = "the other " + count_text(row_count_ - 1, "item");
   return count == row_count_ - 1 ? others : count_text(count) + " of " + others;
 }
 
-Mismatch Ballot::mismatch(const std::function<ItemGroup(const Group&)>& describe) const {
+Mismatch Majority::mismatch(const std::function<ItemGroup(const Group&)>& describe) const {
   Mismatch mismatch;
   for (const Group& group : groups_) {
     if (group.rows.empty()) {
@@ -47,7 +47,7 @@ Mismatch Ballot::mismatch(const std::function<ItemGroup(const Group&)>& describe
     }
     ItemGroup described = describe(group);
     described.count = group.rows.size();
-    if (&group == &majority()) {
+    if (&group == &largest()) {
       mismatch.majority = {described.form, {}, {}, described.count, {origin_of_(group.rows[0])}};
       continue;
     }

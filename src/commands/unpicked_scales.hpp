@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_set>
+
+#include "tenspect/file.hpp"
+
+namespace tenspect {
+
+/// Guards casts of tensors that were picked from a checkpoint. The scales of quantised codes may be
+/// among those that were not: left out by a selection, or in another shard.
+class UnpickedScales {
+ public:
+  /// `picked` must outlive this.
+  explicit UnpickedScales(std::span<const TensorFile> picked) : picked_(picked) {}
+
+  /// Throws `Error` as `apply_casts` would on the whole checkpoint.
+  void require_cast_keeps_codes(const std::string& name, const Tensor& source, DType to);
+
+ private:
+  std::span<const TensorFile> picked_;
+  /// Read on first use.
+  std::optional<std::unordered_set<std::string>> names_;
+};
+
+}  // namespace tenspect
