@@ -4,15 +4,17 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "checkpoint/overwrite_guard.hpp"
+#include "checkpoint/save.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
-#include "commands/casting.hpp"
+#include "commands/unpicked_scales.hpp"
 #include "layout/byte_strides.hpp"
 #include "layout/shape.hpp"
 #include "plan/python/syntax/source.hpp"
 #include "report/plan/plan_report.hpp"
+#include "tenspect/cast.hpp"
 
 namespace tenspect {
 namespace {
@@ -153,6 +155,7 @@ WrittenResult write_plan_result(const PlanReport& report, const PlanRequest& req
   result.register_tensor(report.name, carry_out(report.plan));
   result = apply_casts(parse_cast_rules(arguments.all("--cast")), result);
   WrittenResult written{*arguments.text("--output"), result.get(report.name)->dtype()};
+  UnpickedScales({&input, 1}).require_cast_keeps_codes(report.name, *request.input, written.dtype);
 
   Carried carried{{}, input.files.size() == 1 ? input.files.front().metadata : Metadata{}};
   if (keeps_every_value(report.plan)) {
