@@ -151,6 +151,9 @@ std::optional<Value> Interpreter::stored_attribute(Value object, std::string_vie
     return class_of(object).value();
   }
   Names* own = own_attributes(object);
+  if (name == "__dict__" && (object.is(Kind::Module) || object.is(Kind::Foreign))) {
+    return call(resolve("_native.Namespace"), {object});
+  }
   if (name == "__dict__" && own != nullptr) {
     return call(resolve("_native.AttributeDict"), {object});
   }

@@ -366,14 +366,8 @@ Arguments Interpreter::evaluate_arguments(std::span<const Syntax> nodes, Frame& 
   return arguments;
 }
 
-Value Interpreter::evaluate_call(const Syntax& node, Frame& frame) {
-  const Syntax& callee_node = node[0];
-  if (&callee_node == chain_start_) {
-    if (const auto result = call_bare(node, frame)) {
-      return *result;
-    }
-  }
-  if (node.size() == 1 && callee_node.kind == Form::Name && callee_node.text == "super") {
+std::optional<Value> Interpreter::call_on_frame(std::string_view name, Frame& frame) {
+  if (name == "super") {
     for (const Scope* scope = frame.scope.get(); scope != nullptr; scope = scope->parent.get()) {
       if (const Value* owner = scope->names.find("__class__")) {
         return call(builtin_class("super")->value(), {*owner, frame.self});
@@ -381,6 +375,31 @@ Value Interpreter::evaluate_call(const Syntax& node, Frame& frame) {
     }
     // A pasted method has lost its class.
     return call(resolve("_native.Silent"), {});
+  }
+  if (name == "globals" || (name == "locals" && !frame.scope)) {
+    return call(resolve("_native.Namespace"), {frame.module->value()});
+  }
+  if (name != "locals") {
+    return std::nullopt;
+  }
+  const Value names = dict();
+  for (const auto& [local, value] : frame.scope->names.entries()) {
+    put(names.as<Dict>(), heap_.str(std::string(local)), value);
+  }
+  return names;
+}
+
+Value Interpreter::evaluate_call(const Syntax& node, Frame& frame) {
+  const Syntax& callee_node = node[0];
+  if (&callee_node == chain_start_) {
+    if (const auto result = call_bare(node, frame)) {
+      return *result;
+    }
+  }
+  if (node.size() == 1 && callee_node.kind == Form::Name) {
+    if (const auto result = call_on_frame(callee_node.text, frame)) {
+      return *result;
+    }
   }
   Value callee;
   bool is_on_tensor = false;

@@ -232,6 +232,8 @@ class Interpreter {
   [[nodiscard]] Value evaluate_text(const Syntax& node, Frame& frame);
   [[nodiscard]] Value evaluate_comprehension(const Syntax& node, Frame& frame);
   [[nodiscard]] Value evaluate_call(const Syntax& node, Frame& frame);
+  /// `super()`, `locals()` or `globals()`; empty for any other name.
+  [[nodiscard]] std::optional<Value> call_on_frame(std::string_view name, Frame& frame);
   [[nodiscard]] Value evaluate_subscript(const Syntax& node, Frame& frame);
   [[nodiscard]] Arguments evaluate_arguments(std::span<const Syntax> nodes, Frame& frame);
   [[nodiscard]] Value look_up(const Syntax& name, Frame& frame);

@@ -77,6 +77,7 @@ def divmod(a, b): return a // b, a % b
 def pow(base, exp, mod=None): return base ** exp if mod is None else base ** exp % mod
 def vars(value): return value.__dict__
 def dir(value):
+  if _native.is_module(value): return _native.Namespace(value)
   owners = (value if isinstance(value, type) else type(value)).__mro__
   return sorted({name for owner in (value, *owners) for name in _native.attributes(owner)})
 )";
@@ -217,6 +218,17 @@ class Silent:
   def __bool__(self): return False
   def __enter__(self): return self
   def __exit__(self, *problem): return False
+
+class Namespace:
+  "The names of a module, which are not listed, as each runs only when it is read."
+  def __init__(self, module): self.module = module
+  def __contains__(self, name): return hasattr(self.module, name)
+  def __getitem__(self, name):
+    if name not in self: raise KeyError(name)
+    return getattr(self.module, name)
+  def __setitem__(self, name, value): setattr(self.module, name, value)
+  def __iter__(self): return _native.unknown("the names of a module are not listed")
+  def get(self, name, default=None): return getattr(self.module, name, default)
 
 class JsonDict(dict):
   def __getattr__(self, name):

@@ -156,9 +156,12 @@ Value parameters_of(Call& call) {
 }
 
 Value import_module(Call& call) {
-  const std::string_view name = argument(call, 0).as_str();
-  const Value package = call.find(1, "package").value_or(Value());
-  const std::string path = fmt::format("{}{}", name.starts_with('.') ? package.as_str() : "", name);
+  std::string_view name = argument(call, 0).as_str();
+  std::string_view package = name.starts_with('.') ? call.find(1, "package").value_or(Value()).as_str() : "";
+  for (; name.starts_with(".."); name.remove_prefix(1)) {
+    package = package.substr(0, package.rfind('.'));
+  }
+  const std::string path = fmt::format("{}{}", package, name);
   if (!call.interpreter.is_installed(path)) {
     call.interpreter.raise("ModuleNotFoundError", "no module is named '{}'", path);
   }
@@ -212,6 +215,11 @@ constexpr auto kReflectionFunctions = std::to_array<Builtin>({
      [](Call& call) { return call.unknown(std::string(argument(call, 0).as_str())); }},
     {"_native.is_instance",
      [](Call& call) { return Value::boolean(known(argument(call, 0)).is(Kind::Instance)); }},
+    {"_native.is_module",
+     [](Call& call) {
+       const Value value = known(argument(call, 0));
+       return Value::boolean(value.is(Kind::Module) || value.is(Kind::Foreign));
+     }},
     {"_native.not_implemented", [](Call&) { return Value::not_implemented(); }},
     {"_native.has_own",
      [](Call& call) {

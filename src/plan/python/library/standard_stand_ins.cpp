@@ -469,6 +469,7 @@ from types import SimpleNamespace
 class PackageNotFoundError(ModuleNotFoundError): pass
 def find_spec(name, package=None): return SimpleNamespace(name=name) if _native.is_installed(name) else None
 def packages_distributions(): return {}
+def distributions(): return []
 def version(name):
   if not _native.is_installed(name): raise PackageNotFoundError(name)
   if name == "torch": return torch.__version__
@@ -489,6 +490,38 @@ class Version:
   def __ge__(self, other): return self.key >= Version(other).key
 parse = Version
 )"},
+    {"packaging.requirements", R"(
+class Requirement:
+  def __init__(self, text): self.text, self.specifier = text, self
+  def contains(self, version, **options):
+    _native.assume("these requirements are taken to be met", self.text)
+    return True
+)"},
+    // Its elementwise ops, on patterns without brackets or groups.
+    {"einx", R"py(
+def _axes(words, spread):
+  return [axis for word in words for axis in (range(-spread, 0) if word == "..." else [word])]
+def _elementwise(op):
+  def run(pattern, *operands):
+    if any(letter in pattern for letter in "([+"): return _native.unknown(f"the pattern '{pattern}' is not evaluated")
+    left, arrow, right = pattern.partition("->")
+    terms = [term.split() for term in left.split(",")]
+    spread = max([x.ndim - len(term) + 1 for x, term in zip(operands, terms) if "..." in term], default=0)
+    wanted = _axes(right.split() if arrow else max(terms, key=len), spread)
+    def aligned(x, term):
+      axes = _axes(term, spread)
+      if not axes: return x
+      order = [axes.index(axis) for axis in wanted if axis in axes and axis != "1"]
+      x = x if order == list(range(len(axes))) else x.permute(order)
+      return x[tuple(slice(None) if axis in axes and axis != "1" else None for axis in wanted)]
+    return op(*map(aligned, operands, terms))
+  return run
+add, subtract, multiply = map(_elementwise, (torch.add, torch.sub, torch.mul))
+divide, where, maximum, minimum = map(_elementwise, (torch.div, torch.where, torch.maximum, torch.minimum))
+less, less_equal, greater, greater_equal = map(_elementwise, (torch.lt, torch.le, torch.gt, torch.ge))
+equal, not_equal = map(_elementwise, (torch.eq, torch.ne))
+logical_and, logical_or = map(_elementwise, (torch.logical_and, torch.logical_or))
+)py"},
     {"tqdm tqdm.auto", "from _native import same as tqdm\n"},
     // These read source files and the call stack, only to write documentation or a log.
     {"transformers.utils.auto_docstring", "from _native import decorator as auto_docstring\n"},
