@@ -79,7 +79,7 @@ TEST_CASE("evaluation stops at its limits", "[plan]") {
 TEST_CASE("a package's imports are followed as far as its names are read", "[plan]") {
   TemporaryFolder folder;
   folder.write("pack/__init__.py", "from .broken import *\nraise SystemExit\n");
-  folder.write("pack/broken.py", "this is not Python\n");
+  folder.write("pack/broken.py", "never_read = (\n");
   folder.write("pack/sizes/__init__.py", "from .table import *\n");
   folder.write("pack/sizes/table.py", R"(
 import os
@@ -110,7 +110,7 @@ if __name__ == "__main__":
   CHECK(outcome_in(model, "torch.zeros(EARLY, SIZES['small'])") == "[2, 3]");
   CHECK(outcome_in(model, "torch.zeros(LOST)") == Containing{"table.py:17"});
   CHECK(outcome_in(model, "torch.zeros(sizes.hidden)") == Containing{"does not define hidden"});
-  CHECK(outcome_in(model, "never_read()") == Containing{"broken.py:1"});
+  CHECK(outcome_in(model, "never_read()") == Containing{"syntax error"});
 }
 
 TEST_CASE("what is assumed of the machine is said", "[plan]") {

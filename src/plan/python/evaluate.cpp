@@ -174,6 +174,10 @@ std::optional<Error> Interpreter::error_from(const Work& work) {
 
 Evaluation Interpreter::run() {
   load_program();
+  if (const std::int64_t count = main_->source->lines_left_out(); count > 0) {
+    evaluation_.notes.push_back(
+        fmt::format("left out {} of output, traceback or prose", count_text(count, "line")));
+  }
   evaluation_.error = error_from([&] { run_program(); });
   for (const Value gap : gaps_) {
     const auto& cause = gap.as<Unknown>();

@@ -23,6 +23,8 @@ constexpr std::string_view kFactories =
 constexpr std::string_view kOpsOfTensors =
     "__matmul__ __rmatmul__ bmm dot einsum expand_as matmul mm reshape_as "
     "scaled_dot_product_attention type_as view_as";
+/// As methods, their first argument is often a name for a number.
+constexpr std::string_view kOpsOfSizes = "broadcast_to chunk expand repeat reshape split tile view";
 /// A second operand of the first one's shape leaves the layout that a number would.
 constexpr std::string_view kElementwiseOps =
     "__add__ __iadd__ __imul__ __isub__ __itruediv__ __mul__ __radd__ __rsub__ __sub__ __truediv__ "
@@ -257,9 +259,27 @@ std::optional<Value> Interpreter::first_unknown_call(const Arguments& arguments,
   return result;
 }
 
+std::optional<Value> Interpreter::unimported_op(std::string_view name) {
+  std::array homes = {"torch", "numpy.lib.stride_tricks", "numpy"};
+  if (graph_.rules() == Rules::NumPy) {
+    std::rotate(homes.begin(), homes.begin() + 1, homes.end());
+  }
+  // These more often name a layer.
+  const bool is_layer = is_word_of("dropout embedding layer_norm norm", name);
+  for (const std::string_view home : homes) {
+    if (const std::string path = join_name(home, name); !is_layer && find_function(path)) {
+      return resolve(path);
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Value> Interpreter::call_free_name(std::string_view path, const Arguments& arguments,
                                                  Value result) {
   const std::size_t dot = path.find('.');
+  if (const auto op = dot == std::string_view::npos ? unimported_op(path) : std::nullopt) {
+    return call(*op, arguments);
+  }
   const bool takes_tensor = std::any_of(arguments.positional.begin(), arguments.positional.end(),
                                         [&](Value each) { return may_hold_tensor(each); });
   if (dot != std::string_view::npos && dot == path.rfind('.') && !takes_tensor) {
@@ -327,16 +347,8 @@ Value Interpreter::subject() {
 std::optional<Value> Interpreter::call_bare(const Syntax& node, Frame& frame) {
   const std::string_view name = node[0].text;
   const bool is_of_einops = is_word_of("rearrange Rearrange einsum repeat", name);
-  const auto function = [&] {
-    const auto found =
-        find_in_library(join_name(graph_.rules() == Rules::NumPy ? "numpy" : "torch", name));
-    return found ? found : find_in_library(join_name("numpy", name));
-  };
-  const bool is_op = is_of_einops || is_tensor_attribute(name) || name == "sliding_window_view" ||
-                     find_function(join_name("numpy", name)) ||
-                     find_function(join_name("torch", name));
-  if (node[0].kind != Form::Name || !is_op || name == "norm" ||
-      (name == "Rearrange" && !is_chain_dropped_)) {
+  if (node[0].kind != Form::Name || (name == "Rearrange" && !is_chain_dropped_) ||
+      !(is_of_einops || is_tensor_attribute(name) || unimported_op(name))) {
     return std::nullopt;
   }
   const std::optional<Value> bound = peek(node[0], frame);
@@ -350,14 +362,16 @@ std::optional<Value> Interpreter::call_bare(const Syntax& node, Frame& frame) {
   if (is_of_einops && given.size() > 1 && (first.is(Kind::Str) || given[1].is(Kind::Str))) {
     return call(*bound, std::move(arguments));
   }
+  // The unbound first name of `permute(y, (1, 0))` is a tensor, and that of `view(n, -1)` is not.
+  const bool fits_function = given.size() > 1
+                                 ? given[1].is_sequence() || !is_word_of(kOpsOfSizes, name)
+                                 : is_word_of("clone flatten ravel t", name);
   const bool is_on_argument =
-      first.is_tensor() || (first.is_unknown() && first.as<Unknown>().free_name == "x") ||
+      first.is_tensor() ||
+      (can_describe(first) && (fits_function || first.as<Unknown>().free_name == "x")) ||
       (first.is_sequence() && may_hold_tensor(first) && !is_tensor_attribute(name));
-  if (const auto callee = is_on_argument && !name.ends_with("_as") ? function() : std::nullopt) {
-    return call(*callee, std::move(arguments));
-  }
-  if (is_word_of(kFactories, name) && name != "prod") {
-    return call(function().value_or(free_name(name)), std::move(arguments));
+  if ((is_on_argument && !name.ends_with("_as")) || is_word_of(kFactories, name)) {
+    return call(free_name(name), std::move(arguments));
   }
   return call(attribute(subject(), name), std::move(arguments));
 }

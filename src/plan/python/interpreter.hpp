@@ -356,6 +356,8 @@ class Interpreter {
   [[nodiscard]] Value described_input(std::string_view name, const std::string& assumption);
   /// The unknown `result`, able to fall back to the described tensor, if no op led to `arguments`.
   [[nodiscard]] std::optional<Value> first_unknown_call(const Arguments& arguments, Value result);
+  /// The library's function that a fragment calls by its last name, such as `permute`.
+  [[nodiscard]] std::optional<Value> unimported_op(std::string_view name);
   [[nodiscard]] std::optional<Value> call_free_name(std::string_view path,
                                                     const Arguments& arguments, Value result);
   /// Makes tensors of the free names that `op` takes as tensors. Returns the op's result if that

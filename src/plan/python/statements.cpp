@@ -100,7 +100,12 @@ Flow Interpreter::execute_form(const Syntax& statement, Frame& frame) {
       const Syntax& value = statement.children().back();
       const bool is_idle = (statement.kind == Form::Expression && value.kind == Form::String) ||
                            (statement.kind == Form::AnnAssign && !value.present());
-      return is_idle ? Flow::Normal : execute_simple(statement, value, frame);
+      // A line pasted from a `Sequential` ends in a comma.
+      const bool has_comma = frame.is_program && statement.kind == Form::Expression &&
+                             value.kind == Form::Tuple && value.size() == 1 &&
+                             value[0].kind == Form::Call;
+      return is_idle ? Flow::Normal
+                     : execute_simple(statement, has_comma ? value[0] : value, frame);
     }
     case Form::AugAssign:
       execute_augmented(statement, frame);

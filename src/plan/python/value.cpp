@@ -31,6 +31,9 @@ Value Value::real(double number) {
 }
 
 std::int64_t Value::as_int() const {
+  if (is(Kind::Float)) {
+    fail("expected an int, not the float {}; divide with // to keep an int", as_float());
+  }
   if (!is_int()) {
     fail_expected("an int", *this);
   }

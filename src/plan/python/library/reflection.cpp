@@ -157,7 +157,8 @@ Value parameters_of(Call& call) {
 
 Value import_module(Call& call) {
   std::string_view name = argument(call, 0).as_str();
-  std::string_view package = name.starts_with('.') ? call.find(1, "package").value_or(Value()).as_str() : "";
+  std::string_view package =
+      name.starts_with('.') ? call.find(1, "package").value_or(Value()).as_str() : "";
   for (; name.starts_with(".."); name.remove_prefix(1)) {
     package = package.substr(0, package.rfind('.'));
   }
