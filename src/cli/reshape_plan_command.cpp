@@ -12,7 +12,6 @@
 #include "commands/unpicked_scales.hpp"
 #include "layout/byte_strides.hpp"
 #include "layout/shape.hpp"
-#include "plan/python/syntax/source.hpp"
 #include "report/plan/plan_report.hpp"
 #include "tenspect/cast.hpp"
 
@@ -76,17 +75,14 @@ void require_plan_usage(const Arguments& arguments) {
 /// Runs `work`. An error that gives only a line or a column gains the flag that holds the code.
 template <class Work>
 auto naming_flag(std::string_view flag, const Work& work) {
-  const auto named = [](std::string_view holder, const Error& error) {
-    const std::string& message = error.message();
-    const bool has_place = message.starts_with("column ") || message.starts_with("line ");
-    return with_message(error, has_place ? fmt::format("{}, {}", holder, message) : message);
-  };
   try {
     return work();
-  } catch (const syntax::CodeError& error) {
-    throw named(error.setting() == "let" ? "--let" : flag, error);
   } catch (const Error& error) {
-    throw named(flag, error);
+    const std::string& message = error.message();
+    if (!message.starts_with("column ") && !message.starts_with("line ")) {
+      throw;
+    }
+    throw with_message(error, fmt::format("{}, {}", flag, message));
   }
 }
 
@@ -99,7 +95,7 @@ PlanRequest plan_request_of(const Arguments& arguments) {
   PlanRequest request{.ops = arguments.text("--ops"), .code_files = arguments.all("--code")};
   request.rules = parse_rules(arguments.text("--rules").value_or("torch"));
   for (const std::string& text : arguments.all("--let")) {
-    for (Definition& definition : naming_flag("--let", [&] { return parse_definitions(text); })) {
+    for (Definition& definition : parse_definitions(text)) {
       request.definitions.push_back(std::move(definition));
     }
   }

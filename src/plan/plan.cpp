@@ -1,5 +1,7 @@
 #include "tenspect/plan.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <span>
 #include <utility>
@@ -223,11 +225,26 @@ Plan summary_of(const Plan::Detail& detail, const python::Evaluation& evaluation
   return plan;
 }
 
-[[noreturn]] void fail_without_ops(const python::Evaluation& evaluation, const SourceFiles& files) {
+/// A shape that was given for the input may not suit the unknown call that it stands in for.
+Error with_stand_in(const Error& error, const Graph& graph) {
+  const auto stand_in = std::find_if(
+      graph.nodes().rbegin(), graph.nodes().rend(),
+      [](const Node& node) { return Lineage::is_given(node) && node.step.text.ends_with(')'); });
+  if (stand_in == graph.nodes().rend() || !error.hint().pattern.empty()) {
+    return error;
+  }
+  return with_message(error,
+                      fmt::format("{}; the input, {}, stands for the output of {}", error.message(),
+                                  list_text(stand_in->shape()), stand_in->step.text));
+}
+
+[[noreturn]] void fail_without_ops(const PlanRequest& request, const python::Evaluation& evaluation,
+                                   const SourceFiles& files) {
   if (evaluation.unknowns.empty()) {
     fail(ErrorKind::BadUsage,
-         Hint{"write one such as {}, or call a definition that way",
-              {{"ops", "x.transpose(0, 1).reshape(-1)"}}},
+         request.code_files.empty()
+             ? Hint{"write one, as in {}", {{"ops", "x.transpose(0, 1).reshape(-1)"}}}
+             : Hint{"call a definition, as in {}", {{"ops", "Model()(torch.randn(2, 3, 32, 32))"}}},
          "the code runs no op on a tensor");
   }
   const python::Remark& first = evaluation.unknowns.front();
@@ -310,18 +327,18 @@ Plan make_plan(const PlanRequest& request) {
   try {
     evaluation = python::evaluate(program_of(request, detail->files), detail->graph);
   } catch (const syntax::CodeError& error) {
-    throw syntax::CodeError(as_given(error), error.setting());
+    throw as_given(error);
   }
   // PyTorch would have stopped at a refused view, so a later error does not hide it.
   if (evaluation.error &&
       std::none_of(graph.nodes().begin(), graph.nodes().end(),
                    [](const Node& node) { return node.action == Action::Refused; })) {
-    throw as_given(*evaluation.error);
+    throw as_given(with_stand_in(*evaluation.error, graph));
   }
   detail->is_outcome_known = !evaluation.results.empty() && evaluation.results.front();
   const std::optional<NodeId> last = last_op(graph);
   if (!last && !detail->is_outcome_known) {
-    fail_without_ops(evaluation, detail->files);
+    fail_without_ops(request, evaluation, detail->files);
   }
   detail->outcome = detail->is_outcome_known ? *evaluation.results.front() : *last;
   advise(*detail, evaluation);

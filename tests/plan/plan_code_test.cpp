@@ -150,6 +150,9 @@ TEST_CASE("an error points at its column", "[plan]") {
   CHECK(reading_of({4}, "x.view(2, heads)") == Containing{"column 11: unknown name 'heads'"});
   CHECK(reading_of({4}, "view(nhead)", "n_head=4") == Containing{"n_head"});
   CHECK(reading_of({4}, "x.t()\n  x.view(3)") == Containing{"line 2, column 5: "});
+  CHECK(reading_of({4}, "view(n)", "m=2, n=1 // 0") == Containing{"in 'n=1 // 0', column 5: "});
+  CHECK(reading_of({4, 6}, "q, k, v = self.qkv(x).split(6, -1)") ==
+        Containing{"the input, [4, 6], stands for the output of self.qkv(x)"});
 }
 
 TEST_CASE("code past a limit is refused by the limit's name", "[plan]") {

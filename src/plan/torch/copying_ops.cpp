@@ -160,7 +160,7 @@ constexpr auto kCopyingOps = std::to_array<Op>({
   {"torch,x: clone", "input * memory_format?", LayoutRule{OpKind::Copy, clone}},
   {"np,a: copy", "input order? subok?", LayoutRule{OpKind::Copy, numpy_copy}},
   {"np: ascontiguousarray asfortranarray", "input dtype?", Shorthand{
-   "np.asarray(input if input.ndim else input[None], dtype, 'F' if 'fortran' in name else 'C')"}},
+   "np.asarray(input, dtype, 'F' if 'fortran' in name else 'C') if input.ndim else (input if dtype is None else np.asarray(input, dtype))[None]"}},
   {"x: to", "input device|other? dtype? non_blocking? copy? * memory_format?", Procedure{to, kCastPhrase}},
   {"x: type_as", "input device|other", Procedure{to, kCastPhrase}},
   {"x: type", "input dtype? non_blocking?", Procedure{to_type, kCastPhrase}},

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "plan/python/syntax/parser.hpp"
 #include "plan/python/syntax/pasted.hpp"
 
@@ -84,14 +85,16 @@ CodeError Source::error_at(std::uint32_t offset, const Error& error) const {
   const auto column = 1 + std::count_if(in_line.begin(), in_line.end(), [](char byte) {
                         return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80;
                       });
-  const std::string place = !name_.empty() ? fmt::format("{}:{}:{}", name_, line, column)
-                            : text_.find('\n') == std::string::npos
-                                ? fmt::format("column {}", column)
-                                : fmt::format("line {}, column {}", line, column);
-  return {with_message(error, fmt::format("{}: {}", place, error.message())),
-          !name_.empty()                     ? ""
-          : grammar_ == Grammar::Definitions ? "let"
-                                             : "ops"};
+  std::string place = fmt::format("column {}", column);
+  if (!name_.empty()) {
+    place = fmt::format("{}:{}:{}", name_, line, column);
+  } else if (text_.find('\n') != std::string::npos) {
+    place = fmt::format("line {}, {}", line, place);
+  }
+  if (grammar_ == Grammar::Definitions) {
+    place = fmt::format("in '{}', {}", excerpt(text_), place);
+  }
+  return CodeError(with_message(error, fmt::format("{}: {}", place, error.message())));
 }
 
 }  // namespace tenspect::syntax

@@ -31,15 +31,11 @@ enum class Grammar : std::uint8_t {
 };
 
 /// An error whose message starts with its place: "model.py:14:9: ", or for code that is not in a
-/// file "line 2, column 9: ", without the line if there is only one.
+/// file "line 2, column 9: ", without the line if there is only one. Definitions are quoted, as
+/// there may be many: "in 'n=1/0', column 4: ".
 class CodeError : public Error {
  public:
-  CodeError(Error error, std::string_view setting) : Error(std::move(error)), setting_(setting) {}
-  /// For code that is not in a file, the setting that holds it: "ops" or "let". Otherwise empty.
-  [[nodiscard]] std::string_view setting() const { return setting_; }
-
- private:
-  std::string_view setting_;
+  explicit CodeError(Error error) : Error(std::move(error)) {}
 };
 
 /// Python source and its tree. Not for use by two threads at once.
