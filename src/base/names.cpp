@@ -25,15 +25,22 @@ std::string_view take_digit_run(std::string_view& text) {
   return digits;
 }
 
+/// A swap of two neighbours counts as one edit.
 std::size_t edit_distance(std::string_view left, std::string_view right) {
   std::vector<std::size_t> row(right.size() + 1);
   std::iota(row.begin(), row.end(), std::size_t{0});
-  for (const char letter : left) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t column = 1; column < row.size(); ++column) {
-      const std::size_t replaced = diagonal + (letter == right[column - 1] ? 0 : 1);
-      diagonal = row[column];
-      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+  std::vector<std::size_t> above = row;
+  std::vector<std::size_t> two_above = row;
+  for (std::size_t i = 0; i < left.size(); ++i) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = i + 1;
+    for (std::size_t j = 0; j < right.size(); ++j) {
+      row[j + 1] =
+          std::min({above[j] + (left[i] == right[j] ? 0 : 1), above[j + 1] + 1, row[j] + 1});
+      if (i > 0 && j > 0 && left[i] == right[j - 1] && left[i - 1] == right[j]) {
+        row[j + 1] = std::min(row[j + 1], two_above[j - 1] + 1);
+      }
     }
   }
   return row.back();

@@ -205,18 +205,21 @@ std::optional<Value> Interpreter::find_attribute(Value object, std::string_view 
   if (object.is_unknown()) {
     return free_attribute(object, name);
   }
-  if (const auto value = stored_attribute(object, name)) {
-    return value;
-  }
-  const std::optional<Value> fallback = special_method(object, "__getattr__");
-  try {
-    return fallback ? call(*fallback, {heap_.str(std::string(name))}) : fallback;
-  } catch (const Raised& problem) {
-    if (!is_exception(problem, "AttributeError")) {
-      throw;
+  const auto ask = [&](std::string_view hook) -> std::optional<Value> {
+    const std::optional<Value> method = special_method(object, hook);
+    try {
+      return method ? call(*method, {heap_.str(std::string(name))}) : method;
+    } catch (const Raised& problem) {
+      if (!is_exception(problem, "AttributeError")) {
+        throw;
+      }
+      return std::nullopt;
     }
-    return std::nullopt;
-  }
+  };
+  const bool is_intercepted = object.is(Kind::Instance) && class_of(object).intercepts_reads;
+  const std::optional<Value> value =
+      is_intercepted ? ask("__getattribute__") : stored_attribute(object, name);
+  return value ? value : ask("__getattr__");
 }
 
 Value Interpreter::attribute(Value object, std::string_view name) {
@@ -262,6 +265,10 @@ void Interpreter::store_attribute(Value object, std::string_view name, Value val
       (name == "data" || name == "shape" || name == "strides" || name == "dtype")) {
     if (name == "data" && value.is_tensor()) {
       object.as<TensorObject>().node = value.as_node();
+    } else if (name == "shape" && is_numpy_array(graph_, object.as_node())) {
+      const Value view =
+          call(attribute(object, "reshape"), {{value}, {{"copy", Value::boolean(false)}}});
+      heap_.replace(object, view);
     } else {
       heap_.replace(
           object,

@@ -197,6 +197,10 @@ Value Interpreter::call_function(Function& function, Arguments arguments, bool i
   frame.scope = std::make_shared<Scope>();
   frame.scope->parent = function.closure;
   frame.scope->class_name = function.closure ? function.closure->class_name : "";
+  if (!free_names_.empty() && function.name() == "forward" && arguments.positional.size() > 1) {
+    // A layer's first input is a tensor, even where its code asks before it uses it as one.
+    arguments.positional[1] = as_tensor(arguments.positional[1]);
+  }
   bind_parameters(function, arguments, *frame.scope);
   if (!frame.scope->names.entries().empty()) {
     frame.self = frame.scope->names.entries()[0].second;

@@ -162,6 +162,7 @@ Value Interpreter::make_class(std::string_view name, const std::vector<Value>& b
   auto& type = heap_.make<Class>();
   type.name = name;
   type.attributes = std::move(attributes);
+  type.intercepts_reads = type.attributes.find("__getattribute__") != nullptr;
   std::vector<std::vector<Class*>> orders;
   std::vector<Class*> direct;
   for (const Value base : bases) {
@@ -171,6 +172,7 @@ Value Interpreter::make_class(std::string_view name, const std::vector<Value>& b
       direct.push_back(&parent);
       orders.push_back(parent.resolution_order);
       type.kind = type.kind == Kind::Instance ? parent.kind : type.kind;
+      type.intercepts_reads = type.intercepts_reads || parent.intercepts_reads;
       type.unknown_base = type.unknown_base ? type.unknown_base : parent.unknown_base;
       tick(parent.resolution_order.size() * parent.resolution_order.size() * bases.size());
     } else if (base.is_unknown()) {

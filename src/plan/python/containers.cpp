@@ -58,6 +58,14 @@ bool is_indexed(Value value) {
 
 Value Interpreter::dict(Kind kind) { return {kind, &heap_.make<Dict>()}; }
 
+Value Interpreter::as_set(Value iterable) {
+  const Value result = dict(Kind::Set);
+  for (const Value member : collect(iterable)) {
+    put(result.as<Dict>(), member, {});
+  }
+  return result;
+}
+
 std::size_t Interpreter::hash_of(Value key) {
   tick();
   key = known(key);

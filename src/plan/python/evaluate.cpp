@@ -91,6 +91,9 @@ void Interpreter::load_program() {
 }
 
 void Interpreter::run_program() {
+  for (Module* module : definitions_) {
+    apply_settings(*module);
+  }
   Frame frame;
   frame.module = main_;
   frame.is_program = true;
@@ -104,6 +107,14 @@ void Interpreter::run_program() {
   if (ends_in_definition && std::none_of(graph_.nodes().begin(), graph_.nodes().end(),
                                          [](const Node& node) { return node.is_layout_op(); })) {
     call_lone_definition(*main_);
+  }
+  const bool has_run_layer =
+      std::any_of(is_generator_.begin(), is_generator_.end(),
+                  [](const auto& called) { return called.first->text == "forward"; });
+  if (last_value_ && !has_run_layer && special_method(*last_value_, "forward")) {
+    fail(ErrorKind::BadUsage,
+         Hint{"call it, as in {}", {{"ops", "Net(...)(torch.randn(8, 3, 224, 224))"}}},
+         "the code makes a {} and never calls it", type_name(*last_value_));
   }
   if (last_value_) {
     add_results(*last_value_, evaluation_.results);

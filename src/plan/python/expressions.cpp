@@ -243,15 +243,11 @@ Value Interpreter::evaluate_display(const Syntax& node, Frame& frame) {
     }
     return result;
   }
-  std::vector<Value> items = evaluate_arguments(node.children(), frame).positional;
-  if (node.kind != Form::Set) {
-    return node.kind == Form::Tuple ? heap_.tuple(std::move(items)) : heap_.list(std::move(items));
+  const Value items = heap_.tuple(evaluate_arguments(node.children(), frame).positional);
+  if (node.kind == Form::Set) {
+    return as_set(items);
   }
-  const Value result = dict(Kind::Set);
-  for (const Value member : items) {
-    put(result.as<Dict>(), member, {});
-  }
-  return result;
+  return {node.kind == Form::Tuple ? Kind::Tuple : Kind::List, items.object()};
 }
 
 Value Interpreter::evaluate_text(const Syntax& node, Frame& frame) {

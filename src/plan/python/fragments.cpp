@@ -155,6 +155,9 @@ Value Interpreter::free_name(std::string_view path) {
                           meant ? fmt::format(" (the nearest known: {})", *meant) : ""),
               Kind::Unknown, {"give its value with {}", {{"let", fmt::format("{}=N", name)}}});
   auto& object = value.as<Unknown>();
+  if (!program_.add_input && is_word_of("x input inputs hidden_states image images img", path)) {
+    object.hint = {"describe it with {}", {{"shape", "S"}}};
+  }
   object.free_name = path;
   object.is_missing_name = true;
   if (program_.add_input && !is_word_of(kHolders, name)) {
@@ -291,9 +294,15 @@ std::optional<Value> Interpreter::call_free_name(std::string_view path, const Ar
   }
   if (!takes_tensor && arguments.keywords.empty() && dot == std::string_view::npos) {
     // A misspelt bare op or class. With nothing to act on, it is no layer.
-    const auto meant = likely_meant(path, tensor_attribute_names(graph_.rules() == Rules::NumPy));
+    std::vector<std::string> names = tensor_attribute_names(graph_.rules() == Rules::NumPy);
+    for (const Module* module : definitions_) {
+      for (const auto& [name, entry] : module->globals) {
+        names.emplace_back(name);
+      }
+    }
+    const std::optional<std::string> meant = likely_meant(path, names);
     result.as<Unknown>().cause = fmt::format(
-        "unknown name '{}'{}", path, meant ? fmt::format(" (the nearest op: {})", *meant) : "");
+        "unknown name '{}'{}", path, meant ? fmt::format(" (the nearest known: {})", *meant) : "");
     result.as<Unknown>().hint = {"add the file that defines it with {}", {{"code", "FILE"}}};
     return miss(result);
   }

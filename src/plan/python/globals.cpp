@@ -190,13 +190,21 @@ std::optional<Value> Interpreter::exported(Value source, std::string_view name) 
     return std::nullopt;
   }
   const Scoped whole(module.now, kModuleEnd);
-  const std::optional<Value> listed = own_global(module, "__all__");
-  const bool has_list = listed && listed->current().is_sequence();
-  if (has_list ? !contains(*listed, heap_.str(std::string(name))) : name.starts_with('_')) {
+  const auto is_public = [&] {
+    const std::optional<Value> listed = own_global(module, "__all__");
+    return listed && listed->current().is_sequence()
+               ? contains(*listed, heap_.str(std::string(name)))
+               : !name.starts_with('_');
+  };
+  // A definition's decorator may add it to `__all__`, so that runs first.
+  const auto entry = module.globals.find(name);
+  const bool is_defined = entry != module.globals.end() && !entry->second.units.empty() &&
+                          module.units[entry->second.units.back()].alias == nullptr;
+  if (!is_defined && !is_public()) {
     return std::nullopt;
   }
   const std::optional<Value> value = own_global(module, name);
-  return value ? value : starred_global(module, name);
+  return !is_public() ? std::nullopt : value ? value : starred_global(module, name);
 }
 
 std::optional<Value> Interpreter::module_attribute(Module& module, std::string_view name) {
@@ -215,6 +223,30 @@ std::optional<Value> Interpreter::module_attribute(Module& module, std::string_v
     return (is_starred ? exported(child->value(), name) : std::nullopt).value_or(child->value());
   }
   return starred_global(module, name);
+}
+
+void Interpreter::apply_settings(Module& module) {
+  const auto is_variable = [](const Syntax& node) { return node.kind == Form::Name; };
+  for (UnitIndex index = 0; index < module.units.size(); ++index) {
+    Unit& unit = module.units[index];
+    const Syntax& statement = *unit.statement;
+    const bool is_call = statement.kind == Form::Expression && statement[0].kind == Form::Call;
+    if (unit.guard ||
+        !(is_call || (statement.kind == Form::Assign && statement[0].kind != Form::Name))) {
+      continue;
+    }
+    const std::span<const Syntax> values =
+        (is_call ? statement[0] : statement).children().subspan(1);
+    const auto root = module.globals.find(root_of(statement[0]).text);
+    if (root != module.globals.end() && !root->second.units.empty() &&
+        module.units[root->second.units.back()].alias != nullptr &&
+        std::none_of(values.begin(), values.end(),
+                     [&](const Syntax& value) { return any_node(value, is_variable); }) &&
+        !std::exchange(unit.has_started, true)) {
+      Frame frame(&module);
+      execute(statement, frame);
+    }
+  }
 }
 
 void Interpreter::run_unit(Module& module, UnitIndex index) {

@@ -203,6 +203,16 @@ std::optional<Value> Interpreter::find_module(std::string_view name, const Modul
   return module == nullptr ? std::nullopt : std::optional(module->value());
 }
 
+Module* Interpreter::loaded_module(std::string_view name) {
+  tick(loaded_.size());
+  for (const auto& [stem, module] : loaded_) {
+    if (module != nullptr && (module->name == name || *module->file == name)) {
+      return module;
+    }
+  }
+  return name == main_->name ? main_ : nullptr;
+}
+
 bool Interpreter::is_installed(std::string_view name) {
   const bool is_found = find_module(top_package(name)).has_value();
   if (!is_found) {

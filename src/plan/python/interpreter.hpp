@@ -152,6 +152,8 @@ class Interpreter {
 
   // containers.cpp
   [[nodiscard]] Value dict(Kind kind = Kind::Dict);
+  /// A new set of its items.
+  [[nodiscard]] Value as_set(Value iterable);
   [[nodiscard]] std::size_t hash_of(Value key);
   [[nodiscard]] std::optional<std::size_t> find_key(Dict& table, Value key);
   void put(Dict& table, Value key, Value value);
@@ -176,6 +178,8 @@ class Interpreter {
                                                  const Module* importer = nullptr);
   /// As `resolve`, but empty where that gives a `Foreign`.
   [[nodiscard]] std::optional<Value> find_in_library(std::string_view path);
+  /// By its dotted name or its file; null if it has not been read.
+  [[nodiscard]] Module* loaded_module(std::string_view name);
   /// Whether the top-level package `name` can be imported. If not, that is an assumption.
   [[nodiscard]] bool is_installed(std::string_view name);
 
@@ -322,6 +326,9 @@ class Interpreter {
   /// What `from source import *` binds to `name`.
   [[nodiscard]] std::optional<Value> exported(Value source, std::string_view name);
   [[nodiscard]] std::optional<Value> module_attribute(Module& module, std::string_view name);
+  /// Runs the top level's statements that only give constants to what it imports, such as
+  /// `torch.set_grad_enabled(False)`. No read of a name would run them.
+  void apply_settings(Module& module);
   void run_unit(Module& module, UnitIndex index);
   void run_guarded_unit(Unit& unit, Frame& frame);
 
@@ -399,6 +406,7 @@ class Interpreter {
   std::int64_t import_count_ = 0;
   /// The folders that absolute imports search.
   std::vector<std::string> import_roots_;
+  /// Of each function that has been called.
   std::unordered_map<const Syntax*, bool> is_generator_;
 
   std::vector<Module*> definitions_;

@@ -82,6 +82,8 @@ struct Class : Object {
   std::vector<Value> bases;
   Names attributes;
   bool is_builtin = false;
+  /// It or a base defines `__getattribute__`.
+  bool intercepts_reads = false;
   /// The kind of the built-in type that it is or derives from.
   Kind kind = Kind::Instance;
   /// Set if it derives from something unknown, which may have any attribute.

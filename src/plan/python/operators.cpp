@@ -136,6 +136,8 @@ Kind known_kind(Value value) {
   return value.is_unknown() ? value.as<Unknown>().type : value.kind();
 }
 
+bool is_keys(Value value) { return value.is(Kind::List) && value.as<Sequence>().is_keys; }
+
 bool is_number_kind(Kind kind) {
   return kind == Kind::Bool || kind == Kind::Int || kind == Kind::Float;
 }
@@ -288,6 +290,9 @@ Value Interpreter::binary(Operator op, Value left, Value right) {
   if (!plain(left).is_same(left) || !plain(right).is_same(right)) {
     return binary(op, plain(left), plain(right));
   }
+  if (is_keys(left) || is_keys(right)) {
+    return binary(op, as_set(left), as_set(right));
+  }
   if (const auto result = combined(op, left, right)) {
     return *result;
   }
@@ -394,6 +399,10 @@ Value Interpreter::compare(Operator op, Value left, Value right) {
     }
     if (left.is_unknown() || right.is_unknown()) {
       return unknown_operation(op, left, right);
+    }
+    if ((is_keys(left) || left.is(Kind::Set)) && (is_keys(right) || right.is(Kind::Set))) {
+      left = as_set(left);
+      right = as_set(right);
     }
     if (op != Operator::Equal && op != Operator::NotEqual) {
       return Value::boolean(is_ordered(op, plain(left), plain(right)));

@@ -1,6 +1,7 @@
 // Keeps track of what is not known, and of all that depends on it.
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.hpp"
 #include "plan/python/interpreter.hpp"
@@ -21,6 +22,26 @@ bool is_report(const Syntax& call) {
   const std::string_view root = root_of(call).text;
   return root == "print" || root == "logger" || root == "_logger" || root == "logging" ||
          root == "warnings";
+}
+
+/// For a hint.
+std::string_view likely_layer(std::string_view name) {
+  constexpr auto kLayers =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"drop", "nn.Dropout()"},
+                                                                    {"norm", "nn.LayerNorm(N)"},
+                                                                    {"ln", "nn.LayerNorm(N)"},
+                                                                    {"bn", "nn.BatchNorm2d(N)"},
+                                                                    {"conv", "nn.Conv2d(N, N, N)"},
+                                                                    {"act", "nn.GELU()"},
+                                                                    {"relu", "nn.ReLU()"},
+                                                                    {"pool", "nn.MaxPool2d(N)"}});
+  const std::string lower = lower_case(name);
+  for (const auto& [part, layer] : kLayers) {
+    if (lower.find(part) != std::string::npos) {
+      return layer;
+    }
+  }
+  return "nn.Linear(N, N)";
 }
 
 /// Whether control may leave `node` other than at its end.
@@ -158,8 +179,9 @@ Value Interpreter::unknown_result_of(Value callee) {
     return derived(callee, object.may_hold_tensor() ? Kind::Unknown : Kind::Instance);
   }
   const std::string_view name = object.free_name.substr(object.free_name.rfind('.') + 1);
-  return unknown(fmt::format("what {} does is not known", object.free_name), Kind::Unknown,
-                 {"say what it is, as in {}", {{"let", fmt::format("{}=nn.Linear(N, N)", name)}}});
+  return unknown(
+      fmt::format("what {} does is not known", object.free_name), Kind::Unknown,
+      {"say what it is, as in {}", {{"let", fmt::format("{}={}", name, likely_layer(name))}}});
 }
 
 Value Interpreter::call_unknown(Value callee, Arguments& arguments) {

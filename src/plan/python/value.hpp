@@ -141,6 +141,8 @@ struct Sequence : Object {
   std::vector<Value> items;
   /// A `torch.Size`.
   bool is_size = false;
+  /// A list that stands for a dict's keys, which also act as a set.
+  bool is_keys = false;
   /// The names of a named tuple's items.
   std::vector<std::string_view> fields;
 };

@@ -27,14 +27,6 @@ Value typed(const Call& call, Kind type, const Work& work) {
   }
 }
 
-Value make_set(Call& call) {
-  const Value result = call.interpreter.dict(Kind::Set);
-  for (const Value member : items_given(call)) {
-    call.interpreter.put(result.as<Dict>(), member, {});
-  }
-  return result;
-}
-
 Value make_dict(Call& call) {
   const Value result = call.interpreter.dict();
   if (!call.arguments.empty()) {
@@ -230,7 +222,8 @@ constexpr auto kBuiltinFunctions = std::to_array<Builtin>({
     {"_native.list", [](Call& call) { return call.heap.list(items_given(call)); }},
     {"_native.Size",
      [](Call& call) { return call.heap.size(call.heap.tuple(items_given(call)).as_ints()); }},
-    {"_native.set", make_set},
+    {"_native.set",
+     [](Call& call) { return call.interpreter.as_set(call.heap.tuple(items_given(call))); }},
     {"_native.dict", make_dict},
     {"_native.range", make_range},
     {"_native.slice", make_slice},

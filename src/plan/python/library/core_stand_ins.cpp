@@ -75,6 +75,16 @@ def abs(value):
   return value.__abs__()
 def divmod(a, b): return a // b, a % b
 def pow(base, exp, mod=None): return base ** exp if mod is None else base ** exp % mod
+class open:
+  "Only a source file that is already loaded can be read."
+  def __init__(self, path, *args, **kwargs): self.path = path
+  def __enter__(self): return self
+  def __exit__(self, *problem): return False
+  def __getattr__(self, name): return _native.unknown("the code's files are not opened")
+  def __iter__(self): return self.lines
+  def read(self):
+    module = _native.loaded(self.path)
+    return self.text if module is None else _native.source(module)
 def vars(value): return value.__dict__
 def dir(value):
   if _native.is_module(value): return _native.Namespace(value)

@@ -151,7 +151,9 @@ Value entries_of(Call& call) {
                     : HasKey           ? entry.key
                                        : entry.value);
   }
-  return call.heap.list(std::move(items));
+  const Value list = call.heap.list(std::move(items));
+  list.as<Sequence>().is_keys = HasKey && !HasValue;
+  return list;
 }
 
 Value throw_into(Call& call) {

@@ -221,6 +221,18 @@ constexpr auto kReflectionFunctions = std::to_array<Builtin>({
        const Value value = known(argument(call, 0));
        return Value::boolean(value.is(Kind::Module) || value.is(Kind::Foreign));
      }},
+    {"_native.loaded",
+     [](Call& call) {
+       Module* module = call.interpreter.loaded_module(argument(call, 0).as_str());
+       return module == nullptr ? Value() : module->value();
+     }},
+    {"_native.source",
+     [](Call& call) {
+       const Value module = argument(call, 0);
+       return module.is(Kind::Module)
+                  ? call.heap.str(std::string(module.as<Module>().source->text()))
+                  : Value();
+     }},
     {"_native.not_implemented", [](Call&) { return Value::not_implemented(); }},
     {"_native.has_own",
      [](Call& call) {

@@ -453,7 +453,17 @@ class _Environment(dict):
 environ = _Environment()
 def getenv(name, default=None): return environ.get(name, default)
 )"},
-    {"sys", "version_info, maxsize, platform = (3, 12, 0), 9223372036854775807, 'linux'\n"},
+    {"sys", R"(
+version_info, maxsize, platform = (3, 12, 0), 9223372036854775807, "linux"
+class _Modules:
+  def __contains__(self, name): return name in ("torch", "numpy") or _native.loaded(name) is not None
+  def __getitem__(self, name):
+    from importlib import import_module
+    return _native.loaded(name) or import_module(name)
+  def __setitem__(self, name, module): pass
+  def get(self, name, default=None): return self[name] if name in self else default
+modules = _Modules()
+)"},
     {"logging warnings threading loguru", "def __getattr__(name): return _native.Silent()\n"},
     {"contextvars", R"(
 class ContextVar:
@@ -523,6 +533,13 @@ equal, not_equal = map(_elementwise, (torch.eq, torch.ne))
 logical_and, logical_or = map(_elementwise, (torch.logical_and, torch.logical_or))
 )py"},
     {"tqdm tqdm.auto", "from _native import same as tqdm\n"},
+    // timm fills its registry by importing every model. This reads only the one that is asked for.
+    {"timm.models._registry", R"(
+def model_entrypoint(model_name, module_filter=None):
+  from timm import models
+  return getattr(models, model_name.partition(".")[0], None)
+def is_model(model_name): return model_entrypoint(model_name) is not None
+)"},
     // These read source files and the call stack, only to write documentation or a log.
     {"transformers.utils.auto_docstring", "from _native import decorator as auto_docstring\n"},
     {"transformers.utils.doc diffusers.utils.doc_utils", R"(

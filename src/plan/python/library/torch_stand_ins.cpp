@@ -219,6 +219,7 @@ def is_tensor(value): return isinstance(_native.as_tensor(value), Tensor)
 def _assert(condition, message):
   assert condition, message
 def sym_int(value): return int(value)
+def set_default_dtype(dtype): _native.assume("the default dtype is taken to stay float32")
 def get_default_dtype(): return torch.float32
 def get_autocast_dtype(device_type): return torch.bfloat16
 def get_default_device(): return device("cpu")
@@ -326,6 +327,13 @@ from _native import decorator as export, decorator as interface, decorator as di
 from _native import same as wrap, same as allow_in_graph, same as assume_constant_result, same as trace
 from _native import nothing as mark_static_address, nothing as graph_break
 def annotate(kind, value): return value
+)"},
+    {"torch.nn.attention torch.backends.cuda", R"(
+from contextlib import nullcontext
+def sdpa_kernel(*args, **kwargs):
+  _native.assume("attention is taken to choose its kernel as it does by default")
+  return nullcontext()
+sdp_kernel = sdpa_kernel
 )"},
     {"torch._C", R"(
 from _native import never as _is_tracing, nothing as _get_tracing_state, nothing as _log_api_usage_once
