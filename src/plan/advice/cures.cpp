@@ -127,8 +127,9 @@ std::vector<std::string> cures_for(Lineage& lineage, NodeId id, const Explanatio
     cures.push_back(fmt::format("No copy here if {}.", *rewrite));
   } else if (const auto strides = lineage.copy_free_strides(run)) {
     const Node& origin = graph[run.origin];
+    const bool is_whole_plan = run.nodes.size() + 1 == graph.size();
     cures.push_back(
-        fmt::format("No copy here if {} has {}.",
+        fmt::format("No copy {}if {} has {}.", is_whole_plan ? "" : "here ",
                     Lineage::is_given(origin) ? "the input" : lineage.mention(run.origin, id),
                     strides_phrase(graph.rules(), origin, *strides)));
   }
