@@ -228,6 +228,7 @@ Value Interpreter::call_function(Function& function, Arguments arguments, bool i
       }
     }
   } catch (const Raised&) {
+    tick(kStepsPerThrow);
     here_ = caller;
     throw;
   }
@@ -304,6 +305,7 @@ Value Interpreter::operand(Value value, std::optional<Value>& first_unknown) {
 }
 
 Value Interpreter::call_op(const NativeFunction& function, Arguments& arguments) {
+  tick(kStepsPerOp);
   if (const auto output = describe_operands(function.name, arguments)) {
     return *output;
   }

@@ -178,6 +178,7 @@ std::optional<Error> Interpreter::error_from(const Work& work) {
   }
   if (missing_name_ && !error) {
     const auto& name = missing_name_->as<Unknown>();
+    std::erase_if(gaps_, [&](Value gap) { return gap.as<Unknown>().cause == name.cause; });
     error = placed(name.origin, Error(ErrorKind::BadUsage, name.cause, name.hint));
   }
   return error;

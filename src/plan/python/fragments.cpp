@@ -143,6 +143,10 @@ Value Interpreter::free_name(std::string_view path) {
   }
   path = heap_.keep(std::string(path));
   const std::string_view name = last_name(path);
+  if (name == "device") {
+    assume(fmt::format("{} is taken to be the CPU", path));
+    return call(resolve("torch.device"), {heap_.str("cpu")});
+  }
   std::vector<std::string> given;
   given.reserve(lets_.size());
   for (const LetState& state : lets_) {

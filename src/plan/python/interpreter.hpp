@@ -27,6 +27,9 @@ namespace tenspect::python {
 
 /// About a second of work. The largest models take a tenth of it.
 inline constexpr Limit kStepLimit{"steps of evaluation", 20'000'000};
+/// Throwing a C++ exception, or running a row of the table, takes as long as this many steps.
+inline constexpr std::size_t kStepsPerThrow = 200;
+inline constexpr std::size_t kStepsPerOp = 50;
 inline constexpr Limit kCallDepthLimit{"depth of calls", 250};
 /// Half of a thread's usual stack. It bounds deep expressions inside deep calls, and deep values.
 inline constexpr Limit kStackLimit{"depth of evaluation, in bytes of stack", 4 * kMiB};

@@ -367,6 +367,7 @@ Flow Interpreter::execute_try_body(const Syntax& statement, Frame& frame) {
 
 std::optional<std::size_t> Interpreter::find_handler(const Syntax& statement, const Raised& raised,
                                                      Frame& frame) {
+  tick(kStepsPerThrow);
   for (std::size_t i = 0; i < statement[1].size(); ++i) {
     const Syntax& handler = statement[1][i];
     if (!handler[0].present() || is_instance(raised.exception, evaluate(handler[0], frame))) {

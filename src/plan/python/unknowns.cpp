@@ -77,6 +77,7 @@ std::vector<Value> members_of(Value value) {
 }  // namespace
 
 Value Interpreter::unknown(std::string cause, Kind type, Hint hint) {
+  tick(kStepsPerThrow);
   heap_.charge(cause.size());
   auto& object = heap_.make<Unknown>();
   object.cause = std::move(cause);
