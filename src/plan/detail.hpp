@@ -33,12 +33,13 @@ struct Plan::Detail {
   SourceFiles files;
 
   /// The layout ops, and the computations that lead to one or to a result, in the order run.
-  /// Parts of a split that nothing uses are left out.
+  /// Parts of a split that nothing uses are left out, and so is the initialisation of weights.
   std::vector<PlanStep> steps;
   /// The first result or, if that is unknown, the last tensor planned.
   NodeId outcome{};
   bool is_outcome_known = false;
-  /// The tensor given or created that `outcome` comes from, by first operands.
+  /// The tensor given or created that `outcome` comes from, by each op's newest operand: weights
+  /// are made before the data.
   NodeId start{};
   /// `Recompute` if any op copies, else `Compute` if one that leads to `outcome` computes.
   Action action = Action::NoChange;

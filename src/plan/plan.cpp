@@ -73,6 +73,15 @@ bool is_part_of_split(const Node& node) {
   return node.copies.empty() && node.step.text.ends_with(']') && !node.step.text.starts_with('[');
 }
 
+/// Such as `weight.data.normal_()`: it writes into a created tensor, and reads no other.
+bool is_initialisation(const Graph& graph, const Node& node) {
+  const Node& owner = graph[node.storage];
+  return (node.action == Action::Compute || node.step.text == "data") &&
+         owner.action == Action::Create && !Lineage::is_given(owner) &&
+         std::all_of(node.inputs.begin(), node.inputs.end(),
+                     [&](NodeId input) { return graph[input].storage == node.storage; });
+}
+
 std::optional<NodeId> last_op(const Graph& graph) {
   for (std::size_t position = graph.size(); position-- > 0;) {
     if (!Lineage::is_given(graph.nodes()[position])) {
@@ -95,7 +104,8 @@ void add_steps(Plan::Detail& plan, Lineage& lineage, std::vector<NodeId> roots) 
   std::int64_t copy_count = 0;
   for (std::size_t position = 0; position < graph.size(); ++position) {
     const Node& node = graph.nodes()[position];
-    if (!is_step[position] || node.action == Action::Create) {
+    if (!is_step[position] || node.action == Action::Create ||
+        (position != position_of(plan.outcome) && is_initialisation(graph, node))) {
       continue;
     }
     PlanStep& step = plan.steps.emplace_back(PlanStep{static_cast<NodeId>(position)});
@@ -174,7 +184,8 @@ void advise(Plan::Detail& plan, const python::Evaluation& evaluation) {
   const Graph& graph = plan.graph;
   plan.start = plan.outcome;
   while (graph[plan.start].action != Action::Create && !graph[plan.start].inputs.empty()) {
-    plan.start = graph[plan.start].inputs.front();
+    const std::vector<NodeId>& inputs = graph[plan.start].inputs;
+    plan.start = *std::max_element(inputs.begin(), inputs.end());
   }
   std::vector<NodeId> roots{plan.outcome};
   for (const std::optional<NodeId>& result : evaluation.results) {

@@ -104,6 +104,16 @@ TEST_CASE("a whole model folds its layers, and puts the worst copy first", "[pla
   CHECK(lines_of(reshape_plan(model + " --all").out).size() > 200);
 }
 
+TEST_CASE("the table names each op of a layer, and no weight", "[plan][cli]") {
+  const Outcome outcome = reshape_plan(
+      "--code data/attention.py --ops 'b = Block(8, 2)\nfor p in b.parameters(): p.data.normal_()\n"
+      "b(torch.ones(2, 3, 8))'");
+  CHECK(outcome.out == Containing{"gelu in self.mlp(x)"});
+  CHECK(outcome.out == Containing{"torch.ones(2, 3, 8)"});
+  CHECK(outcome.out.find("normal_") == std::string::npos);
+  CHECK(outcome.out.find("nn.Linear") == std::string::npos);
+}
+
 TEST_CASE("code comes from standard input, and a config from JSON", "[plan][cli]") {
   TemporaryFolder folder;
   folder.write("my config.json", R"({"heads": 2, "rope": {"on": true}, "bias": null})");

@@ -131,15 +131,14 @@ std::vector<std::string> cures_for(Lineage& lineage, NodeId id, const Explanatio
     cures.push_back(
         fmt::format("No copy {}if {} has {}.", is_whole_plan ? "" : "here ",
                     Lineage::is_given(origin) ? "the input" : lineage.mention(run.origin, id),
-                    strides_phrase(graph.rules(), origin, *strides)));
+                    strides_phrase(graph.rules(), origin.dtype, origin.shape(), *strides)));
   }
   return cures;
 }
 
-std::string strides_phrase(Rules rules, const Node& tensor, const Strides& strides) {
-  const Shape& shape = tensor.shape();
+std::string strides_phrase(Rules rules, DType dtype, const Shape& shape, const Strides& strides) {
   std::string aside;
-  if (const auto bytes = shown_byte_strides(rules, tensor.dtype, strides)) {
+  if (const auto bytes = shown_byte_strides(rules, dtype, strides)) {
     aside = fmt::format(" ({} in bytes)", list_text(*bytes));
   } else if (Layout(shape, strides, 0).is_contiguous()) {
     aside = " (row-major)";

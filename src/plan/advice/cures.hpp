@@ -14,7 +14,8 @@ namespace tenspect {
                                                  const Explanation& explanation);
 
 /// "strides [1, 6]", with their usual name or their size in bytes where that helps.
-[[nodiscard]] std::string strides_phrase(Rules rules, const Node& tensor, const Strides& strides);
+[[nodiscard]] std::string strides_phrase(Rules rules, DType dtype, const Shape& shape,
+                                         const Strides& strides);
 
 /// Under NumPy's rules, `strides` in bytes, if each element has an address and they fit 64 bits.
 [[nodiscard]] std::optional<Strides> shown_byte_strides(Rules rules, DType dtype,

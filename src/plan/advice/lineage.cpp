@@ -160,10 +160,7 @@ std::optional<NodeId> Lineage::source_of_order(NodeId id) {
 std::string Lineage::mention(NodeId id, NodeId subject) const {
   const Place& place = graph_[id].place;
   const Place& here = graph_[subject].place;
-  const bool is_gather =
-      graph_[id].action == Action::Compute && graph_[id].step.text.starts_with('[');
-  const std::string text =
-      (is_gather ? "the result of " : "") + excerpt(graph_[id].step.text, kLongestMention);
+  const std::string text = excerpt(graph_[id].step.text, kLongestMention);
   const bool is_same_file =
       place.file && here.file ? *place.file == *here.file : place.file == here.file;
   if (is_same_file && place.line != here.line && place.line != 0) {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <vector>
@@ -15,7 +16,6 @@ namespace {
 
 /// With its explanations, a longer table no longer fits a screen.
 constexpr std::size_t kMostStepRows = 40;
-constexpr std::size_t kWidestStepCell = 60;
 
 struct StepRow {
   NodeId node{};
@@ -29,13 +29,16 @@ std::vector<StepRow> step_rows(const Plan::Detail& plan) {
   std::vector<StepRow> rows;
   std::set<NodeId> started;
   const auto start_from = [&](NodeId id) {
-    if (graph[id].action == Action::Create && started.insert(id).second) {
-      rows.push_back({id});
+    // What is no step was created, and at most initialised since.
+    if (!plan.index_of(id) && started.insert(graph[id].storage).second) {
+      rows.push_back({graph[id].storage});
     }
   };
+  const auto is_step = [&](NodeId id) { return plan.index_of(id).has_value(); };
   for (const PlanStep& step : plan.steps) {
-    if (const Node& node = graph[step.node]; !node.inputs.empty()) {
-      start_from(node.inputs.front());
+    const std::vector<NodeId>& inputs = graph[step.node].inputs;
+    if (!inputs.empty() && std::none_of(inputs.begin(), inputs.end(), is_step)) {
+      start_from(inputs.front());
     }
     rows.push_back({step.node, step.bytes_copied});
   }
@@ -50,9 +53,10 @@ std::vector<StepRow> folded_rows(const Graph& graph, const std::vector<StepRow>&
   for (auto row = rows.begin(); row != rows.end() && folded.size() <= kMostStepRows; ++row) {
     const Node& node = graph[row->node];
     const auto [place, is_new] = places.try_emplace(
-        fmt::format("{}:{} {} {} {} {} {}", node.place.file ? *node.place.file : "",
-                    node.place.line, node.step.text, list_text(node.shape()),
-                    list_text(node.layout().strides()), name_of(node.dtype), name_of(node.action)),
+        fmt::format("{}:{} {} {} {} {} {} {}", node.place.file ? *node.place.file : "",
+                    node.place.line, op_text(node, node.step.text.size()), list_text(node.shape()),
+                    list_text(node.layout().strides()), node.layout().offset(), name_of(node.dtype),
+                    name_of(node.action)),
         folded.size());
     if (is_new) {
       folded.push_back(*row);
@@ -117,7 +121,7 @@ class StepTable {
     }
     const bool is_only_input =
         Lineage::is_given(node) && (given_count_ == 1 || node.step.text.empty());
-    add({"step"}, is_only_input ? "input" : printable(excerpt(node.step.text, kWidestStepCell)));
+    add({"step"}, is_only_input ? "input" : op_text(node, kWidestOpInTable));
     if (has_dtype_) {
       add({"dtype"}, std::string(name_of(node.dtype)));
     }
@@ -170,6 +174,13 @@ class StepTable {
 };
 
 }  // namespace
+
+std::string op_text(const Node& node, std::size_t most_bytes) {
+  const std::string& text = node.step.text;
+  const bool is_layer = node.action != Action::Create && text.starts_with("self.") &&
+                        text.find('(') < text.find(' ') && text.find(')') == text.size() - 1;
+  return (is_layer ? fmt::format("{} in ", node.op) : "") + printable(excerpt(text, most_bytes));
+}
 
 std::string_view step_action_name(Action action) {
   return name_of(action == Action::Refused ? Action::Recompute : action);

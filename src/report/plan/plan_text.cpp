@@ -20,6 +20,7 @@ namespace {
 constexpr std::size_t kMostExplainedCopies = 5;
 constexpr std::size_t kMostRankedCopies = 20;
 constexpr std::size_t kMostPlanRemarks = 5;
+constexpr std::size_t kWidestOpInHeading = 80;
 /// Short cures share a line.
 constexpr std::size_t kWidestCureLine = 96;
 
@@ -151,9 +152,10 @@ class PlanText {
       table.add_row(
           {copy.is_refused ? out_.style.painted(Tone::Bad, "refused") : bytes_text(site.bytes),
            count_text(site.times),
-           fmt::format("{}{}{}", printable(file_name_of(copy.file)), copy.file.empty() ? "" : ":",
-                       copy.line),
-           printable(excerpt(copy.op))});
+           !copy.file.empty() ? fmt::format("{}:{}", printable(file_name_of(copy.file)), copy.line)
+           : has_lines_       ? std::to_string(copy.line)
+                              : "",
+           op_text(graph_[site.step->node], kWidestOpInTable)});
     }
     out_.line();
     table.write(out_);
@@ -163,14 +165,15 @@ class PlanText {
   [[nodiscard]] std::string whole_cure() const {
     const auto& strides = detail_.copy_free_input_strides;
     return strides ? fmt::format("No copy if the input has {}.",
-                                 strides_phrase(graph_.rules(), graph_[detail_.start], *strides))
+                                 strides_phrase(graph_.rules(), detail_.input->dtype(),
+                                                detail_.input->shape(), *strides))
                    : "";
   }
 
   /// Empty where the table of one short chain says it all.
   [[nodiscard]] std::string heading_of(const CopySite& site, bool has_table) const {
     const Node& node = graph_[site.step->node];
-    const std::string subject = prefix_for(node.place) + printable(excerpt(node.step.text, 80));
+    const std::string subject = prefix_for(node.place) + op_text(node, kWidestOpInHeading);
     const std::string calls = site.times > 1 ? " in " + count_text(site.times, "call") : "";
     if (site.copy->is_refused) {
       return out_.style.painted(Tone::Bad, fmt::format("{} is refused{}.", subject, calls));
