@@ -83,14 +83,14 @@ bool is_written_as_bytes(const TensorDescriptor& tensor) {
 }  // namespace
 
 void settle_block_order(std::span<TensorDescriptor> tensors, FileIndex& index) {
-  constexpr std::int64_t kSampledBlocks = 64;
+  constexpr std::int64_t kSampledBlocks = 256;
   // One tool wrote all the block types, but bfloat16 may have reached it as 16-bit integers.
   std::array<OrderEvidence, 2> evidence;
   const auto evidence_on = [&](const TensorDescriptor& tensor) -> OrderEvidence& {
     return evidence[tensor.dtype == DType::BFloat16 ? 0 : 1];
   };
   for (const TensorDescriptor& tensor : tensors) {
-    if (is_written_as_bytes(tensor) && evidence_on(tensor).big.count < 4 * kSampledBlocks) {
+    if (is_written_as_bytes(tensor) && evidence_on(tensor).big.count < kSampledBlocks) {
       const std::int64_t blocks =
           std::min(kSampledBlocks, tensor.bytes.size_bytes / info_of(tensor.dtype).block_bytes);
       add_steps(block_peaks(tensor, ByteOrder::Little, blocks), evidence_on(tensor).little);
