@@ -6,6 +6,7 @@
 #include <clocale>
 #include <numeric>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 
 namespace tenspect {
@@ -54,6 +55,105 @@ bool matches_as_utf8(const std::string& glob, const std::string& name) {
   return matches;
 }
 
+bool matches_without_braces(const std::string& glob, const std::string& name) {
+  if (glob.find('\0') == std::string::npos && name.find('\0') == std::string::npos) {
+    const bool counts_characters =
+        glob.find_first_of("?[") != std::string::npos &&
+        std::any_of(name.begin(), name.end(), [](char letter) { return (letter & 0x80) != 0; });
+    return counts_characters ? matches_as_utf8(glob, name)
+                             : ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+  }
+  // fnmatch would stop at a NUL, so it sees a byte that UTF-8 never uses in its place.
+  const auto without_nul = [](std::string text) {
+    std::replace(text.begin(), text.end(), '\0', '\xff');
+    return text;
+  };
+  return matches_without_braces(without_nul(glob), without_nul(name));
+}
+
+/// Lists in braces multiply, and each choice is one match.
+constexpr Limit kBraceChoiceLimit{"choices in a glob's braces", 100'000};
+
+/// The numbers of "0..7", "00..31" or "0..6..2" that `name` holds, however wide the range is.
+/// Empty if `range` is no range.
+std::optional<std::vector<std::string>> numbers_in_range(std::string_view range,
+                                                         std::string_view name) {
+  const std::vector<std::string_view> ends = words_of(range, '.');
+  if ((ends.size() != 2 && ends.size() != 3) || range.find("..") == std::string_view::npos ||
+      range.find_first_not_of("0123456789.") != std::string_view::npos) {
+    return std::nullopt;
+  }
+  const auto first = to_integer(ends[0]);
+  const auto last = to_integer(ends[1]);
+  const std::int64_t step = ends.size() == 3 ? to_integer(ends[2]).value_or(0) : 1;
+  if (!first || !last || step == 0) {
+    return std::nullopt;
+  }
+  const auto is_padded = [](std::string_view end) { return end.size() > 1 && end[0] == '0'; };
+  const std::size_t longest = std::max(ends[0].size(), ends[1].size());
+  const std::size_t width = is_padded(ends[0]) || is_padded(ends[1]) ? longest : 1;
+  // With no choice at all, a list around the range would lose its other choices.
+  std::vector<std::string> numbers{
+      std::string(width - std::min(width, ends[0].size()), '0').append(ends[0])};
+  for (std::size_t start = 0; start < name.size(); ++start) {
+    for (std::size_t size = width; size <= std::min(longest, name.size() - start); ++size) {
+      const std::string_view digits = name.substr(start, size);
+      const auto number = is_decimal_digit(digits[0]) ? to_integer(digits) : std::nullopt;
+      if (number && (size == width || digits[0] != '0') && *number >= std::min(*first, *last) &&
+          *number <= std::max(*first, *last) && (*number - *first) % step == 0 &&
+          std::ranges::find(numbers, digits) == numbers.end()) {
+        numbers.emplace_back(digits);
+      }
+    }
+  }
+  return numbers;
+}
+
+struct BraceGroup {
+  std::size_t open = 0;
+  std::size_t close = 0;
+  std::vector<std::string> choices;
+};
+
+/// The innermost group that closes first. Braces without a comma or a range are plain text.
+std::optional<BraceGroup> first_brace_group(const std::string& glob, const std::string& name) {
+  std::vector<std::size_t> marks;  // The open braces, each followed by its commas.
+  for (std::size_t at = 0; at < glob.size(); at += glob[at] == '\\' ? 2 : 1) {
+    if (glob[at] == '{' || (glob[at] == ',' && !marks.empty())) {
+      marks.push_back(at);
+    } else if (glob[at] == '}' && !marks.empty()) {
+      BraceGroup group{at, at, {}};
+      while (glob[group.open] != '{') {
+        group.choices.push_back(glob.substr(marks.back() + 1, group.open - marks.back() - 1));
+        group.open = marks.back();
+        marks.pop_back();
+      }
+      if (group.choices.size() > 1) {
+        return group;
+      }
+      if (auto numbers = numbers_in_range(group.choices.front(), name)) {
+        group.choices = std::move(*numbers);
+        return group;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+bool matches_expanded(const std::string& glob, const std::string& name, std::int64_t& tried,
+                      std::int64_t depth = 0) {
+  require_within(kBraceChoiceLimit, ++tried);
+  require_within(kNestingLimit, depth);
+  const std::optional<BraceGroup> group = first_brace_group(glob, name);
+  if (!group) {
+    return matches_without_braces(glob, name);
+  }
+  return std::ranges::any_of(group->choices, [&](const std::string& choice) {
+    return matches_expanded(glob.substr(0, group->open) + choice + glob.substr(group->close + 1),
+                            name, tried, depth + 1);
+  });
+}
+
 }  // namespace
 
 bool natural_less(std::string_view left, std::string_view right) {
@@ -85,19 +185,18 @@ bool natural_less(std::string_view left, std::string_view right) {
 }
 
 bool glob_matches(const std::string& glob, const std::string& name) {
-  if (glob.find('\0') == std::string::npos && name.find('\0') == std::string::npos) {
-    const bool counts_characters =
-        glob.find_first_of("?[") != std::string::npos &&
-        std::any_of(name.begin(), name.end(), [](char letter) { return (letter & 0x80) != 0; });
-    return counts_characters ? matches_as_utf8(glob, name)
-                             : ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
-  }
-  // fnmatch would stop at a NUL, so it sees a byte that UTF-8 never uses in its place.
-  const auto without_nul = [](std::string text) {
-    std::replace(text.begin(), text.end(), '\0', '\xff');
-    return text;
-  };
-  return glob_matches(without_nul(glob), without_nul(name));
+  std::int64_t tried = 0;
+  return matches_without_braces(glob, name) ||
+         (glob.find('{') != std::string::npos && matches_expanded(glob, name, tried));
+}
+
+bool matches_one_of(std::string_view globs, const std::string& name) {
+  return std::ranges::any_of(words_of(globs), [&](std::string_view glob) {
+    // Most differ in the last letter, which is far cheaper to see.
+    const bool may_match =
+        glob.ends_with('*') || glob.ends_with(']') || name.ends_with(glob.back());
+    return may_match && matches_without_braces(std::string(glob), name);
+  });
 }
 
 bool picks_name(const std::string& pattern, const std::string& name) {
@@ -105,12 +204,12 @@ bool picks_name(const std::string& pattern, const std::string& name) {
 }
 
 bool glob_may_match_after(const std::string& glob, const std::string& prefix) {
-  const std::string literal = glob.substr(0, glob.find_first_of("*?[\\"));
+  const std::string literal = glob.substr(0, glob.find_first_of("*?[{\\"));
   return literal.starts_with(prefix) || (literal != glob && prefix.starts_with(literal));
 }
 
 bool is_glob(std::string_view text) {
-  return text.find_first_of("*?[\\") != std::string_view::npos;
+  return text.find_first_of("*?[{\\") != std::string_view::npos;
 }
 
 std::string escape_glob(std::string_view name) {

@@ -1,27 +1,26 @@
 #include "checkpoint/combined_files.hpp"
 
 #include <algorithm>
-#include <unordered_set>
+#include <iterator>
 
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/format.hpp"
-#include "io/file_source.hpp"
 #include "io/paths.hpp"
-#include "runtime/parallel.hpp"
 
 namespace tenspect {
 
-CombinedFiles::CombinedFiles(std::string path, NamePrefix prefix) : prefix_(prefix) {
-  whole_.path = std::move(path);
+CombinedFiles::CombinedFiles(std::string path) { whole_.path = std::move(path); }
+
+bool CombinedFiles::has_name_of(const TensorFile& part, const std::string& prefix) const {
+  return std::ranges::any_of(part.tensors, [&](const NamedTensors::Entry& entry) {
+    return whole_.tensors.get(join_name(prefix, entry.id)) != nullptr;
+  });
 }
 
-void CombinedFiles::add(TensorFile part) {
-  const bool is_prefixed = prefix_ == NamePrefix::FileStem && part.naming == Naming::Stored;
-  const std::string stem = is_prefixed ? stem_of(part.path) : std::string();
+void CombinedFiles::add(TensorFile part, const std::string& prefix) {
   for (const NamedTensors::Entry& entry : part.tensors) {
-    std::string name = join_name(stem, entry.id);
+    std::string name = join_name(prefix, entry.id);
     if (const Tensor* earlier = whole_.tensors.get(name)) {
       throw Error(fmt::format("both {} and {} have a tensor of this name (open one file at a time)",
                               file_name_of(earlier->provenance().file), file_name_of(part.path)),
@@ -30,17 +29,18 @@ void CombinedFiles::add(TensorFile part) {
     whole_.tensors.register_tensor(std::move(name), entry.tensor);
   }
   for (const NamedTensors::Entry& entry : part.numbers) {
-    std::string name = join_name(stem, entry.id);
+    std::string name = join_name(prefix, entry.id);
     while (whole_.numbers.get(name) != nullptr) {
       name = join_name(file_name_of(part.path), name);
     }
     whole_.numbers.register_tensor(std::move(name), entry.tensor);
   }
   for (Skipped& skipped : part.skipped) {
-    skipped.name = join_name(stem, skipped.name);
+    skipped.name = join_name(prefix, skipped.name);
     whole_.skipped.push_back(std::move(skipped));
   }
   std::move(part.files.begin(), part.files.end(), std::back_inserter(whole_.files));
+  std::ranges::move(part.related_files, std::back_inserter(whole_.related_files));
   for (std::string& note : part.notes) {
     const auto [use, is_new] =
         note_uses_.try_emplace(note.substr(note.starts_with(part.path) ? part.path.size() : 0),
@@ -51,15 +51,6 @@ void CombinedFiles::add(TensorFile part) {
       ++use->second.repeats;
     }
   }
-}
-
-void CombinedFiles::add_files(std::span<const std::string> paths, const OpenOptions& options) {
-  map_then_fold(
-      std::ssize(paths),
-      [&](std::int64_t i) {
-        return read_file(make_input(paths[i], open_source(paths[i]), options));
-      },
-      [&](TensorFile part) { add(std::move(part)); });
 }
 
 TensorFile CombinedFiles::finish() && {
@@ -73,15 +64,6 @@ TensorFile CombinedFiles::finish() && {
 
 void add_note_to(TensorFile& file, std::string_view note) {
   file.notes.push_back(fmt::format("{}: {}", file.path, note));
-}
-
-std::vector<std::string> not_read_for(const TensorFile& file, std::vector<std::string> paths) {
-  std::unordered_set<std::string_view> read;
-  for (const FileInfo& info : file.files) {
-    read.insert(info.path);
-  }
-  std::erase_if(paths, [&](const std::string& path) { return read.contains(path); });
-  return paths;
 }
 
 std::string file_names_text(std::span<const std::string> paths) {

@@ -10,17 +10,15 @@
 
 namespace tenspect {
 
-enum class NamePrefix : std::uint8_t { None, FileStem };
-
 /// Gathers the tensors of several files into one `TensorFile`.
 class CombinedFiles {
  public:
-  CombinedFiles(std::string path, NamePrefix prefix);
+  explicit CombinedFiles(std::string path);
 
-  /// Throws an `Error` that names both files if a tensor's name is taken.
-  void add(TensorFile part);
-  /// Reads each file by itself, in parallel, and adds them in order.
-  void add_files(std::span<const std::string> paths, const OpenOptions& options);
+  /// Puts `prefix` before each name. Throws an `Error` that names both files if one is taken.
+  void add(TensorFile part, const std::string& prefix = {});
+  /// Whether `add` would throw.
+  [[nodiscard]] bool has_name_of(const TensorFile& part, const std::string& prefix) const;
 
   [[nodiscard]] TensorFile finish() &&;
 
@@ -31,17 +29,12 @@ class CombinedFiles {
   };
 
   TensorFile whole_;
-  NamePrefix prefix_;
   /// By the text after the file's name, so that what many files have in common is said once.
   std::unordered_map<std::string, NoteUse> note_uses_;
 };
 
 /// Appends "PATH: NOTE", as a file's own notes have it.
 void add_note_to(TensorFile& file, std::string_view note);
-
-/// Those of `paths` that are not among the files of `file`.
-[[nodiscard]] std::vector<std::string> not_read_for(const TensorFile& file,
-                                                    std::vector<std::string> paths);
 
 /// The first few file names, for a message: "a.txt, b.txt, c.txt, d.txt and 7 more".
 [[nodiscard]] std::string file_names_text(std::span<const std::string> paths);

@@ -1,232 +1,393 @@
 #include "checkpoint/folder.hpp"
 
 #include <algorithm>
-#include <array>
+#include <iterator>
+#include <map>
 #include <unordered_set>
 #include <utility>
+#include <variant>
 
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
-#include "checkpoint/checkpoint_folder.hpp"
 #include "checkpoint/combined_files.hpp"
-#include "checkpoint/shard_name.hpp"
+#include "checkpoint/folder_survey.hpp"
+#include "checkpoint/second_copy.hpp"
 #include "formats/foreign_content.hpp"
-#include "formats/format.hpp"
-#include "io/file_source.hpp"
 #include "io/paths.hpp"
+#include "runtime/parallel.hpp"
 
 namespace tenspect {
 namespace {
 
-enum class FolderEntry : std::uint8_t {
-  Binary,
-  Text,
-  /// A PyTorch file, or bare bytes such as ONNX external data.
-  Bin,
-  Other,
-};
-
-/// Not read as headerless tensors, whatever `--raw` says.
-constexpr auto kProseExtensions = std::to_array<std::string_view>(
-    {".md", ".rst", ".log", ".yaml", ".yml", ".toml", ".py", ".sh"});
-
-FolderEntry classify_entry(const std::string& path, const OpenOptions& options) {
-  const std::string extension = extension_of(path);
-  if (extension == ".bin") {
-    return options.raw ? FolderEntry::Binary : FolderEntry::Bin;
-  }
-  if (const Reader* reader = reader_for_extension(extension)) {
-    return reader->content == Content::Binary ? FolderEntry::Binary : FolderEntry::Text;
-  }
-  const bool is_prose = std::count(kProseExtensions.begin(), kProseExtensions.end(), extension) > 0;
-  return options.raw && !is_prose ? FolderEntry::Binary : FolderEntry::Other;
-}
-
-bool has_binary_format(const std::string& path) {
-  if (!is_regular_file(path)) {
-    return false;
-  }
-  const Input input = make_input(path, open_source(path));
-  if (input.extension == ".bin") {
-    in_context(path, {}, [&] { reject_pointer_or_page(input); });
-  }
-  return std::any_of(readers().begin(), readers().end(), [&](const Reader& reader) {
-    return reader.content == Content::Binary && reader.recognises(input);
-  });
-}
-
-/// Whether the text files are only the settings and the tokenizer that come with a model.
-bool is_model_without_weights(const std::vector<std::string>& text_files) {
-  constexpr auto kCompanionWords = std::to_array<std::string_view>(
-      {"config", "model_index", "modules", "token", "vocab", "merges", "normalizer"});
-  bool has_config = false;
-  for (const std::string& path : text_files) {
-    const std::string_view name = file_name_of(path);
-    has_config = has_config || name == "config.json" || name == "model_index.json";
-    if (std::none_of(kCompanionWords.begin(), kCompanionWords.end(),
-                     [&](std::string_view word) { return name.find(word) != name.npos; })) {
-      return false;
-    }
-  }
-  return has_config;
-}
+bool is_unread_numbers(const Skipped& part) { return part.content == SkippedContent::Numbers; }
 
 /// The nearest few, such as a snapshot in the Hugging Face cache or the parts of a pipeline.
-std::vector<std::string> folders_with_binary_tensors(std::vector<std::string> queue) {
+std::vector<std::string> subfolders_with_tensors(const Store& store, const std::string& folder) {
+  // It is only a hint, which must be quick and fit on a line.
   constexpr std::size_t kMostSearched = 100;
   constexpr std::size_t kMostFound = 4;
+  std::vector<std::string> queue{folder};
   std::vector<std::string> found;
   for (std::size_t i = 0; i < std::min(queue.size(), kMostSearched) && found.size() < kMostFound;
        ++i) {
-    FolderListing inner;
-    try {
-      inner = list_folder(queue[i]);
-    } catch (const Error&) {
-      continue;  // Only a hint is lost.
-    }
-    if (std::any_of(inner.files.begin(), inner.files.end(), has_binary_tensor_extension)) {
+    const std::vector<StoreEntry> entries = store.list(queue[i]);
+    if (i > 0 && std::ranges::any_of(entries, has_binary_tensor_extension, &StoreEntry::key)) {
       found.push_back(queue[i]);
-    } else {
-      queue.insert(queue.end(), inner.folders.begin(), inner.folders.end());
+      continue;
+    }
+    for (const StoreEntry& entry : entries) {
+      if (entry.kind == EntryKind::Folder && !file_name_of(entry.key).starts_with('.')) {
+        queue.push_back(entry.key);
+      }
     }
   }
   return found;
 }
 
-[[noreturn]] void fail_no_tensor_files(const std::string& folder, const FolderListing& listing) {
+[[noreturn]] void fail_no_tensor_files(const Store& store, const std::string& folder,
+                                       const OpenOptions& options,
+                                       const std::vector<Skipped>& skipped) {
+  const auto unread = std::ranges::find_if(skipped, is_unread_numbers);
+  if (unread != skipped.end() && unread->path == folder) {
+    throw Error(ErrorKind::Unsupported, unread->reason, {}, folder);
+  }
+  std::vector<std::string> paths;
+  std::ranges::transform(skipped, std::back_inserter(paths), &Skipped::path);
   std::string message = "the folder has no tensor files";
-  if (!listing.files.empty()) {
-    message += ", only " + file_names_text(listing.files);
-  }
-  if (const auto others = folders_with_binary_tensors(listing.folders); !others.empty()) {
-    message += fmt::format(" (try {})", joined(others, " or "));
-  } else if (!listing.files.empty()) {
-    message += " (name a file, or add --raw DTYPE for headerless ones)";
-  } else if (!listing.folders.empty()) {
-    message += fmt::format(" (try a subfolder: {})", file_names_text(listing.folders));
-  }
-  throw Error(message, folder);
-}
-
-/// A folder's files by what they hold, each in natural order.
-struct SortedFiles {
-  std::vector<std::string> binary;
-  std::vector<std::string> text;
-  std::vector<std::string> unknown;
-};
-
-/// Goes by extension where that can tell, since opening each of many files twice is slow.
-SortedFiles sort_files(const std::vector<std::string>& files, const OpenOptions& options) {
-  std::vector<FolderEntry> entries;
-  entries.reserve(files.size());
-  for (const std::string& path : files) {
-    entries.push_back(classify_entry(path, options));
-  }
-  const auto count = [&](FolderEntry kind) {
-    return std::count(entries.begin(), entries.end(), kind);
-  };
-  const bool is_bin_doubtful = count(FolderEntry::Binary) > 0;
-  const bool has_only_others = count(FolderEntry::Other) == std::ssize(files);
-
-  SortedFiles sorted;
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    FolderEntry entry = entries[i];
-    if (has_only_others || (entry == FolderEntry::Bin && is_bin_doubtful)) {
-      entry = has_binary_format(files[i]) ? FolderEntry::Binary : FolderEntry::Other;
-    }
-    if (entry == FolderEntry::Other) {
-      sorted.unknown.push_back(files[i]);
-    } else {
-      (entry == FolderEntry::Text ? sorted.text : sorted.binary).push_back(files[i]);
+  message += paths.empty() ? "" : ", only " + file_names_text(paths);
+  Hint hint;
+  if (options.folder_scope == FolderScope::Top) {
+    if (const auto others = subfolders_with_tensors(store, folder); !others.empty()) {
+      message += "; try " + joined(others, " or ");
+      hint = {"or add {}", {{"recursive", ""}}};
     }
   }
-  return sorted;
-}
-
-/// Takes out the binary files, or else the text files. What stays in `sorted` is skipped.
-std::vector<std::string> take_tensor_files(SortedFiles& sorted, const std::string& folder,
-                                           const FolderListing& listing) {
-  if (sorted.binary.empty() && (sorted.text.empty() || is_model_without_weights(sorted.text))) {
-    fail_no_tensor_files(folder, listing);
+  if (hint.pattern.empty() && unread != skipped.end()) {
+    message += fmt::format("; {}: {}", file_name_of(unread->path), unread->reason);
+    hint = store.is_folder(unread->path) && options.folder_scope == FolderScope::Top
+               ? Hint{"add {}", {{"recursive", ""}}}
+               : Hint{"name a file, or add {} for headerless ones", {{"raw", "DTYPE"}}};
   }
-  return std::exchange(sorted.binary.empty() ? sorted.text : sorted.binary, {});
+  throw Error(ErrorKind::NotFound, message, hint, folder);
 }
 
-std::vector<std::string> notes_on_skipped(const SortedFiles& skipped, const std::string& folder,
-                                          const FolderListing& listing) {
+/// One note for each reason. A model's configs and tokenizers go without saying.
+std::vector<std::string> notes_on_skipped(const std::string& folder,
+                                          const std::vector<Skipped>& skipped,
+                                          const std::unordered_set<std::string>& expected) {
+  // Damaged files each have a reason of their own.
+  constexpr std::size_t kMostReasons = 20;
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const Skipped& part : skipped) {
+    if (!expected.contains(part.path)) {
+      const bool has_room = by_reason.size() < kMostReasons || by_reason.contains(part.reason);
+      by_reason[has_room ? part.reason : "other reasons"].push_back(part.path);
+    }
+  }
   std::vector<std::string> notes;
-  const auto note = [&](const std::vector<std::string>& paths, std::string_view noun,
-                        std::string_view reason) {
-    if (!paths.empty()) {
-      notes.push_back(fmt::format("{}: skipped {}{}: {}", folder,
-                                  count_text(std::ssize(paths), noun), reason,
-                                  file_names_text(paths)));
-    }
-  };
-  note(skipped.text, "text file", " beside the binary tensor files");
-  note(skipped.unknown, "file", " of no known tensor format");
-  note(listing.folders, "subfolder", "");
+  notes.reserve(by_reason.size());
+  for (const auto& [reason, paths] : by_reason) {
+    notes.push_back(fmt::format("{}: skipped {}: {}", folder, file_names_text(paths), reason));
+  }
   return notes;
 }
 
-/// Shards without an index or a config.json open as separate files, so a gap would go unseen.
-void note_missing_shards(const std::vector<std::string>& paths, const std::string& folder,
-                         std::vector<std::string>& notes) {
-  std::unordered_set<std::string> checked_sets;
-  for (const std::string& path : paths) {
-    const std::optional<ShardName> shard = parse_shard_name(path);
-    if (!shard || !checked_sets.insert(shard->path_of(0)).second) {
-      continue;
-    }
-    const std::int64_t first = path_exists(shard->path_of(0)) ? 0 : 1;
-    for (std::int64_t number = first; number - first < shard->count; ++number) {
-      if (const std::string wanted = shard->path_of(number); !path_exists(wanted)) {
-        notes.push_back(fmt::format("{}: the shard {} is missing", folder, file_name_of(wanted)));
-        break;
+/// Those that a survey skipped and that need no note.
+std::unordered_set<std::string> expected_skips(const std::vector<SurveyedFolder>& survey) {
+  std::unordered_set<std::string> paths;
+  for (const SurveyedFolder& folder : survey) {
+    for (const Skipped& part : folder.skipped) {
+      if (!is_unread_numbers(part) &&
+          (folder.surroundings == Surroundings::Model ||
+           part.path.find("/.", folder.path.size() - 1) != part.path.npos)) {
+        paths.insert(part.path);
       }
     }
   }
+  return paths;
 }
 
-FolderListing list_without_ignored(const std::string& folder, const OpenOptions& options) {
-  FolderListing listing = list_folder(folder);
-  for (const std::string& ignored : options.ignored_files) {
-    std::erase_if(listing.files, [&](const auto& path) { return is_same_file(path, ignored); });
+class FolderOpener {
+ public:
+  FolderOpener(const Store& store, const std::string& root, const OpenOptions& options)
+      : store_(store),
+        root_(root),
+        options_(options),
+        is_recursive_(options.folder_scope == FolderScope::Recursive),
+        whole_(root) {}
+
+  TensorFile open() && {
+    const std::vector<SurveyedFolder> survey = survey_folder(store_, root_, options_);
+    for (std::size_t place = 0; place < survey.size(); ++place) {
+      const SurveyedFolder& folder = survey[place];
+      if (!folder.model.empty()) {
+        add_model(folder, place);
+      }
+      add_files(folder, folder.tensor_files, Failure::IsError);
+      for (const Weights& weights : folder.other_shard_sets) {
+        add_attempt(folder, weights, attempt([&] { return open_weights(store_, weights); }),
+                    Failure::IsSkipped);
+      }
+      add_files(folder, folder.other_files, Failure::IsSkipped);
+      for (const Skipped& part : folder.skipped) {
+        skip_unless_copy(folder, part);
+      }
+    }
+    TensorFile file = std::move(whole_).finish();
+    settle_data_files(file);
+    if (file.files.empty()) {
+      fail_no_tensor_files(store_, root_, options_, skipped_);
+    }
+    const std::vector<std::string> notes =
+        notes_on_skipped(root_, skipped_, expected_skips(survey));
+    file.notes.insert(file.notes.begin(), notes.begin(), notes.end());
+    std::ranges::move(skipped_, std::back_inserter(file.skipped));
+    return file;
   }
-  return listing;
-}
+
+ private:
+  using Attempt = std::variant<TensorFile, Error>;
+  enum class Failure : std::uint8_t { IsError, IsSkipped };
+
+  template <class Open>
+  static Attempt attempt(const Open& open) {
+    try {
+      return open();
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::Cancelled) {
+        throw;
+      }
+      return error;
+    }
+  }
+
+  /// Single files that tie, such as encoder.pt and decoder.pt, make one model together.
+  void add_model(const SurveyedFolder& folder, std::size_t place) {
+    const std::vector<Weights>& forms = folder.model;
+    if (!is_recursive_ && forms.size() > 1 && forms[0].rank.kind != WeightsKind::OneFile) {
+      std::vector<std::string> paths;
+      std::ranges::transform(forms, std::back_inserter(paths), &Weights::path);
+      throw Error(fmt::format("holds {} checkpoints: {} (name one of them)", paths.size(),
+                              file_names_text(paths)),
+                  folder.path);
+    }
+    std::vector<TensorFile> parts;
+    map_then_fold(
+        std::ssize(forms), [&](std::int64_t i) { return open_weights(store_, forms[i]); },
+        [&](TensorFile part) { parts.push_back(std::move(part)); });
+    NamedTensors model;
+    bool are_rivals = false;
+    for (std::size_t i = 0; is_recursive_ && i < parts.size(); ++i) {
+      for (const auto& [name, tensor] : parts[i].tensors) {
+        are_rivals = are_rivals || model.get(name) != nullptr;
+        model.register_tensor(name, tensor);
+      }
+    }
+    // An export in a subfolder has a config.json of its own.
+    const std::optional<std::size_t> outer = outer_model_of(folder);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (!outer || !skip_if_copy(*outer, folder, forms[i], parts[i])) {
+        add(std::move(parts[i]), are_rivals ? folder.name_for(forms[i].plain_name) : folder.prefix,
+            folder);
+      }
+    }
+    models_.emplace(place, Model{as_folder(folder.path), outer,
+                                 ModelCopies(as_folder(folder.path), std::move(model))});
+  }
+
+  [[nodiscard]] std::optional<std::size_t> outer_model_of(const SurveyedFolder& folder) const {
+    for (auto model = models_.rbegin(); model != models_.rend(); ++model) {
+      if (folder.path.starts_with(model->second.folder)) {
+        return model->first;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void add_files(const SurveyedFolder& folder, const std::vector<std::string>& paths,
+                 Failure failure) {
+    std::size_t next = 0;
+    map_then_fold(
+        std::ssize(paths),
+        [&](std::int64_t i) {
+          return attempt([&] { return read_file(open_input(store_, paths[i], options_)); });
+        },
+        [&](Attempt opened) {
+          const std::string& path = paths[next++];
+          add_attempt(folder, {.path = path, .plain_name = std::string(file_name_of(path))},
+                      std::move(opened), failure);
+        });
+  }
+
+  void add_attempt(const SurveyedFolder& folder, const Weights& source, Attempt opened,
+                   Failure failure) {
+    const auto skip = [&](std::string reason, SkippedContent content) {
+      skip_unless_copy(
+          folder, {source.path, folder.name_for(source.plain_name), std::move(reason), content});
+    };
+    TensorFile* const file = std::get_if<TensorFile>(&opened);
+    if (file == nullptr) {
+      const Error& error = std::get<Error>(opened);
+      if (is_recursive_ && is_prose(source.path)) {
+        skip("text that is not numbers", SkippedContent::Other);
+      } else if (failure == Failure::IsError) {
+        throw error;
+      } else {
+        skip(error.message(), SkippedContent::Numbers);
+      }
+      return;
+    }
+    for (auto model = folder.model_place; model; model = models_.at(*model).outer) {
+      if (skip_if_copy(*model, folder, source, *file)) {
+        return;
+      }
+    }
+    if (folder.surroundings == Surroundings::Model && is_settings(*file)) {
+      // As in a pickle, where a NaN fails, and null is an option that is not set.
+      file->numbers = std::exchange(file->tensors, {});
+      file->skipped.clear();
+      file->notes.clear();
+    }
+    const bool is_named = file->naming == Naming::Stored;
+    add(std::move(*file), is_named ? folder.name_for(source.plain_name) : folder.prefix, folder);
+  }
+
+  /// Whether a file that could not be read is text without a number, or a .txt with few.
+  [[nodiscard]] bool is_prose(const std::string& path) const {
+    if (has_binary_tensor_extension(path) || !store_.is_file(path)) {
+      return false;
+    }
+    const std::optional<double> share = share_of_numbers(store_, path);
+    return share == 0 || (share && *share < kDataShareOfNumbers && extension_of(path) == ".txt");
+  }
+
+  static bool is_settings(const TensorFile& file) {
+    return file.files.front().format == "json" && file.naming == Naming::Stored &&
+           std::ranges::all_of(file.tensors,
+                               [](const auto& entry) { return entry.tensor.rank() == 0; });
+  }
+
+  /// In a whole tree two files may give one name, as out.npy and out.csv do. The later one then
+  /// keeps its extension.
+  void add(TensorFile part, std::string prefix, const SurveyedFolder& folder) {
+    if (is_recursive_ && whole_.has_name_of(part, prefix)) {
+      prefix = join_name(folder.prefix, file_name_of(part.path));
+      if (part.naming == Naming::FromStem && part.tensors.size() == 1) {
+        const Tensor only = part.tensors.begin()->tensor;
+        part.tensors = {};
+        part.tensors.register_tensor({}, only);
+      }
+    }
+    whole_.add(std::move(part), prefix);
+  }
+
+  bool skip_if_copy(std::size_t model, const SurveyedFolder& folder, const Weights& source,
+                    const TensorFile& file) {
+    const std::string reason = models_.at(model).copies.reason_for(file, source.plain_name);
+    if (reason.empty()) {
+      return false;
+    }
+    std::vector<std::string> paths = file.related_files;
+    std::ranges::transform(file.files, std::back_inserter(paths), &FileInfo::path);
+    for (const std::string& path : paths) {
+      if (copied_.insert(path).second) {
+        skipped_.push_back({path, folder.name_for(path), reason, SkippedContent::Other});
+      }
+    }
+    return true;
+  }
+
+  void skip_unless_copy(const SurveyedFolder& folder, Skipped part) {
+    for (auto model = folder.model_place; model && is_recursive_ && is_unread_numbers(part);
+         model = models_.at(*model).outer) {
+      const EntryStatus status = store_.stat(part.path);
+      if (status.kind != EntryKind::File ||
+          !stays_beside(store_, models_.at(*model).folder, part.path)) {
+        break;
+      }
+      const bool is_pointer =
+          status.size_bytes <= kHeadBytes && is_lfs_pointer(open_input(store_, part.path));
+      const ModelCopies& copies = models_.at(*model).copies;
+      if (std::string reason = is_pointer ? copies.reason_for_pointer(part.path)
+                                          : copies.reason_for_unread(part.path, status.size_bytes);
+          !reason.empty()) {
+        part = {part.path, part.name, std::move(reason), SkippedContent::Other};
+      }
+    }
+    skipped_.push_back(std::move(part));
+  }
+
+  /// ONNX external data has no format of its own, and is accounted for by its model.
+  void settle_data_files(const TensorFile& file) {
+    std::unordered_set<std::string_view> read;
+    for (const FileInfo& info : file.files) {
+      if (info.role != FileRole::Whole) {
+        read.insert(info.path);
+      }
+    }
+    std::erase_if(skipped_, [&](const Skipped& part) {
+      return read.contains(part.path) || (is_unread_numbers(part) && copied_.contains(part.path));
+    });
+  }
+
+  struct Model {
+    /// With its "/".
+    std::string folder;
+    /// The place of the model that it lies in.
+    std::optional<std::size_t> outer;
+    ModelCopies copies;
+  };
+
+  const Store& store_;
+  const std::string& root_;
+  const OpenOptions& options_;
+  bool is_recursive_;
+  CombinedFiles whole_;
+  /// By their places in the survey.
+  std::map<std::size_t, Model> models_;
+  /// Whole files and folders.
+  std::vector<Skipped> skipped_;
+  /// The files of the copies of models.
+  std::unordered_set<std::string> copied_;
+};
 
 }  // namespace
 
-FolderFiles tensor_files_among(const std::string& folder, const FolderListing& listing,
-                               const OpenOptions& options) {
-  SortedFiles sorted = sort_files(listing.files, options);
-  std::vector<std::string> paths = take_tensor_files(sorted, folder, listing);
-  return {std::move(paths), notes_on_skipped(sorted, folder, listing)};
-}
-
 FolderFiles tensor_files_in(const std::string& folder, const OpenOptions& options) {
-  const FolderListing listing = list_without_ignored(folder, options);
-  return has_checkpoint(listing.files) ? FolderFiles{.is_checkpoint = true}
-                                       : tensor_files_among(folder, listing, options);
+  const Store& store = store_for(folder);
+  std::vector<SurveyedFolder> survey = survey_folder(store, folder, options);
+  if (!survey.front().model.empty()) {
+    return {.is_checkpoint = true};
+  }
+  const std::unordered_set<std::string> expected = expected_skips(survey);
+  FolderFiles files;
+  for (std::size_t place = 0; place < survey.size(); ++place) {
+    SurveyedFolder& each = survey[place];
+    if (each.model_place == place &&
+        (files.paths.empty() || !each.path.starts_with(as_folder(files.paths.back())))) {
+      files.paths.push_back(each.path);
+    } else if (!each.model_place) {
+      std::ranges::move(each.tensor_files, std::back_inserter(files.paths));
+      for (std::string& path : each.other_files) {
+        if (has_binary_tensor_extension(path)) {
+          files.paths.push_back(std::move(path));
+        } else {
+          files.skipped.push_back({path, each.name_for(path), "beside binary tensor files"});
+        }
+      }
+      std::ranges::move(each.skipped, std::back_inserter(files.skipped));
+    }
+  }
+  if (files.paths.empty()) {
+    fail_no_tensor_files(store, folder, options, files.skipped);
+  }
+  files.notes = notes_on_skipped(folder, files.skipped, expected);
+  return files;
 }
 
-TensorFile open_folder(const std::string& folder, const OpenOptions& options) {
-  const FolderListing listing = list_without_ignored(folder, options);
-  if (std::optional<TensorFile> checkpoint = open_checkpoint(folder, listing.files, options)) {
-    return std::move(*checkpoint);
-  }
-  SortedFiles sorted = sort_files(listing.files, options);
-  CombinedFiles parts(folder, NamePrefix::FileStem);
-  const std::vector<std::string> paths = take_tensor_files(sorted, folder, listing);
-  parts.add_files(paths, options);
-  TensorFile whole = std::move(parts).finish();
-  // ONNX external data has no format of its own, yet is read.
-  sorted.unknown = not_read_for(whole, std::move(sorted.unknown));
-  const std::vector<std::string> notes = notes_on_skipped(sorted, folder, listing);
-  whole.notes.insert(whole.notes.begin(), notes.begin(), notes.end());
-  note_missing_shards(paths, folder, whole.notes);
-  return whole;
+TensorFile open_folder(const Store& store, const std::string& folder, const OpenOptions& options) {
+  return FolderOpener(store, folder, options).open();
 }
 
 }  // namespace tenspect

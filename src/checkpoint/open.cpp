@@ -1,28 +1,32 @@
+#include "checkpoint/open.hpp"
+
+#include <optional>
+
 #include "checkpoint/folder.hpp"
 #include "checkpoint/shards.hpp"
 #include "formats/format.hpp"
-#include "io/file_source.hpp"
-#include "io/paths.hpp"
-#include "tenspect/file.hpp"
 
 namespace tenspect {
 
-TensorFile open(const std::string& path, const OpenOptions& options) {
-  SourcePtr source;
+TensorFile open(const Store& store, const std::string& key, const OpenOptions& options) {
+  Input input;
   try {
-    source = open_source(path);
+    input = open_input(store, key, options);
   } catch (const Error&) {
     // Asked only now, to spare each of many small files a system call.
-    if (!is_folder(path)) {
+    if (!store.is_folder(key)) {
       throw;
     }
-    return open_folder(path, options);
+    return open_folder(store, key, options);
   }
-  const Input input = make_input(path, std::move(source), options);
   if (const std::optional<ShardIndex> index = read_shard_index(input)) {
-    return open_indexed_shards(*index);
+    return open_indexed_shards(store, *index);
   }
-  return with_other_shards(read_file(input));
+  return with_other_shards(store, read_file(input));
+}
+
+TensorFile open(const std::string& path, const OpenOptions& options) {
+  return open(store_for(path), path, options);
 }
 
 }  // namespace tenspect

@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "io/paths.hpp"
+#include "io/store.hpp"
 
 namespace tenspect {
 namespace {
@@ -20,8 +20,9 @@ void keep_tensors(NamedTensors& tensors, const Keeps& keeps) {
 }
 
 void reject_single_colon(const std::string& path) {
+  const Store& store = store_for(path);
   const std::size_t colon = path.rfind(':');
-  if (colon != std::string::npos && !path_exists(path) && is_regular_file(path.substr(0, colon))) {
+  if (colon != std::string::npos && !store.exists(path) && store.is_file(path.substr(0, colon))) {
     throw Error(fmt::format("no such file (for a tensor write two colons: {}:{})",
                             path.substr(0, colon), path.substr(colon)),
                 path);
@@ -43,11 +44,11 @@ Error no_match_error(const std::string& glob, const std::vector<std::string>& na
 Operand parse_operand(const std::string& text) {
   constexpr std::string_view kSeparator = "::";
   const std::size_t first = text.find(kSeparator);
-  if (first == std::string::npos || path_exists(text)) {
+  if (first == std::string::npos || store_for(text).exists(text)) {
     return {text, std::nullopt};
   }
   std::size_t split = first;
-  while (split != std::string::npos && !path_exists(text.substr(0, split))) {
+  while (split != std::string::npos && !store_for(text).exists(text.substr(0, split))) {
     split = text.find(kSeparator, split + 1);
   }
   split = split == std::string::npos ? first : split;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tenspect/error.hpp"
@@ -10,6 +11,9 @@
 #include "tenspect/selection.hpp"
 
 namespace tenspect {
+
+/// What a tensor is called that a caller gives without a name.
+inline constexpr std::string_view kLoneTensorName = "(tensor)";
 
 /// `FILE`, `FILE::NAME` or `FILE::GLOB`.
 struct Operand {

@@ -8,40 +8,49 @@
 #include "base/text.hpp"
 #include "checkpoint/combined_files.hpp"
 #include "io/paths.hpp"
+#include "runtime/parallel.hpp"
 
 namespace tenspect {
 namespace {
 
 constexpr Limit kShardCountLimit{"shards in a checkpoint", 100'000};
 
-void require_shards_exist(const std::vector<std::string>& paths) {
+/// `referrer` is the file that leads to them.
+TensorFile read_shards(const Store& store, const std::string& referrer,
+                       const std::vector<std::string>& paths) {
   std::vector<std::string> missing;
   std::copy_if(paths.begin(), paths.end(), std::back_inserter(missing),
-               [](const std::string& path) { return !is_regular_file(path); });
+               [&](const std::string& path) { return !store.is_file(path); });
   if (!missing.empty()) {
     fail("{} of {} {} missing: {} (finish the download, or open a single shard)", missing.size(),
          count_text(std::ssize(paths), "shard"), missing.size() == 1 ? "is" : "are",
          file_names_text(missing));
   }
+  CombinedFiles shards(referrer);
+  map_then_fold(
+      std::ssize(paths),
+      [&](std::int64_t i) {
+        require_beside(store, referrer, paths[i]);
+        return read_file(open_input(store, paths[i]));
+      },
+      [&](TensorFile shard) { shards.add(std::move(shard)); });
+  TensorFile whole = std::move(shards).finish();
+  for (FileInfo& file : whole.files) {
+    file.role = file.role == FileRole::Whole ? FileRole::Shard : file.role;
+  }
+  return whole;
 }
 
-std::vector<std::string> numbered_shard_paths(const ShardName& name) {
+std::vector<std::string> numbered_shard_paths(const Store& store, const ShardName& name) {
   require_within(kShardCountLimit, name.count);
   // A few scripts count from 0, and some of those go up to the count as well.
-  const bool is_from_zero = path_exists(name.path_of(0));
-  const bool is_up_to_count = !is_from_zero || path_exists(name.path_of(name.count));
+  const bool is_from_zero = store.exists(name.path_of(0));
+  const bool is_up_to_count = !is_from_zero || store.exists(name.path_of(name.count));
   std::vector<std::string> paths;
   for (std::int64_t i = is_from_zero ? 0 : 1; i < name.count + (is_up_to_count ? 1 : 0); ++i) {
     paths.push_back(name.path_of(i));
   }
-  require_shards_exist(paths);
   return paths;
-}
-
-void mark_as_shards(TensorFile& whole) {
-  for (FileInfo& file : whole.files) {
-    file.role = file.role == FileRole::Whole ? FileRole::Shard : file.role;
-  }
 }
 
 std::optional<std::int64_t> split_integer(const FileInfo& file, std::string_view key) {
@@ -99,7 +108,7 @@ void compare_with_index(const ShardIndex& index, TensorFile& whole) {
   }
 }
 
-TensorFile with_other_gguf_parts(TensorFile file) {
+TensorFile with_other_gguf_parts(const Store& store, TensorFile file) {
   const FileInfo& info = file.files.front();
   const std::optional<ShardName> name = parse_shard_name(file.path);
   const std::int64_t count = split_integer(info, "split.count").value_or(name ? name->count : 1);
@@ -108,7 +117,7 @@ TensorFile with_other_gguf_parts(TensorFile file) {
   }
   const std::int64_t index = split_integer(info, "split.no").value_or(name ? name->number - 1 : 0);
   if (index == 0 && name && name->number == 1) {
-    return open_numbered_shards(file.path, *name);
+    return open_numbered_shards(store, file.path, *name);
   }
   const std::string first = name ? "open " + std::string(file_name_of(name->path_of(1)))
                                  : fmt::format(
@@ -122,36 +131,30 @@ TensorFile with_other_gguf_parts(TensorFile file) {
 
 }  // namespace
 
-TensorFile open_indexed_shards(const ShardIndex& index) {
+TensorFile open_indexed_shards(const Store& store, const ShardIndex& index) {
   return in_context(index.path, {}, [&] {
     const std::vector<std::string> paths = index.shard_paths();
     require_within(kShardCountLimit, std::ssize(paths));
-    require_shards_exist(paths);
-    CombinedFiles shards(index.path, NamePrefix::None);
-    shards.add_files(paths, {});
-    TensorFile whole = std::move(shards).finish();
+    TensorFile whole = read_shards(store, index.path, paths);
     compare_with_index(index, whole);
-    mark_as_shards(whole);
     whole.related_files.push_back(index.path);
     return whole;
   });
 }
 
-TensorFile open_numbered_shards(const std::string& path, const ShardName& name) {
+TensorFile open_numbered_shards(const Store& store, const std::string& path,
+                                const ShardName& name) {
   return in_context(path, {}, [&] {
-    CombinedFiles shards(path, NamePrefix::None);
-    shards.add_files(numbered_shard_paths(name), {});
-    TensorFile whole = std::move(shards).finish();
+    TensorFile whole = read_shards(store, path, numbered_shard_paths(store, name));
     require_consistent_split(whole);
-    mark_as_shards(whole);
     return whole;
   });
 }
 
-TensorFile with_other_shards(TensorFile file) {
+TensorFile with_other_shards(const Store& store, TensorFile file) {
   const std::string& format = file.files.front().format;
   if (format == "gguf") {
-    return with_other_gguf_parts(std::move(file));
+    return with_other_gguf_parts(store, std::move(file));
   }
   if (format == "safetensors" || format == "pytorch") {
     if (const auto name = parse_shard_name(file.path); name && name->count > 1) {

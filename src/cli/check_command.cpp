@@ -3,102 +3,60 @@
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
-#include "commands/check/check.hpp"
 #include "layout/scalar_text.hpp"
-#include "layout/shape.hpp"
 #include "report/check/check_report.hpp"
+#include "tenspect/check.hpp"
 
 namespace tenspect {
 namespace {
 
-/// Hands the value of `flag`, if it has one, to `read`, and names the flag in any error.
-template <class Read>
-void read_rule_flag(const Arguments& arguments, std::string_view flag, const Read& read) {
+/// The value of `flag`, if it has one, as `parse` reads it. Names the flag in any error.
+template <class Value>
+std::optional<Value> parsed_flag(const Arguments& arguments, std::string_view flag,
+                                 Value (*parse)(std::string_view)) {
   try {
-    if (const std::optional<std::string> text = arguments.text(flag)) {
-      read(*text);
-    }
+    const std::optional<std::string> text = arguments.text(flag);
+    return text ? std::optional(parse(*text)) : std::nullopt;
   } catch (const Error& error) {
-    fail("{}: {}", flag, error.message());
+    fail(ErrorKind::BadUsage, "{}: {}", flag, error.message());
   }
-}
-
-CheckRules rules_of_flags(const Arguments& arguments) {
-  using Text = const std::string&;
-  CheckRules rules;
-  rules.is_finite = arguments.has("--finite");
-  rules.is_contiguous = arguments.has("--contiguous");
-  read_rule_flag(arguments, "--shape", [&](Text text) { rules.shape.emplace(split_shape(text)); });
-  read_rule_flag(arguments, "--dtype", [&](Text text) { rules.dtype = parse_dtype_label(text); });
-  read_rule_flag(arguments, "--min", [&](Text text) { rules.min = parse_scalar(text); });
-  read_rule_flag(arguments, "--max", [&](Text text) { rules.max = parse_scalar(text); });
-  read_rule_flag(arguments, "--location",
-                 [&](Text text) { rules.location = parse_location(text); });
-  require_valid(rules);
-  return rules;
 }
 
 CheckOptions check_options(const Arguments& arguments) {
-  CheckOptions options{rules_of_flags(arguments), {}, selection_of(arguments)};
-  const std::optional<std::string> spec_path = arguments.text("--spec");
-  if (spec_path) {
-    options.spec = read_spec(*spec_path);
+  if (arguments.text("--write-spec") == "-") {
+    fail(ErrorKind::BadUsage,
+         "--write-spec takes a file's name, such as model.spec.json, not standard output");
   }
-  if (options.flags.empty() && !options.spec.has_rule() && !arguments.has("--write-spec")) {
-    if (spec_path) {
-      throw Error("the spec has no rule, so every file would pass", *spec_path);
-    }
-    fail(
-        "check needs a rule: --finite, --shape, --dtype, --min, --max, --contiguous, --location, "
-        "--spec or --write-spec");
-  }
-  return options;
+  return {.finite = arguments.has("--finite"),
+          .shape = arguments.text("--shape"),
+          .dtype = arguments.text("--dtype"),
+          .min = parsed_flag(arguments, "--min", parse_scalar),
+          .max = parsed_flag(arguments, "--max", parse_scalar),
+          .contiguous = arguments.has("--contiguous"),
+          .location = parsed_flag(arguments, "--location", parse_location),
+          .spec = arguments.text("--spec"),
+          .write_spec = arguments.text("--write-spec"),
+          .allow_skipped = arguments.has("--allow-skipped"),
+          .only = arguments.all("--only"),
+          .exclude = arguments.all("--exclude")};
 }
 
-/// One file that cannot be opened does not hide the failures of the others.
-std::vector<TensorFile> open_for_check(const Arguments& arguments, Console& console,
-                                       std::vector<Error>& errors) {
+CheckResult check_operands(const Arguments& arguments) {
   const OpenOptions options = open_options(arguments);
-  std::vector<TensorFile> files;
+  std::vector<CheckOperand> operands;
   for (const std::string& operand : arguments.operands()) {
-    try {
-      files.push_back(open_operand(parse_operand(operand), options));
-      console.notes(files.back().notes);
-    } catch (const Error& error) {
-      errors.push_back(error);
-    }
+    operands.emplace_back(operand, options);
   }
-  return files;
+  const ProgressBar progress;
+  return check_all(std::move(operands), check_options(arguments));
 }
 
 ExitCode run_check(const Arguments& arguments, Console& console) {
-  const std::optional<std::string> new_spec_path = arguments.text("--write-spec");
-  if (arguments.operands().empty()) {
-    fail("check needs a file or a folder to check");
-  }
-  if (new_spec_path && arguments.operands().size() > 1) {
-    fail("--write-spec records one file or folder, not {}", arguments.operands().size());
-  }
-  if (new_spec_path == "-") {
-    fail("--write-spec takes a file's name, such as model.spec.json, not standard output");
-  }
-  const CheckOptions options = check_options(arguments);
-  std::vector<Error> errors;
-  std::vector<TensorFile> files = open_for_check(arguments, console, errors);
-  CheckResult result;
-  if (!files.empty()) {
-    const ProgressBar progress;
-    result = check(files, options);
-  }
-  result.errors.insert(result.errors.begin(), errors.begin(), errors.end());
+  const CheckResult result = check_operands(arguments);
+  console.notes(result.notes);
+  console.skipped(result.skipped);
   for (const Error& error : result.errors) {
     console.error(error);
-  }
-  if (new_spec_path && result.passes()) {
-    apply_selection(options.selection, files);
-    write_spec(*new_spec_path, files.front(), options.flags);
-  } else if (new_spec_path) {
-    console.note(fmt::format("{} was not written, since the check did not pass", *new_spec_path));
   }
   if (console.wants_json()) {
     JsonWriter json = console.json();
@@ -107,7 +65,7 @@ ExitCode run_check(const Arguments& arguments, Console& console) {
       write_errors(json, result.errors);
     }
     json.end_object();
-  } else if (result.tensor_count > 0) {
+  } else if (result.tensor_count > 0 || !result.failures.empty()) {
     write_check_text(console.text(), result);
   }
   if (!result.errors.empty()) {
@@ -136,6 +94,7 @@ Command check_command() {
        {"--location", "host|device", "The file says that the tensor lived there"},
        {"--spec", "FILE", "Apply the rules in this JSON file, tensor by tensor"},
        {"--write-spec", "FILE", "Record the names, shapes and dtypes as a spec"},
+       kAllowSkippedFlag,
        kOnlyFlag,
        kExcludeFlag},
       run_check};

@@ -28,7 +28,8 @@ bool has_many_repeats(const Layout& layout) {
 
 void require_few_repeats(const Layout& layout) {
   if (has_many_repeats(layout)) {
-    fail("{} made of {} are past the limit on {}, which is {}; look at a part with --slice",
+    fail(ErrorKind::PastLimit, Hint{"look at a part with {}", {{"slice", ""}}},
+         "{} made of {} are past the limit on {}, which is {}",
          count_text(layout.element_count(), "element"),
          count_text(spanned_positions(layout), "stored value"), kRepeatLimit.subject,
          count_text(kRepeatLimit.maximum));

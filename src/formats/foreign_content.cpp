@@ -31,6 +31,18 @@ std::string_view opening_text(const Input& input) {
   return trimmed(text);
 }
 
+/// Empty for anything but a web page.
+std::string_view page_kind(const Input& input) {
+  const std::string start = lower_case(opening_text(input).substr(0, 48));
+  for (const std::string_view tag :
+       {"<!doctype html", "<html", "<head", "<body", "<script", "<meta ", "<title", "<!--"}) {
+    if (start.starts_with(tag)) {
+      return "HTML";
+    }
+  }
+  return start.starts_with("<?xml") ? "XML or HTML" : "";
+}
+
 }  // namespace
 
 void reject_download_leftover(const Input& input) {
@@ -40,17 +52,20 @@ void reject_download_leftover(const Input& input) {
   reject_pointer_or_page(input);
 }
 
+bool is_lfs_pointer(const Input& input) {
+  return opening_text(input).starts_with("version https://git-lfs");
+}
+
+bool is_pointer_or_page(const Input& input) {
+  return is_lfs_pointer(input) || !page_kind(input).empty();
+}
+
 void reject_pointer_or_page(const Input& input) {
-  const std::string start = lower_case(opening_text(input).substr(0, 48));
-  if (start.starts_with("version https://git-lfs")) {
+  if (is_lfs_pointer(input)) {
     fail("this is a Git LFS pointer, not the file itself (run git lfs pull)");
   }
-  for (const std::string_view tag : {"<!doctype html", "<html", "<head", "<body", "<script",
-                                     "<meta ", "<title", "<!--", "<?xml"}) {
-    if (start.starts_with(tag)) {
-      fail("this is an {} page, not a tensor file (an error or login page from a download?)",
-           tag == "<?xml" ? "XML or HTML" : "HTML");
-    }
+  if (const std::string_view kind = page_kind(input); !kind.empty()) {
+    fail("this is an {} page, not a tensor file (an error or login page from a download?)", kind);
   }
 }
 
@@ -58,7 +73,7 @@ void reject_foreign_format(const Input& input) {
   const std::string_view head = input.head;
   for (const ForeignFormat& format : kForeignFormats) {
     if (head.substr(std::min(format.offset_bytes, head.size())).starts_with(format.magic)) {
-      fail("this is {}", format.description);
+      fail(ErrorKind::Unsupported, "this is {}", format.description);
     }
   }
   const bool names_format = input.extension != ".bin" && reader_for_extension(input.extension);

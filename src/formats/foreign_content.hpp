@@ -4,6 +4,9 @@
 
 namespace tenspect {
 
+[[nodiscard]] bool is_lfs_pointer(const Input& input);
+[[nodiscard]] bool is_pointer_or_page(const Input& input);
+
 // Files that are not what their names promise. Each function throws an `Error` that says what the
 // file is, and returns if it cannot tell.
 

@@ -13,12 +13,14 @@
 namespace tenspect {
 namespace {
 
+Hint raw_settings_hint() { return {"check {} and {}", {{"raw", ""}, {"raw_offset", ""}}}; }
+
 Shape raw_shape(const RawFormat& format, std::int64_t size_bytes) {
   Shape shape = format.shape.value_or(Shape{-1});
   if (std::find(shape.begin(), shape.end(), -1) == shape.end()) {
     const std::int64_t needed = packed_bytes(format.dtype, element_count_of(shape));
     if (needed != size_bytes) {
-      fail("{} {} takes {}, but the data has {} (check --raw and --raw-offset)",
+      fail(ErrorKind::BadInput, raw_settings_hint(), "{} {} takes {}, but the data has {}",
            name_of(format.dtype), list_text(shape), count_text(needed, "byte"),
            count_text(size_bytes));
     }
@@ -26,8 +28,9 @@ Shape raw_shape(const RawFormat& format, std::int64_t size_bytes) {
   }
   const DTypeInfo& info = info_of(format.dtype);
   if (size_bytes % info.block_bytes != 0) {
-    fail("the data has {}, which is not a multiple of {} for {} (check --raw and --raw-offset)",
-         count_text(size_bytes, "byte"), info.block_bytes, info.name);
+    fail(ErrorKind::BadInput, raw_settings_hint(),
+         "the data has {}, which is not a multiple of {} for {}", count_text(size_bytes, "byte"),
+         info.block_bytes, info.name);
   }
   return resolve_shape(std::move(shape),
                        checked_multiply(size_bytes / info.block_bytes, info.block_elements));
@@ -40,7 +43,8 @@ void read_raw(const Input& input, const RawFormat& format, FileIndex& index) {
     fail("headerless data needs a numeric dtype");
   }
   if (format.offset_bytes < 0 || format.offset_bytes > input.source->size_bytes()) {
-    fail("--raw-offset {} is outside the file, which has {}", format.offset_bytes,
+    fail(ErrorKind::BadInput, Hint{"check {}", {{"raw_offset", ""}}},
+         "the offset {} is outside the file, which has {}", format.offset_bytes,
          count_text(input.source->size_bytes(), "byte"));
   }
   const std::int64_t size_bytes = input.source->size_bytes() - format.offset_bytes;

@@ -38,7 +38,8 @@ const Reader& reader_of(const Input& input) {
   reject_foreign_format(input);
   reject_short_message(input);
   if (by_extension == nullptr || is_generic_binary(input)) {
-    fail("the content is in no known format (for headerless data add --raw DTYPE[:SHAPE])");
+    fail(ErrorKind::Unsupported, Hint{"for headerless data add {}", {{"raw", "DTYPE[:SHAPE]"}}},
+         "the content is in no known format");
   }
   return *by_extension;
 }

@@ -25,6 +25,24 @@ bool Store::is_same_file(const std::string& first, const std::string& second) co
   return !identity.empty() && identity == stat(second).identity;
 }
 
+bool stays_beside(const Store& store, const std::string& anchor, const std::string& key) {
+  const std::string real = store.resolve(key);
+  const std::string home = as_folder(store.resolve(std::string(folder_of(anchor))));
+  const std::size_t snapshots = home.rfind("/snapshots/");
+  return real.starts_with(home) || as_folder(real) == home ||
+         (!anchor.ends_with('/') && folder_of(real) == folder_of(store.resolve(anchor))) ||
+         (snapshots != std::string::npos &&
+          folder_of(real) == home.substr(0, snapshots) + "/blobs/");
+}
+
+void require_beside(const Store& store, const std::string& anchor, const std::string& key) {
+  if (!stays_beside(store, anchor, key)) {
+    throw Error(
+        "this is a link that leads out of the model's folder (put the file itself in its place)",
+        key);
+  }
+}
+
 const Store& store_for(std::string_view /*path*/) { return disk_store(); }
 
 void MemoryStore::put(const std::string& key, std::string bytes) {

@@ -60,6 +60,13 @@ class Store {
   [[nodiscard]] bool is_same_file(const std::string& first, const std::string& second) const;
 };
 
+/// Whether `key` is really in the folder of `anchor`, or below it, wherever links lead. It may also
+/// lie where `anchor` itself leads, or among the blobs of the Hugging Face cache that it is in.
+[[nodiscard]] bool stays_beside(const Store& store, const std::string& anchor,
+                                const std::string& key);
+/// Throws `Error` unless it does: a link in a downloaded model must not lead to other files.
+void require_beside(const Store& store, const std::string& anchor, const std::string& key);
+
 /// The file system, where "-" is standard input.
 [[nodiscard]] const Store& disk_store();
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
+
 namespace tenspect {
 namespace {
 
@@ -29,6 +31,20 @@ std::string Style::painted(Tone tone, std::string_view text) const {
 void TextOutput::line(std::string_view text) const {
   write(text);
   write("\n");
+}
+
+std::string report_text(const std::function<void(const TextOutput&)>& write,
+                        std::span<const Error> errors, std::span<const std::string> notes) {
+  std::string report;
+  const TextOutput out{{}, [&](std::string_view piece) { report += piece; }};
+  write(out);
+  for (const Error& error : errors) {
+    out.line("error: " + printable(error.line()));
+  }
+  for (const std::string& note : notes) {
+    out.line("note: " + printable(note));
+  }
+  return report;
 }
 
 std::size_t display_width(std::string_view text) {

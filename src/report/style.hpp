@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -32,6 +33,11 @@ struct TextOutput {
 
   void line(std::string_view text = {}) const;
 };
+
+/// For the library's callers: what `write` reports, then a line for each error and note.
+[[nodiscard]] std::string report_text(const std::function<void(const TextOutput&)>& write,
+                                      std::span<const Error> errors,
+                                      std::span<const std::string> notes);
 
 /// The columns that `text` takes on a terminal, not counting colour codes.
 [[nodiscard]] std::size_t display_width(std::string_view text);

@@ -31,6 +31,30 @@ TEST_CASE("natural order compares runs of digits by value", "[base][names]") {
   }
 }
 
+TEST_CASE("a glob's braces hold lists and ranges", "[base][names]") {
+  const auto matching = [](const std::string& glob) {
+    std::string found;
+    for (const char* name : {"h.0.w", "h.2.w", "h.02.w", "h.3.b", "h.12.w", "h..w", "h.{2}.w"}) {
+      found += glob_matches(glob, name) ? std::string(name) + " " : "";
+    }
+    return found;
+  };
+  CHECK(matching("h.{0..3}.{w,b}") == "h.0.w h.2.w h.3.b ");
+  CHECK(matching("h.{12..1}.w") == "h.2.w h.12.w ");
+  CHECK(matching("h.{0..12..3}.*") == "h.0.w h.3.b h.12.w ");
+  CHECK(matching("h.{00..12}.w") == "h.02.w h.12.w ");
+  CHECK(matching("h.{,{10..999999999999}}.w") == "h.12.w h..w ");
+  CHECK(matching("h.{2}.w") == "h.{2}.w ");
+  CHECK(matching("h.{0,2.w").empty());
+  CHECK(glob_matches("{a,b}*", "{a,b}.weight"));
+  CHECK_FALSE(glob_matches(escape_glob("{a,b}"), "a"));
+  std::string many;
+  for (int i = 0; i < 40; ++i) {
+    many += "{a,b}";
+  }
+  CHECK(error_of([&] { return glob_matches(many, "c"); }) == Containing{"limit on choices"});
+}
+
 TEST_CASE("a glob matches the whole name, and a star crosses dots", "[base][names]") {
   CHECK(glob_matches("*.weight", "h.0/attn.weight"));
   CHECK(glob_matches("h.[0-3].?", "h.2.w"));

@@ -20,7 +20,7 @@ TEST_CASE("a folder's files are in natural order, under their stems", "[folder]"
   const TensorFile file = open(folder.root());
   CHECK(names_held_by(file) == "2 10 a.b c.w d.w");
   CHECK(values_named(file, "c.w") == std::vector<double>{0, 1});
-  CHECK(file.notes.empty());
+  CHECK(file.skipped.at(0).reason == "hidden");
 }
 
 TEST_CASE("a folder of text files alone is read", "[folder]") {
@@ -39,9 +39,10 @@ TEST_CASE("what a folder skips is named in notes", "[folder]") {
   folder.write("dump.bin", std::string(64, '\xee'));
   const TensorFile file = open(folder.root());
   CHECK(names_held_by(file) == "a");
-  CHECK(notes_on(file) == Containing{"1 text file beside the binary tensor files: labels.json"});
-  CHECK(notes_on(file) == Containing{"2 files of no known tensor format"});
-  CHECK(notes_on(file) == Containing{"1 subfolder: inner"});
+  CHECK(notes_on(file) == Containing{"labels.json: text beside binary tensor files"});
+  CHECK(notes_on(file) == Containing{"dump.bin: binary data in no format that is read"});
+  CHECK(notes_on(file) == Containing{"inner: not at the folder's top"});
+  CHECK(file.skipped.size() == 4);
 }
 
 TEST_CASE("content decides where a folder's extensions cannot", "[folder]") {
@@ -64,7 +65,7 @@ TEST_CASE("with a raw format, a folder's unknown files are headerless", "[folder
   const TensorFile file = open(folder.root(), {.raw = RawFormat{}});
   CHECK(names_held_by(file) == "0 1");
   CHECK(values_named(file, "1") == std::vector<double>{3});
-  CHECK(refusal_of_path(folder.root()) == Containing{"--raw"});
+  CHECK(refusal_of_path(folder.root()) == Containing{"add raw=DTYPE"});
 }
 
 TEST_CASE("a note that many files share is given once", "[folder]") {
@@ -96,8 +97,7 @@ TEST_CASE("of several forms of the weights one is opened, and the others are nam
   folder.write("pytorch_model.bin.index.json", R"({"weight_map": {"w": "not-downloaded.bin"}})");
   const TensorFile file = open(folder.root());
   CHECK(names_held_by(file) == "w");
-  CHECK(notes_on(file) == Containing{"opened model.safetensors as the checkpoint, and skipped "
-                                     "model.fp16.safetensors, pytorch_model.bin, training_args"});
+  CHECK(notes_on(file) == Containing{"skipped model.fp16.safetensors: beside the model"});
 }
 
 TEST_CASE("folder: a model's settings are not taken for its weights", "[folder]") {
@@ -139,7 +139,7 @@ TEST_CASE("folder: a damaged file or a dangling link is named, not skipped", "[f
 TEST_CASE("a folder without an index still names a missing shard or a pointer", "[folder]") {
   TemporaryFolder folder;
   folder.save("m-00001-of-00002.safetensors", arange(DType::Int32, {2}));
-  CHECK(notes_on(open(folder.root())) == Containing{"m-00002-of-00002.safetensors is missing"});
+  CHECK(notes_on(open(folder.root())) == Containing{"00002.safetensors: a shard that is missing"});
   folder.save("m-00002-of-00002.safetensors", arange(DType::Int32, {2}));
   CHECK(notes_on(open(folder.root())).empty());
   folder.write("b.bin", "version https://git-lfs.github.com/spec/v1\n");

@@ -160,7 +160,7 @@ TEST_CASE("shards: a cut-off index is named as such", "[shards]") {
 
 TEST_CASE("shards: an index that is not JSON is refused", "[shards]") {
   CHECK(ShardedCopy("sharded/model").refusal_of_index(R"({"weight_map": {"a": "b",, }})") ==
-        Containing{"not valid JSON at byte 26"});
+        Containing{"not valid JSON: parse error at line 1, column 26"});
 }
 
 TEST_CASE("shards: an entry that is no file name is refused", "[shards]") {

@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "commands/check/check.hpp"
+#include "commands/check/spec.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/tensors.hpp"
@@ -179,10 +179,10 @@ TEST_CASE("a dtype that is never decoded survives a spec", "[check]") {
   file.tensors.register_tensor(
       "labels", Tensor(DType::Opaque, Layout(), NotInit{}, TensorLocation::Host, provenance));
   TemporaryFolder folder;
-  write_spec(folder.path("s.json"), file, {});
+  write_spec(folder.path("s.json"), file, {}, {});
   const Spec spec = read_spec(folder.path("s.json"));
   CHECK(spec.entries.at(0).rules.dtype == "opaque:object");
-  CHECK(check(std::span(&file, 1), {{}, spec}).passes());
+  CHECK(check(file, {.spec = folder.path("s.json")}).passes());
 }
 
 TEST_CASE("--write-spec replaces a spec, and never a tensor file", "[check]") {

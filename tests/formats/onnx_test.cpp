@@ -211,18 +211,19 @@ TEST_CASE("ONNX: external data outside the model's folder is refused", "[onnx]")
   }
 }
 
-TEST_CASE("ONNX: missing external data is named", "[onnx]") {
+TEST_CASE("ONNX: only values need the external data", "[onnx]") {
   OnnxExternalFolder files;
-  CHECK(refusal_of_path(files.model({{"location", "gone.bin"}})) ==
-        Containing{"m/gone.bin is missing"});
+  const TensorFile file = open(files.model({{"location", "gone.bin"}}));
+  CHECK(named(file.tensors, "w").shape() == Shape{2});
+  CHECK(named(file.tensors, "w").unreadable_reason() == Containing{"m/gone.bin is missing"});
   CHECK(refusal_of_path(files.model({})) == Containing{"no file is named"});
 }
 
-TEST_CASE("ONNX: a pipe as external data is refused, and not waited for", "[onnx]") {
+TEST_CASE("ONNX: a pipe as external data is not waited for", "[onnx]") {
   OnnxExternalFolder files;
   const std::string model = files.model({{"location", "pipe"}});
   REQUIRE(::mkfifo(files.folder.path("m/pipe").c_str(), 0600) == 0);
-  CHECK(refusal_of_path(model) == Containing{"m/pipe is missing"});
+  CHECK(notes_on(open(model)) == Containing{"m/pipe is missing"});
 }
 
 TEST_CASE("ONNX: cut-off external data is named", "[onnx]") {
@@ -304,8 +305,32 @@ TEST_CASE("ONNX: too many tensors are refused", "[onnx]") {
         Containing{"limit on tensors in an ONNX model"});
 }
 
-TEST_CASE("ONNX: a sequence is not taken for a tensor", "[onnx]") {
-  CHECK(refusal_of_path(data_path("onnx/sequence.pb")) == Containing{"an ONNX sequence"});
+TEST_CASE("ONNX: the tensors of a sequence or an optional are read", "[onnx]") {
+  const std::string optional =
+      proto_bytes(1, "maybe") + proto_number(2, 1) + proto_bytes(3, onnx_one_float("", 1));
+  CHECK(values_named(open_bytes("o.pb", optional), "maybe") == std::vector<double>{1});
+  const TensorFile sequence = open_bytes("s.pb", optional + proto_bytes(3, onnx_one_float("", 2)));
+  CHECK(names_held_by(sequence) == "maybe.0 maybe.1");
+  CHECK(values_named(sequence, "maybe.1") == std::vector<double>{2});
+  const std::string nested =
+      proto_bytes(1, "maybe") + proto_number(2, 3) + proto_bytes(5, optional);
+  CHECK(refusal_of_bytes("n.pb", nested) == Containing{"ONNX sequence, map or optional"});
+}
+
+TEST_CASE("ONNX: a node's floats and fill value are plain numbers", "[onnx]") {
+  const auto node = [](const std::string& op_type, const std::string& attribute) {
+    return proto_bytes(1,
+                       proto_bytes(3, "n") + proto_bytes(4, op_type) + proto_bytes(5, attribute));
+  };
+  const std::string floats = little_endian_bytes(1.5F) + little_endian_bytes(2.5F);
+  const TensorFile file = open_bytes(
+      "m.onnx", onnx_model_of(node("LinearRegressor",
+                                   proto_bytes(1, "coefficients") + proto_bytes(7, floats)) +
+                              node("ConstantOfShape", proto_bytes(1, "value") +
+                                                          proto_bytes(5, onnx_one_float("", 3)))));
+  CHECK(file.tensors.empty());
+  CHECK(doubles_of(named(file.numbers, "n.coefficients")) == std::vector<double>{1.5, 2.5});
+  CHECK(doubles_of(named(file.numbers, "n.value")) == std::vector<double>{3});
 }
 
 TEST_CASE("a failed download is not read as external data", "[onnx]") {

@@ -26,7 +26,7 @@ TEST_CASE("a format is told by content before extension", "[base][formats]") {
     CHECK(open_bytes(path, npy).files[0].format == "npy");
     CHECK(open_bytes(path, safetensors).files[0].format == "safetensors");
   }
-  CHECK(error_of_opening("x.bin", "\x01\x02\x03\x04") == Containing{"add --raw"});
+  CHECK(error_of_opening("x.bin", "\x01\x02\x03\x04") == Containing{"add raw="});
 }
 
 TEST_CASE("what a failed download leaves is named under any extension", "[base][formats]") {
@@ -67,7 +67,7 @@ TEST_CASE("raw data that does not fit is refused with the numbers", "[base][raw]
   CHECK(refusal({DType::Float32}) == Containing{"10 bytes, which is not a multiple of 4"});
   CHECK(refusal({DType::Int16, Shape{2, 2}}) == Containing{"takes 8 bytes, but the data has 10"});
   CHECK(refusal({DType::Int16, Shape{-1, 2}}) == Containing{"cannot hold 5 elements"});
-  CHECK(refusal({DType::Int8, std::nullopt, 11}) == Containing{"--raw-offset 11 is outside"});
+  CHECK(refusal({DType::Int8, std::nullopt, 11}) == Containing{"the offset 11 is outside"});
 }
 
 TEST_CASE("raw data is not sniffed, and a known extension is not raw", "[base][raw]") {

@@ -20,9 +20,11 @@ std::string inspected_on_terminal(const std::string& path, std::size_t columns,
   inspection.inputs.at(0).path = path.substr(path.rfind('/') + 1);
   examine(inspection, {.statistics = display.statistics});
   sort_tensors(inspection, display.order);
-  return text_written({.is_terminal = true, .columns = columns}, [&](const TextOutput& out) {
-    write_inspection_text(out, inspection, display);
-  });
+  return text_written(
+      {.is_terminal = true,
+       .columns = columns,
+       .word_setting = [](const Setting& setting) { return "--" + setting.name; }},
+      [&](const TextOutput& out) { write_inspection_text(out, inspection, display); });
 }
 
 /// Shapes only: 32 quantised layers with long names.

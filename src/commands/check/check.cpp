@@ -1,267 +1,152 @@
-#include "commands/check/check.hpp"
+#include "tenspect/check.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+#include <iterator>
+#include <utility>
 
 #include "base/fail.hpp"
-#include "base/names.hpp"
-#include "base/text.hpp"
+#include "checkpoint/operand.hpp"
+#include "commands/check/findings.hpp"
+#include "commands/unread.hpp"
 #include "layout/shape.hpp"
-#include "runtime/parallel.hpp"
-#include "runtime/progress.hpp"
-#include "tensor/passes/reading.hpp"
 
 namespace tenspect {
 namespace {
 
-/// A tensor with the rules that apply to it and what they found, or a glob that matches nothing.
-struct CheckItem {
-  std::string file;
-  std::string name;
-  const Tensor* tensor = nullptr;
-  std::vector<const CheckRules*> rules;
-  std::vector<Violation> violations;
-  std::optional<Error> error;
-
-  /// The first rules are always those of the flags.
-  [[nodiscard]] bool is_in_spec() const { return rules.size() > 1; }
-
-  [[nodiscard]] bool needs_values() const {
-    return std::any_of(rules.begin(), rules.end(),
-                       [](const CheckRules* set) { return set->needs_values(); });
-  }
-};
-
-/// The one name that `glob` matches, if it has no wildcard.
-std::optional<std::string> literal_of(std::string_view glob) {
-  std::string name;
-  for (std::size_t i = 0; i < glob.size(); ++i) {
-    if (glob[i] == '*' || glob[i] == '?' || glob[i] == '[') {
-      return std::nullopt;
-    }
-    name += glob[i] == '\\' && i + 1 < glob.size() ? glob[++i] : glob[i];
-  }
-  return name;
-}
-
-/// Finds the tensors that a spec's key stands for: an exact name in constant time.
-class SpecKeyMatcher {
- public:
-  explicit SpecKeyMatcher(const std::vector<CheckItem>& items) {
-    for (const CheckItem& item : items) {
-      by_key_.emplace(spec_key(item.name), names_.size());
-      names_.push_back(item.name);
-    }
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      by_key_.emplace(names_[i], i);
-    }
-  }
-
-  [[nodiscard]] std::vector<std::size_t> matches(const std::string& key) const {
-    if (const auto exact = by_key_.find(key); exact != by_key_.end()) {
-      return {exact->second};
-    }
-    std::vector<std::size_t> found;
-    if (const std::optional<std::string> name = literal_of(key)) {
-      if (const auto exact = by_key_.find(spec_key(*name)); exact != by_key_.end()) {
-        found.push_back(exact->second);
-      }
-      return found;
-    }
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      if (glob_matches(key, names_[i])) {
-        found.push_back(i);
-      }
-    }
-    return found;
-  }
-
- private:
-  std::vector<std::string> names_;
-  std::unordered_map<std::string, std::size_t> by_key_;
-};
-
-void check_structure(CheckItem& item, const CheckRules& rules, ExtentBindings& bindings) {
-  const Tensor& tensor = *item.tensor;
-  const auto add = [&](Rule rule, std::string message) {
-    item.violations.push_back({rule, std::move(message), std::nullopt});
-  };
-  if (rules.shape) {
-    if (std::optional<std::string> misfit =
-            rules.shape->misfit(tensor.shape(), item.name, bindings)) {
-      add(Rule::ShapeFits, std::move(*misfit));
-    }
-  }
-  if (rules.dtype && *rules.dtype != valid_utf8(dtype_label(tensor))) {
-    add(Rule::DTypeIs, fmt::format("the dtype is {}, not {}", dtype_label(tensor), *rules.dtype));
-  }
-  if (rules.is_contiguous && !tensor.layout().is_contiguous()) {
-    add(Rule::Contiguous,
-        fmt::format("strides {} are not the contiguous {}", list_text(tensor.layout().strides()),
-                    list_text(Layout::contiguous(tensor.shape()).strides())));
-  }
-  if (rules.location && *rules.location != tensor.location()) {
-    const std::string& device = tensor.provenance().device;
-    add(Rule::Location,
-        fmt::format("the location is {}{}, not {}", name_of(tensor.location()),
-                    device.empty() ? "" : " (" + device + ")", name_of(*rules.location)));
+/// Names the option in any error of `parse`.
+template <class Parse>
+auto parsed_option(const char* name, const Parse& parse) {
+  try {
+    return parse();
+  } catch (const Error& error) {
+    throw Error(ErrorKind::BadUsage, error.message(), Hint{"in {}", {{name, ""}}});
   }
 }
 
-/// Gives each tensor its rules from the spec, and returns the globs that match none.
-std::vector<std::string> assign_spec_rules(std::vector<CheckItem>& items, const Spec& spec) {
-  std::vector<std::string> unmatched;
-  if (spec.entries.empty()) {
-    return unmatched;
+CheckPlan check_plan_of(const CheckOptions& options) {
+  CheckPlan plan{{.is_contiguous = options.contiguous,
+                  .location = options.location,
+                  .is_finite = options.finite,
+                  .min = options.min,
+                  .max = options.max},
+                 options.spec ? read_spec(*options.spec) : Spec{},
+                 {options.only, options.exclude}};
+  if (options.shape) {
+    plan.common.shape =
+        parsed_option("shape", [&] { return ShapePattern(split_shape(*options.shape)); });
   }
-  const SpecKeyMatcher matcher(items);
-  for (const SpecEntry& entry : spec.entries) {
-    const std::vector<std::size_t> matches = matcher.matches(entry.glob);
-    for (const std::size_t i : matches) {
-      items[i].rules.push_back(&entry.rules);
-    }
-    if (matches.empty()) {
-      unmatched.push_back(entry.glob);
-    }
+  if (options.dtype) {
+    plan.common.dtype = parsed_option("dtype", [&] { return parse_dtype_label(*options.dtype); });
   }
-  return unmatched;
+  require_valid(plan.common);
+  if (!plan.common.empty() || plan.spec.has_rule() || options.write_spec) {
+    return plan;
+  }
+  if (options.spec) {
+    throw Error("the spec has no rule, so every file would pass", *options.spec);
+  }
+  Hint rules{"{}, {}, {}, {}, {}, {}, {}, {} or {}", {}};
+  for (const char* name :
+       {"finite", "shape", "dtype", "min", "max", "contiguous", "location", "spec", "write_spec"}) {
+    rules.settings.push_back({name, ""});
+  }
+  fail(ErrorKind::BadUsage, std::move(rules), "check needs a rule");
 }
 
-/// A tensor that the spec does not list may be a missing one under a new name.
-std::vector<CheckItem> missing_items(const std::vector<std::string>& globs,
-                                     const std::vector<CheckItem>& items, const std::string& path,
-                                     const Selection& selection) {
-  // Looking for near names takes a pass over all of them.
-  constexpr std::size_t kMissingWithSuggestions = 10;
-  std::vector<std::string> unlisted;
-  for (const CheckItem& item : items) {
-    if (!globs.empty() && !item.is_in_spec()) {
-      unlisted.push_back(item.name);
+TensorFile open_for_check(CheckOperand operand, const CheckOptions& options) {
+  auto* const unopened = std::get_if<CheckOperand::Unopened>(&operand.source);
+  if (unopened == nullptr) {
+    return std::get<TensorFile>(std::move(operand.source));
+  }
+  unopened->options.folder_scope = FolderScope::Recursive;
+  // A spec may be kept in the folder that it describes.
+  for (const std::optional<std::string>& spec : {options.spec, options.write_spec}) {
+    if (spec && is_spec_file(*spec)) {
+      unopened->options.ignored_files.push_back(*spec);
     }
   }
-  std::vector<CheckItem> missing;
-  for (const std::string& glob : globs) {
-    const std::optional<std::string> name = literal_of(glob);
-    const auto& excluded = selection.exclude;
-    if (name ? !selection.keeps(*name)
-             : std::find(excluded.begin(), excluded.end(), glob) != excluded.end()) {
-      continue;
-    }
-    std::string message = name ? "the spec lists it, but there is no such tensor"
-                               : "the spec lists it, but no tensor matches";
-    if (missing.size() < kMissingWithSuggestions && !unlisted.empty()) {
-      message += " (nearest: " + nearest_names(glob, unlisted).front() + ")";
-    }
-    missing.push_back({path, name.value_or(glob)});
-    missing.back().violations.push_back({Rule::Missing, std::move(message), std::nullopt});
-  }
-  return missing;
+  return open_operand(parse_operand(unopened->text), unopened->options);
 }
 
-/// Applies every rule that needs no values.
-std::vector<CheckItem> check_headers(const TensorFile& file, const CheckOptions& options) {
-  std::vector<CheckItem> items;
-  for (const NamedTensors::Entry* entry : in_natural_order(file.tensors)) {
-    const std::string& path = entry->tensor.provenance().file;
-    items.push_back({path.empty() ? file.path : path, entry->id, &entry->tensor, {&options.flags}});
-  }
-  std::vector<CheckItem> missing =
-      missing_items(assign_spec_rules(items, options.spec), items, file.path, options.selection);
-  std::erase_if(items, [&](const CheckItem& item) { return !options.selection.keeps(item.name); });
-  ExtentBindings bindings;
-  for (CheckItem& item : items) {
-    if (!item.is_in_spec() && !options.spec.allows_extra) {
-      item.violations.push_back({Rule::Extra, "the spec does not list it", std::nullopt});
-    }
-    for (const CheckRules* rules : item.rules) {
-      check_structure(item, *rules, bindings);
+/// A file without tensors, such as a scheduler's state, is an error only if all files are so.
+void account_for_empty_files(std::span<const TensorFile> files, CheckResult& result) {
+  const bool has_verdict = result.tensor_count > 0 || !result.failures.empty();
+  for (const TensorFile& file : files) {
+    if (file.tensors.empty() && has_verdict) {
+      result.notes.push_back(file.path + ": there is no tensor in it");
+    } else if (file.tensors.empty()) {
+      result.errors.emplace_back("there is no tensor to check", file.path);
     }
   }
-  std::move(missing.begin(), missing.end(), std::back_inserter(items));
-  return items;
-}
-
-void check_all_values(std::vector<CheckItem>& items) {
-  std::vector<CheckItem*> pending;
-  std::vector<std::int64_t> costs;
-  std::int64_t total_bytes = 0;
-  for (CheckItem& item : items) {
-    if (item.needs_values()) {
-      pending.push_back(&item);
-      const bool is_readable = item.tensor->unreadable_reason().empty();
-      costs.push_back(is_readable ? pass_cost(*item.tensor) : 0);
-      total_bytes += is_readable ? std::min(item.tensor->size_bytes(), INT64_MAX - total_bytes) : 0;
-    }
-  }
-  expect_work(total_bytes);
-  parallel_by_cost(costs, [&](std::size_t i) {
-    CheckItem& item = *pending[i];
-    try {
-      for (Violation& violation : check_values(*item.tensor, item.rules)) {
-        item.violations.push_back(std::move(violation));
-      }
-    } catch (const Error& error) {
-      item.error = with_context(error, item.file, item.name);
-    }
-  });
-}
-
-/// Two globs may ask for the same thing; a failure is still told once.
-void collect_findings(CheckItem& item, CheckResult& result) {
-  const std::size_t first = result.failures.size();
-  for (Violation& violation : item.violations) {
-    if (std::none_of(result.failures.begin() + static_cast<std::ptrdiff_t>(first),
-                     result.failures.end(), [&](const CheckFailure& told) {
-                       return told.violation.message == violation.message;
-                     })) {
-      result.failures.push_back({item.file, item.name, std::move(violation)});
-    }
-  }
-  if (item.error) {
-    result.errors.push_back(*item.error);
-  }
-}
-
-/// Plain numbers are neither missing nor extra, and no rule but `finite` applies to them.
-void collect_nan_numbers(const TensorFile& file, const CheckOptions& options, CheckResult& result) {
-  for (const auto& [name, numbers] : file.numbers) {
-    const auto wants_finite = [&id = name](const SpecEntry& entry) {
-      return entry.rules.is_finite && glob_matches(entry.glob, id);
-    };
-    std::optional<Violation> violation = check_plain_numbers(numbers);
-    if (violation && options.selection.keeps(name) &&
-        (options.flags.is_finite ||
-         std::any_of(options.spec.entries.begin(), options.spec.entries.end(), wants_finite))) {
-      result.failures.push_back({numbers.provenance().file, name, std::move(*violation)});
-    }
+  if (result.tensor_count == 0 && result.passes()) {
+    fail(ErrorKind::NotFound, "there is no tensor to check among those selected");
   }
 }
 
 }  // namespace
 
-CheckResult check(std::span<const TensorFile> files, const CheckOptions& options) {
-  require_valid(options.flags);
-  options.selection.require_matches(files);
+CheckOperand::CheckOperand(Tensor tensor) {
+  auto& file = std::get<TensorFile>(source);
+  file.tensors.register_tensor(std::string(kLoneTensorName), std::move(tensor));
+  file.naming = Naming::FromStem;
+}
+
+CheckOperand::CheckOperand(NamedTensors tensors) {
+  std::get<TensorFile>(source).tensors = std::move(tensors);
+}
+
+CheckOperand::CheckOperand(TensorFile opened) : source(std::move(opened)) {}
+
+CheckOperand::CheckOperand(std::string operand, OpenOptions options)
+    : source(Unopened{std::move(operand), std::move(options)}) {}
+
+CheckOperand::CheckOperand(const char* operand) : CheckOperand(std::string(operand)) {}
+
+CheckResult check(CheckOperand operand, const CheckOptions& options) {
+  std::vector<CheckOperand> operands;
+  operands.push_back(std::move(operand));
+  return check_all(std::move(operands), options);
+}
+
+CheckResult check_all(std::vector<CheckOperand> operands, const CheckOptions& options) {
+  if (operands.empty()) {
+    fail(ErrorKind::BadUsage, "check needs a file or a folder to check");
+  }
+  if (options.write_spec && operands.size() > 1) {
+    fail(ErrorKind::BadUsage, "a spec records one file or folder, not {}", operands.size());
+  }
+  const CheckPlan plan = check_plan_of(options);
   CheckResult result;
-  std::vector<CheckItem> items;
-  for (const TensorFile& file : files) {
-    if (file.tensors.empty()) {
-      result.errors.emplace_back("there is no tensor to check", file.path);
+  std::vector<TensorFile> files;
+  for (CheckOperand& operand : operands) {
+    try {
+      const TensorFile& file = files.emplace_back(open_for_check(std::move(operand), options));
+      std::ranges::copy(file.notes, std::back_inserter(result.notes));
+      std::ranges::copy(plan.selection.skipped_in(file), std::back_inserter(result.skipped));
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::Cancelled) {
+        throw;
+      }
+      result.errors.push_back(error);
     }
-    for (CheckItem& item : check_headers(file, options)) {
-      result.tensor_count += item.tensor != nullptr ? 1 : 0;
-      items.push_back(std::move(item));
+  }
+  if (!files.empty()) {
+    plan.selection.require_matches(files);
+    apply_rules(files, plan, result);
+    account_for_empty_files(files, result);
+  }
+  if (result.passes()) {
+    const UnreadNumbers policy =
+        options.allow_skipped ? UnreadNumbers::Allowed : UnreadNumbers::PreventPass;
+    if (std::optional<Error> unread = unearned_pass(result.skipped, policy)) {
+      result.errors.push_back(std::move(*unread));
     }
   }
-  if (result.tensor_count == 0 && result.errors.empty()) {
-    fail("there is no tensor to check after --only and --exclude");
-  }
-  check_all_values(items);
-  for (CheckItem& item : items) {
-    collect_findings(item, result);
-  }
-  for (const TensorFile& file : files) {
-    collect_nan_numbers(file, options, result);
+  if (options.write_spec && result.passes()) {
+    apply_selection(plan.selection, files);
+    write_spec(*options.write_spec, files.front(), plan.common, options.spec);
+  } else if (options.write_spec) {
+    result.notes.push_back(*options.write_spec + " was not written, since the check did not pass");
   }
   return result;
 }

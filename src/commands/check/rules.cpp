@@ -14,7 +14,7 @@ constexpr std::string_view kOpaqueLabelPrefix = "opaque:";
 
 }  // namespace
 
-std::string_view name_of(Rule rule) {
+std::string_view name_of(CheckRule rule) {
   constexpr std::array<std::string_view, 9> kNames{
       "shape", "dtype", "contiguous", "location", "finite", "min", "max", "missing", "extra"};
   return kNames.at(static_cast<std::size_t>(rule));

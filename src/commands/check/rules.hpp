@@ -6,25 +6,9 @@
 #include <string_view>
 
 #include "commands/check/shape_pattern.hpp"
-#include "tenspect/tensor.hpp"
+#include "tenspect/check.hpp"
 
 namespace tenspect {
-
-enum class Rule : std::uint8_t {
-  ShapeFits,
-  DTypeIs,
-  Contiguous,
-  Location,
-  Finite,
-  Min,
-  Max,
-  // Only a spec has these.
-  Missing,
-  Extra,
-};
-
-/// The flag's name, which is also the key in a spec and the rule in a failure.
-[[nodiscard]] std::string_view name_of(Rule rule);
 
 /// What a tensor must satisfy.
 struct CheckRules {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,12 +34,15 @@ struct Spec {
 /// Throws `Error` on bad JSON, an unknown or repeated key, or a value of the wrong type.
 [[nodiscard]] Spec parse_spec(std::string_view json);
 [[nodiscard]] Spec read_spec(const std::string& path);
+/// Whether `path` is a file that reads as a spec with a rule.
+[[nodiscard]] bool is_spec_file(const std::string& path);
 
 /// The key that stands for exactly `name` in a spec.
 [[nodiscard]] std::string spec_key(const std::string& name);
 
-/// Records each tensor's shape and dtype, and the other rules of `flags`, with no extra allowed.
-/// Throws `Error` if `path` names a tensor file.
-void write_spec(const std::string& path, const TensorFile& file, const CheckRules& flags);
+/// Records each tensor's shape and dtype, and the other rules of `common`, with no extra allowed.
+/// Throws `Error` if `path` names a tensor file, an input, or the spec that was applied.
+void write_spec(const std::string& path, const TensorFile& file, const CheckRules& common,
+                const std::optional<std::string>& applied_spec);
 
 }  // namespace tenspect

@@ -1,215 +1,120 @@
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <set>
 
 #include "base/fail.hpp"
+#include "base/json_tree.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "commands/check/spec.hpp"
 #include "formats/text/text_file.hpp"
 #include "io/codecs/utf16.hpp"
-#include "io/file_source.hpp"
+#include "io/store.hpp"
 #include "layout/scalar_text.hpp"
 #include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {
 
-/// Builds a spec from parser events. A tree would drop a repeated key, and with it a rule.
-class SpecBuilder final : public nlohmann::json_sax<nlohmann::json> {
- public:
-  [[nodiscard]] Spec take() { return std::move(spec_); }
+using SpecKind = JsonTree::Kind;
 
-  bool null() override { return place_ == Place::ShapeList ? add_extent("*") : refuse("null"); }
-
-  bool boolean(bool value) override {
-    if (is_at(Place::Top, "allow_extra")) {
-      spec_.allows_extra = value;
-    } else if (is_at(Place::Entry, "finite")) {
-      rules().is_finite = value;
-    } else if (is_at(Place::Entry, "contiguous")) {
-      rules().is_contiguous = value;
-    } else {
-      refuse(value ? "true" : "false");
-    }
-    return true;
-  }
-
-  bool number_integer(number_integer_t value) override {
-    return number(value, std::to_string(value));
-  }
-  bool number_unsigned(number_unsigned_t value) override {
-    return number(value, std::to_string(value));
-  }
-  bool number_float(number_float_t value, const string_t& text) override {
-    return number(value, text);
-  }
-
-  bool string(string_t& text) override {
-    if (place_ == Place::ShapeList) {
-      add_extent(std::string(trimmed(text)));
-    } else if (is_at(Place::Entry, "shape")) {
-      rules().shape.emplace(split_shape(text));
-    } else if (is_at(Place::Entry, "dtype")) {
-      rules().dtype = parse_dtype_label(text);
-    } else if (is_at(Place::Entry, "location")) {
-      rules().location = parse_location(text);
-    } else if (is_at(Place::Entry, "min") || is_at(Place::Entry, "max")) {
-      number(parse_scalar(text), text);
-    } else {
-      refuse("a string");
-    }
-    return true;
-  }
-
-  bool binary(binary_t& /*bytes*/) override { return refuse("binary data"); }
-
-  bool start_object(std::size_t /*size*/) override {
-    if (place_ == Place::Outside) {
-      place_ = Place::Top;
-    } else if (is_at(Place::Top, "tensors")) {
-      place_ = Place::Tensors;
-    } else if (place_ == Place::Tensors) {
-      place_ = Place::Entry;
-      rule_keys_.clear();
-    } else {
-      refuse("an object");
-    }
-    return true;
-  }
-
-  bool key(string_t& key) override {
-    if (place_ == Place::Tensors) {
-      require_within(kNameLimit, std::ssize(key));
-      require_within(kTensorCountLimit, std::ssize(spec_.entries) + 1);
-      spec_.entries.push_back({key, {}});
-      return true;
-    }
-    const std::vector<std::string> known = known_keys();
-    if (std::find(known.begin(), known.end(), key) == known.end()) {
-      fail("unknown key \"{}\" in the spec: the keys here are {}", excerpt(key),
+/// A misspelt or repeated key would otherwise drop a rule unnoticed.
+void require_spec_keys(const JsonTree& object, const std::vector<std::string>& known) {
+  std::set<std::string_view> seen;
+  for (const JsonTree& member : object.children) {
+    if (std::ranges::find(known, member.key) == known.end()) {
+      fail("unknown key \"{}\" in the spec: the keys here are {}", excerpt(member.key),
            joined(known, ", "));
     }
-    if (!(place_ == Place::Top ? top_keys_ : rule_keys_).insert(key).second) {
-      fail("the key \"{}\" comes twice in one object of the spec", key);
+    if (!seen.insert(member.key).second) {
+      fail("the key \"{}\" comes twice in one object of the spec", member.key);
     }
-    key_ = key;
-    return true;
   }
+}
 
-  bool end_object() override {
-    if (place_ == Place::Entry) {
-      require_valid(rules());
-    }
-    place_ = static_cast<Place>(static_cast<int>(place_) - 1);
-    return true;
+const std::string& spec_value(const JsonTree& member, std::initializer_list<SpecKind> kinds,
+                              std::string_view wanted) {
+  if (std::ranges::find(kinds, member.kind) == kinds.end()) {
+    fail("\"{}\" takes {}, not {}", member.key, wanted, member.description());
   }
+  return member.text;
+}
 
-  bool start_array(std::size_t /*size*/) override {
-    if (!is_at(Place::Entry, "shape")) {
-      refuse("a list");
-    }
-    place_ = Place::ShapeList;
-    extents_.clear();
-    return true;
+bool spec_switch(const JsonTree& member) {
+  return spec_value(member, {SpecKind::Boolean}, "true or false") == "true";
+}
+
+std::vector<std::string> spec_extents(const JsonTree& shape) {
+  constexpr std::string_view kWanted = "a string or a list of extents";
+  if (shape.kind != SpecKind::List) {
+    const std::string& text = spec_value(shape, {SpecKind::String, SpecKind::Number}, kWanted);
+    return shape.kind == SpecKind::String ? split_shape(text) : std::vector{text};
   }
-
-  bool end_array() override {
-    place_ = Place::Entry;
-    rules().shape.emplace(extents_);
-    return true;
+  require_within(kRankLimit, std::ssize(shape.children) - 1);  // One may be "...".
+  std::vector<std::string> extents;
+  for (JsonTree extent : shape.children) {
+    extent.key = shape.key;
+    extents.emplace_back(
+        extent.kind == SpecKind::Null
+            ? "*"
+            : trimmed(spec_value(extent, {SpecKind::String, SpecKind::Number}, kWanted)));
   }
+  return extents;
+}
 
-  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
-                   const nlohmann::json::exception& error) override {
-    const std::string_view what = error.what();
-    fail("the spec is not valid JSON: {}", excerpt(what.substr(what.find("] ") + 2), 200));
+CheckRules spec_rules(const JsonTree& entry) {
+  if (entry.kind != SpecKind::Object) {
+    fail("expected an object of rules, such as {{\"finite\": true}}, not {}", entry.description());
   }
-
-  /// The glob whose rules are being read, or nothing.
-  [[nodiscard]] std::string current_glob() const {
-    return place_ >= Place::Tensors && !spec_.entries.empty() ? spec_.entries.back().glob : "";
-  }
-
- private:
-  /// Each lies inside the one before.
-  enum class Place : std::uint8_t { Outside, Top, Tensors, Entry, ShapeList };
-
-  [[nodiscard]] bool is_at(Place place, std::string_view key) const {
-    return place_ == place && key_ == key;
-  }
-
-  CheckRules& rules() { return spec_.entries.back().rules; }
-
-  [[nodiscard]] std::vector<std::string> known_keys() const {
-    if (place_ == Place::Top) {
-      return {"tensors", "allow_extra"};
-    }
-    return {"shape", "dtype", "finite", "min", "max", "contiguous", "location"};
-  }
-
-  bool add_extent(std::string entry) {
-    require_within(kRankLimit, std::ssize(extents_));
-    extents_.push_back(std::move(entry));
-    return true;
-  }
-
-  bool number(const Scalar& value, const std::string& text) {
-    if (place_ == Place::ShapeList) {
-      add_extent(text);
-    } else if (is_at(Place::Entry, "shape")) {
-      rules().shape.emplace(std::vector{text});
-    } else if (is_at(Place::Entry, "min")) {
-      rules().min = value;
-    } else if (is_at(Place::Entry, "max")) {
-      rules().max = value;
+  require_spec_keys(entry, {"shape", "dtype", "finite", "min", "max", "contiguous", "location"});
+  CheckRules rules;
+  for (const JsonTree& rule : entry.children) {
+    if (rule.key == "shape") {
+      rules.shape.emplace(spec_extents(rule));
+    } else if (rule.key == "dtype") {
+      rules.dtype = parse_dtype_label(spec_value(rule, {SpecKind::String}, "a string"));
+    } else if (rule.key == "location") {
+      rules.location = parse_location(spec_value(rule, {SpecKind::String}, "a string"));
+    } else if (rule.key == "min" || rule.key == "max") {
+      (rule.key == "min" ? rules.min : rules.max) =
+          parse_scalar(spec_value(rule, {SpecKind::Number, SpecKind::String}, "a number"));
     } else {
-      refuse("a number");
+      (rule.key == "finite" ? rules.is_finite : rules.is_contiguous) = spec_switch(rule);
     }
-    return true;
   }
-
-  bool refuse(std::string_view found) const {
-    if (place_ == Place::Outside) {
-      fail("a spec is an object with the key \"tensors\", not {}", found);
-    }
-    if (place_ == Place::Tensors) {
-      fail("expected an object of rules, such as {{\"finite\": true}}, not {}", found);
-    }
-    const bool is_switch = key_ == "allow_extra" || key_ == "finite" || key_ == "contiguous";
-    const bool is_bound = key_ == "min" || key_ == "max";
-    const char* const wanted = is_switch           ? "true or false"
-                               : is_bound          ? "a number"
-                               : key_ == "tensors" ? "an object"
-                               : key_ == "shape"   ? "a string or a list of extents"
-                                                   : "a string";
-    fail("\"{}\" takes {}, not {}", key_, wanted, found);
-  }
-
-  Spec spec_;
-  Place place_ = Place::Outside;
-  std::string key_;
-  std::set<std::string> top_keys_;
-  std::set<std::string> rule_keys_;
-  std::vector<std::string> extents_;
-};
+  require_valid(rules);
+  return rules;
+}
 
 }  // namespace
 
 Spec parse_spec(std::string_view json) {
-  SpecBuilder builder;
-  try {
-    nlohmann::json::sax_parse(json.begin(), json.end(), &builder);
-  } catch (const Error& error) {
-    throw with_context(error, {}, builder.current_glob());
+  // The document, "tensors", a glob's rules, and a shape's list.
+  constexpr std::int64_t kSpecDepth = 4;
+  const JsonTree document = parse_json_tree(json, "the spec", kSpecDepth);
+  if (document.kind != SpecKind::Object) {
+    fail("a spec is an object with the key \"tensors\", not {}", document.description());
   }
-  return builder.take();
+  require_spec_keys(document, {"tensors", "allow_extra"});
+  Spec spec;
+  for (const JsonTree& member : document.children) {
+    if (member.key == "allow_extra") {
+      spec.allows_extra = spec_switch(member);
+      continue;
+    }
+    spec_value(member, {SpecKind::Object}, "an object");
+    require_within(kTensorCountLimit, std::ssize(member.children));
+    for (const JsonTree& entry : member.children) {
+      require_within(kNameLimit, std::ssize(entry.key));
+      spec.entries.push_back(
+          {entry.key, in_context({}, entry.key, [&] { return spec_rules(entry); })});
+    }
+  }
+  return spec;
 }
 
 Spec read_spec(const std::string& path) {
   return in_context(path, {}, [&] {
-    const SourcePtr source = as_utf8(open_source(path));
+    const SourcePtr source = as_utf8(store_for(path).open(path));
     require_within(kHeaderLimit, source->size_bytes());
     return parse_spec(TextFile(*source).text());
   });

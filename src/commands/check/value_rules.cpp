@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "base/byte_order.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "kernels/decode.hpp"
@@ -17,11 +16,11 @@
 namespace tenspect {
 namespace {
 
-/// `--min` or `--max`, as it applies to one dtype.
+/// `min` or `max`, as it applies to one dtype.
 class ValueBound {
  public:
-  ValueBound(Rule rule, const Scalar& bound, DType dtype)
-      : is_min_(rule == Rule::Min), limit_(exact_value(bound)) {
+  ValueBound(CheckRule rule, const Scalar& bound, DType dtype)
+      : is_min_(rule == CheckRule::Min), limit_(exact_value(bound)) {
     // Float32 values that were clamped to 0.1 lie just above it, and print as 0.1.
     const double typed = to_double(bound);
     const double rounded = static_cast<float>(typed);
@@ -73,7 +72,7 @@ std::optional<Violation> check_finite(const Tensor& tensor, const Statistics& su
   if (!index) {
     return std::nullopt;
   }
-  return Violation{Rule::Finite,
+  return Violation{CheckRule::Finite,
                    fmt::format("{} at {} is not finite ({} in all)",
                                scalar_text(tensor.dtype(), tensor.at(*index)), list_text(*index),
                                joined(counts, " and ")),
@@ -88,10 +87,10 @@ std::string offender_text(DType dtype, const Scalar& value, const ValueBound& bo
   return scalar_text(seems_fine ? DType::Float64 : dtype, value);
 }
 
-std::optional<Violation> check_bound(const Tensor& tensor, const Statistics& summary, Rule rule,
-                                     const Scalar& limit) {
+std::optional<Violation> check_bound(const Tensor& tensor, const Statistics& summary,
+                                     CheckRule rule, const Scalar& limit) {
   const ValueBound bound(rule, limit, tensor.dtype());
-  const bool is_min = rule == Rule::Min;
+  const bool is_min = rule == CheckRule::Min;
   const Scalar* const extreme = !summary.finite ? nullptr
                                 : is_min        ? &summary.finite->min
                                                 : &summary.finite->max;
@@ -125,7 +124,9 @@ std::optional<Violation> check_bound(const Tensor& tensor, const Statistics& sum
 std::vector<Violation> check_values(const Tensor& tensor,
                                     std::span<const CheckRules* const> rules) {
   if (const std::string reason = tensor.unreadable_reason(); !reason.empty()) {
-    fail("cannot check values: {} (drop finite, min and max, or --exclude it)", reason);
+    fail(ErrorKind::Unsupported,
+         Hint{"drop the rules on values, or leave it out with {}", {{"exclude", ""}}},
+         "cannot check values: {}", reason);
   }
   const Statistics summary = statistics(tensor);
   std::vector<Violation> violations;
@@ -140,33 +141,24 @@ std::vector<Violation> check_values(const Tensor& tensor,
   }
   for (const CheckRules* set : rules) {
     if (set->min) {
-      keep(check_bound(tensor, summary, Rule::Min, *set->min));
+      keep(check_bound(tensor, summary, CheckRule::Min, *set->min));
     }
     if (set->max) {
-      keep(check_bound(tensor, summary, Rule::Max, *set->max));
+      keep(check_bound(tensor, summary, CheckRule::Max, *set->max));
     }
   }
   return violations;
 }
 
 std::optional<Violation> check_plain_numbers(const Tensor& numbers) {
-  const bool is_complex = kind_of(numbers.dtype()) == DTypeKind::Complex;
-  if (numbers.dtype() != DType::Float64 && !is_complex) {
-    return std::nullopt;
-  }
-  const std::optional<Index> index =
-      find_first(numbers, [&](std::span<const std::byte> run) -> std::optional<std::size_t> {
-        for (std::size_t at = 0; at < run.size(); at += sizeof(double)) {
-          if (std::isnan(load<double>(&run[at]))) {
-            return at / unpacked_width(numbers.dtype());
-          }
-        }
-        return std::nullopt;
-      });
+  const ValueBound any_number(CheckRule::Min, -HUGE_VAL, numbers.dtype());
+  const std::optional<Index> index = find_first(numbers, [&](std::span<const std::byte> run) {
+    return any_number.first_refused(numbers.dtype(), run);
+  });
   if (!index) {
     return std::nullopt;
   }
-  return Violation{Rule::Finite,
+  return Violation{CheckRule::Finite,
                    index->empty() ? "the number is NaN"
                                   : fmt::format("the number at {} is NaN", list_text(*index)),
                    index};

@@ -10,7 +10,7 @@
 namespace tenspect {
 
 struct Violation {
-  Rule rule;
+  CheckRule rule;
   std::string message;
   /// For a rule on values: the first offender in row-major order.
   std::optional<Index> index;

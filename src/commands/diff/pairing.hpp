@@ -6,12 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "checkpoint/operand.hpp"
 #include "tenspect/diff.hpp"
 
 namespace tenspect {
-
-/// The name of an operand that is a tensor in memory, until it takes its partner's.
-inline constexpr std::string_view kLoneTensorName = "(tensor)";
 
 struct Pairing {
   /// Not yet judged, in the order of the report. Plain numbers follow the tensors.

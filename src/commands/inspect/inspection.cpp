@@ -77,6 +77,9 @@ class TensorLister {
       work();
       return true;
     } catch (const Error& error) {
+      if (error.kind() == ErrorKind::Cancelled) {
+        throw;
+      }
       inspection_.errors.push_back(error);
       return false;
     }
@@ -131,7 +134,7 @@ class TensorLister {
     }
     if (unsliced > kMostSliceErrors) {
       inspection_.errors.emplace_back(
-          "--slice does not fit " + count_text(unsliced - kMostSliceErrors, "more tensor"),
+          "the slice does not fit " + count_text(unsliced - kMostSliceErrors, "more tensor"),
           file.path);
     }
     if (inspection_.tensors.empty()) {

@@ -127,7 +127,8 @@ SortKey parse_sort_key(std::string_view text) {
     }
     previous = each.key;
   }
-  fail("--sort: '{}' is not a key; use one of {}", excerpt(text), joined(known, ", "));
+  fail(ErrorKind::BadUsage, "'{}' is not a key to sort by; use one of {}", excerpt(text),
+       joined(known, ", "));
 }
 
 void sort_tensors(Inspection& inspection, SortKey key) {

@@ -34,6 +34,9 @@ inline constexpr std::uint32_t kDims = 1, kDataType = 2, kSegment = 3, kFloatDat
     kInt32Data = 5, kInt64Data = 7, kName = 8, kRawData = 9, kDoubleData = 10, kUInt64Data = 11,
     kExternalData = 13, kDataLocation = 14, kMetadataProps = 16;
 }
+namespace onnx_container {  // SequenceProto and OptionalProto
+inline constexpr std::uint32_t kName = 1, kTensor = 3;
+}
 namespace onnx_sparse {
 inline constexpr std::uint32_t kValues = 1, kDims = 3;
 }

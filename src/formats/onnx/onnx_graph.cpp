@@ -36,7 +36,14 @@ struct OnnxOperator {
   std::string first_output;
 };
 
-enum class OnnxTensorForm : std::uint8_t { Dense, Sparse, PlainConstant };
+enum class OnnxTensorForm : std::uint8_t {
+  Dense,
+  Sparse,
+  PlainConstant,
+  // These two are `TensorFile::numbers`: they set up a node, and are no tensors of the model.
+  FillValue,
+  Floats
+};
 
 /// Kept small, since all are found before any is described, to see which names repeat.
 struct FoundOnnxTensor {
@@ -121,10 +128,7 @@ class OnnxModelWalker {
         node->name =
             excerpt(node->name.empty() ? node->first_output : node->name, kOnnxPrefixBytes);
       }
-      // The one attribute of ConstantOfShape is a fill value, not a tensor of the model.
-      if (node->op_type != "ConstantOfShape") {
-        walk_attribute(field->span, *node, scope);
-      }
+      walk_attribute(field->span, *node, scope);
     }
   }
 
@@ -141,9 +145,14 @@ class OnnxModelWalker {
     }
     std::int64_t position = 0;
     const auto next_in_list = [&] { return join_name(path, std::to_string(position++)); };
-    while (const auto field = reader_.take_field(message)) {
-      if (field->is_delimited(onnx_attribute::kTensor)) {
-        keep(scope, name, field->span, OnnxTensorForm::Dense);
+    bool has_floats = false;
+    for (ProtoSpan rest = message; const auto field = reader_.take_field(rest);) {
+      if (field->number == onnx_attribute::kFloat || field->number == onnx_attribute::kFloats) {
+        has_floats = true;
+      } else if (field->is_delimited(onnx_attribute::kTensor)) {
+        keep(
+            scope, name, field->span,
+            owner.op_type == "ConstantOfShape" ? OnnxTensorForm::FillValue : OnnxTensorForm::Dense);
       } else if (field->is_delimited(onnx_attribute::kSparseTensor)) {
         keep(scope, name, field->span, OnnxTensorForm::Sparse);
       } else if (field->is_delimited(onnx_attribute::kGraph)) {
@@ -156,6 +165,9 @@ class OnnxModelWalker {
         walk_graph(field->span, scope.inner(next_in_list()));
       }
     }
+    if (has_floats && !is_constant) {
+      keep(scope, name, message, OnnxTensorForm::Floats);
+    }
   }
 
   ProtoReader& reader_;
@@ -167,8 +179,11 @@ TensorDescriptor describe_found(const FoundOnnxTensor& found, OnnxTensorReader& 
   if (found.form == OnnxTensorForm::PlainConstant) {
     return tensors.plain_constant(found.message);
   }
-  return found.form == OnnxTensorForm::Dense ? tensors.dense(found.message)
-                                             : tensors.sparse(found.message);
+  if (found.form == OnnxTensorForm::Floats) {
+    return tensors.floats_of_attribute(found.message);
+  }
+  return found.form == OnnxTensorForm::Sparse ? tensors.sparse(found.message)
+                                              : tensors.dense(found.message);
 }
 
 }  // namespace
@@ -177,11 +192,22 @@ void add_onnx_model_tensors(ProtoReader& reader, OnnxTensorReader& tensors, File
   const std::deque<FoundOnnxTensor> all_found = OnnxModelWalker(reader).walk();
   std::unordered_map<std::string_view, std::int64_t> uses;
   for (const FoundOnnxTensor& found : all_found) {
-    ++uses[found.name];
+    if (found.form < OnnxTensorForm::FillValue) {
+      ++uses[found.name];
+    }
   }
   std::unordered_map<std::string, std::int64_t> last_suffix;
+  std::unordered_map<std::string, std::int64_t> last_number_suffix;
   for (const FoundOnnxTensor& found : all_found) {
     std::string name = found.name;
+    if (found.form >= OnnxTensorForm::FillValue) {
+      const std::string base = name = join_name(found.scope, found.name);
+      while (index.has_numbers(name)) {
+        name = fmt::format("{}#{}", base, ++last_number_suffix[base] + 1);
+      }
+      index.add_numbers(name, in_context({}, name, [&] { return describe_found(found, tensors); }));
+      continue;
+    }
     if (uses.at(found.name) > 1) {
       index.add_note("tensors that share a name are told apart by their subgraph, or by #2, #3");
       const std::string base = join_name(found.scope, found.name);

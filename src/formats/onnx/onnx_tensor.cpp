@@ -7,7 +7,6 @@
 #include "formats/foreign_content.hpp"
 #include "formats/onnx/number_source.hpp"
 #include "formats/onnx/onnx_fields.hpp"
-#include "io/file_source.hpp"
 #include "io/paths.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/shape.hpp"
@@ -119,7 +118,8 @@ OnnxTensorReader::Fields OnnxTensorReader::read_fields(ProtoSpan message) {
   return fields;
 }
 
-ByteRange OnnxTensorReader::external_bytes(const Fields& fields, std::int64_t needed_bytes) {
+void OnnxTensorReader::find_external_bytes(const Fields& fields, std::int64_t needed_bytes,
+                                           TensorDescriptor& tensor) {
   std::string location;
   ByteRange bytes{nullptr, 0, needed_bytes};
   ProtoSpan message = fields.message;
@@ -140,19 +140,24 @@ ByteRange OnnxTensorReader::external_bytes(const Fields& fields, std::int64_t ne
   if (location.empty()) {
     fail("its values are marked as external, but no file is named");
   }
-  const std::string path = sibling_path(path_, location);
-  ExternalFile& file = external_files_[path];
-  if (!file.source) {
-    if (!is_regular_file(path)) {
-      fail("its external data file {} is missing (put it beside the model)", excerpt(path, 200));
-    }
-    file.source = open_source(path);
-    in_context(path, {}, [&] { reject_pointer_or_page(make_input(path, file.source)); });
+  const std::string path = sibling_path(model_.path, location);
+  const auto [place, is_new] = external_files_.try_emplace(path);
+  ExternalFile& file = place->second;
+  if (is_new && model_.store != nullptr && model_.store->is_file(path)) {
+    require_beside(*model_.store, model_.path, path);
+    const Input data = open_input(*model_.store, path);
+    in_context(path, {}, [&] { reject_pointer_or_page(data); });
+    file.source = data.source;
   }
   ++file.tensor_count;
+  if (!file.source) {
+    tensor.unreadable_reason = fmt::format(
+        "its external data file {} is missing (put it beside the model)", excerpt(path, 200));
+    return;
+  }
   bytes.source = file.source;
   in_context(path, {}, [&] { file.source->require_range(bytes.offset_bytes, bytes.size_bytes); });
-  return bytes;
+  tensor.bytes = std::move(bytes);
 }
 
 ByteRange OnnxTensorReader::listed_bytes(const Fields& fields, std::int64_t needed_bytes) {
@@ -197,7 +202,7 @@ TensorDescriptor OnnxTensorReader::dense(ProtoSpan message) {
     tensor.unreadable_reason = "packed float6 values are not decoded";
     tensor.bytes = bytes_at(reader_, listed.count > 0 ? listed.last : raw.last);
   } else if (fields.is_external) {
-    tensor.bytes = external_bytes(fields, needed_bytes);
+    find_external_bytes(fields, needed_bytes, tensor);
   } else if (raw.last.size_bytes() > 0) {
     tensor.bytes = bytes_at(reader_, raw.last);
   } else if (listed.size_bytes > 0 || needed_bytes == 0) {
@@ -261,9 +266,27 @@ TensorDescriptor OnnxTensorReader::plain_constant(ProtoSpan message) {
   return tensor;
 }
 
+TensorDescriptor OnnxTensorReader::floats_of_attribute(ProtoSpan message) {
+  const NumberField list{onnx_attribute::kFloats, WireType::Fixed32};
+  const std::int64_t count = count_numbers(reader_, message, list);
+  const NumberField field = count > 0 ? list : NumberField{onnx_attribute::kFloat, list.type};
+  return {.dtype = DType::Float32,
+          .layout = count > 0 ? Layout::contiguous({count}) : Layout(),
+          .bytes = whole(number_source(reader_.source(),
+                                       {message, field, count > 0 ? count : 1, sizeof(float)}))};
+}
+
 void OnnxTensorReader::add_external_files_to(FileIndex& index) const {
   for (const auto& [path, file] : external_files_) {
-    index.add_data_file({path, "onnx-data", file.source->size_bytes(), file.tensor_count, {}});
+    if (file.source) {
+      index.add_data_file({path, "onnx-data", file.source->size_bytes(), file.tensor_count, {}});
+    } else {
+      index.add_note(fmt::format(
+          "the external data file {} is missing, so {} no values", excerpt(path, 200),
+          file.tensor_count == 1
+              ? "1 tensor has"
+              : count_text(static_cast<std::int64_t>(file.tensor_count)) + " tensors have"));
+    }
   }
 }
 

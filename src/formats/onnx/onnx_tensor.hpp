@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "formats/file_index.hpp"
+#include "formats/format.hpp"
 #include "formats/onnx/proto_reader.hpp"
 
 namespace tenspect {
@@ -12,9 +12,7 @@ namespace tenspect {
 /// Describes the messages that hold values. Each call throws `Error` on a damaged one.
 class OnnxTensorReader {
  public:
-  /// `path` is that of the model, beside which its external data lies.
-  OnnxTensorReader(ProtoReader& reader, std::string path)
-      : reader_(reader), path_(std::move(path)) {}
+  OnnxTensorReader(ProtoReader& reader, const Input& model) : reader_(reader), model_(model) {}
 
   /// A `TensorProto`.
   [[nodiscard]] TensorDescriptor dense(ProtoSpan message);
@@ -22,23 +20,28 @@ class OnnxTensorReader {
   [[nodiscard]] TensorDescriptor sparse(ProtoSpan message);
   /// An `AttributeProto` whose name `is_plain_onnx_constant`.
   [[nodiscard]] TensorDescriptor plain_constant(ProtoSpan message);
+  /// An `AttributeProto` that holds one float, or a list of them.
+  [[nodiscard]] TensorDescriptor floats_of_attribute(ProtoSpan message);
 
+  [[nodiscard]] bool has_external_data() const { return !external_files_.empty(); }
   /// Lists in `index` the files of external data that the tensors so far refer to.
   void add_external_files_to(FileIndex& index) const;
 
  private:
   struct Fields;
   struct ExternalFile {
+    /// Null if it is missing.
     SourcePtr source;
     std::size_t tensor_count = 0;
   };
 
   [[nodiscard]] Fields read_fields(ProtoSpan message);
-  [[nodiscard]] ByteRange external_bytes(const Fields& fields, std::int64_t needed_bytes);
+  void find_external_bytes(const Fields& fields, std::int64_t needed_bytes,
+                           TensorDescriptor& tensor);
   [[nodiscard]] ByteRange listed_bytes(const Fields& fields, std::int64_t needed_bytes);
 
   ProtoReader& reader_;
-  std::string path_;
+  const Input& model_;
   std::map<std::string, ExternalFile> external_files_;
 };
 

@@ -1,6 +1,7 @@
 #include <unordered_set>
 
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "formats/onnx/onnx_fields.hpp"
 #include "formats/onnx/onnx_graph.hpp"
 #include "formats/onnx/onnx_tensor.hpp"
@@ -11,7 +12,16 @@ namespace {
 
 constexpr Limit kOnnxMetadataLimit{"ONNX metadata entries", 1'000'000};
 
-enum class OnnxMessage : std::uint8_t { Model, Tensor, Other };
+constexpr std::string_view kOnnxContainerDoubt =
+    "or it is an ONNX sequence, map or optional of something other than tensors, which is not read";
+
+enum class OnnxMessage : std::uint8_t {
+  Model,
+  Tensor,
+  /// A `SequenceProto` or an `OptionalProto`, which number their fields alike.
+  Container,
+  Other
+};
 
 /// The fields at the top of a file that are looked at to tell what it is.
 constexpr int kOnnxFieldsToTry = 1000;
@@ -28,7 +38,7 @@ OnnxMessage classify_onnx(ProtoReader& reader) {
     if (field->is(onnx_tensor::kDataType, WireType::Varint)) {
       // Sequences and optionals begin alike, and have their tensors where a segment would be.
       const std::optional<ProtoField> next = reader.take_field_head(rest);
-      return next && next->number == onnx_tensor::kSegment ? OnnxMessage::Other
+      return next && next->number == onnx_tensor::kSegment ? OnnxMessage::Container
                                                            : OnnxMessage::Tensor;
     }
     if (field->is_delimited(onnx_model::kGraph)) {
@@ -121,13 +131,32 @@ void add_lone_onnx_tensor(ProtoReader& reader, OnnxTensorReader& tensors, FileIn
   const std::string name = reader.text_field(reader.everything(), onnx_tensor::kName);
   TensorDescriptor tensor =
       in_context({}, name, [&] { return tensors.dense(reader.everything()); });
-  if (!tensor.bytes.source) {
+  if (!tensor.bytes.source && !tensors.has_external_data()) {
     fail("the file is cut off, or is no whole ONNX tensor: {}", tensor.unreadable_reason);
   }
   if (name.empty()) {
     index.add_unnamed(std::move(tensor));
   } else {
     index.add(name, std::move(tensor));
+  }
+}
+
+/// A sequence's tensors are numbered. A single one, as in an optional, takes the container's name.
+void add_onnx_container(ProtoReader& reader, OnnxTensorReader& tensors, FileIndex& index) {
+  const std::string name = reader.text_field(reader.everything(), onnx_container::kName);
+  std::vector<ProtoSpan> elements;
+  for (ProtoSpan rest = reader.everything(); const auto field = reader.take_field(rest);) {
+    if (field->is_delimited(onnx_container::kTensor)) {
+      require_within(kTensorCountLimit, std::ssize(elements) + 1);
+      elements.push_back(field->span);
+    } else if (field->number > onnx_container::kTensor) {
+      fail(ErrorKind::Unsupported, "holds only a segment of a tensor; {}", kOnnxContainerDoubt);
+    }
+  }
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    const std::string own = join_name(name, elements.size() > 1 ? std::to_string(i) : "");
+    TensorDescriptor tensor = in_context({}, own, [&] { return tensors.dense(elements[i]); });
+    own.empty() ? index.add_unnamed(std::move(tensor)) : index.add(own, std::move(tensor));
   }
 }
 
@@ -156,15 +185,25 @@ void read_onnx(const Input& input, FileIndex& index) {
   const OnnxMessage message = classify_onnx(reader);
   if (message == OnnxMessage::Other) {
     fail(
-        "has neither an ONNX graph nor an ONNX tensor: it is cut off, or is a TensorFlow graph or "
-        "an ONNX sequence, which are not read");
+        "has neither an ONNX graph nor an ONNX tensor: it is cut off, or is a TensorFlow graph, "
+        "which is not read");
   }
-  OnnxTensorReader tensors(reader, input.path);
+  OnnxTensorReader tensors(reader, input);
   if (message == OnnxMessage::Model) {
     add_onnx_metadata(reader, index);
     add_onnx_model_tensors(reader, tensors, index);
+  } else if (message == OnnxMessage::Container) {
+    add_onnx_container(reader, tensors, index);
   } else {
-    add_lone_onnx_tensor(reader, tensors, index);
+    try {
+      add_lone_onnx_tensor(reader, tensors, index);
+    } catch (const Error& error) {
+      // A container's name is where a tensor may have its packed extents.
+      const bool is_named = input.head.starts_with('\x0a') && error.kind() == ErrorKind::BadInput;
+      throw is_named
+          ? with_message(error, error.message() + "; " + std::string(kOnnxContainerDoubt))
+          : error;
+    }
   }
   tensors.add_external_files_to(index);
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/json_writer.hpp"
-#include "commands/check/check.hpp"
 #include "report/style.hpp"
+#include "tenspect/check.hpp"
 
 namespace tenspect {
 

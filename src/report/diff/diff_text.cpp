@@ -262,16 +262,7 @@ void write_diff_text(const TextOutput& out, const DiffResult& result) {
 }
 
 std::string DiffResult::text() const {
-  std::string report;
-  const TextOutput out{{}, [&](std::string_view piece) { report += piece; }};
-  write_diff_text(out, *this);
-  for (const Error& error : errors) {
-    out.line("error: " + printable(error.line()));
-  }
-  for (const std::string& note : notes) {
-    out.line("note: " + printable(note));
-  }
-  return report;
+  return report_text([&](const TextOutput& out) { write_diff_text(out, *this); }, errors, notes);
 }
 
 std::ostream& operator<<(std::ostream& stream, const DiffResult& result) {

@@ -129,7 +129,9 @@ class InspectionPrinter {
     print_flag_count(tensors);
     write_storage_summary(commentary_, tensors, display_);
     if (row_count < tensors.size()) {
-      out_.line(out_.style.painted(Tone::Faint, "Repeats are folded; --all lists every tensor."));
+      out_.line(out_.style.painted(
+          Tone::Faint,
+          "Repeats are folded; " + out_.style.word_setting({"all", ""}) + " lists every tensor."));
     }
   }
 

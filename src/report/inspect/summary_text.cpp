@@ -159,7 +159,8 @@ void write_storage_summary(const TextOutput& out, TensorList tensors,
           2);
     }
     if (shown < storages.size()) {
-      out.line(fmt::format("--all explains {} more.", storages.size() - shown));
+      out.line(fmt::format("{} explains {} more.", out.style.word_setting({"all", ""}),
+                           storages.size() - shown));
     }
   }
   std::int64_t unused_bytes = 0;

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "tenspect/file.hpp"
+
+namespace tenspect {
+
+/// Tells other copies of one model from other weights. A name only makes a file a candidate: it
+/// has to show what its format lets it. docs/formats/checkpoints.md states the rules.
+class ModelCopies {
+ public:
+  /// `folder` is the model's, with its "/".
+  ModelCopies(std::string folder, NamedTensors model);
+
+  /// Why `other`, which would be called `plain_name` as one file, is a copy; empty if it is not.
+  [[nodiscard]] std::string reason_for(const TensorFile& other, std::string_view plain_name) const;
+  /// The same for a file that cannot be read.
+  [[nodiscard]] std::string reason_for_unread(const std::string& path,
+                                              std::int64_t size_bytes) const;
+  /// The same for a Git LFS pointer, which a clone leaves in place of the forms that it did not
+  /// pull.
+  [[nodiscard]] std::string reason_for_pointer(const std::string& path) const;
+
+ private:
+  [[nodiscard]] bool has_values_of(const NamedTensors::Entry& entry) const;
+  [[nodiscard]] bool is_copy(const TensorFile& other) const;
+  [[nodiscard]] bool is_export(const TensorFile& other) const;
+
+  std::string folder_;
+  NamedTensors model_;
+  std::multimap<std::int64_t, Tensor> by_element_count_;
+  double element_count_ = 0;
+};
+
+}  // namespace tenspect

@@ -1,0 +1,269 @@
+#include "commands/check/findings.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
+#include "checkpoint/operand.hpp"
+#include "commands/check/value_rules.hpp"
+#include "layout/shape.hpp"
+#include "runtime/parallel.hpp"
+#include "runtime/progress.hpp"
+#include "tensor/passes/reading.hpp"
+
+namespace tenspect {
+namespace {
+
+/// A tensor with the rules that apply to it and what they found, or a glob that matches nothing.
+struct CheckItem {
+  std::string file;
+  std::string name;
+  const Tensor* tensor = nullptr;
+  std::vector<const CheckRules*> rules;
+  std::vector<Violation> violations;
+  std::optional<Error> error;
+
+  /// The first rules are always the common ones.
+  [[nodiscard]] bool is_in_spec() const { return rules.size() > 1; }
+
+  [[nodiscard]] bool needs_values() const {
+    return std::ranges::any_of(rules, &CheckRules::needs_values);
+  }
+};
+
+/// The one name that `glob` matches, if it has no wildcard.
+std::optional<std::string> literal_of(std::string_view glob) {
+  std::string name;
+  for (std::size_t i = 0; i < glob.size(); ++i) {
+    if (glob[i] == '*' || glob[i] == '?' || glob[i] == '[' || glob[i] == '{') {
+      return std::nullopt;
+    }
+    name += glob[i] == '\\' && i + 1 < glob.size() ? glob[++i] : glob[i];
+  }
+  return name;
+}
+
+/// Finds the tensors that a spec's key stands for: an exact name in constant time.
+class SpecKeyMatcher {
+ public:
+  explicit SpecKeyMatcher(const std::vector<CheckItem>& items) {
+    for (const CheckItem& item : items) {
+      by_key_.emplace(spec_key(item.name), names_.size());
+      names_.push_back(item.name);
+    }
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      by_key_.emplace(names_[i], i);
+    }
+  }
+
+  [[nodiscard]] std::vector<std::size_t> matches(const std::string& key) const {
+    if (const auto exact = by_key_.find(key); exact != by_key_.end()) {
+      return {exact->second};
+    }
+    std::vector<std::size_t> found;
+    if (const std::optional<std::string> name = literal_of(key)) {
+      if (const auto exact = by_key_.find(spec_key(*name)); exact != by_key_.end()) {
+        found.push_back(exact->second);
+      }
+      return found;
+    }
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (glob_matches(key, names_[i])) {
+        found.push_back(i);
+      }
+    }
+    return found;
+  }
+
+ private:
+  std::vector<std::string> names_;
+  std::unordered_map<std::string, std::size_t> by_key_;
+};
+
+void check_structure(CheckItem& item, const CheckRules& rules, ExtentBindings& bindings) {
+  const Tensor& tensor = *item.tensor;
+  const auto add = [&](CheckRule rule, std::string message) {
+    item.violations.push_back({rule, std::move(message), std::nullopt});
+  };
+  if (rules.shape) {
+    if (std::optional<std::string> misfit =
+            rules.shape->misfit(tensor.shape(), item.name, bindings)) {
+      add(CheckRule::ShapeFits, std::move(*misfit));
+    }
+  }
+  if (rules.dtype && *rules.dtype != valid_utf8(dtype_label(tensor))) {
+    add(CheckRule::DTypeIs,
+        fmt::format("the dtype is {}, not {}", dtype_label(tensor), *rules.dtype));
+  }
+  if (rules.is_contiguous && !tensor.layout().is_contiguous()) {
+    add(CheckRule::Contiguous,
+        fmt::format("strides {} are not the contiguous {}", list_text(tensor.layout().strides()),
+                    list_text(Layout::contiguous(tensor.shape()).strides())));
+  }
+  if (rules.location && *rules.location != tensor.location()) {
+    const std::string& device = tensor.provenance().device;
+    add(CheckRule::Location,
+        fmt::format("the location is {}{}, not {}", name_of(tensor.location()),
+                    device.empty() ? "" : " (" + device + ")", name_of(*rules.location)));
+  }
+}
+
+/// Gives each tensor its rules from the spec, and returns the globs that match none.
+std::vector<std::string> assign_spec_rules(std::vector<CheckItem>& items, const Spec& spec) {
+  std::vector<std::string> unmatched;
+  if (spec.entries.empty()) {
+    return unmatched;
+  }
+  const SpecKeyMatcher matcher(items);
+  for (const SpecEntry& entry : spec.entries) {
+    const std::vector<std::size_t> matches = matcher.matches(entry.glob);
+    for (const std::size_t i : matches) {
+      items[i].rules.push_back(&entry.rules);
+    }
+    if (matches.empty()) {
+      unmatched.push_back(entry.glob);
+    }
+  }
+  return unmatched;
+}
+
+/// A tensor that the spec does not list may be a missing one under a new name.
+std::vector<CheckItem> missing_items(const std::vector<std::string>& globs,
+                                     const std::vector<CheckItem>& items, const std::string& path,
+                                     const Selection& selection) {
+  // Looking for near names takes a pass over all of them.
+  constexpr std::size_t kMissingWithSuggestions = 10;
+  std::vector<std::string> unlisted;
+  for (const CheckItem& item : items) {
+    if (!globs.empty() && !item.is_in_spec()) {
+      unlisted.push_back(item.name);
+    }
+  }
+  std::vector<CheckItem> missing;
+  for (const std::string& glob : globs) {
+    const std::optional<std::string> name = literal_of(glob);
+    const auto& excluded = selection.exclude;
+    if (name ? !selection.keeps(*name)
+             : std::find(excluded.begin(), excluded.end(), glob) != excluded.end()) {
+      continue;
+    }
+    std::string message = name ? "the spec lists it, but there is no such tensor"
+                               : "the spec lists it, but no tensor matches";
+    if (missing.size() < kMissingWithSuggestions && !unlisted.empty()) {
+      message += " (nearest: " + nearest_names(glob, unlisted).front() + ")";
+    }
+    missing.push_back({path, name.value_or(glob)});
+    missing.back().violations.push_back({CheckRule::Missing, std::move(message), std::nullopt});
+  }
+  return missing;
+}
+
+/// Applies every rule that needs no values.
+std::vector<CheckItem> check_headers(const TensorFile& file, const CheckPlan& plan) {
+  std::vector<CheckItem> items;
+  for (const NamedTensors::Entry* entry : in_natural_order(file.tensors)) {
+    const std::string& path = entry->tensor.provenance().file;
+    items.push_back({path.empty() ? file.path : path, entry->id, &entry->tensor, {&plan.common}});
+  }
+  std::vector<CheckItem> missing =
+      missing_items(assign_spec_rules(items, plan.spec), items, file.path, plan.selection);
+  std::erase_if(items, [&](const CheckItem& item) { return !plan.selection.keeps(item.name); });
+  ExtentBindings bindings;
+  for (CheckItem& item : items) {
+    if (!item.is_in_spec() && !plan.spec.allows_extra) {
+      item.violations.push_back({CheckRule::Extra, "the spec does not list it", std::nullopt});
+    }
+    for (const CheckRules* rules : item.rules) {
+      check_structure(item, *rules, bindings);
+    }
+  }
+  std::move(missing.begin(), missing.end(), std::back_inserter(items));
+  return items;
+}
+
+void check_all_values(std::vector<CheckItem>& items) {
+  std::vector<CheckItem*> pending;
+  std::vector<std::int64_t> costs;
+  std::int64_t total_bytes = 0;
+  for (CheckItem& item : items) {
+    if (item.needs_values()) {
+      pending.push_back(&item);
+      const bool is_readable = item.tensor->unreadable_reason().empty();
+      costs.push_back(is_readable ? pass_cost(*item.tensor) : 0);
+      total_bytes += is_readable ? std::min(item.tensor->size_bytes(), INT64_MAX - total_bytes) : 0;
+    }
+  }
+  expect_work(total_bytes);
+  parallel_by_cost(costs, [&](std::size_t i) {
+    CheckItem& item = *pending[i];
+    try {
+      for (Violation& violation : check_values(*item.tensor, item.rules)) {
+        item.violations.push_back(std::move(violation));
+      }
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::Cancelled) {
+        throw;
+      }
+      item.error = with_context(error, item.file, item.name);
+    }
+  });
+}
+
+/// Two globs may ask for the same thing; a failure is still told once.
+void collect_findings(CheckItem& item, CheckResult& result) {
+  const std::size_t first = result.failures.size();
+  for (Violation& violation : item.violations) {
+    if (std::none_of(result.failures.begin() + static_cast<std::ptrdiff_t>(first),
+                     result.failures.end(),
+                     [&](const CheckFailure& told) { return told.message == violation.message; })) {
+      result.failures.push_back({item.file, item.name, violation.rule, std::move(violation.message),
+                                 std::move(violation.index)});
+    }
+  }
+  if (item.error) {
+    result.errors.push_back(*item.error);
+  }
+}
+
+/// Plain numbers are neither missing nor extra, and no rule but `finite` applies to them.
+void check_numbers(const TensorFile& file, const CheckPlan& plan, CheckResult& result) {
+  for (const NamedTensors::Entry& entry : file.numbers) {
+    const auto wants_finite = [&](const SpecEntry& rules) {
+      return rules.rules.is_finite && picks_name(rules.glob, entry.id);
+    };
+    if (!plan.selection.keeps(entry.id) ||
+        (!plan.common.is_finite && std::ranges::none_of(plan.spec.entries, wants_finite))) {
+      continue;
+    }
+    ++result.number_count;
+    if (std::optional<Violation> nan = check_plain_numbers(entry.tensor)) {
+      result.failures.push_back({entry.tensor.provenance().file, entry.id, nan->rule,
+                                 std::move(nan->message), std::move(nan->index)});
+    }
+  }
+}
+
+}  // namespace
+
+void apply_rules(std::span<const TensorFile> files, const CheckPlan& plan, CheckResult& result) {
+  std::vector<CheckItem> items;
+  std::vector<std::size_t> ends;
+  for (const TensorFile& file : files) {
+    for (CheckItem& item : check_headers(file, plan)) {
+      result.tensor_count += item.tensor != nullptr ? 1 : 0;
+      items.push_back(std::move(item));
+    }
+    ends.push_back(items.size());
+  }
+  check_all_values(items);
+  for (std::size_t file = 0, item = 0; file < files.size(); ++file) {
+    for (; item < ends[file]; ++item) {
+      collect_findings(items[item], result);
+    }
+    check_numbers(files[file], plan, result);
+  }
+}
+
+}  // namespace tenspect

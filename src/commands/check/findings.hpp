@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "commands/check/spec.hpp"
+#include "tenspect/check.hpp"
+#include "tenspect/selection.hpp"
+
+namespace tenspect {
+
+struct CheckPlan {
+  /// For every tensor.
+  CheckRules common;
+  /// For each file on its own.
+  Spec spec;
+  Selection selection;
+};
+
+/// Adds to `result` the counts, the failures, and an error for each tensor that cannot be read.
+void apply_rules(std::span<const TensorFile> files, const CheckPlan& plan, CheckResult& result);
+
+}  // namespace tenspect

@@ -1,0 +1,215 @@
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "checkpoint/open.hpp"
+#include "formats/opened_files.hpp"
+#include "tenspect/check.hpp"
+
+namespace tenspect::test {
+namespace {
+
+using Entries = std::vector<NamedTensors::Entry>;
+
+Entries weights_from(double first, DType dtype = DType::Float32) {
+  return {{"w", tensor_of(dtype, {2, 2}, {first, 0.1, 0.2, 0.3})}};
+}
+
+/// A folder "m" that never touches the disk once it is filled.
+struct FolderInMemory {
+  MemoryStore store;
+
+  void write(const std::string& name, std::string bytes) {
+    store.put("m/" + name, std::move(bytes));
+  }
+  void save(const std::string& name, const Entries& tensors) {
+    const std::string format = name.ends_with(".npy") ? "x.npy" : "x.safetensors";
+    write(name, read_text(TemporaryFolder().save(format, tensors)));
+  }
+  void add_model(const std::string& folder = "") {
+    write(folder + "config.json", R"({"layers": 2, "rope": null, "sizes": [1, 2]})");
+    save(folder + "model.safetensors", weights_from(1));
+  }
+
+  [[nodiscard]] TensorFile whole() const {
+    return open(store, "m", {.folder_scope = FolderScope::Recursive});
+  }
+  /// The skipped files that may hold numbers.
+  [[nodiscard]] std::string unread() const {
+    std::vector<std::string> paths;
+    for (const Skipped& part : whole().skipped) {
+      if (part.content == SkippedContent::Numbers) {
+        paths.push_back(part.path.substr(2));
+      }
+    }
+    return joined(paths, " ");
+  }
+};
+
+const std::string kBareBytes("\x01\x02\x00\xc0\x7f\x00\x00\x00", 8);
+
+}  // namespace
+
+TEST_CASE("a whole folder holds its subfolders, text and unlabelled files", "[folder]") {
+  FolderInMemory folder;
+  folder.save("input.npy", weights_from(1));
+  folder.save(".hidden.npy", weights_from(1));
+  folder.save("layer/0/out.npy", weights_from(2));
+  folder.save("layer/state.safetensors", weights_from(3));
+  folder.save("backup.old", weights_from(4));
+  folder.write("input.csv", "1,2\n3,4\n");
+  folder.write("loss.dat", "0.5\nnan\n");
+  folder.write("notes.txt", "Made with the second version of the script.\n");
+  CHECK(names_held_by(folder.whole()) ==
+        ".hidden input backup.w input.csv loss layer.state.w layer.0.out");
+  CHECK(values_named(folder.whole(), "layer.0.out").front() == 2);
+  CHECK(folder.unread().empty());
+  CHECK(names_held_by(open(folder.store, "m")) == "input");
+}
+
+TEST_CASE("what looks like numbers and cannot be read is accounted for", "[folder]") {
+  const std::string name = GENERATE("chunk", "a/b.bin", "x.h5", "all.tar.gz", "t.parquet");
+  FolderInMemory folder;
+  folder.save("a.npy", weights_from(1));
+  if (GENERATE(false, true)) {
+    folder.add_model();
+  }
+  folder.write(name, kBareBytes);
+  CHECK(folder.unread() == name);
+}
+
+TEST_CASE("a Zarr array is unread even where it has no chunks", "[folder]") {
+  FolderInMemory folder;
+  folder.write(GENERATE("z/zarr.json", "z/.zarray"), R"({"shape": [4], "fill_value": "NaN"})");
+  CHECK(error_of([&] { return open(folder.store, "m/z"); }) == Containing{"Zarr is not read"});
+  folder.save("a.npy", weights_from(1));
+  CHECK(folder.unread() == "z");
+}
+
+TEST_CASE("a model's companions are skipped freely, and a trainer's state is read", "[folder]") {
+  FolderInMemory folder;
+  folder.add_model();
+  folder.add_model("2_Dense/");
+  for (const char* name : {"tokenizer.json", "1_Pooling/config.json", "trainer_state.json"}) {
+    folder.write(name, R"({"ids": [1, 2], "best": null})");
+  }
+  for (const char* name : {"spiece.model", "logo.PNG", "training_args.bin", ".git/index",
+                           "runs/events.out.tfevents.1", ".cache/huggingface/x"}) {
+    folder.write(name, kBareBytes);
+  }
+  folder.write("vocab.txt", "1\n2\n");
+  folder.write("LICENSE", "2 0");
+  CHECK(names_held_by(folder.whole()) == "w 2_Dense.w");
+  CHECK(folder.unread().empty());
+  CHECK(folder.whole().notes.empty());
+
+  folder.save("optimizer.pt", weights_from(NAN));
+  folder.write("metrics.json", R"({"loss": NaN, "note": null})");
+  CHECK(names_held_by(folder.whole()) == "w optimizer.w 2_Dense.w");
+  CHECK(check(folder.whole(), {.finite = true}).failures.size() == 2);
+  CHECK(names_held_by(open(folder.store, "m")) == "w");
+}
+
+TEST_CASE("a second copy needs both a loader's name and the model's values", "[folder]") {
+  FolderInMemory folder;
+  folder.add_model();
+  folder.save("pytorch_model.bin", {{"base.w", weights_from(1)[0].tensor}});
+  folder.save("model.fp16.safetensors", weights_from(1, DType::Float16));
+  CHECK(names_held_by(folder.whole()) == "w");
+  CHECK(folder.unread().empty());
+
+  folder.save("ema.safetensors", weights_from(1));
+  folder.save("checkpoint-5/model.safetensors", weights_from(1));
+  folder.save("pytorch_model.bin", weights_from(GENERATE(1.001, NAN)));
+  CHECK(names_held_by(folder.whole()) == "w ema.w pytorch_model.w checkpoint-5.model.w");
+}
+
+TEST_CASE("an export is a copy if its tensors have the model's sizes", "[folder]") {
+  FolderInMemory folder;
+  folder.write("config.json", "{}");
+  folder.save("model.safetensors", {{"fc", arange(DType::Float32, {3, 2})}});
+  for (const char* name : {"model.onnx", "weights.bin"}) {
+    folder.write("onnx/" + std::string(name), read_text(data_path("onnx/external/") + name));
+  }
+  if (GENERATE(false, true)) {
+    folder.write("onnx/config.json", "{}");
+  }
+  CHECK(names_held_by(folder.whole()) == "fc");
+  CHECK(folder.unread().empty());
+  folder.save("model.safetensors", {{"fc", arange(DType::Float32, {5})}});
+  CHECK(names_held_by(folder.whole()) == Containing{"weight"});
+  CHECK(folder.unread().empty());
+}
+
+TEST_CASE("a copy that cannot be read needs a framework's name and a fitting size", "[folder]") {
+  FolderInMemory folder;
+  folder.add_model();
+  for (const char* name : {"tf_model.h5", "flax_model.msgpack", "rust_model.ot", "64.tflite",
+                           "openvino/openvino_model.bin", "features.h5"}) {
+    folder.write(name, kBareBytes);
+  }
+  folder.write("pytorch_model.bin", "version https://git-lfs.github.com/spec/v1\n");
+  CHECK(folder.unread() == "features.h5");
+  folder.write("tf_model.h5", std::string(std::size_t{5} << 20U, '\1'));
+  folder.write("pytorch_model.bin", "PK\3\4 cut off");
+  CHECK(folder.unread() == "pytorch_model.bin features.h5 tf_model.h5");
+}
+
+TEST_CASE("an adapter and the parts of a pipeline keep their tensors' names", "[folder]") {
+  FolderInMemory adapter;
+  adapter.write("adapter_config.json", R"({"r": 2})");
+  adapter.save("adapter_model.safetensors", weights_from(1));
+  CHECK(names_held_by(open(adapter.store, "m")) == "w");
+
+  FolderInMemory pipeline;
+  pipeline.write("model_index.json", "{}");
+  pipeline.write("scheduler/scheduler_config.json", R"({"steps": 1000})");
+  pipeline.write("tokenizer/vocab.json", R"({"a": 1})");
+  pipeline.add_model("text_encoder/");
+  pipeline.write("unet/config.json", "{}");
+  pipeline.save("unet/diffusion_pytorch_model.safetensors", weights_from(2));
+  pipeline.save("unet/diffusion_pytorch_model.fp16.safetensors", weights_from(2, DType::Float16));
+  CHECK(names_held_by(pipeline.whole()) == "text_encoder.w unet.w");
+  CHECK(pipeline.unread().empty());
+}
+
+TEST_CASE("rival weights beside a config are all read, under their stems", "[folder]") {
+  FolderInMemory folder;
+  folder.write("config.json", "{}");
+  folder.save("step1.pt", weights_from(1));
+  folder.save("step2.pt", weights_from(2));
+  CHECK(names_held_by(folder.whole()) == "step1.w step2.w");
+}
+
+TEST_CASE("shards open from any store, and their index may hold Python's Infinity", "[shards]") {
+  FolderInMemory folder;
+  folder.save("a.safetensors", weights_from(1));
+  folder.write("model.safetensors.index.json",
+               R"({"metadata": {"best": -Infinity, "a \" NaN": [NaN]},)"
+               R"( "weight_map": {"w": "a.safetensors"}})");
+  CHECK(names_held_by(open(folder.store, "m/model.safetensors.index.json")) == "w");
+  folder.save("stray.safetensors", weights_from(2));
+  CHECK(names_held_by(folder.whole()) == "w stray.w");
+}
+
+TEST_CASE("a subfolder that cannot be listed is an error", "[folder]") {
+  struct FailingStore final : Store {
+    explicit FailingStore(const Store& store) : inner(store) {}
+    [[nodiscard]] SourcePtr open(const std::string& key) const override { return inner.open(key); }
+    [[nodiscard]] EntryStatus stat(const std::string& key) const override {
+      return inner.stat(key);
+    }
+    [[nodiscard]] std::vector<StoreEntry> list(const std::string& folder) const override {
+      return folder == "m" ? inner.list(folder) : throw Error("the listing broke off", folder);
+    }
+    const Store& inner;
+  };
+  FolderInMemory folder;
+  folder.add_model();
+  folder.save("sub/a.npy", weights_from(1));
+  CHECK(error_of([&] {
+          return open(FailingStore(folder.store), "m", {.folder_scope = FolderScope::Recursive});
+        }) == "m/sub: the listing broke off");
+}
+
+}  // namespace tenspect::test
