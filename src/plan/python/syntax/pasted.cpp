@@ -33,6 +33,11 @@ struct PastedLine {
 
 using PastedLines = std::span<PastedLine>;
 
+/// An escaped quote opens no string, or each would be searched for its end in vain.
+std::size_t after_letter(std::string_view text, std::size_t at) {
+  return at + (text.substr(at).starts_with("\\\"") || text.substr(at).starts_with("\\'") ? 2 : 1);
+}
+
 /// A quote that nothing closes, as in prose, starts no string.
 std::vector<PastedLine> split_lines(std::string_view text) {
   std::vector<PastedLine> lines;
@@ -44,7 +49,8 @@ std::vector<PastedLine> split_lines(std::string_view text) {
       const char letter = text[at];
       line.opened += letter == '(' || letter == '[' || letter == '{' ? 1 : 0;
       line.opened -= letter == ')' || letter == ']' || letter == '}' ? 1 : 0;
-      const std::size_t next = letter == '"' || letter == '\'' ? end_of_string(text, at) : at + 1;
+      const std::size_t next =
+          letter == '"' || letter == '\'' ? end_of_string(text, at) : after_letter(text, at);
       at = next == std::string_view::npos ? end : next;
     }
     lines.push_back(line);
@@ -241,7 +247,7 @@ std::string without_lookalikes(std::string_view text) {
   std::size_t copied = 0;
   for (std::size_t at = 0; at < text.size();) {
     const char letter = text[at];
-    std::size_t next = at + 1;
+    std::size_t next = after_letter(text, at);
     if (letter == '#') {
       next = text.find('\n', at);
     } else if (letter == '"' || letter == '\'') {
