@@ -109,6 +109,10 @@ TEST_CASE("a cause is followed through ops that compute", "[plan]") {
                  "y = x.contiguous(memory_format=torch.channels_last)\n"
                  "nn.Conv2d(3, 8, 1)(y).view(2, -1)") ==
         "contiguous(memory_format=torch.channels_last)");
+  CHECK(reason_in(plan_code({2, 3, 4, 4},
+                            "net = nn.Sequential(nn.Conv2d(3, 8, 1), nn.ReLU())\n"
+                            "net.to(memory_format=torch.channels_last); net(x).view(2, -1)")) ==
+        Containing{"that order comes from conv2d in net(x). That op is channels-last"});
   CHECK(reason_in(plan_code({4, 4}, "(x.t() @ x).t().view(-1)")) ==
         Containing{"@ x is row-major, and t() swapped them."});
   CHECK(reason_in(plan_of(Layout({4, 6}, {1, 4}, 0), "(x * 2).view(-1)")) ==

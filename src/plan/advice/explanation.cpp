@@ -240,6 +240,10 @@ class CopyExplainer {
     }
     say(fmt::format("{} {}, and that order comes from {}.", name, origin.stride_rule,
                     source ? lineage_.mention(*source, id_) : "the input's strides"));
+    if (source && graph_[*source].action == Action::Compute &&
+        !graph_[*source].stride_rule.empty()) {
+      say(fmt::format("That op {}.", graph_[*source].stride_rule));
+    }
   }
 
   /// The last op of the run that brings about the fault even when its own input is row-major.

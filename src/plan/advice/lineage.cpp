@@ -11,12 +11,23 @@
 #include "io/paths.hpp"
 #include "layout/shape.hpp"
 #include "plan/advice/suggestions.hpp"
+#include "plan/python/library/builtins.hpp"
 #include "tenspect/error.hpp"
 
 namespace tenspect {
 namespace {
 
-constexpr std::size_t kLongestMention = 80;
+bool is_call_of_layer(const Node& node) {
+  const std::string_view text = node.step.text;
+  const std::string_view callee = text.substr(0, text.find_first_of("( ["));
+  if (node.action == Action::Create || !text.substr(callee.size()).starts_with('(') ||
+      text.find(')') != text.size() - 1) {
+    return false;
+  }
+  return callee.starts_with("self.") ||
+         (!callee.empty() && callee.find('.') == std::string_view::npos && callee != node.op &&
+          !python::is_tensor_attribute(callee));
+}
 
 /// Whether the axes that are stepped along are stored in another order than row-major.
 bool is_reordered(const Layout& layout) {
@@ -35,6 +46,11 @@ bool is_reordered(const Layout& layout) {
 }
 
 }  // namespace
+
+std::string op_text(const Node& node, std::size_t most_bytes) {
+  return (is_call_of_layer(node) ? fmt::format("{} in ", node.op) : "") +
+         excerpt(node.step.text, most_bytes);
+}
 
 Lineage::Lineage(const Graph& graph)
     : graph_(graph),
@@ -160,7 +176,7 @@ std::optional<NodeId> Lineage::source_of_order(NodeId id) {
 std::string Lineage::mention(NodeId id, NodeId subject) const {
   const Place& place = graph_[id].place;
   const Place& here = graph_[subject].place;
-  const std::string text = excerpt(graph_[id].step.text, kLongestMention);
+  const std::string text = op_text(graph_[id]);
   const bool is_same_file =
       place.file && here.file ? *place.file == *here.file : place.file == here.file;
   if (is_same_file && place.line != here.line && place.line != 0) {

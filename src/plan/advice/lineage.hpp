@@ -19,6 +19,10 @@ inline constexpr std::size_t kLongestRun = 32;
   return static_cast<std::size_t>(node);
 }
 
+/// The op as written, cut to `most_bytes`. The call of a layer also names the op, as it may run
+/// many: "gelu in self.mlp(x)".
+[[nodiscard]] std::string op_text(const Node& node, std::size_t most_bytes = 80);
+
 /// Layout ops in a row, and the tensor that they start from.
 struct Run {
   NodeId origin{};

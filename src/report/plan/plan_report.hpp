@@ -45,9 +45,6 @@ bool write_step_table(const Plan::Detail& plan, PlanExtent extent, const TextOut
 void write_plan_drawing(const Drawing& drawing, const TextOutput& out);
 
 inline constexpr std::size_t kWidestOpInTable = 60;
-/// The op as written, printable. The call of a layer also names the op, as it may run many:
-/// "gelu in self.mlp(x)".
-[[nodiscard]] std::string op_text(const Node& node, std::size_t most_bytes);
 /// "model.py:14: MESSAGE (HINT)".
 [[nodiscard]] std::string remark_text(const Plan::Remark& remark, SettingWording wording);
 /// The name of `action` among those that a step can have: a refused view is a `Recompute`.

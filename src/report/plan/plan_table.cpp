@@ -121,7 +121,7 @@ class StepTable {
     }
     const bool is_only_input =
         Lineage::is_given(node) && (given_count_ == 1 || node.step.text.empty());
-    add({"step"}, is_only_input ? "input" : op_text(node, kWidestOpInTable));
+    add({"step"}, is_only_input ? "input" : printable(op_text(node, kWidestOpInTable)));
     if (has_dtype_) {
       add({"dtype"}, std::string(name_of(node.dtype)));
     }
@@ -174,13 +174,6 @@ class StepTable {
 };
 
 }  // namespace
-
-std::string op_text(const Node& node, std::size_t most_bytes) {
-  const std::string& text = node.step.text;
-  const bool is_layer = node.action != Action::Create && text.starts_with("self.") &&
-                        text.find('(') < text.find(' ') && text.find(')') == text.size() - 1;
-  return (is_layer ? fmt::format("{} in ", node.op) : "") + printable(excerpt(text, most_bytes));
-}
 
 std::string_view step_action_name(Action action) {
   return name_of(action == Action::Refused ? Action::Recompute : action);

@@ -20,7 +20,6 @@ namespace {
 constexpr std::size_t kMostExplainedCopies = 5;
 constexpr std::size_t kMostRankedCopies = 20;
 constexpr std::size_t kMostPlanRemarks = 5;
-constexpr std::size_t kWidestOpInHeading = 80;
 /// Short cures share a line.
 constexpr std::size_t kWidestCureLine = 96;
 
@@ -155,7 +154,7 @@ class PlanText {
            !copy.file.empty() ? fmt::format("{}:{}", printable(file_name_of(copy.file)), copy.line)
            : has_lines_       ? std::to_string(copy.line)
                               : "",
-           op_text(graph_[site.step->node], kWidestOpInTable)});
+           printable(op_text(graph_[site.step->node], kWidestOpInTable))});
     }
     out_.line();
     table.write(out_);
@@ -173,7 +172,7 @@ class PlanText {
   /// Empty where the table of one short chain says it all.
   [[nodiscard]] std::string heading_of(const CopySite& site, bool has_table) const {
     const Node& node = graph_[site.step->node];
-    const std::string subject = prefix_for(node.place) + op_text(node, kWidestOpInHeading);
+    const std::string subject = prefix_for(node.place) + printable(op_text(node));
     const std::string calls = site.times > 1 ? " in " + count_text(site.times, "call") : "";
     if (site.copy->is_refused) {
       return out_.style.painted(Tone::Bad, fmt::format("{} is refused{}.", subject, calls));
