@@ -20,6 +20,7 @@ namespace tenspect {
 
 /// Where a tensor's values come from: a file, memory, or other tensors. Opaque to users.
 class Storage;
+class CastCounter;
 struct DeviceBuffer;
 using StorageHandle = Handle<std::shared_ptr<const Storage>>;
 
@@ -119,6 +120,8 @@ class Tensor {
   /// Rounds once, to nearest even. Lazy: reading throws `Error` at a finite value that would
   /// become non-finite, or at a value that an integer type cannot hold.
   [[nodiscard]] Tensor cast(DType dtype) const;
+  /// As above, and counts what is lost in `counter`, of <tenspect/cast.hpp>.
+  [[nodiscard]] Tensor cast(DType dtype, std::shared_ptr<CastCounter> counter) const;
 
   /// Every value, in row-major order. Throws `Error` if there is an `unreadable_reason`.
   [[nodiscard]] std::vector<Scalar> values() const;

@@ -20,7 +20,6 @@
 #include "formats/format.hpp"
 #include "io/store.hpp"
 #include "tensor/cast_rules.hpp"
-#include "tensor/scaled_codes.hpp"
 
 namespace tenspect {
 namespace {
@@ -78,22 +77,15 @@ Carried cast_and_rename(const ConvertInputs& inputs, const ConvertRequest& reque
   const NamedTensors results = apply_casts(request.casts, sources, &counters);
   const std::vector<std::string> old_names = sources.ids();
   const std::vector<std::string> new_names = renamed(request.renames, old_names);
-  const HasName is_held = [&](const std::string& name) { return inputs.held.get(name) != nullptr; };
 
-  UnpickedScales unpicked(inputs.files);
+  UnpickedScales unpicked(inputs.files, &inputs.held);
   Carried carried;
   auto name = new_names.begin();
   for (const NamedTensors::Entry& entry : results) {
     const Tensor& source = *sources.get(entry.id);
     if (const auto counter = counters.find(entry.id); counter != counters.end()) {
-      // `held` serves a pipe too, which `unpicked` cannot read again.
-      if (const auto scales = scales_of(entry.id, source.dtype(), is_held)) {
-        in_context(source.provenance().file, entry.id, [&] {
-          require_codes_stay_codes(source.dtype(), entry.tensor.dtype(), *scales);
-        });
-      }
       unpicked.require_cast_keeps_codes(entry.id, source, entry.tensor.dtype());
-      conversion.cast_counters[*name] = counter->second;
+      conversion.cast_counters.emplace(*name, std::move(counter->second));
     }
     conversion.tensors.register_tensor(*name++, entry.tensor);
     carried.tensors.push_back({source, entry.tensor.dtype()});
@@ -101,9 +93,8 @@ Carried cast_and_rename(const ConvertInputs& inputs, const ConvertRequest& reque
       conversion.size_bytes = checked_add(conversion.size_bytes, entry.tensor.size_bytes());
     }
   }
-  // Under the old names first, which are those that a hint must use.
+  // Under the old names, which are those that a hint must use.
   require_values_writable(request.output_path, results);
-  require_writable(request.output_path, conversion.tensors);
   if (!request.renames.empty() && new_names == old_names) {
     conversion.notes.emplace_back("the renaming changed no name");
   }

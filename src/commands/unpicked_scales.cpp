@@ -10,27 +10,23 @@
 namespace tenspect {
 namespace {
 
-/// The paths that hold what `picked` lacks of its checkpoint. A pipe cannot be read again.
-std::unordered_set<std::string> paths_around(const TensorFile& picked) {
-  std::unordered_set<std::string> paths;
-  std::size_t held_count = 0;
-  for (const FileInfo& file : picked.files) {
-    held_count += file.tensor_count;
+/// A pipe cannot be read again.
+bool can_reopen(const std::string& path) {
+  return path != "-" && store_for(path).stat(path).kind != EntryKind::Special;
+}
+
+/// If `path` is named as a shard, adds all shards of its set.
+void add_shards_beside(const std::string& path, std::unordered_set<std::string>& paths) {
+  const auto shard = parse_shard_name(file_name_of(path));
+  if (!shard || shard->count <= 1) {
+    return;
   }
-  const Store& store = store_for(picked.path);
-  if (held_count > picked.tensors.size() && picked.path != "-" &&
-      store.stat(picked.path).kind != EntryKind::Special) {
-    paths.insert(picked.path);
-  }
-  if (const auto shard = parse_shard_name(file_name_of(picked.path)); shard && shard->count > 1) {
-    for (const StoreEntry& entry : store.list(std::string(folder_of(picked.path)) + ".")) {
-      const auto other = parse_shard_name(file_name_of(entry.key));
-      if (other && other->before == shard->before && other->after == shard->after) {
-        paths.insert(entry.key);
-      }
+  for (const StoreEntry& entry : store_for(path).list(std::string(folder_of(path)) + ".")) {
+    const auto other = parse_shard_name(file_name_of(entry.key));
+    if (other && other->before == shard->before && other->after == shard->after) {
+      paths.insert(entry.key);
     }
   }
-  return paths;
 }
 
 }  // namespace
@@ -43,7 +39,10 @@ void UnpickedScales::require_cast_keeps_codes(const std::string& name, const Ten
   if (!names_) {
     std::unordered_set<std::string> paths;
     for (const TensorFile& file : picked_) {
-      paths.merge(paths_around(file));
+      if (held_ == nullptr && file.naming == Naming::Stored && can_reopen(file.path)) {
+        paths.insert(file.path);
+      }
+      add_shards_beside(file.path, paths);
     }
     names_.emplace();
     for (const std::string& path : paths) {
@@ -54,7 +53,9 @@ void UnpickedScales::require_cast_keeps_codes(const std::string& name, const Ten
       }
     }
   }
-  const HasName is_held = [&](const std::string& other) { return names_->contains(other); };
+  const HasName is_held = [&](const std::string& other) {
+    return names_->contains(other) || (held_ != nullptr && held_->get(other) != nullptr);
+  };
   if (const auto scales = scales_of(name, source.dtype(), is_held)) {
     in_context(source.provenance().file, name,
                [&] { require_codes_stay_codes(source.dtype(), to, *scales); });

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <optional>
 #include <span>
 #include <type_traits>
@@ -155,8 +156,28 @@ std::optional<CastLosses> narrow_all(float underflow, float overflow, std::span<
   return is_outside == 0 ? std::optional(CastLosses{underflowed}) : std::nullopt;
 }
 
+/// Empty if a value is not finite as a float.
+std::optional<CastLosses> narrow_doubles(const std::byte* elements, std::byte* out,
+                                         std::size_t count) {
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  CastLosses losses;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto value = load<double>(elements + i * sizeof(double));
+    if (std::isnan(value) || std::abs(value) > kLargest) {
+      return std::nullopt;
+    }
+    const auto narrowed = static_cast<float>(value);
+    losses.underflowed += narrowed == 0 && value != 0 ? 1 : 0;
+    store(out + i * sizeof(float), narrowed);
+  }
+  return losses;
+}
+
 std::optional<CastLosses> cast_floats_quickly(DType from, const std::byte* elements, DType to,
                                               std::byte* out, std::size_t count) {
+  if (from == DType::Float64 && to == DType::Float32) {
+    return narrow_doubles(elements, out, count);
+  }
   if (value_type_of(from) != ValueType::Float32 ||
       (to != DType::Float32 && to != DType::Float16 && to != DType::BFloat16)) {
     return std::nullopt;

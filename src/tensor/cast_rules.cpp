@@ -9,7 +9,6 @@
 #include "layout/dtype_table.hpp"
 #include "tensor/passes/reading.hpp"
 #include "tensor/scaled_codes.hpp"
-#include "tensor/storage/lazy_cast.hpp"
 
 namespace tenspect {
 namespace {
@@ -170,7 +169,7 @@ NamedTensors apply_casts(std::span<const CastRule> rules, const NamedTensors& te
         counter = (*counters)[entry.id] = std::make_shared<CastCounter>();
       }
     }
-    result.register_tensor(entry.id, counted_cast(entry.tensor, to, std::move(counter)));
+    result.register_tensor(entry.id, entry.tensor.cast(to, std::move(counter)));
   }
   return result;
 }

@@ -114,7 +114,9 @@ Tensor Tensor::reshaped(const Shape& shape) const {
              : row_major_copy().with_layout(Layout::contiguous(std::move(resolved)));
 }
 
-Tensor Tensor::cast(DType dtype) const {
+Tensor Tensor::cast(DType dtype) const { return cast(dtype, nullptr); }
+
+Tensor Tensor::cast(DType dtype, std::shared_ptr<CastCounter> counter) const {
   if (dtype == dtype_) {
     return *this;
   }
@@ -122,7 +124,9 @@ Tensor Tensor::cast(DType dtype) const {
     fail("cannot cast to {}: tenspect reads such types but does not make them", name_of(dtype));
   }
   return {dtype, layout_,
-          handle_.is_existing() ? StorageHandle(Existing{lazy_cast(*this, dtype)}) : NotInit{},
+          handle_.is_existing()
+              ? StorageHandle(Existing{lazy_cast(*this, dtype, std::move(counter))})
+              : NotInit{},
           location_, provenance_};
 }
 

@@ -77,6 +77,8 @@ TEST_CASE("a cast counts what underflowed, changed or lost a fraction", "[conver
   };
   CHECK(count("f32.npy --cast f16", "/underflowed") == "3");
   CHECK(count("f64.npy --cast f16", "/underflowed") == "3");
+  folder.save("least.npy", tensor_of(DType::Float64, {3}, {0, 0x1p-150, 0x1.1p-150}));
+  CHECK(count("least.npy --cast f32", "/underflowed") == "1");
   CHECK(count("f32.npy --cast bf16", "/underflowed") == "0");
   CHECK(count("f32.npy --cast i8", "/rounded_fractions") == "4");
   CHECK(count("ids.npy --cast bf16", "/changed_integers") == "2");

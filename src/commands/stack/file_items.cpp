@@ -169,11 +169,20 @@ class ItemSplitter {
 /// An operand that is one whole file was compared with the outputs before it was opened.
 void require_outputs_spare(const Operand& operand, const TensorFile& file,
                            const OutputPattern& output) {
-  if (!output.old_files().empty() &&
-      (operand.selector || file.files.size() != 1 || file.files[0].path != file.path ||
-       !file.related_files.empty() || parse_shard_name(file.path))) {
+  if (output.old_files().empty()) {
+    return;
+  }
+  // A checkpoint has companions that it does not list, such as a config.
+  if (file.files.empty() || file.files[0].path != file.path || !file.related_files.empty() ||
+      parse_shard_name(file.path)) {
     for (const OldOutput& old : output.old_files()) {
       require_no_loss(old.path, {&file, 1});
+    }
+  } else if (operand.selector || file.files.size() > 1) {
+    for (const FileInfo& part : file.files) {
+      if (const OldOutput* const old = output.old_file_at(part.path)) {
+        require_no_loss(old->path, {&file, 1});
+      }
     }
   }
 }

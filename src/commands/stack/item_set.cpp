@@ -31,14 +31,7 @@ constexpr std::size_t kMostNamesToSuggestFrom = 10'000;
 class OperandExpander {
  public:
   OperandExpander(const ItemRules& rules, NamedOutput named_output)
-      : open_(rules.open), named_output_(named_output) {
-    if (rules.output) {
-      for (const OldOutput& old : rules.output->old_files()) {
-        old_outputs_.emplace(old.identity, &old);
-        open_.ignored_files.push_back(old.path);
-      }
-    }
-  }
+      : rules_(rules), named_output_(named_output) {}
 
   [[nodiscard]] std::vector<std::string> expand(std::vector<std::string> operands) {
     struct Kind {
@@ -48,9 +41,8 @@ class OperandExpander {
     std::vector<Kind> kinds(operands.size());
     parallel_for(std::ssize(operands), [&](std::int64_t i) {
       const EntryStatus status = store_for(operands[i]).stat(operands[i]);
-      const auto old = old_outputs_.find(status.identity);
       kinds[i] = {status.kind == EntryKind::Folder,
-                  old == old_outputs_.end() ? nullptr : old->second};
+                  rules_.output ? rules_.output->old_file_with(status.identity) : nullptr};
     });
     std::vector<std::string> expanded;
     expanded.reserve(operands.size());
@@ -81,18 +73,20 @@ class OperandExpander {
  private:
   void append_folder(const std::string& folder, std::vector<std::string>& operands) {
     const OldOutput* held_output = nullptr;
-    if (!old_outputs_.empty()) {
-      const auto identities = identities_in(folder, open_.folder_scope);
-      for (const auto& [identity, output] : old_outputs_) {
-        if (identities.contains(identity)) {
-          set_aside_[output->batch] = {*output, false};
-          held_output = output;
+    OpenOptions options = rules_.open;
+    if (rules_.output && !rules_.output->old_files().empty()) {
+      const auto identities = identities_in(folder, options.folder_scope);
+      for (const OldOutput& old : rules_.output->old_files()) {
+        if (identities.contains(old.identity)) {
+          set_aside_[old.batch] = {old, false};
+          options.ignored_files.push_back(old.path);
+          held_output = &old;
         }
       }
     }
     FolderFiles files;
     try {
-      files = tensor_files_in(folder, open_);
+      files = tensor_files_in(folder, options);
     } catch (const Error& error) {
       // The folder has no other tensors.
       if (held_output != nullptr && error.kind() != ErrorKind::Cancelled) {
@@ -109,10 +103,8 @@ class OperandExpander {
     std::ranges::move(files.skipped, std::back_inserter(remarks_.skipped));
   }
 
-  OpenOptions open_;
+  const ItemRules& rules_;
   NamedOutput named_output_;
-  /// By identity.
-  std::unordered_map<std::string, const OldOutput*> old_outputs_;
   /// By batch.
   std::map<std::size_t, OutputAmongInputs> set_aside_;
   FileItems remarks_;

@@ -33,6 +33,18 @@ OutputPattern::OutputPattern(std::string pattern, Batching batching)
   } else {
     add_if_present(0);
   }
+  for (std::size_t position = 0; position < old_files_.size(); ++position) {
+    positions_.emplace(old_files_[position].identity, position);
+  }
+}
+
+const OldOutput* OutputPattern::old_file_at(const std::string& path) const {
+  return old_file_with(store_for(path).stat(path).identity);
+}
+
+const OldOutput* OutputPattern::old_file_with(const std::string& identity) const {
+  const auto found = positions_.find(identity);
+  return found == positions_.end() ? nullptr : &old_files_[found->second];
 }
 
 std::string OutputPattern::path_of(std::size_t batch) const {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace tenspect {
@@ -27,6 +28,10 @@ class OutputPattern {
   [[nodiscard]] std::string path_of(std::size_t batch) const;
   /// For any batch number, in rising order.
   [[nodiscard]] const std::vector<OldOutput>& old_files() const noexcept { return old_files_; }
+  /// The one that `path` leads to, by any link or spelling; else null.
+  [[nodiscard]] const OldOutput* old_file_at(const std::string& path) const;
+  /// Null if none has this `EntryStatus::identity`.
+  [[nodiscard]] const OldOutput* old_file_with(const std::string& identity) const;
 
   /// Throws an `Error` that names the old files that `batch_count` new ones would not replace.
   void require_none_stale(std::size_t batch_count) const;
@@ -38,6 +43,8 @@ class OutputPattern {
   std::string pattern_;
   Batching batching_;
   std::vector<OldOutput> old_files_;
+  /// In `old_files_`, by identity.
+  std::unordered_map<std::string, std::size_t> positions_;
 };
 
 }  // namespace tenspect

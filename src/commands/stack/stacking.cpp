@@ -192,8 +192,10 @@ CollectedItems collect_without_outputs(StackRequest& request) {
   if (!output || output->old_files().empty()) {
     return {collect_items(std::move(request.operands), request.items, NamedOutput::SetAside)};
   }
-  for (const OldOutput& old : output->old_files()) {
-    require_no_loss(old.path, {}, request.lists);
+  for (const std::string& list : request.lists) {
+    if (const OldOutput* const old = output->old_file_at(list)) {
+      require_no_loss(old->path, {}, {&list, 1});
+    }
   }
   ItemSet items = collect_items(request.operands, request.items, NamedOutput::SetAside);
   const OutputAmongInputs* const data =

@@ -59,19 +59,10 @@ class LazyCast final : public Storage {
 
 }  // namespace
 
-std::shared_ptr<const Storage> lazy_cast(const Tensor& tensor, DType dtype) {
-  return std::make_shared<LazyCast>(tensor.handle().get(), tensor.dtype(), dtype, nullptr);
-}
-
-Tensor counted_cast(const Tensor& tensor, DType dtype, std::shared_ptr<CastCounter> counter) {
-  Tensor result = tensor.cast(dtype);
-  if (!counter || dtype == tensor.dtype() || tensor.handle().is_not_init()) {
-    return result;
-  }
-  const std::shared_ptr<const Storage> storage =
-      std::make_shared<LazyCast>(tensor.handle().get(), tensor.dtype(), dtype, std::move(counter));
-  return {dtype, tensor.layout(), Existing{storage}, tensor.location(),
-          std::make_shared<const Provenance>(tensor.provenance())};
+std::shared_ptr<const Storage> lazy_cast(const Tensor& tensor, DType dtype,
+                                         std::shared_ptr<CastCounter> counter) {
+  return std::make_shared<LazyCast>(tensor.handle().get(), tensor.dtype(), dtype,
+                                    std::move(counter));
 }
 
 }  // namespace tenspect

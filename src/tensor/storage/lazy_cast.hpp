@@ -8,10 +8,7 @@
 namespace tenspect {
 
 /// The storage of `tensor`, position for position, with each element cast when it is read.
-[[nodiscard]] std::shared_ptr<const Storage> lazy_cast(const Tensor& tensor, DType dtype);
-
-/// As `Tensor::cast`. `counter` may be null.
-[[nodiscard]] Tensor counted_cast(const Tensor& tensor, DType dtype,
-                                  std::shared_ptr<CastCounter> counter);
+[[nodiscard]] std::shared_ptr<const Storage> lazy_cast(
+    const Tensor& tensor, DType dtype, std::shared_ptr<CastCounter> counter = nullptr);
 
 }  // namespace tenspect

@@ -11,7 +11,6 @@
 #include "runtime/scratch.hpp"
 #include "tensor/passes/reading.hpp"
 #include "tensor/storage/computed_storage.hpp"
-#include "tensor/storage/lazy_cast.hpp"
 
 namespace tenspect {
 namespace {
@@ -202,7 +201,7 @@ class StackedValues final : public SlottedStorage {
       if (tensor.dtype() == plan().dtype()) {
         read_box(tensor, box, out);
       } else {
-        read_box(counted_cast(tensor, plan().dtype(), plan().cast_counter()), box, out);
+        read_box(tensor.cast(plan().dtype(), plan().cast_counter()), box, out);
       }
     } catch (const Error& error) {
       const ItemOrigin origin = plan().origin_of(item);
