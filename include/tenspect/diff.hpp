@@ -118,6 +118,8 @@ struct DiffOptions {
   double atol = 0;
   std::optional<double> max_rel_rmse{};
   bool ignore_dtype = false;
+  /// Also passes what the dtypes, quantisation or printed digits explain. Implies `ignore_dtype`.
+  bool allow_rounding = false;
   /// Compares names, shapes and dtypes, and reads no values.
   bool structure = false;
   /// Leaves out the tensors that have no partner.
@@ -179,6 +181,7 @@ struct DiffAdvice {
   std::optional<std::string> rename;
   std::optional<Tolerance> tolerance;
   bool ignore_dtype = false;
+  bool allow_rounding = false;
 
   [[nodiscard]] std::vector<Setting> settings() const;
 };

@@ -14,6 +14,7 @@
 #include "base/fail.hpp"
 #include "commands/diff/bulk.hpp"
 #include "commands/diff/pairing.hpp"
+#include "commands/diff/rounding.hpp"
 #include "commands/diff/verdicts.hpp"
 #include "layout/scalar_text.hpp"
 #include "runtime/parallel.hpp"
@@ -119,16 +120,44 @@ std::optional<Tolerance> safe_tolerance(JudgedPairs pairs, DiffOptions options) 
   return candidates.empty() ? std::nullopt : std::optional(candidates.front());
 }
 
+/// Reads again the pairs that fail by their values, as far as the first that still fails.
+bool rounding_explains_all(JudgedPairs pairs, DiffOptions options) {
+  options.allow_rounding = true;
+  const auto could_be_rounded = [](const TensorDiff* pair) {
+    return pair->status > DiffStatus::Values ||
+           (fails_by_values(pair) &&
+            (!pair->cause || std::holds_alternative<Rounded>(*pair->cause)) &&
+            has_coarse_side(pair->expected->tensor, pair->actual->tensor));
+  };
+  return std::all_of(pairs.begin(), pairs.end(), could_be_rounded) &&
+         std::all_of(pairs.begin(), pairs.end(), [&](const TensorDiff* pair) {
+           return !fails_by_values(pair) ||
+                  judge_values(pair->expected->tensor, pair->actual->tensor, options)
+                      .comparison.passes;
+         });
+}
+
 /// What `pairs` need in order to pass, which may be nothing; empty if no safe options do.
 std::optional<DiffAdvice> options_to_pass(JudgedPairs pairs, DiffOptions options) {
   DiffAdvice advice;
+  if (options.allow_rounding) {
+    // What rounding does not explain is a fault.
+    return std::all_of(pairs.begin(), pairs.end(),
+                       [](const TensorDiff* pair) { return pair->passes; })
+               ? std::optional(advice)
+               : std::nullopt;
+  }
   advice.ignore_dtype = !options.ignore_dtype &&
                         std::any_of(pairs.begin(), pairs.end(),
                                     [](const TensorDiff* pair) { return dtypes_differ(*pair); });
   options.ignore_dtype |= advice.ignore_dtype;
   if (std::any_of(pairs.begin(), pairs.end(), fails_by_values)) {
     advice.tolerance = safe_tolerance(pairs, options);
-    return advice.tolerance ? std::optional(advice) : std::nullopt;
+    if (advice.tolerance) {
+      return advice;
+    }
+    return rounding_explains_all(pairs, options) ? std::optional(DiffAdvice{.allow_rounding = true})
+                                                 : std::nullopt;
   }
   return std::all_of(pairs.begin(), pairs.end(),
                      [&](const TensorDiff* pair) { return would_pass(*pair, options); })
@@ -237,6 +266,9 @@ std::vector<Setting> DiffAdvice::settings() const {
   }
   if (ignore_dtype) {
     all.push_back({"ignore_dtype", ""});
+  }
+  if (allow_rounding) {
+    all.push_back({"allow_rounding", ""});
   }
   return all;
 }

@@ -39,8 +39,7 @@ DType last_rounded_to(const Tensor& tensor, std::span<const double> sample) {
 
 Precision precision_as(DType dtype, const Tensor& tensor, std::span<const double> sample) {
   if (is_small_float(dtype)) {
-    const auto above_one = static_cast<std::uint16_t>(encode_small_float(dtype, 1).value_or(0) + 1);
-    return {decode_small_float(dtype, above_one) - 1.0, decode_small_float(dtype, 1)};
+    return last_place_of(dtype);
   }
   // Float64 dumps, and numbers written as text, often come from float32 arithmetic.
   const auto is_float = [](double value) { return static_cast<float>(value) == value; };
@@ -56,6 +55,17 @@ Precision precision_as(DType dtype, const Tensor& tensor, std::span<const double
 }
 
 }  // namespace
+
+Precision last_place_of(DType dtype) {
+  if (is_small_float(dtype)) {
+    const auto above_one = static_cast<std::uint16_t>(encode_small_float(dtype, 1).value_or(0) + 1);
+    return {decode_small_float(dtype, above_one) - 1.0, decode_small_float(dtype, 1)};
+  }
+  if (dtype == DType::Float32) {
+    return {std::numeric_limits<float>::epsilon(), std::numeric_limits<float>::denorm_min()};
+  }
+  return {dtype == DType::Float64 ? std::numeric_limits<double>::epsilon() : 0, 0};
+}
 
 PairPrecision precision_of(const Tensor& expected, const Tensor& actual, const PairSample& sample) {
   PairPrecision precision;

@@ -31,6 +31,9 @@ struct PairPrecision {
   [[nodiscard]] Wide at(Wide size) const { return relative() * size + absolute(); }
 };
 
+/// One unit in the last place of a real float; nothing for any other dtype.
+[[nodiscard]] Precision last_place_of(DType dtype);
+
 /// From the dtypes, and from the finite `sample` where it shows that values were once narrower.
 [[nodiscard]] PairPrecision precision_of(const Tensor& expected, const Tensor& actual,
                                          const PairSample& sample);

@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "commands/diff/finders.hpp"
+#include "commands/diff/rounding.hpp"
 #include "commands/unread.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/progress.hpp"
@@ -29,7 +30,7 @@ void require_values_to_compare(const NamedTensors::Entry& entry) {
   }
 }
 
-void compare_values(TensorDiff& pair, const Tolerance& tolerance) {
+void compare_values(TensorDiff& pair, const DiffOptions& options) {
   if (pair.status == DiffStatus::ShapeDiffers && !is_readable_pair(pair)) {
     return;
   }
@@ -38,15 +39,17 @@ void compare_values(TensorDiff& pair, const Tolerance& tolerance) {
   const Tensor& expected = pair.expected->tensor;
   const Tensor& actual = pair.actual->tensor;
   if (pair.status == DiffStatus::ShapeDiffers) {
-    pair.cause = cause_of_shape(expected, actual, tolerance);
+    pair.cause = cause_of_shape(expected, actual, tolerance_for_causes(expected, actual, options));
     finish_work(expected.size_bytes());
     return;
   }
-  Measurement measurement = measure(expected, actual, tolerance, ProgressShare::Counted);
-  pair.comparison = summarise(measurement, expected.element_count(), tolerance);
+  Judgement judgement = judge_values(expected, actual, options, ProgressShare::Counted);
+  Measurement& measurement = judgement.measurement;
+  pair.comparison = judgement.comparison;
   if (!pair.comparison->passes) {
     pair.status = DiffStatus::Values;
-    pair.cause = cause_of_values(expected, actual, tolerance, measurement);
+    pair.cause = cause_of_values(expected, actual, tolerance_for_causes(expected, actual, options),
+                                 measurement);
     pair.first_mismatches = std::move(measurement.first_mismatches);
     pair.largest = std::move(measurement.largest);
   } else if (!pair.comparison->is_equal && pair.status == DiffStatus::Equal) {
@@ -63,7 +66,7 @@ std::int64_t cost_of_pair(const TensorDiff& pair) {
   return expected < 0 || actual < 0 ? std::min(expected, actual) : std::max(expected, actual);
 }
 
-std::vector<Error> compare_all_values(std::vector<TensorDiff>& pairs, const Tolerance& tolerance) {
+std::vector<Error> compare_all_values(std::vector<TensorDiff>& pairs, const DiffOptions& options) {
   std::vector<std::int64_t> costs;
   std::int64_t total_bytes = 0;
   for (const TensorDiff& pair : pairs) {
@@ -79,7 +82,7 @@ std::vector<Error> compare_all_values(std::vector<TensorDiff>& pairs, const Tole
       return;
     }
     try {
-      compare_values(pairs[i], tolerance);
+      compare_values(pairs[i], options);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Cancelled) {
         throw;
@@ -125,10 +128,10 @@ std::vector<Error> judge_pairs(std::vector<TensorDiff>& pairs, const DiffOptions
   }
   std::vector<Error> errors;
   if (!options.structure) {
-    errors = compare_all_values(pairs, options.tolerance());
+    errors = compare_all_values(pairs, options);
   }
   const DiffStatus first_passing =
-      options.ignore_dtype ? DiffStatus::DTypeDiffers : DiffStatus::Close;
+      options.ignore_dtype || options.allow_rounding ? DiffStatus::DTypeDiffers : DiffStatus::Close;
   for (TensorDiff& pair : pairs) {
     pair.passes = pair.status >= first_passing;
   }

@@ -15,19 +15,6 @@
 namespace tenspect {
 namespace {
 
-constexpr std::size_t kMismatchesKept = 5;
-
-/// Boxes need not follow one another in row-major order, so indices decide what comes first.
-void keep_first(std::vector<DifferingValue>& first, std::vector<DifferingValue> more) {
-  for (DifferingValue& value : more) {
-    const auto later = std::find_if(first.begin(), first.end(), [&](const DifferingValue& kept) {
-      return value.index < kept.index;
-    });
-    first.insert(later, std::move(value));
-    first.resize(std::min(first.size(), kMismatchesKept));
-  }
-}
-
 /// Keeps the first and the largest differences of the boxes that it measures, on any thread and
 /// in any order. A box is searched only for what could displace them.
 class BoxMeasurer {
@@ -35,9 +22,12 @@ class BoxMeasurer {
   BoxMeasurer(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance)
       : expected_(&expected), actual_(&actual), tolerance_{tolerance.rtol, tolerance.atol} {}
 
-  DifferenceSums measure(const Box& box) {
+  DifferenceSums measure(const Box& box, const BoxPairVisitor& visit = {}) {
     const LoadedBox expected(*expected_, box);
     const LoadedBox actual(*actual_, box);
+    if (visit) {
+      visit(box, expected, actual);
+    }
     const auto value_at = [&](std::size_t position) {
       return DifferingValue{box.index_of(static_cast<std::int64_t>(position)),
                             expected.at(position), actual.at(position)};
@@ -105,6 +95,16 @@ double rel_rmse_of(const DifferenceSums& sums) {
 
 }  // namespace
 
+void keep_first(std::vector<DifferingValue>& first, std::vector<DifferingValue> more) {
+  for (DifferingValue& value : more) {
+    const auto later = std::find_if(first.begin(), first.end(), [&](const DifferingValue& kept) {
+      return value.index < kept.index;
+    });
+    first.insert(later, std::move(value));
+    first.resize(std::min(first.size(), kMismatchesKept));
+  }
+}
+
 void require_valid(const Tolerance& tolerance) {
   const auto require_number = [](std::string_view name, double value) {
     if (!std::isfinite(value) || value < 0) {
@@ -134,7 +134,7 @@ Wide allowed_norm(const Tolerance& tolerance, Wide expected_norm, std::int64_t c
 }
 
 Measurement measure(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance,
-                    ProgressShare progress) {
+                    ProgressShare progress, const BoxPairVisitor& visit) {
   const Pass pass = plan_pass(expected, actual);
   BoxMeasurer measurer(expected, actual, tolerance);
   DifferenceSums total;
@@ -142,7 +142,7 @@ Measurement measure(const Tensor& expected, const Tensor& actual, const Toleranc
       pass.tiling.size(),
       [&](std::int64_t i) {
         const Box box = pass.tiling[i];
-        const DifferenceSums part = measurer.measure(box);
+        const DifferenceSums part = measurer.measure(box, visit);
         if (progress == ProgressShare::Counted) {
           finish_work(packed_bytes(expected.dtype(), box.element_count()));
         }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -9,6 +10,8 @@
 #include "tenspect/compare.hpp"
 
 namespace tenspect {
+
+inline constexpr std::size_t kMismatchesKept = 5;
 
 /// What one pass over two tensors of one shape finds.
 struct Measurement {
@@ -24,6 +27,10 @@ struct Measurement {
       {expected.dtype(), expected.element(0)}, {actual.dtype(), actual.element(0)}, actual.size()};
 }
 
+/// Adds to `first` those of `more` that are among the first few. Boxes need not follow one another
+/// in row-major order, so indices decide.
+void keep_first(std::vector<DifferingValue>& first, std::vector<DifferingValue> more);
+
 /// Throws `Error` if a number in `tolerance` is negative or not finite.
 void require_valid(const Tolerance& tolerance);
 [[nodiscard]] bool is_exact(const Tolerance& tolerance);
@@ -34,10 +41,15 @@ void require_valid(const Tolerance& tolerance);
 /// Whether a pass calls `finish_work` for the expected tensor's bytes.
 enum class ProgressShare : std::uint8_t { Uncounted, Counted };
 
+/// Sees each box of a pass, on any thread.
+using BoxPairVisitor =
+    std::function<void(const Box& box, const LoadedBox& expected, const LoadedBox& actual)>;
+
 /// On all cores. The result does not depend on their number.
 [[nodiscard]] Measurement measure(const Tensor& expected, const Tensor& actual,
                                   const Tolerance& tolerance,
-                                  ProgressShare progress = ProgressShare::Uncounted);
+                                  ProgressShare progress = ProgressShare::Uncounted,
+                                  const BoxPairVisitor& visit = {});
 
 /// The sums if `actual` passes. Gives up at the first box that rules it out, which under
 /// `max_rel_rmse` takes `norm_bound`: a number that the norm of a passing `expected` cannot exceed.

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -14,6 +16,21 @@ namespace tenspect {
 /// A copy from a device has a fixed cost of about 10 µs, in which PCIe moves 256 KiB. At this size
 /// that is 6% of the copy.
 inline constexpr std::int64_t kDeviceCopyBytes = std::int64_t{4} << 20;
+
+/// How far values may lie from those that they were rounded from: `relative * |x| + absolute`, and
+/// for quantised values some steps more.
+struct Rounding {
+  double relative = 0;
+  double absolute = 0;
+  /// Float32, numbered as the values are: the distance between the codes around each. May be null.
+  std::shared_ptr<const Storage> steps;
+  /// Rounding to nearest is off by half a step. A quantiser that clips, or that searches for its
+  /// scales, is held to this largest error and this root mean square, in steps.
+  double most_steps = 0.5;
+  double rms_steps = 0.5;
+  /// Whether it always searches. If not, errors past one step pass only where a search shows.
+  bool is_searched = false;
+};
 
 /// A numbered run of elements that a `Layout` indexes. Immutable, and safe from any thread.
 class Storage {
@@ -45,6 +62,9 @@ class Storage {
   /// Fills `out` with the blocks of a quantised dtype from block `first` on, little-endian.
   /// Throws `Error` if the elements are computed.
   virtual void read_blocks(std::int64_t first, std::span<std::byte> out) const;
+
+  /// Set if the tensor's dtype does not tell how coarse the values are, as after dequantisation.
+  [[nodiscard]] virtual std::optional<Rounding> rounding() const { return std::nullopt; }
 
   /// Why `gather` would fail, as a phrase such as "strings have no numeric values"; else empty.
   [[nodiscard]] virtual std::string unreadable_reason() const { return {}; }
