@@ -147,6 +147,19 @@ TEST_CASE("a zip member's name is CP437 unless it is flagged as UTF-8", "[zip]")
   CHECK(members_of_zip(with_zip_field(bytes, kEntryMagic, 8, 2, 0x800)).at(0).name == "é");
 }
 
+TEST_CASE("Info-ZIP's UTF-8 name holds while the plain name is unchanged", "[zip]") {
+  const auto name_with_crc = [](std::uint32_t crc) {
+    const std::string field =
+        "up" + little_endian_bytes(7, 2) + "\x01" + little_endian_bytes(crc, 4) + "é";
+    std::string bytes = zip_bytes({{"a", ""}});
+    bytes.insert(bytes.find(kEndMagic), field);
+    bytes = with_zip_field(bytes, kEntryMagic, 30, 2, field.size());
+    return members_of_zip(with_zip_field(bytes, kEndMagic, 12, 4, 47 + field.size())).at(0).name;
+  };
+  CHECK(name_with_crc(0xe8b7be43) == "é");  // The CRC of "a".
+  CHECK(name_with_crc(0) == "a");
+}
+
 TEST_CASE("an encrypted zip member is refused", "[zip]") {
   CHECK(zip_error_of(with_zip_field(sample_zip(), kEntryMagic, 8, 2, 1)) ==
         Containing{"'first' is encrypted"});

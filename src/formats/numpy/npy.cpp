@@ -3,9 +3,11 @@
 #include <array>
 
 #include "base/fail.hpp"
+#include "base/limits.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "formats/numpy/npy_header.hpp"
+#include "formats/pytorch/pickle.hpp"
 #include "formats/readers.hpp"
 #include "formats/writers.hpp"
 #include "io/paths.hpp"
@@ -13,6 +15,25 @@
 #include "tensor/passes/writing.hpp"
 
 namespace tenspect {
+namespace {
+
+/// As `describe_npy`, where more may follow. Only its pickle says where an object array ends.
+NpyContent describe_first_save(const SourcePtr& source, std::string_view head) {
+  // About a tenth of a second of parsing. A larger pickle is left unparsed if the file ends with
+  // an array's last opcodes.
+  constexpr std::int64_t kParsedBytes = 4 * kMiB;
+  NpyContent content = describe_npy(source, head);
+  const std::int64_t size_bytes = source->size_bytes();
+  if (!content.is_pickled ||
+      (size_bytes > kParsedBytes && source->read_string(size_bytes - 2, 2) == "b.")) {
+    return content;
+  }
+  SourceReader reader(source, content.header_bytes);
+  static_cast<void>(Pickle(reader));
+  return describe_npy(window_source({source, 0, reader.position_bytes()}));
+}
+
+}  // namespace
 
 NpyContent describe_npy(const SourcePtr& source, std::string_view head) {
   NpyHeader header = read_npy_header(*source, head);
@@ -27,6 +48,7 @@ NpyContent describe_npy(const SourcePtr& source, std::string_view head) {
   }
 
   NpyContent content;
+  content.is_pickled = array.holds_objects();
   content.header_bytes = header.size_bytes;
   content.size_bytes = header.size_bytes + data_bytes;
   std::vector<TensorDescriptor> descriptors =
@@ -53,7 +75,7 @@ bool is_npy(const Input& input) { return input.head.starts_with(kNpyMagic); }
 
 void read_npy(const Input& input, FileIndex& index) {
   Saves saves(index, stem_of(input.path));
-  NpyContent content = describe_npy(input.source, input.head);
+  NpyContent content = describe_first_save(input.source, input.head);
   for (ByteRange rest = whole(input.source);;) {
     rest.offset_bytes += content.size_bytes;
     rest.size_bytes -= content.size_bytes;
@@ -64,8 +86,9 @@ void read_npy(const Input& input, FileIndex& index) {
       break;
     }
     try {
-      content = describe_npy(window_source(rest));
+      content = describe_first_save(window_source(rest), {});
     } catch (const Error& error) {
+      rethrow_unless_of_content(error);
       saves.skip_bytes(rest.size_bytes, error.message());
       break;
     }

@@ -25,6 +25,8 @@ struct NpyContent {
   std::int64_t header_bytes = 0;
   /// With the header.
   std::int64_t size_bytes = 0;
+  /// It holds objects, and is taken to fill its source.
+  bool is_pickled = false;
 };
 
 /// Reads the header of the .npy at the start of `source`. `head` is as much of its start as

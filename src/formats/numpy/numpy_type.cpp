@@ -50,13 +50,8 @@ std::optional<DType> numpy_number(std::string_view code) {
   if (code == "f1") {
     return DType::Float8E5M2;
   }
-  // Once ml_dtypes is imported, NumPy knows its names. Types below 8 bits take a byte each there.
-  for (const DTypeInfo& info : dtype_table()) {
-    if (info.name == code && info.kind == DTypeKind::Float && !is_packed(info.dtype)) {
-      return info.dtype;
-    }
-  }
-  return std::nullopt;
+  // Once ml_dtypes is imported, NumPy knows its names.
+  return ml_dtypes_float(code);
 }
 
 NumpyType opaque_numpy_type(std::string name, std::int64_t width_bytes, std::string_view reason) {
@@ -102,6 +97,15 @@ std::optional<NumpyType> numpy_non_number(std::string_view code) {
 }
 
 }  // namespace
+
+std::optional<DType> ml_dtypes_float(std::string_view name) {
+  for (const DTypeInfo& info : dtype_table()) {
+    if (info.name == name && info.kind == DTypeKind::Float && !is_packed(info.dtype)) {
+      return info.dtype;
+    }
+  }
+  return std::nullopt;
+}
 
 NumpyType parse_numpy_type(std::string_view text) {
   const std::string_view code = text.find_first_of("<>|=") == 0 ? text.substr(1) : text;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -33,5 +34,8 @@ struct NumpyType {
 
 /// "<f4"; empty for a dtype that NumPy would not load as the same type.
 [[nodiscard]] std::string numpy_type_text(DType dtype);
+
+/// A float type of ml_dtypes, by its name. Not those below 8 bits, which take a byte each there.
+[[nodiscard]] std::optional<DType> ml_dtypes_float(std::string_view name);
 
 }  // namespace tenspect

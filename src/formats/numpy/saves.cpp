@@ -49,6 +49,12 @@ bool is_text_of_numbers(std::string_view head) {
 
 }  // namespace
 
+void rethrow_unless_of_content(const Error& error) {
+  if (error.kind() == ErrorKind::System || error.kind() == ErrorKind::Cancelled) {
+    throw error;
+  }
+}
+
 SkippedContent content_of_unread(const ByteRange& bytes) {
   const std::string head =
       bytes.source->read_string(bytes.offset_bytes, std::min(bytes.size_bytes, kKiB));

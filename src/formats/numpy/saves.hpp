@@ -9,6 +9,7 @@
 
 #include "formats/file_index.hpp"
 #include "io/codecs/zip_reader.hpp"
+#include "tenspect/error.hpp"
 
 namespace tenspect {
 
@@ -43,6 +44,10 @@ class Saves {
   /// Only of the names that came more than once.
   std::unordered_map<std::string, std::int64_t> name_counts_;
 };
+
+/// For a handler that passes over what it cannot parse: rethrows `error` if the system or a
+/// cancellation caused it, and not the content.
+void rethrow_unless_of_content(const Error& error);
 
 /// Judges bytes that no reader takes by their start: only pictures and text of words are `Other`.
 [[nodiscard]] SkippedContent content_of_unread(const ByteRange& bytes);

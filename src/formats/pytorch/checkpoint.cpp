@@ -19,8 +19,10 @@ namespace {
 // A value is walked once for each path to it, and shared references can make those many.
 constexpr Limit kPickleWorkLimit{
     "pickle work (steps through shared references, beyond 8 for each value)", 2'000'000};
+/// A step stands for about 16 bytes of memory. A pickle that shares nothing stays within these.
 constexpr std::int64_t kFreeStepsPerValue = 8;
 constexpr std::int64_t kStepsPerTensor = 16;
+constexpr std::int64_t kBytesPerStep = 16;
 
 class CheckpointWalker {
  public:
@@ -99,8 +101,8 @@ class CheckpointWalker {
     is_open_[value.id()] = true;
     for_each_member(value, [&](const PickleMember& member) {
       std::string member_name = join_name(name, member.key);
-      spend(1 + std::ssize(member_name) / 16);
-      // Internal objects may link to each other in chains of any length.
+      spend(1 + std::ssize(member_name) / kBytesPerStep);
+      // A queue instead of recursion, since internal objects may form chains of any length.
       if (member.role == MemberRole::Internal ||
           (role == MemberRole::Internal && depth == kNestingLimit.maximum)) {
         put_off(std::move(member_name), member.value);
@@ -122,14 +124,14 @@ class CheckpointWalker {
     PickledTensor tensor = in_context({}, name, [&] { return tensors_.describe(value); });
     for (NpyTensor& part : tensor.parts) {
       std::string part_name = join_name(name, part.field);
-      spend(kStepsPerTensor + std::ssize(part_name) / 16 +
+      spend(kStepsPerTensor + std::ssize(part_name) / kBytesPerStep +
             static_cast<std::int64_t>(part.descriptor.layout.rank()));
       saves_.add(std::move(part_name), std::move(part.descriptor));
     }
     std::vector<PickleValue> attached;
     for (const PickleValue attachment : tensor.attachments) {
       for (const PickleValue part : parts_of_state(attachment)) {
-        spend(1 + std::ssize(name) / 16);
+        spend(1 + std::ssize(name) / kBytesPerStep);
         put_off(name, part);
         if (!is_read_[part.id()]) {
           named_.push_back({name, part, MemberRole::Internal});

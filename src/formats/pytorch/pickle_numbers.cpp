@@ -16,8 +16,12 @@
 namespace tenspect {
 namespace {
 
-/// A named number takes about 400 bytes. Past the limit, numbers are pooled and none is lost.
+/// A named number takes about 400 bytes, so this is 80 MB. Past the limit, numbers are pooled and
+/// none is lost.
 constexpr Limit kNumberNameLimit{"steps to name a pickle's numbers", 200'000};
+/// A name's length costs a step for each so many bytes, and a repeated list one for so many items.
+constexpr std::int64_t kNameBytesPerStep = 64;
+constexpr std::int64_t kItemsPerStep = 16;
 constexpr std::string_view kPoolName = "other_numbers";
 /// SHA-512's. Bytes up to this size that stand by themselves are taken for a digest or an id.
 constexpr std::int64_t kDigestBytes = 64;
@@ -84,7 +88,7 @@ class NumberCollector {
         (is_repeat && role != MemberRole::Content) || account_for_data(name, value, place)) {
       return;
     }
-    const bool is_affordable = spend(is_repeat ? std::ssize(value.items()) / 16 : 0);
+    const bool is_affordable = spend(is_repeat ? std::ssize(value.items()) / kItemsPerStep : 0);
     if (!is_affordable || depth > kNestingLimit.maximum ||
         !visit_members(name, value, role, place, depth)) {
       pool_members(value, role);
@@ -107,13 +111,14 @@ class NumberCollector {
     is_open_[value.id()] = true;
     try {
       for_each_member(value, [&](const PickleMember& member) {
-        // A tensor's key was paid for when the tensor was named.
+        // A state_dict's tensors cost nothing here, or they would use up the steps of its numbers.
         if (is_read_[member.value.id()] && member.value.kind() == PickleKind::Object &&
             member.key.size() <= 256 && !is_seen_[value.id()]) {
           return true;
         }
         const std::string member_name = join_name(name, member.key);
-        is_whole = spend(1 + std::ssize(member_name) / 64) && std::ssize(member_name) < kKiB;
+        is_whole = spend(1 + std::ssize(member_name) / kNameBytesPerStep) &&
+                   std::ssize(member_name) < kKiB;
         if (is_whole) {
           visit(member_name, member.value, std::max(role, member.role), place, depth + 1);
         }

@@ -31,13 +31,11 @@ std::string numpy_function_of(PickleValue value) {
   return name.starts_with("numpy.") ? name.substr(name.rfind('.') + 1) : std::string();
 }
 
-/// A type of ml_dtypes, which a pickle names. Those below 8 bits take a byte each there.
+/// A type of ml_dtypes, which a pickle names.
 NumpyType pickled_extension_type(const std::string& class_name, std::int64_t width_bytes) {
   std::string name = class_name.substr(class_name.rfind('.') + 1);
-  for (const DTypeInfo& info : dtype_table()) {
-    if (info.name == name && info.kind == DTypeKind::Float && !is_packed(info.dtype)) {
-      return {info.dtype, info.block_bytes};
-    }
+  if (const std::optional<DType> dtype = ml_dtypes_float(name)) {
+    return {*dtype, packed_bytes(*dtype, 1)};
   }
   return {DType::Opaque, std::max<std::int64_t>(width_bytes, 1), ByteOrder::Little, std::move(name),
           "this dtype is not decoded inside a pickle"};

@@ -34,7 +34,7 @@ const ZipMember* find_torch_pickle(const std::vector<ZipMember>& members) {
   return pickle;
 }
 
-/// The archive's own records, and TorchScript's code with its debug and tracing data.
+/// The archive's own records, and TorchScript's code with its debug data and example inputs.
 bool is_torch_bookkeeping(std::string_view name) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"version", "byteorder", ".format_version", ".storage_alignment", ".data/version",
@@ -181,6 +181,7 @@ void read_pickles(const SourcePtr& source, Saves& saves) {
       if (start_bytes == 0) {
         throw;
       }
+      rethrow_unless_of_content(error);
       saves.skip_bytes(source->size_bytes() - start_bytes, error.message());
       return;
     }
@@ -198,11 +199,6 @@ bool starts_with_protocol(std::string_view head) {
   return head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5;
 }
 
-/// Protocols 0 and 1 have no header, and start with a container or a class.
-bool starts_as_pickle(std::string_view head) {
-  return starts_with_protocol(head) || head.find_first_of("(}])c") == 0;
-}
-
 bool is_torch_zip(const Input& input) {
   const std::string_view first_name = first_zip_name(input.head);
   if (file_name_of(first_name) == kTorchPickleName) {
@@ -213,27 +209,29 @@ bool is_torch_zip(const Input& input) {
   }
   try {
     return has_torch_pickle(list_zip(input.source));
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    rethrow_unless_of_content(error);
     return false;
   }
 }
 
 /// Its first bytes are too few to tell a pickle by, so its extension or its opcodes must agree.
 bool is_plain_pickle(const Input& input) {
-  if (!starts_as_pickle(input.head)) {
-    return false;
-  }
+  const bool has_extension = input.extension == ".pkl" || input.extension == ".pickle";
+  // Protocols 0 and 1 have no header. Most start with a container or a class.
   const bool has_protocol = starts_with_protocol(input.head);
-  if (input.extension == ".pkl" || input.extension == ".pickle" ||
-      (has_protocol && input.extension == ".joblib")) {
+  const bool starts_as_pickle = has_protocol || input.head.find_first_of("(}])c") == 0;
+  if (starts_as_pickle && (has_extension || (has_protocol && input.extension == ".joblib"))) {
     return true;
   }
-  if (input.source->read_string(input.source->size_bytes() - 1, 1) != ".") {
+  if (!has_extension &&
+      (!starts_as_pickle || input.source->read_string(input.source->size_bytes() - 1, 1) != ".")) {
     return false;
   }
   try {
     return has_protocol || read_one_save(input.source, 0).end_bytes > 0;
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    rethrow_unless_of_content(error);
     return false;
   }
 }

@@ -91,7 +91,8 @@ LegacyTorchFile read_legacy_torch(const SourcePtr& source, std::int64_t start_by
     const std::string key = storage_label(keys[i]);
     const auto dtype = dtypes.find(key);
     if (dtype == dtypes.end() || dtype->second.width_bytes == 0) {
-      fail("storage '{}' has no known dtype, so its size is unknown", printable(key));
+      fail(ErrorKind::Unsupported, "storage '{}' has no known dtype, so its size is unknown",
+           printable(key));
     }
     const auto count = load<std::int64_t>(source->read_string(offset_bytes, 8).data());
     const ByteRange bytes{source, offset_bytes + 8,

@@ -191,7 +191,9 @@ PickledTensor TorchTensorReader::describe(PickleValue value, std::int64_t depth)
     try {
       return describe_pickled_array(value, bytes_);
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::Unsupported) {
+      rethrow_unless_of_content(error);
+      // A bare tuple may only resemble an array's state.
+      if (error.kind() != ErrorKind::Unsupported && value.kind() == PickleKind::Object) {
         throw;
       }
       return one_part(describe_unknown(error.message()));

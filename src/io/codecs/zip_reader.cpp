@@ -1,5 +1,7 @@
 #include "io/codecs/zip_reader.hpp"
 
+#include <libdeflate.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -40,9 +42,8 @@ struct Zip64End {
 };
 
 constexpr std::int64_t kZip64Id = 1;
-/// A version byte and the CRC of the plain comment come before its text.
+constexpr std::int64_t kUnicodeNameId = 0x7075;
 constexpr std::int64_t kUnicodeCommentId = 0x6375;
-constexpr std::size_t kUnicodeCommentOffset = 5;
 
 constexpr std::int64_t kZipMax16 = 0xffff;
 constexpr std::int64_t kZipMax32 = 0xffffffff;
@@ -126,6 +127,19 @@ std::string_view zip_extra_field(std::string_view extra, std::int64_t id) {
   return {};
 }
 
+/// Info-ZIP's UTF-8 spelling of a name or a comment. The field has a version byte and the CRC of
+/// `plain`, by which a tool that changes only the plain text voids it.
+std::optional<std::string> zip_unicode_text(std::string_view extra, std::int64_t id,
+                                            std::string_view plain) {
+  constexpr std::size_t kTextOffset = 5;
+  const std::string_view field = zip_extra_field(extra, id);
+  if (field.size() <= kTextOffset || field[0] != 1 ||
+      zip_u32(field, 1) != libdeflate_crc32(0, plain.data(), plain.size())) {
+    return std::nullopt;
+  }
+  return std::string(field.substr(kTextOffset));
+}
+
 /// The numbers of an entry that do not fit 32 bits, which follow one another in an extra field.
 class Zip64Numbers {
  public:
@@ -187,10 +201,8 @@ ZipMember read_zip_entry(SourceReader& entries, SourceReader& headers, std::int6
   member.name = entries.read_string(zip_u16(entry, ZipEntry::kNameLength));
   const std::string extra = entries.read_string(zip_u16(entry, ZipEntry::kExtraLength));
   member.comment = entries.read_string(zip_u16(entry, ZipEntry::kCommentLength));
-  if (const std::string_view field = zip_extra_field(extra, kUnicodeCommentId);
-      field.size() > kUnicodeCommentOffset) {
-    member.comment = field.substr(kUnicodeCommentOffset);
-  }
+  member.comment =
+      zip_unicode_text(extra, kUnicodeCommentId, member.comment).value_or(member.comment);
   member.crc = load<std::uint32_t>(&entry[ZipEntry::kCrc]);
   member.coding = zip_coding_of(entry);
 
@@ -209,7 +221,9 @@ ZipMember read_zip_entry(SourceReader& entries, SourceReader& headers, std::int6
                   saved_bytes};
   headers.source()->require_range(member.saved.offset_bytes, saved_bytes);
   constexpr std::int64_t kUtf8Flag = 0x800;
-  if ((zip_u16(entry, ZipEntry::kFlags) & kUtf8Flag) == 0) {
+  if (std::optional<std::string> name = zip_unicode_text(extra, kUnicodeNameId, member.name)) {
+    member.name = std::move(*name);
+  } else if ((zip_u16(entry, ZipEntry::kFlags) & kUtf8Flag) == 0) {
     member.name = cp437_as_utf8(std::move(member.name));
   }
   return member;

@@ -75,7 +75,7 @@ TEST_CASE("aligned records are views, without their padding or titles", "[numpy]
 
 TEST_CASE("records that hold an object are listed, and none of their fields is read", "[numpy]") {
   const TensorFile file =
-      open_bytes("a.npy", npy_of("[('o', '|O'), ('x', '<f4')]", "(9,)", "pickle"));
+      open_bytes("a.npy", npy_of("[('o', '|O'), ('x', '<f4')]", "(9,)", "\x80\x02N."));
   CHECK(summary_of(file, "x") ==
         "float32 [9]: records that hold Python objects are saved as a pickle");
 }
@@ -99,6 +99,11 @@ TEST_CASE("every array that was saved into one .npy file is read", "[numpy]") {
   CHECK(summary_of(file, "part1") == "uint8 []: 1");
   CHECK(summary_of(file, "part2") == "uint8 [2]: 2 3");
   CHECK(file.skipped.empty());
+}
+
+TEST_CASE("an object array does not hide the array that was saved after it", "[numpy]") {
+  const std::string bytes = npy_of("'O'", "()", "\x80\x02N.") + npy_of("'u1'", "()", "\x01");
+  CHECK(summary_of(open_bytes("a.npy", bytes), "part2") == "uint8 []: 1");
 }
 
 TEST_CASE("bytes after the array of a .npy file are skipped as numbers", "[numpy]") {

@@ -95,6 +95,16 @@ TEST_CASE("an array of an unknown dtype does not hide its neighbours", "[pytorch
   CHECK(summary_of(file, "x") == Containing{"'posit8' is not a NumPy dtype"});
 }
 
+TEST_CASE("a tuple that resembles an array's state does not hide its neighbours", "[pytorch]") {
+  const std::string look_alike =
+      tuple({integer(1), integers({2}), call("numpy.dtype", {text("f4")}), "\x88", "N"});
+  CHECK(summary_of(open_bytes("a.pt", file_with(look_alike)), "w") == "uint8 [4]: 1 2 3 4");
+}
+
+TEST_CASE("a .pkl file may start with a bare string of protocol 0", "[pytorch]") {
+  CHECK(names_held_by(open_bytes("a.pkl", "Vtitle\np0\n." + pickle_of(seven()))) == "part2");
+}
+
 TEST_CASE("a tensor that no name leads to is listed", "[pytorch]") {
   CHECK(names_held_by(open_bytes("a.pt", file_with(seven() + "0N"))) == "w unnamed.0");
 }
