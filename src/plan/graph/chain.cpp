@@ -36,14 +36,14 @@ Layout with_unit_strides_reset(const Layout& layout) {
   return {layout.shape(), {strides.begin() + 1, strides.end()}, layout.offset()};
 }
 
-Layout retyped(const Layout& layout, std::int64_t from_bytes, std::int64_t to_bytes, Rules rules) {
+Layout retyped(const Layout& layout, std::int64_t from_bytes, std::int64_t to_bytes,
+               bool ignores_unit_stride) {
   if (layout.rank() == 0) {
     fail("a scalar cannot be viewed as a dtype of another size");
   }
   Shape shape = layout.shape();
   Strides strides = layout.strides();
-  const bool is_exempt =
-      rules == Rules::NumPy && (shape.back() == 1 || layout.element_count() == 0);
+  const bool is_exempt = ignores_unit_stride && (shape.back() == 1 || layout.element_count() == 0);
   if (strides.back() != 1 && !is_exempt) {
     fail("a view as a dtype of another size needs a last stride of 1, not {}", strides.back());
   }
@@ -116,7 +116,7 @@ class StepPlanner {
     const std::int64_t from = packed_bytes(move.from, 1);
     const std::int64_t to = packed_bytes(move.to, 1);
     if (from != to) {
-      layout() = retyped(layout(), from, to, rules_);
+      layout() = retyped(layout(), from, to, move.ignores_unit_stride);
       planned_.result.storage_elements =
           checked_multiply(planned_.result.storage_elements, from) / to;
     }

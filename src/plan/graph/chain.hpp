@@ -60,6 +60,8 @@ struct CopyMove {
 struct RetypeMove {
   DType from = DType::Float32;
   DType to = DType::Float32;
+  /// NumPy does not look at the stride of a last axis that is never stepped along.
+  bool ignores_unit_stride = false;
 };
 
 using Move = std::variant<ViewMove, RestrideMove, ReshapeMove, DenseMove, CopyMove, RetypeMove>;

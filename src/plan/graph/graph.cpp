@@ -181,13 +181,16 @@ void Graph::set_values(NodeId id, const Values& values) {
     stored_value_count_ += count;
   }
   const std::vector<std::size_t> positions = positions_of(node.layout());
+  std::vector<bool> is_written(stored.size());
   for (std::size_t place = 0; place < positions.size(); ++place) {
     const std::optional<double> value = as_stored(values.at(place), node.dtype);
-    if (!value) {
+    // Where positions repeat, which write wins is up to the library.
+    if (!value || is_written.at(positions[place])) {
       forget_values(id);
       return;
     }
-    stored.at(positions[place]) = *value;
+    is_written[positions[place]] = true;
+    stored[positions[place]] = *value;
   }
 }
 

@@ -70,7 +70,7 @@ Value literal_value(std::string_view text, python::Heap& heap) {
   return Value::integer(to_integer(text).value());
 }
 
-bool answers_to(const Parameter& parameter, std::string_view keyword, Home home) {
+bool answers_to(const Parameter& parameter, std::string_view keyword, const Spelling& spelling) {
   struct Synonyms {
     std::string_view name;
     std::string_view in_numpy;
@@ -79,7 +79,12 @@ bool answers_to(const Parameter& parameter, std::string_view keyword, Home home)
                                                       {"other", "x2|b"},
                                                       {"dim", "axis"},
                                                       {"keepdim", "keepdims"}});
-  const bool is_numpy = home == Home::NumPy || home == Home::Array;
+  const bool is_numpy = spelling.home == Home::NumPy || spelling.home == Home::Array;
+  // PyTorch's own parser knows NumPy's words, and its functions that are written in Python do not.
+  if (!is_numpy && (spelling.name == "split" ||
+                    (spelling.name == "unflatten" && spelling.home == Home::Tensor))) {
+    return is_among(keyword, parameter.keywords, '|');
+  }
   for (const Synonyms& synonyms : kSynonyms) {
     if (parameter.name() == synonyms.name) {
       if (is_among(keyword, synonyms.in_numpy, '|')) {
@@ -116,7 +121,7 @@ class Binder {
 
   void take(const python::Keyword& keyword) {
     for (Parameter& parameter : parameters_) {
-      if (answers_to(parameter, keyword.name, spelling_.home)) {
+      if (answers_to(parameter, keyword.name, spelling_)) {
         if (parameter.value) {
           fail("'{}' is given twice", excerpt(keyword.name));
         }

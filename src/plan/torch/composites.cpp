@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "plan/torch/op_call.hpp"
 
@@ -72,6 +73,11 @@ Value folded(const OpCall& call, std::string_view stride_rule, Following followi
   Value result;
   try {
     result = work();
+    for (auto id = static_cast<std::size_t>(first_new); id < graph.size(); ++id) {
+      if (graph.nodes()[id].action == Action::Refused) {
+        fail("it takes a view that its input's strides do not allow; call contiguous() first");
+      }
+    }
   } catch (...) {
     drop_new_nodes();
     throw;

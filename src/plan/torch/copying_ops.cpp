@@ -91,6 +91,10 @@ Value to_type(const OpCall& call) {
 
 /// `torch.tensor`, `as_tensor` and `asarray`.
 Value torch_from_data(const OpCall& call) {
+  if (call.name() == "from_numpy" && call.input().library != Library::NumPy) {
+    fail(ErrorKind::BadInput, Hint{"if the input is one, add {}", {{"rules", "numpy"}}},
+         "it needs a NumPy array");
+  }
   const auto dtype =
       call.has("dtype") ? std::optional(dtype_named(call, call.value("dtype"))) : std::nullopt;
   Value made = call.as_tensor(call.self(), dtype);
@@ -161,6 +165,14 @@ constexpr auto kCopyingOps = std::to_array<Op>({
   {"np,a: copy", "input order? subok?", LayoutRule{OpKind::Copy, numpy_copy}},
   {"np: ascontiguousarray asfortranarray", "input dtype?", Shorthand{
    "np.asarray(input, dtype, 'F' if 'fortran' in name else 'C') if input.ndim else (input if dtype is None else np.asarray(input, dtype))[None]"}},
+  {"torch: view_copy permute_copy transpose_copy t_copy squeeze_copy unsqueeze_copy expand_copy select_copy diagonal_copy unfold_copy "
+   "as_strided_copy torch,x: narrow_copy", "input ...settings", Shorthand{
+   "getattr(input, name[:-5].replace('view', 'reshape'))(*settings).clone(memory_format=torch.contiguous_format)"}},
+  {"np: require", "input dtype? requirements?", Shorthand{R"(
+wanted = {word.upper().replace('CONTIGUOUS', 'C')[0] for word in requirements or ()}
+if 'O' in wanted or 'W' in wanted:
+  return input.base
+return np.asarray(input, dtype, 'F' if 'F' in wanted else 'C' if 'C' in wanted else 'K'))"}},
   {"x: to", "input device|other? dtype? non_blocking? copy? * memory_format?", Procedure{to, kCastPhrase}},
   {"x: type_as", "input device|other", Procedure{to, kCastPhrase}},
   {"x: type", "input dtype? non_blocking?", Procedure{to_type, kCastPhrase}},

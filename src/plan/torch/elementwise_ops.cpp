@@ -29,6 +29,8 @@ constexpr auto kFormulas = std::to_array<Formula>({
   {"mul multiply", [](double a, double b) { return a * b; }},
   {"div divide true_divide", [](double a, double b) { return a / b; }},
   {"floor_divide", [](double a, double b) { return std::round((a - std::fmod(a, b)) / b) - truth(std::fmod(a, b) * b < 0); }},
+  {"trunc_divide", [](double a, double b) { return std::trunc(a / b); }},
+  {"fmod", [](double a, double b) { return std::fmod(a, b); }},
   {"remainder mod", [](double a, double b) { return std::fmod(a, b) + (std::fmod(a, b) * b < 0 ? b : 0); }},
   {"pow power", [](double a, double b) { return std::pow(a, b); }},
   {"maximum max", [](double a, double b) { return a > b || std::isnan(a) ? a : b; }},
@@ -59,7 +61,7 @@ constexpr auto kFormulas = std::to_array<Formula>({
 
 std::string_view formula_name(const OpCall& call) {
   if (call.has("rounding_mode")) {
-    return call.word("rounding_mode") == "floor" ? "floor_divide" : "";
+    return call.word("rounding_mode") == "floor" ? "floor_divide" : "trunc_divide";
   }
   if (common_dtype(call) == DType::Bool) {
     constexpr auto kOnBools =
@@ -133,7 +135,7 @@ DType bitwise_dtype(const OpCall& call) {
   if (is_inexact(common)) {
     fail("it needs integers or bools, not {}", name_of(common));
   }
-  return common;
+  return common == DType::Bool && call.name().ends_with("shift") ? DType::Int8 : common;
 }
 
 /// For an op that has no loop for bools: NumPy takes the next dtype that has one.
@@ -197,9 +199,9 @@ constexpr auto kElementwiseOps = std::to_array<Op>({
   {"torch,x,x_,np: square np: conj conjugate", "input", elementwise(numeric_dtype)},
   {"torch,x,x_: round", "input * decimals?", elementwise(same_dtype)},
   {"np,a: round np: around", "input decimals?", Composite{R"(
-if input.dtype not in (np.float16, np.float32, np.float64) or decimals:
-  return np.empty(input.shape, input.dtype, 'F' if input.flags.f_contiguous else 'C') if decimals else input.copy('K')
-return np.rint(input))", kOperandOrderPhrase}},
+if np.issubdtype(input.dtype, np.integer) and (decimals or 0) >= 0:
+  return input.copy('K')
+return np.empty_like(input, order='A') if decimals else np.rint(input))", kOperandOrderPhrase}},
   {"torch,x,x_,np: abs absolute", "input", elementwise(absolute_dtype)},
   {"torch,x,x_,np: sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh "
    "arcsin arccos arctan torch,x,x_: rsqrt reciprocal sigmoid erf erfc erfinv sinc lgamma digamma F: sigmoid tanh "

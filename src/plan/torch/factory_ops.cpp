@@ -189,7 +189,7 @@ return torch.empty(*(given or [0]), dtype=dtype))", "is row-major"}},
   {"np: random.random random.random_sample random.standard_normal", "size?", ComputeRule{given_size, default_float, &kRowMajor}},
   {"np: random.normal random.uniform", "loc|low? scale|high? size?", ComputeRule{drawn_shape, default_float, &kRowMajor}},
   {"np: random.randint", "low high? size? dtype?", ComputeRule{drawn_shape, always<DType::Int64>, &kRowMajor}},
-  {"x_: zero normal uniform bernoulli random exponential log_normal cauchy geometric fill_diagonal", "input ...settings **",
+  {"x_: zero normal uniform bernoulli random exponential log_normal cauchy geometric", "input ...settings **",
    ComputeRule{same_shape, same_dtype, &kInputOrder, filled}},
   {"x_: fill copy a: fill", "input fill_value|value|src|other non_blocking?", ComputeRule{overwritten_shape, same_dtype, &kInputOrder, filled}},
 });

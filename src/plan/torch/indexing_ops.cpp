@@ -148,6 +148,7 @@ return torch.atleast_1d(input).argwhere().unbind(1) if as_tuple else input.argwh
    "is column-major; its length is known only if the input's values are"}},
   {"F: embedding", "input weight padding_idx? max_norm? norm_type? scale_grad_by_freq? sparse?", ComputeRule{embedded_shape, table_dtype, &kRowMajor}},
   {"F: one_hot", "input|tensor num_classes=-1", ComputeRule{one_hot_shape, always<DType::Int64>, &kRowMajor}},
+  {"torch,x: histc", "input bins=100 min? max?", Composite{"input.new_empty(bins)", "is row-major"}},
   {"torch: bucketize", "input boundaries * out_int32? right?", ComputeRule{searched_shape, position_dtype, &kRowMajor}},
   {"torch,np: searchsorted", "input|sorted_sequence other|v side? * out_int32? right? sorter?", ComputeRule{sought_shape, position_dtype, &kRowMajor}},
   {"torch,np: isin", "input|elements other|test_elements * assume_unique? invert?", ComputeRule{searched_shape, always<DType::Bool>, &kRowMajor}},

@@ -165,8 +165,9 @@ struct Interleaving {
 };
 
 Interleaving interleaving_of(const OpCall& call) {
-  return call.has("dim") ? Interleaving{call.shape(), call.axis("dim")}
-                         : Interleaving{{call.input().layout().element_count()}, 0};
+  return call.has("dim") && (call.rank() > 0 || !call.is_numpy())
+             ? Interleaving{call.shape(), call.axis("dim")}
+             : Interleaving{{call.input().layout().element_count()}, 0};
 }
 
 Shape interleaved_shape(const OpCall& call) {
@@ -209,7 +210,7 @@ Shape padded_shape(const OpCall& call) {
     fail("unknown mode '{}'", excerpt(mode));
   }
   if (pad.size() % 2 != 0 || axes > call.rank() ||
-      (mode != "constant" && (axes + 1 > call.rank() || axes + 2 < call.rank()))) {
+      (mode != "constant" && (axes > 3 || axes + 1 > call.rank() || axes + 2 < call.rank()))) {
     fail("the {} padding {} does not fit rank {}", mode, list_text(pad), call.rank());
   }
   Shape shape = call.shape();
@@ -230,9 +231,8 @@ constexpr StrideRule kPadded{
       const std::vector<std::int64_t> pad = call.list("pad");
       const Layout& input = call.input().layout();
       if (call.word("mode") != "constant") {
-        return call.word("mode") != "circular" && pad.size() / 2 + 2 == call.rank()
-                   ? in_format_of(input, shape)
-                   : Layout::contiguous(shape);
+        return call.word("mode") != "circular" ? in_format_of(input, shape)
+                                               : Layout::contiguous(shape);
       }
       // Padding that adds nothing is a clone of what is left.
       const bool adds =
@@ -262,12 +262,17 @@ Shape matrices_shape(const OpCall& call) {
 constexpr auto kJoiningOps = std::to_array<Op>({
   {"torch: cat concat concatenate stack", "tensors dim=0", Procedure{join, kJoinedPhrase}},
   {"np: concatenate concat stack", "tensors|arrays dim=0 * dtype?", Procedure{join, kNumpyJoinedPhrase}},
-  {"torch,np: hstack vstack dstack column_stack", "tensors|tup", Composite{R"(
+  {"torch,np: hstack vstack dstack column_stack torch: row_stack", "tensors|tup", Composite{R"(
+name = name.replace('row_', 'v')
 raise_rank = {'v': library.atleast_2d, 'd': library.atleast_3d}.get(name[0], library.atleast_1d)
 parts = [raise_rank(x) for x in tensors]
 if name == 'column_stack':
   parts = [x.reshape(-1, 1) if x.ndim == 1 else x for x in parts]
 return library.concatenate(parts, {'v': 0, 'd': 2}.get(name[0], min(1, parts[0].ndim - 1))))", "is that of cat"}},
+  {"np: resize", "input new_shape", Composite{"np.empty(new_shape, input.dtype)", "is row-major"}},
+  {"torch: nn.utils.rnn.pad_sequence", "sequences batch_first? padding_value? padding_side?", Composite{R"(
+extents = len(sequences), max(len(x) for x in sequences)
+return sequences[0].new_empty(*(extents if batch_first else extents[::-1]), *sequences[0].shape[1:]))", "is row-major"}},
   {"np: append", "input other|values dim?", Composite{
    "np.concatenate([input.ravel(), np.ravel(other)]) if dim is None else np.concatenate([input, other], dim)", kNumpyJoinedPhrase}},
   {"x: repeat torch,x: tile", "input *repeats|dims", ComputeRule{tiled_shape, same_dtype, &kRowMajor, tiled_values}},
@@ -292,8 +297,8 @@ widths = np.broadcast_to(pad_width, (input.ndim, 2)).tolist()
 shape = [extent + before + after for extent, (before, after) in zip(input.shape, widths)]
 return np.empty(shape, input.dtype, 'F' if input.flags.f_contiguous and not input.flags.c_contiguous else 'C'))",
    "is column-major if its input is, and else row-major"}},
-  {"torch,x,x_: tril triu", "input diagonal?", ComputeRule{matrices_shape, same_dtype, &kRowMajor}},
-  {"np: tril triu", "input k?", Composite{"np.where(np.empty(input.shape[-2:], bool), input, np.empty(1, input.dtype))", "keeps the order of its input's batch axes"}},
+  {"torch,x,x_: tril triu x_: fill_diagonal", "input diagonal|fill_value?", ComputeRule{matrices_shape, same_dtype, &kRowMajor}},
+  {"np: tril triu", "input k?", Composite{"np.where(np.empty((input.shape * 2)[-2:], bool), input, np.empty(1, input.dtype))", "keeps the order of its input's batch axes"}},
   {"torch,x: diag_embed", "input offset=0", Composite{"input.new_empty(*input.shape[:-1], *[input.shape[-1] + abs(offset)] * 2)", "is row-major"}},
   {"torch,x,np: diag", "input diagonal|k=0", Composite{R"(
 if input.ndim not in (1, 2):

@@ -161,14 +161,15 @@ self.bias = weight(num_channels) if affine else None)"},
 def forward(self, input):
   if input.ndim not in {'1': (2, 3), '2': (4,), '3': (5,)}.get('$d', (input.ndim,)):
     raise ValueError(f'$n cannot take shape {list(input.shape)}')
-  return F.batch_norm(input, self.running_mean, self.running_var, self.weight, self.bias, self.training))",
+  return F.batch_norm(input, self.running_mean, self.running_var, self.weight, self.bias, self.training or self.running_mean is None))",
    kStatisticsSetup, "nn._BatchNorm"},
   {"_BatchNorm", kBatchNormParameters, "nn.SyncBatchNorm.forward(self, input)", kStatisticsSetup},
   {"InstanceNorm1d InstanceNorm2d InstanceNorm3d", "num_features, eps=1e-5, momentum=0.1, affine=False, track_running_stats=False", R"(
 def forward(self, input):
-  if input.ndim == $d + 1:
-    return F.instance_norm(input[None], self.running_mean, self.running_var, self.weight, self.bias)[0]
-  return F.instance_norm(input, self.running_mean, self.running_var, self.weight, self.bias))", kStatisticsSetup},
+  if input.ndim not in ($d + 1, $d + 2):
+    raise ValueError(f'$n cannot take shape {list(input.shape)}')
+  settings = self.running_mean, self.running_var, self.weight, self.bias, self.training or not self.track_running_stats
+  return F.instance_norm(input[None], *settings)[0] if input.ndim == $d + 1 else F.instance_norm(input, *settings))", kStatisticsSetup},
   {"LocalResponseNorm", "size, alpha=1e-4, beta=0.75, k=1.0", "F.$f(input, self.size)"},
   {"Dropout Dropout1d Dropout2d Dropout3d", "p=0.5, inplace=False", "F.$f(input, self.p, self.training, self.inplace)"},
 
@@ -305,6 +306,17 @@ constexpr auto kHelpers = std::to_array<Helper>({
 def $n(module, *settings, **named):
   return module
 )"},
+  {"numpy.finfo numpy.iinfo", "def $n(dtype):\n  return torch.$n(np.dtype(dtype))\n"},
+  {"numpy.issubdtype", R"(
+def issubdtype(dtype, kind):
+  name = str(np.dtype(dtype)).removeprefix('torch.').rstrip('0123456789')
+  families = [(np.floating, 'float'), (np.complexfloating, 'complex'), (np.inexact, 'float complex'), (np.signedinteger, 'int'),
+              (np.unsignedinteger, 'uint'), (np.integer, 'int uint'), (np.number, 'int uint float complex')]
+  for family, members in families:
+    if kind is family:
+      return name in members.split()
+  return np.dtype(dtype) == np.dtype(kind)
+)"},
   {"einops.layers.torch.Rearrange einops.layers.torch.Reduce", R"(
 class $n(nn.Module):
   def __init__(self, pattern, *reduction, **axes_lengths):
@@ -357,7 +369,9 @@ std::string class_text(const Layer& layer) {
                           ? "super().__init__()\n"
                           : fmt::format("super({}, self).__init__()\n", layer.base);
   for (const std::string_view word : words_of(layer.parameters)) {
-    if (!word.starts_with('*')) {
+    // `bias` names the parameter, which must come after the weight.
+    if (!word.starts_with('*') &&
+        (!word.starts_with("bias") || layer.setup.find("self.bias =") == std::string_view::npos)) {
       setup += fmt::format("self.{0} = {0}\n", word.substr(0, word.find_first_of("=,")));
     }
   }

@@ -102,7 +102,10 @@ Value run_row(python::Call& call, std::span<const Value> positional, Writing wri
 
 Value run_plainly(python::Call& call) { return run_row(call, call.arguments, Writing::NewTensor); }
 
-Value run_in_place(python::Call& call) { return run_row(call, call.arguments, Writing::InPlace); }
+Value run_in_place(python::Call& call) {
+  const Value target = run_row(call, call.arguments, Writing::InPlace);
+  return static_cast<const Spelling*>(call.row)->home == Home::Array ? Value() : target;
+}
 
 /// For the link `einsum('ab->ba')` of a chain, whose tensor is the last argument.
 Value run_reversed(python::Call& call) {
@@ -117,7 +120,8 @@ Value run_numpy_function(python::Call& call) {
   const bool reads_tensor = !call.arguments.empty() && call.arguments.front().is_tensor();
   if (call.graph.rules() == Rules::NumPy || reads_tensor || !result.is_tensor() ||
       !call.graph[result.as_node()].shape().empty() || !call.graph.has_values(result.as_node()) ||
-      call.name.ends_with("array")) {
+      call.name.ends_with("array") ||
+      !static_cast<const Spelling*>(call.row)->op->parameters.starts_with("input")) {
     return result;
   }
   return call.invoke(call.attribute(result, "item").value(), {});

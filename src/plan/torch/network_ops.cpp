@@ -41,6 +41,14 @@ Shape normalized_by_channel(const OpCall& call) {
       (call.integer("num_groups") < 1 || channels % call.integer("num_groups") != 0)) {
     fail("its {} channels make no {} equal groups", channels, call.integer("num_groups"));
   }
+  if (call.flag("use_input_stats") &&
+      element_count_of(extents_between(call.shape(), 2, call.rank())) == 1) {
+    fail("it needs more than one value for each instance");
+  }
+  if (call.home() == Home::Functional && call.has("num_groups") &&
+      call.input().layout().element_count() == call.integer("num_groups")) {
+    fail("it needs more than one value for each group");
+  }
   if (call.flag("training") && call.input().layout().element_count() == channels) {
     fail("in training it needs more than one value for each channel; call eval() first");
   }
@@ -94,17 +102,20 @@ constexpr auto kNetworkOps = std::to_array<Op>({
   {"torch,F: rms_norm", "input normalized_shape weight? eps?", ComputeRule{normalized_over_last_axes, inexact_dtype, &kRmsNormalized}},
   {"F: batch_norm", "input running_mean running_var weight? bias? training? momentum? eps?", ComputeRule{normalized_by_channel, inexact_dtype, &kBatchNormalized}},
   {"torch,F: group_norm", "input num_groups weight? bias? eps?", ComputeRule{normalized_by_channel, inexact_dtype, &kGroupNormalized}},
-  {"F: instance_norm", "input running_mean? running_var? weight? bias? use_input_stats? momentum? eps?", ComputeRule{normalized_by_channel, inexact_dtype, &kRowMajor}},
-  {"F: local_response_norm", "input size alpha? beta? k?", Composite{"input / input.new_empty(input.shape)", kInputOrderPhrase}},
+  {"F: instance_norm", "input running_mean? running_var? weight? bias? use_input_stats=True momentum? eps?", ComputeRule{normalized_by_channel, inexact_dtype, &kRowMajor}},
+  {"F: local_response_norm", "input size alpha? beta? k?", Composite{R"(
+if input.ndim > 3:
+  (input * input).view(*input.shape[:3], -1)
+return input / input.new_empty(input.shape))", kInputOrderPhrase}},
   {"F: normalize", "input p? dim=1 eps?", Composite{"input / input.norm(2, dim, True).expand_as(input)", kInputOrderPhrase}},
-  {"F: dropout dropout1d dropout2d dropout3d", "input p? training=True inplace?", Composite{R"(
+  {"torch,F: dropout F: dropout1d dropout2d dropout3d", "input p? training|train=True inplace?", Composite{R"(
 if not training or p == 0 or input.numel() == 0:
   return input
 if p == 1 or inplace:
   return input * input.new_empty(())
 if name == 'dropout':
   return input * torch.empty_like(input)
-if name != 'dropout2d' and input.ndim == int(name[-2]) + 1:
+if name != 'dropout2d' and input.ndim != int(name[-2]) + 2:
   return F.dropout2d(input[None])[0]
 return input * input.new_empty(*input.shape[:2], *[1] * (input.ndim - 2)))",
    "is its input in eval mode, and else keeps its order of axes", Following::Layouts}},
@@ -121,7 +132,7 @@ if name == 'binary_cross_entropy':
   return torch.empty_like(input)
 if name == 'kl_div':
   return target.exp() * (target - input) if log_target else target * target - target * input
-return 1 - target)", kLossPhrase, Following::Layouts}},
+return torch.empty_like(target))", kLossPhrase, Following::Layouts}},
   {"F: cross_entropy nll_loss", "input target weight? * ignore_index? reduction='mean' label_smoothing?", Composite{R"(
 shape = input.shape[:1] + input.shape[2:] if input.ndim > 1 else ()
 if target.shape != (input.shape if target.is_floating_point() else shape):

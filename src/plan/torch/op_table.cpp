@@ -38,6 +38,8 @@ void for_each_name(const Op& op, const Visit& visit) {
 
 }  // namespace
 
+std::string_view word_for(Home home) { return kHomeWords.at(static_cast<std::size_t>(home)); }
+
 std::span<const OpGroup> op_groups() {
   static const auto groups = std::to_array<OpGroup>({
       {"Reshaping", reshaping_ops()},
@@ -52,6 +54,7 @@ std::span<const OpGroup> op_groups() {
       {"Joining, repeating and padding", joining_ops()},
       {"Indexing", indexing_ops()},
       {"Products and attention", product_ops()},
+      {"Transforms and inverses", algebra_ops()},
       {"Convolutions, pools and resampling", window_ops()},
       {"Norms, dropout and losses", network_ops()},
       {"Questions", query_ops()},

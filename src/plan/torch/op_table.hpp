@@ -118,6 +118,9 @@ enum class Home : std::uint8_t {
   Einops,
 };
 
+/// The word in its comment.
+[[nodiscard]] std::string_view word_for(Home home);
+
 /// One way to call an op.
 struct Spelling {
   const Op* op;
@@ -152,6 +155,7 @@ struct OpGroup {
 [[nodiscard]] std::span<const Op> joining_ops();
 [[nodiscard]] std::span<const Op> indexing_ops();
 [[nodiscard]] std::span<const Op> product_ops();
+[[nodiscard]] std::span<const Op> algebra_ops();
 [[nodiscard]] std::span<const Op> window_ops();
 [[nodiscard]] std::span<const Op> network_ops();
 [[nodiscard]] std::span<const Op> query_ops();

@@ -164,6 +164,13 @@ constexpr auto kProductOps = std::to_array<Op>({
   {"np: matmul", "input other", ComputeRule{product_shape, common_dtype, &kNumpyProduct}},
   {"torch,x,x_: addmm baddbmm", "input left|mat1|batch1 other|mat2|batch2 * beta? alpha?", kProduct},
   {"F: linear", "input weight bias?", ComputeRule{linear_shape, matching_dtype, &kRowMajor}},
+  {"F: grouped_mm torch: _grouped_mm", "input|mat_a other|mat_b offs? bias? out_dtype?", Composite{R"(
+if input.shape[-1] != other.shape[-2]:
+  raise ValueError(f'the shapes {list(input.shape)} and {list(other.shape)} do not multiply')
+groups = [] if input.ndim != other.ndim else [len(input if offs is None else offs)]
+per_block = 16 // input.element_size()
+width = -(other.shape[-1] // -per_block) * per_block
+return input.new_empty(*groups, input.shape[-2], width)[..., :other.shape[-1]])", "is row-major, with rows padded to 16 bytes"}},
   {"F: bilinear", "input|input1 other|input2 weight bias?", Composite{"F.linear(input, weight[:, :, 0]) + F.linear(other, weight[:, 0])", "is row-major"}},
   {"torch,x,np: outer torch,x: ger", "input other|vec2", Composite{R"(
 if library is torch and (input.ndim, other.ndim) != (1, 1):

@@ -144,6 +144,11 @@ class Flags(dict):
 c, f = torch.Tensor.is_contiguous(torch.from_numpy(input)), torch.Tensor.is_contiguous(torch.from_numpy(input.T))
 return Flags(C_CONTIGUOUS=c, CONTIGUOUS=c, C=c, F_CONTIGUOUS=f, FORTRAN=f, F=f, FNC=f and not c, FORC=f or c))", kAnswer}},
   {"x.,a.: dtype", "input", Procedure{[](const OpCall& call) { return Value::of(call.input().dtype); }, kAnswer}},
+  {"np: dtype", "dtype", Procedure{[](const OpCall& call) { return Value::of(dtype_named(call, call.self())); }, kAnswer}},
+  {"torch,np: promote_types", "type1 type2", Procedure{[](const OpCall& call) {
+    return Value::of(promoted(call, dtype_named(call, call.self()), dtype_named(call, call.value("type2"))));
+  }, kAnswer}},
+  {"torch: result_type", "input|tensor other", Procedure{[](const OpCall& call) { return Value::of(common_dtype(call)); }, kAnswer}},
   {"x: element_size x.,a.: itemsize", "input", Procedure{[](const OpCall& call) { return Value::integer(element_bytes_of(call.input().dtype)); }, kAnswer}},
   {"x.,a.: nbytes", "input", Composite{"math.prod(input.shape) * input.itemsize", kAnswer}},
   {"torch,x: is_floating_point is_complex", "input", Procedure{[](const OpCall& call) {

@@ -20,9 +20,10 @@ namespace {
 std::vector<bool> reduced_axes(const OpCall& call) {
   // A lone bool is `unbiased`, as in `x.var(False)`.
   const bool names_axes = call.has("dim") && !call.value("dim").is(Kind::Bool);
-  const AxisOrder axes = names_axes ? call.axes("dim", call.lenient_rank()) : AxisOrder{};
+  const AxisOrder axes =
+      names_axes ? call.axes("dim", std::max<std::size_t>(call.rank(), 1)) : AxisOrder{};
   const bool takes_empty_list = call.is_numpy() || is_among(call.name(), "any all");
-  std::vector<bool> reduced(call.lenient_rank(), axes.empty() && !(names_axes && takes_empty_list));
+  std::vector<bool> reduced(call.rank() + 1, axes.empty() && !(names_axes && takes_empty_list));
   for (const std::size_t axis : axes) {
     reduced[axis] = true;
   }
@@ -58,15 +59,13 @@ using Fold = double (*)(double, double);
 
 /// Null for an op whose values are not followed.
 Fold fold_named(std::string_view name) {
-  if (is_among(name, "sum cumsum any")) {
-    return name == "any" ? +[](double a, double b) { return std::abs(a) + std::abs(b); }
-                         : +[](double a, double b) { return a + b; };
+  if (is_among(name, "sum cumsum")) {
+    return [](double a, double b) { return a + b; };
   }
   if (is_among(name, "prod cumprod all")) {
-    return name == "all" ? +[](double a, double b) { return a == 0 ? a : b; }
-                         : +[](double a, double b) { return a * b; };
+    return [](double a, double b) { return a * b; };
   }
-  if (is_among(name, "max amax")) {
+  if (is_among(name, "max amax any")) {
     return [](double a, double b) { return a > b || std::isnan(a) ? a : b; };
   }
   return is_among(name, "min amin")
@@ -87,6 +86,10 @@ std::optional<Values> folded_values(const OpCall& call, const Shape& /*shape*/) 
   }
   const Shape kept = shape_with_axes_kept(call);
   Values running = call.values_of(call.self());
+  if (is_among(call.name(), "any all")) {
+    std::replace_if(
+        running.begin(), running.end(), [](double value) { return value != 0; }, 1);
+  }
   Values totals(static_cast<std::size_t>(element_count_of(kept)));
   std::vector<bool> is_started(totals.size());
   const std::vector<std::size_t> groups = groups_of(call, kept);
@@ -117,8 +120,9 @@ constexpr StrideRule kReduced{
     }};
 
 constexpr StrideRule kScanned{kReducedPhrase, [](const OpCall& call, const Shape& shape) {
-                                return call.has("dim") ? dense_layout(shape, iterated_order(call))
-                                                       : Layout::contiguous(shape);
+                                return call.has("dim") && call.rank() > 0
+                                           ? dense_layout(shape, iterated_order(call))
+                                           : Layout::contiguous(shape);
                               }};
 
 /// Without an axis, NumPy works on the flattened array.
@@ -127,9 +131,9 @@ Shape shape_along_axis(const OpCall& call) {
     return {call.input().layout().element_count()};
   }
   if (call.has("dim")) {
-    static_cast<void>(resolve_axis(call.integer("dim"), call.lenient_rank()));
+    static_cast<void>(resolve_axis(call.integer("dim"), std::max<std::size_t>(call.rank(), 1)));
   }
-  return call.shape();
+  return call.is_numpy() && call.rank() == 0 ? Shape{1} : call.shape();
 }
 
 Shape top_shape(const OpCall& call) {
@@ -141,6 +145,11 @@ Shape top_shape(const OpCall& call) {
   extent = call.integer("k");
   shape.resize(call.rank());
   return shape;
+}
+
+Shape kth_shape(const OpCall& call) {
+  static_cast<void>(top_shape(call));
+  return reduced_shape(call);
 }
 
 DType mean_dtype(const OpCall& call) {
@@ -199,7 +208,7 @@ constexpr auto kReducingOps = std::to_array<Op>({
   {"torch,x: max min", "input dim|other? keepdim?", Procedure{extreme, "is row-major; of two tensors, it keeps their order of axes"}},
   {"torch,x: median", "input dim? keepdim?", Procedure{extreme, "is row-major"}},
   {"torch,x: mode", "input dim=-1 keepdim?", Procedure{with_indices<reduced_shape, &kRowMajor>, "is row-major"}},
-  {"torch,x: kthvalue", "input k dim=-1 keepdim?", Procedure{with_indices<reduced_shape, &kRowMajor>, "is row-major"}},
+  {"torch,x: kthvalue", "input k dim=-1 keepdim?", Procedure{with_indices<kth_shape, &kRowMajor>, "is row-major"}},
   {"torch,x,x_,np,a: cumsum cumprod", "input dim? dtype?", ComputeRule{shape_along_axis, sum_dtype, &kScanned, folded_values}},
   {"torch,x: cummax cummin", "input dim", Procedure{with_indices<shape_along_axis, &kRowMajor>, "is row-major"}},
   {"torch,x,F: softmax log_softmax F: softmin torch,x: logcumsumexp torch: special.softmax", "input dim? dtype? * _stacklevel?",

@@ -49,7 +49,7 @@ Moves in_index_order(const OpCall& call, Moves moves) {
 ReshapeMove flattening(const OpCall& call) { return {{element_count_of(call.shape())}}; }
 
 Moves view_as_dtype(const OpCall& call, Value dtype) {
-  return {RetypeMove{call.input().dtype, dtype_named(call, dtype)}};
+  return {RetypeMove{call.input().dtype, dtype_named(call, dtype), call.is_numpy()}};
 }
 
 Moves torch_view(const OpCall& call) {
@@ -141,6 +141,18 @@ Moves expand_dims(const OpCall& call) {
   return {unsqueezing(call.axes("dim", call.rank() + call.integers("dim").size()))};
 }
 
+/// It reads the storage afresh, in row-major order.
+Moves resize(const OpCall& call) {
+  const Layout& input = call.input().layout();
+  const Layout wanted =
+      Layout::contiguous(call.has("size") ? call.list("size") : call.tensor("other").shape());
+  if (wanted.element_count() > call.input().placement.storage_elements - input.offset()) {
+    fail(ErrorKind::Unsupported, "what a larger storage holds depends on the allocator");
+  }
+  return wanted.shape() == input.shape() ? Moves{}
+                                         : Moves{RestrideMove{wanted.shape(), wanted.strides()}};
+}
+
 constexpr OpKind kReshape = OpKind::Reshape;
 
 // clang-format off
@@ -161,6 +173,8 @@ constexpr auto kReshapingOps = std::to_array<Op>({
   {"np,a: squeeze", "input dim?", LayoutRule{kReshape, squeeze}},
   {"torch,x,x_: unsqueeze", "input dim", LayoutRule{kReshape, unsqueeze}},
   {"np: expand_dims", "input dim", LayoutRule{kReshape, expand_dims}},
+  {"x_: resize", "input *size", LayoutRule{OpKind::Restride, resize}},
+  {"x_: resize_as", "input other|the_template", LayoutRule{OpKind::Restride, resize}},
   {"torch,np: atleast_1d atleast_2d atleast_3d", "...tensors", Shorthand{R"(
 def raised(x):
   if x.ndim >= int(name[-2]):

@@ -72,12 +72,12 @@ Moves select(const OpCall& call) { return indexing_axis(call.axis("dim"), call.i
 Parts torch_split(const OpCall& call) {
   const std::size_t axis = call.axis("dim");
   const std::int64_t extent = call.shape()[axis];
-  if (!is_listed(call, "split_size")) {
+  if (call.name() == "split" ? !is_listed(call, "split_size") : call.name() == "unsafe_split") {
     const std::int64_t size =
         extent == 0 && call.integer("split_size") == 0 ? 1 : positive_count(call, "split_size");
     return parts_of_size(axis, std::max<std::int64_t>(divide_rounding_up(extent, size), 1), size);
   }
-  const Shape sizes = call.integers("split_size");
+  const Shape sizes = call.list("split_size");
   std::vector<std::int64_t> ends(sizes.size());
   std::partial_sum(sizes.begin(), sizes.end(), ends.begin(), checked_add);
   if (ends.empty() || ends.back() != extent || *std::min_element(sizes.begin(), sizes.end()) < 0) {
@@ -128,12 +128,12 @@ Parts unbind(const OpCall& call) {
 constexpr auto kSlicingOps = std::to_array<Op>({
   {"torch,x: narrow", "input dim start length", LayoutRule{OpKind::Slice, narrow}},
   {"torch,x: select", "input dim index", LayoutRule{OpKind::Slice, select}},
-  {"torch,x: split", "input|tensor split_size|split_size_or_sections dim=0", PartsRule{torch_split}},
+  {"torch,x: split unsafe_split",  "input|tensor split_size|split_size_or_sections dim=0", PartsRule{torch_split}},
   {"torch,x: split_with_sizes", "input split_size|split_sizes dim=0", PartsRule{torch_split}},
   {"np: split", "input indices_or_sections dim=0", PartsRule{numpy_split}},
   {"torch,x: tensor_split np: array_split",
    "input indices_or_sections|sections|indices|tensor_indices_or_sections dim=0", PartsRule{array_split}},
-  {"torch,x: chunk", "input chunks dim=0", PartsRule{chunk}},
+  {"torch,x: chunk unsafe_chunk", "input chunks dim=0", PartsRule{chunk}},
   {"torch,x: unbind", "input dim=0", PartsRule{unbind}},
   {"x,a: __iter__", "input * dim=0", PartsRule{unbind}},
   {"np: unstack", "input * dim=0", PartsRule{unbind}},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,6 +21,39 @@ namespace {
 template <class Test>
 bool all_layouts(std::span<const Layout> layouts, Test test) {
   return std::all_of(layouts.begin(), layouts.end(), test);
+}
+
+/// NumPy writes the result of an operator into an operand that is large and has no name.
+std::optional<Layout> reused_temporary(const OpCall& call, const Shape& shape,
+                                       const Layout& otherwise) {
+  constexpr std::int64_t kLeastReusedBytes = 256 * kKiB;  // NumPy's NPY_MIN_ELIDE_BYTES.
+  const bool commutes = is_among(call.python().name, "__add__ __mul__ __and__ __or__ __xor__");
+  if (!commutes &&
+      !is_among(call.python().name, "__sub__ __truediv__ __floordiv__ __lshift__ __rshift__")) {
+    return std::nullopt;
+  }
+  const std::vector<Value> operands = call.all_tensors();
+  if (operands.size() != 2 ||
+      call.node_of(operands[0]).shape() != call.node_of(operands[1]).shape()) {
+    return std::nullopt;
+  }
+  const DType result = std::get<ComputeRule>(call.row().rule).dtype(call);
+  const std::string text = call.python().site().text;
+  for (const Value operand : std::span(operands).first(commutes ? 2 : 1)) {
+    const Node& node = call.node_of(operand);
+    if (node.storage != operand.as_node() || node.op == "input" || node.dtype != result ||
+        packed_bytes(result, element_count_of(shape)) < kLeastReusedBytes) {
+      continue;
+    }
+    if (!node.is_layout_op() && text.find(node.step.text) != std::string::npos) {
+      return node.layout();
+    }
+    if (node.layout() != otherwise && text.find('(') != std::string::npos) {
+      fail(ErrorKind::Unsupported,
+           "its layout depends on whether NumPy reuses an operand; give each operand a name");
+    }
+  }
+  return std::nullopt;
 }
 
 Layout operand_layout(const OpCall& call, const Shape& shape) {
@@ -40,7 +74,8 @@ Layout operand_layout(const OpCall& call, const Shape& shape) {
       operands.emplace_back();
     }
   }
-  return iterated_layout(call, shape, operands);
+  const Layout result = iterated_layout(call, shape, operands);
+  return call.is_numpy() ? reused_temporary(call, shape, result).value_or(result) : result;
 }
 
 }  // namespace

@@ -169,15 +169,19 @@ Moves view_as_complex(const OpCall& call) {
 
 Moves complex_part(const OpCall& call) {
   const bool is_real = call.name() == "real";
-  if (kind_of(call.input().dtype) != DTypeKind::Complex && (is_real || call.is_numpy())) {
-    if (!is_real) {
-      fail(ErrorKind::Unsupported, "the imaginary part of a real array is not planned");
-    }
+  if (kind_of(call.input().dtype) != DTypeKind::Complex && is_real) {
     return {};
   }
   Moves moves = view_as_real(call);
   moves.emplace_back(indexing({IndexEllipsis{}, is_real ? 0 : 1}));
   return moves;
+}
+
+Value numpy_imaginary_part(const OpCall& call) {
+  if (kind_of(call.input().dtype) == DTypeKind::Complex) {
+    return call.emit(OpKind::Restride, complex_part(call));
+  }
+  return call.apply("numpy.zeros_like", {call.self()}, {{"order", call.heap().str("A")}});
 }
 
 constexpr OpKind kRestride = OpKind::Restride;
@@ -225,7 +229,8 @@ return flipped.swapaxes(first, second) if k % 2 else flipped)"}},
    LayoutRule{kRestride, numpy_as_strided}},
   {"torch: view_as_real", "input", LayoutRule{kRestride, view_as_real}},
   {"torch: view_as_complex", "input", LayoutRule{kRestride, view_as_complex}},
-  {"torch,x.,np,a.: real imag", "input", LayoutRule{kRestride, complex_part}},
+  {"torch,x.,np,a.: real torch,x.: imag", "input", LayoutRule{kRestride, complex_part}},
+  {"np,a.: imag", "input", Procedure{numpy_imaginary_part, "is a view of a complex array, and else zeros"}},
 });
 // clang-format on
 

@@ -108,6 +108,13 @@ Shape convolved_shape(const OpCall& call) {
     for (std::size_t axis = 0; axis < rank; ++axis) {
       extents[axis] = checked_add(checked_multiply(extents[axis] - 1, window.stride[axis]),
                                   checked_add(window.overhang(axis), added[axis]));
+      if (extents[axis] == 0) {
+        fail(ErrorKind::Unsupported, "whether an empty result is refused depends on the kernel");
+      }
+      if (extents[axis] < 0) {
+        fail("the padding {} leaves nothing of the extents {}", list_text(window.padding),
+             list_text(last_extents(call.shape(), rank)));
+      }
     }
   } else if (!call.value("padding").is(Kind::Str) || call.word("padding") == "valid") {
     extents = window.places_in(extents);
@@ -174,7 +181,11 @@ constexpr StrideRule kConvolved{
       }
       if ((looks_channels_last(input) || looks_channels_last(weight)) &&
           (rank < 3 || uses_onednn(call, input, window))) {
-        result = channels_last_like(result);
+        // oneDNN has no float64, and PyTorch's own kernel joins one result for each group.
+        const std::int64_t parts =
+            call.input().dtype == DType::Float64 ? call.integer("groups") : 1;
+        const Layout part = channels_last_like(result.sliced(1, 0, result.shape()[1] / parts));
+        result = parts > 1 ? in_format_of(part, result.shape()) : part;
       }
       result = rank == 1 ? result.selected(2, 0) : result;
       return is_batched ? result : result.selected(0, 0);
@@ -184,6 +195,10 @@ Shape pooled_shape(const OpCall& call) {
   const std::size_t rank = spatial_rank(call);
   const Window window(call, call.each("kernel_size", rank));
   for (std::size_t axis = 0; axis < rank; ++axis) {
+    if (call.name() == "avg_pool3d" &&
+        window.kernel[axis] > last_extents(call.shape(), rank)[axis]) {
+      fail("the extents are too small for a kernel of {}", list_text(window.kernel));
+    }
     if (window.padding[axis] > window.kernel[axis] / 2) {
       fail("the padding {} is more than half of the kernel {}", list_text(window.padding),
            list_text(window.kernel));
@@ -214,6 +229,15 @@ constexpr StrideRule kPooled{
       const bool has_own_kernel =
           call.name() == "max_pool1d" && !call.flag("return_indices") && !call.tracks_gradient();
       const bool is_mean = last_extents(shape, rank) == Shape(rank, 1);
+      if (call.name() == "max_pool3d" && call.rank() == 4) {
+        const Layout batch = call.input().layout().unsqueezed(0);
+        if (!batch.is_contiguous() && is_channels_last_contiguous(batch)) {
+          return channels_last_like(Layout::contiguous(shape).unsqueezed(0)).selected(0, 0);
+        }
+        if (looks_channels_last(call.input().layout())) {
+          fail("without a batch, it refuses an input that looks channels-last");
+        }
+      }
       if (call.rank() == rank + 1 || has_own_kernel || call.name() == "avg_pool3d" ||
           call.name() == "adaptive_max_pool3d" ||
           (call.name() == "adaptive_avg_pool3d" && !is_mean)) {
@@ -233,6 +257,23 @@ Value max_pool(const OpCall& call) {
              ? call.heap().tuple(
                    {values, call.emit(ComputeRule{Extents, always<DType::Int64>, &kPooled})})
              : values;
+}
+
+Value adaptive_average(const OpCall& call) {
+  // Pooling to one element is a mean, which takes any rank.
+  const std::int64_t rank = call.name()[call.name().size() - 2] - '0';
+  const std::int64_t spare = std::ssize(call.shape()) - rank;
+  const Value size = call.value("output_size");
+  const auto is_one = [](Value extent) { return extent.is_int() && extent.as_int() == 1; };
+  if (rank > 1 && ((spare == 0 && !size.is_sequence()) || spare > 2) &&
+      (size.is_sequence() ? std::all_of(size.items().begin(), size.items().end(), is_one)
+                          : is_one(size))) {
+    return call.apply(
+        "torch.mean",
+        {call.self(), call.heap().int_tuple(rank == 2 ? Shape{-1, -2} : Shape{-1, -2, -3}),
+         Value::boolean(true)});
+  }
+  return call.emit(ComputeRule{adapted_shape, same_dtype, &kPooled});
 }
 
 Shape interpolated_shape(const OpCall& call) {
@@ -275,6 +316,9 @@ Value interpolate(const OpCall& call) {
 
 Shape shuffled_shape(const OpCall& call) {
   require_rank(call, 3);
+  if (call.rank() == 5 && looks_channels_last(call.input().layout())) {
+    fail("at rank 5, it refuses an input that looks channels-last");
+  }
   const std::int64_t factor = call.integer("factor");
   const bool spreads = call.name() == "pixel_shuffle";
   Shape extents = last_extents(call.shape(), 3);
@@ -287,6 +331,14 @@ Shape shuffled_shape(const OpCall& call) {
     extents[axis] = shrinks ? extents[axis] / by : checked_multiply(extents[axis], by);
   }
   return with_last_replaced(call.shape(), 3, extents);
+}
+
+Shape regrouped_shape(const OpCall& call) {
+  require_rank(call, 3);
+  if (call.integer("groups") < 1 || call.shape()[1] % call.integer("groups") != 0) {
+    fail("its {} channels make no {} equal groups", call.shape()[1], call.integer("groups"));
+  }
+  return call.shape();
 }
 
 Shape patches_shape(const OpCall& call) {
@@ -331,10 +383,10 @@ constexpr auto kWindowOps = std::to_array<Op>({
   {"torch,F: max_pool1d max_pool2d max_pool3d", "input kernel_size stride? padding=0 dilation=1 ceil_mode? return_indices?", Procedure{max_pool<pooled_shape>, kInputFormatPhrase}},
   {"F: avg_pool1d avg_pool2d avg_pool3d", "input kernel_size stride? padding=0 ceil_mode? count_include_pad? divisor_override?", ComputeRule{pooled_shape, same_dtype, &kPooled}},
   {"F: adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d", "input output_size return_indices?", Procedure{max_pool<adapted_shape>, kInputFormatPhrase}},
-  {"F: adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d", "input output_size", ComputeRule{adapted_shape, same_dtype, &kPooled}},
+  {"F: adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d", "input output_size", Procedure{adaptive_average, kInputFormatPhrase}},
   {"F: interpolate upsample", "input size? scale_factor? mode='nearest' align_corners? recompute_scale_factor? antialias?", Procedure{interpolate, kInputFormatPhrase}},
   {"torch,F: pixel_shuffle pixel_unshuffle", "input factor|upscale_factor|downscale_factor", ComputeRule{shuffled_shape, same_dtype, &kInputFormat}},
-  {"torch,F: channel_shuffle", "input groups", ComputeRule{same_shape, same_dtype, &kInputFormat}},
+  {"torch,F: channel_shuffle", "input groups", ComputeRule{regrouped_shape, same_dtype, &kInputFormat}},
   {"F: unfold", "input kernel_size dilation=1 padding=0 stride=1", ComputeRule{patches_shape, same_dtype, &kRowMajor}},
   {"F: fold", "input output_size kernel_size dilation=1 padding=0 stride=1", ComputeRule{unpatched_shape, same_dtype, &kRowMajor}},
   {"F: grid_sample", "input grid mode? padding_mode? align_corners?", ComputeRule{resampled_shape, matching_dtype, &kRowMajor}},
