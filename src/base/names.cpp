@@ -259,7 +259,7 @@ std::optional<std::string> likely_meant(std::string_view typed,
     const std::size_t shorter = std::min(word.size(), name.size());
     const bool is_part = shorter >= 3 && (name.find(word) != std::string::npos ||
                                           word.find(name) != std::string::npos);
-    if (is_part || edit_distance(word, name) <= std::min<std::size_t>(shorter / 2, 2)) {
+    if (is_part || edit_distance(word, name_tail(name)) <= std::min<std::size_t>(shorter / 2, 2)) {
       return name;
     }
   }

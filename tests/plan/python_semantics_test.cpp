@@ -137,6 +137,10 @@ class Config:
     depths: list = field(default_factory=list)
     def __post_init__(self): self.half = self.width // 2
 assert replace(Config(4), width=8).half == 4 and Config(1) == Config(width=1, depths=[])
+class Aliased:
+    wide = 8
+    def __getattribute__(self, name): return super().__getattribute__({"width": "wide"}.get(name, name))
+assert Aliased().width == 8 and {1: 0, 2: 0}.keys() - {1} == {2}
 class Format(str, enum.Enum):
     NCHW = "first"
     NHWC = "last"

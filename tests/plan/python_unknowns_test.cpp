@@ -83,7 +83,7 @@ TEST_CASE("a package's imports are followed as far as its names are read", "[pla
   folder.write("pack/sizes/__init__.py", "from .table import *\n");
   folder.write("pack/sizes/table.py", R"(
 import os
-__all__ = ["SIZES", "EARLY", "FAST", "LOST"]
+__all__ = ["SIZES", "EARLY", "FAST", "LOST", "register"]
 SIZES, n, hidden = {}, 2, 1
 EARLY = n
 n = 3
@@ -101,16 +101,33 @@ LOST = 1 // 0
 )");
   const std::string model = folder.write("pack/models/net.py", R"(
 from ..broken import never_read
-from ..sizes import SIZES, EARLY, LOST
+from ..sizes import SIZES, EARLY, LOST, register
 from pack import sizes
+def large(): return 7
+register(large)
 if __name__ == "__main__":
     EARLY = 0
 )");
   folder.write("pack/models/__init__.py", "");
   CHECK(outcome_in(model, "torch.zeros(EARLY, SIZES['small'])") == "[2, 3]");
+  CHECK(outcome_in(model, "torch.zeros(SIZES['large'], sizes.FAST)") == "[7, 4]");
   CHECK(outcome_in(model, "torch.zeros(LOST)") == Containing{"table.py:17"});
   CHECK(outcome_in(model, "torch.zeros(sizes.hidden)") == Containing{"does not define hidden"});
   CHECK(outcome_in(model, "never_read()") == Containing{"syntax error"});
+}
+
+TEST_CASE("a file of definitions keeps its settings, and runs no script", "[plan]") {
+  TemporaryFolder folder;
+  const std::string file = folder.write("train.py", R"(
+import torch
+torch.set_grad_enabled(False)
+class Net(torch.nn.Module):
+    def forward(self, x): return x if torch.is_grad_enabled() else x.t()
+train(Net(), 1 // 0)
+)");
+  CHECK(outcome_in(file, "Net()(torch.zeros(2, 3))") == "[3, 2]");
+  CHECK(outcome_in(file, "Net()") == Containing{"never calls it"});
+  CHECK(outcome_in(file, "Nett(4)") == Containing{"the nearest known: Net"});
 }
 
 TEST_CASE("what is assumed of the machine is said", "[plan]") {

@@ -320,6 +320,9 @@ Value Interpreter::call_op(const NativeFunction& function, Arguments& arguments)
   const bool can_run = !first_unknown || (function.native.accepts_unknown &&
                                           !first_unknown->as<Unknown>().may_hold_tensor());
   const Value result = can_run ? call_native(function, arguments) : derived(*first_unknown);
+  if (result.is_unknown() && (function.name == "__contains__" || function.name == "__bool__")) {
+    return derived(result, Kind::Bool);
+  }
   if (result.is_unknown() && result.as<Unknown>().may_hold_tensor()) {
     miss(result);
     const bool is_operator = function.name.starts_with("__") && function.name != "__getitem__";

@@ -77,6 +77,7 @@ void Interpreter::load_program() {
     if (program_.ops || &file != &program_.files.back()) {
       index_top_level(module);
       definitions_.push_back(&module);
+      files_.push_back(&module);
     } else {
       main_ = &module;
     }

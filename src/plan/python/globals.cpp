@@ -52,16 +52,21 @@ bool is_changeable(Value value) {
          value.is_tensor();
 }
 
+/// Whether the module defines `function`, and its text has `name`.
+bool mentions(const Module& module, std::string_view function, std::string_view name) {
+  const auto found = module.globals.find(function);
+  if (found == module.globals.end() || found->second.units.empty()) {
+    return false;
+  }
+  const Syntax& definition = *module.units[found->second.units.back()].statement;
+  return definition.kind == Form::Function &&
+         module.source->text_of(definition).find(name) != std::string_view::npos;
+}
+
 /// Adds the units that call a function which names the global, as a registry's decorators do.
 void add_indirect_changers(const Module& module, std::string_view name, Global& entry) {
   for (const auto& [callee, callers] : module.callers) {
-    const auto found = module.globals.find(callee);
-    if (found == module.globals.end() || found->second.units.empty()) {
-      continue;
-    }
-    const Syntax& definition = *module.units[found->second.units.back()].statement;
-    if (definition.kind == Form::Function &&
-        module.source->text_of(definition).find(name) != std::string_view::npos) {
+    if (mentions(module, callee, name)) {
       entry.changers.insert(entry.changers.end(), callers.begin(), callers.end());
     }
   }
@@ -150,17 +155,37 @@ std::optional<Value> Interpreter::own_global(Module& module, std::string_view na
       }
     }
   }
+  if (is_data && now == kModuleEnd && module.origin != Module::Origin::Library) {
+    run_outside_changers(module, name, entry);
+  }
   return latest()->second;
 }
 
+void Interpreter::run_outside_changers(const Module& module, std::string_view name, Global& entry) {
+  while (entry.files_searched < files_.size()) {
+    Module& other = *files_[entry.files_searched++];
+    for (const auto& [callee, callers] : other.callers) {
+      for (const UnitIndex caller : callers) {
+        // A decorator runs with its definition, when that is read.
+        if (&other != &module && other.units[caller].statement->kind == Form::Expression &&
+            mentions(module, callee, name)) {
+          run_unit(other, caller);
+        }
+      }
+    }
+  }
+}
+
 std::optional<Value> Interpreter::starred_global(Module& module, std::string_view name) {
-  if (module.stars.empty() || module.is_searching_stars) {
+  if (module.stars.empty()) {
     return std::nullopt;
   }
   if (const auto found = module.starred.find(name); found != module.starred.end()) {
     return found->second;
   }
-  const Scoped searching(module.is_searching_stars, true);
+  // Modules that star-import each other come back here, and find nothing.
+  name = heap_.keep(std::string(name));
+  module.starred[name] = std::nullopt;
   std::vector<UnitIndex> stars(module.stars.rbegin(), module.stars.rend());
   if (stars.size() > kMostStarsToSearch) {
     const std::string wanted = squashed(name);
@@ -175,7 +200,7 @@ std::optional<Value> Interpreter::starred_global(Module& module, std::string_vie
     run_unit(module, stars[i]);
     value = exported(module.units[stars[i]].value, name);
   }
-  return module.starred[heap_.keep(std::string(name))] = value;
+  return module.starred[name] = value;
 }
 
 std::optional<Value> Interpreter::exported(Value source, std::string_view name) {

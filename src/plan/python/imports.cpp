@@ -71,13 +71,14 @@ Module* Interpreter::load(const std::string& stem, const std::string& name) {
   }
   for (const std::string& path : {stem + "/__init__.py", stem + ".py"}) {
     if (auto text = program_.read_file ? program_.read_file(path) : std::nullopt) {
-      require_within(kImportLimit, ++import_count_);
+      require_within(kImportLimit, std::ssize(files_) + 1);
       heap_.charge(text->size());
       Module& module =
           add_module(Module::Origin::Imported, path, std::move(*text), syntax::Grammar::Module);
       module.name = name;
       module.stand_in = library(name);
       index_top_level(module);
+      files_.push_back(&module);
       return loaded_[stem] = &module;
     }
   }

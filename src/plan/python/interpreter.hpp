@@ -332,6 +332,8 @@ class Interpreter {
   /// Runs the top level's statements that only give constants to what it imports, such as
   /// `torch.set_grad_enabled(False)`. No read of a name would run them.
   void apply_settings(Module& module);
+  /// Runs the calls, such as `register("name", Block)`, by which other files change the global.
+  void run_outside_changers(const Module& module, std::string_view name, Global& entry);
   void run_unit(Module& module, UnitIndex index);
   void run_guarded_unit(Unit& unit, Frame& frame);
 
@@ -406,7 +408,8 @@ class Interpreter {
   std::unordered_map<const char*, Module*> libraries_;
   /// By path without ".py"; null where there is no such module.
   std::unordered_map<std::string, Module*> loaded_;
-  std::int64_t import_count_ = 0;
+  /// Those that run lazily, in the order read.
+  std::vector<Module*> files_;
   /// The folders that absolute imports search.
   std::vector<std::string> import_roots_;
   /// Of each function that has been called.

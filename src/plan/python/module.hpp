@@ -50,6 +50,8 @@ struct Global {
   std::map<UnitIndex, std::optional<Value>> bindings;
   /// Whether `changers` has those that call a function which names it.
   bool has_indirect_changers = false;
+  /// How many of the files read so far were searched for calls that change it.
+  std::size_t files_searched = 0;
 };
 
 struct Module : Object {
@@ -83,7 +85,6 @@ struct Module : Object {
   std::unordered_map<std::string_view, std::vector<UnitIndex>> callers;
   /// What searches of `stars` have given.
   std::unordered_map<std::string_view, std::optional<Value>> starred;
-  bool is_searching_stars = false;
   /// The unit that is running.
   UnitIndex now = kModuleEnd;
 
