@@ -59,11 +59,9 @@ class Spelling(NamedTuple):
         if self.home.endswith("."):
             return f"x.{self.name}"
         method = self.name + "_" * (self.home == "x_")
-        return (
-            f"(lambda x, *a, **k: x.{method}(*a, **k))({rest})"
-            if not first
-            else (f"x.{method}({rest})")
-        )
+        if not first:
+            return f"(lambda x, *a, **k: x.{method}(*a, **k))({rest})"
+        return f"x.{method}({rest})"
 
 
 def documented_spellings() -> list[Spelling]:

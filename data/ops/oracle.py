@@ -68,7 +68,7 @@ def describe(tensor: Any, first: Any, with_values: bool) -> dict[str, Any]:
     is_torch = isinstance(tensor, torch.Tensor)
     strides = tensor.stride() if is_torch else [n // tensor.itemsize for n in tensor.strides]
     dtype = str(tensor.dtype).removeprefix("torch.")
-    facts = {"shape": list(tensor.shape), "strides": list(strides), "dtype": dtype}
+    facts: dict[str, Any] = {"shape": list(tensor.shape), "strides": list(strides), "dtype": dtype}
     if tensor is not first and tensor.ndim > 0 and is_torch == isinstance(first, torch.Tensor):
         facts["is_view"] = address(tensor) == address(first)
     if with_values and "complex" not in dtype:

@@ -206,6 +206,7 @@ COMPUTING_OPS = [
     Trial("masked_scatter", ["{b('bool')}, {t()}"]),
     Trial("masked_select", ["^x, torch.arange({s[-1]}) < 2"], ranks(1)),
     Trial("argwhere nonzero", ["", "as_tuple=True"], ranks(1)),
+    Trial("unique unique_consecutive", ["", "return_counts=True"], ranks(1, 3)),
     Trial("embedding", ["{t([3, n()], 'float32')}"], ranks(0, 4), "index"),
     Trial("one_hot", ["3", ""], ranks(0, 4), "index"),
     Trial("histc", ["{n()}"], dtypes="float"),
@@ -233,6 +234,10 @@ COMPUTING_OPS = [
         "x, {t(resized(-1))}", "x, x, dropout_p={pick(0.0, 0.1)}, is_causal=True",
         "x, x, {t([*s[i(0, r - 2):-1], s[-2]])}.requires_grad_({flag()})",
         "x[..., :1, :, :], x[..., :1, :, :], enable_gqa={flag()}"], range(3, 6), "float"),
+    Trial("lstm gru rnn_tanh rnn_relu", [
+        "[torch.zeros(1, {s[1]}, 2)]{' * 2' if name == 'lstm' else '[0]'}, "
+        "[torch.zeros({(a := dict(lstm=8, gru=6).get(name, 2))}, {s[-1]}), torch.zeros({a}, 2)], "
+        "False, 1, 0.0, False, False, False"], ranks(3, 3), "float"),
     Trial("multi_head_attention_forward", [
         "x, x, {s[-1]}, 1, {t([3 * s[-1], s[-1]])}, None, None, None, {flag()}, 0.0, "
         "{t([s[-1], s[-1]])}, None, need_weights={flag()}"], ranks(2, 3), "float"),

@@ -129,8 +129,25 @@ std::string phrase_of(const op::Op& row) {
   if (const auto* rule = std::get_if<op::Procedure>(&row.rule)) {
     return std::string(rule->phrase);
   }
-  const auto* rule = std::get_if<op::Composite>(&row.rule);
-  return rule != nullptr ? std::string(rule->phrase) : "only moves elements";
+  if (const auto* rule = std::get_if<op::Composite>(&row.rule)) {
+    return std::string(rule->phrase);
+  }
+  if (std::holds_alternative<op::Shorthand>(row.rule)) {
+    return "is that of the layout ops that it stands for";
+  }
+  const auto* rule = std::get_if<op::LayoutRule>(&row.rule);
+  switch (rule == nullptr ? OpKind::Slice : rule->kind) {
+    case OpKind::Reshape:
+      return "is a view if strides can give it; see the [rules](reshape-plan.md#rules)";
+    case OpKind::Reverse:
+      return "is a copy in PyTorch, and a view in NumPy";
+    case OpKind::Contiguous:
+      return "is a copy, unless its input has that format and no gaps";
+    case OpKind::Copy:
+      return "is a copy";
+    default:
+      return "is a view";
+  }
 }
 
 /// A map that keeps its keys in the order first used.

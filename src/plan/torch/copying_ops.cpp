@@ -2,6 +2,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -142,6 +143,22 @@ Value numpy_from_data(const OpCall& call) {
   return call.emit(OpKind::Contiguous, {DenseMove{axes}});
 }
 
+Value require_flags(const OpCall& call) {
+  const Value given = call.value("requirements");
+  std::string letters(given.is(Kind::Str) ? given.as_str() : "");
+  for (const Value word : given.is_sequence() ? given.items() : std::vector<Value>{}) {
+    letters += word.as_str().substr(0, 1);
+  }
+  letters = lower_case(letters);
+  if (letters.find_first_not_of("cfae") != std::string::npos) {
+    fail(ErrorKind::Unsupported, "only requirements on the order of axes are planned");
+  }
+  const std::size_t order = letters.find_first_of("cf");
+  return call.apply("numpy.asarray",
+                    {call.self(), call.value("dtype"),
+                     call.heap().str(order == std::string::npos ? "k" : letters.substr(order, 1))});
+}
+
 Value detach(const OpCall& call) {
   const Value detached = call.emit(OpKind::Reshape, {});
   detached.as<python::TensorObject>().requires_grad = false;
@@ -168,11 +185,7 @@ constexpr auto kCopyingOps = std::to_array<Op>({
   {"torch: view_copy permute_copy transpose_copy t_copy squeeze_copy unsqueeze_copy expand_copy select_copy diagonal_copy unfold_copy "
    "as_strided_copy torch,x: narrow_copy", "input ...settings", Shorthand{
    "getattr(input, name[:-5].replace('view', 'reshape'))(*settings).clone(memory_format=torch.contiguous_format)"}},
-  {"np: require", "input dtype? requirements?", Shorthand{R"(
-wanted = {word.upper().replace('CONTIGUOUS', 'C')[0] for word in requirements or ()}
-if 'O' in wanted or 'W' in wanted:
-  return input.base
-return np.asarray(input, dtype, 'F' if 'F' in wanted else 'C' if 'C' in wanted else 'K'))"}},
+  {"np: require", "input dtype? requirements?", Procedure{require_flags, kCastPhrase}},
   {"x: to", "input device|other? dtype? non_blocking? copy? * memory_format?", Procedure{to, kCastPhrase}},
   {"x: type_as", "input device|other", Procedure{to, kCastPhrase}},
   {"x: type", "input dtype? non_blocking?", Procedure{to_type, kCastPhrase}},

@@ -88,6 +88,11 @@ std::optional<Values> formula_values(const OpCall& call, const Shape& shape) {
   Values values = call.values_of(call.self(), shape);
   const Value second = call.value(call.has("exponent") ? "exponent" : "other");
   const Values others = second.is_none() ? values : call.values_of(second, shape);
+  // A negative number wraps round beside an unsigned tensor.
+  if (second.is_number() && second.as_float() < 0 &&
+      kind_of(common_dtype(call)) == DTypeKind::Unsigned) {
+    return std::nullopt;
+  }
   // A Python number is first rounded to the tensors' dtype.
   const bool is_single = common_dtype(call) == DType::Float32;
   const auto rounded = [&](double number) {

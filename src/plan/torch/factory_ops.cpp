@@ -129,7 +129,7 @@ Shape drawn_shape(const OpCall& call) {
 }
 
 DType drawn_dtype(const OpCall& call) {
-  return call.all_tensors().empty() ? default_float(call) : common_dtype(call);
+  return call.has("size") ? default_float(call) : common_dtype(call);
 }
 
 constexpr StrideRule kRequestedFormat{

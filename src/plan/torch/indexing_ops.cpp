@@ -146,6 +146,19 @@ if library is np:
   return tuple(np.argwhere(np.atleast_1d(input)).copy().T)
 return torch.atleast_1d(input).argwhere().unbind(1) if as_tuple else input.argwhere())",
    "is column-major; its length is known only if the input's values are"}},
+  {"torch,x: unique unique_consecutive np: unique", "input * sorted? return_counts?", Composite{R"(
+kept, counts = [], []
+items = input.reshape(-1).tolist()
+if name == 'unique':
+  items.sort()
+for item in items:
+  if not kept or item != kept[-1]:
+    kept.append(item)
+    counts.append(0)
+  counts[-1] += 1
+result = library.asarray(kept, dtype=input.dtype)
+return (result, library.asarray(counts, dtype=library.int64)) if return_counts else result)",
+   "is row-major; its length is known only if the input's values are"}},
   {"F: embedding", "input weight padding_idx? max_norm? norm_type? scale_grad_by_freq? sparse?", ComputeRule{embedded_shape, table_dtype, &kRowMajor}},
   {"F: one_hot", "input|tensor num_classes=-1", ComputeRule{one_hot_shape, always<DType::Int64>, &kRowMajor}},
   {"torch,x: histc", "input bins=100 min? max?", Composite{"input.new_empty(bins)", "is row-major"}},

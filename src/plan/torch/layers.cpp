@@ -57,19 +57,10 @@ constexpr std::string_view kRecurrentMethods = R"(
 def flatten_parameters(self):
   pass
 def forward(self, input, hx=None):
-  if input.ndim not in (2, 3) or input.shape[-1] != self.input_size:
-    raise ValueError(f'$n needs rank 2 or 3 and a width of {self.input_size}, not shape {list(input.shape)}')
-  swaps = self.batch_first and input.ndim == 3
-  steps = input.transpose(0, 1) if swaps else input
-  directions = 1 + self.bidirectional
-  widths = [self.proj_size or self.hidden_size] + [self.hidden_size] * ('$n' == 'LSTM')
-  shapes = [(self.num_layers * directions, *steps.shape[1:-1], width) for width in widths]
-  for state, shape in zip([] if hx is None else hx if '$n' == 'LSTM' else [hx], shapes):
-    if state.shape != shape:
-      raise ValueError(f'the state must have shape {list(shape)}, not {list(state.shape)}')
-  output = F.linear(steps, self.weight_ih_l0[:1].expand(directions * widths[0], -1))
-  states = tuple(output.new_empty(shape) for shape in shapes)
-  return output.transpose(0, 1) if swaps else output, states if '$n' == 'LSTM' else states[0])";
+  kernel = {'LSTM': torch.lstm, 'GRU': torch.gru, 'RNN': torch.rnn_tanh}['$n']
+  output, *states = kernel(input, hx, [self.weight_ih_l0, self.weight_hh_l0], self.bias, self.num_layers, self.dropout, self.training,
+                           self.bidirectional, self.batch_first)
+  return output, tuple(states) if '$n' == 'LSTM' else states[0])";
 
 constexpr std::string_view kRecurrentSetup = R"(
 gates = {'LSTM': 4, 'GRU': 3, 'RNN': 1}['$n'] * hidden_size

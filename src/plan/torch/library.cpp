@@ -116,6 +116,7 @@ Value run_reversed(python::Call& call) {
 /// Outside NumPy's rules, `np.sqrt(64)` and `np.prod(shape)` are the Python numbers that they act
 /// as.
 Value run_numpy_function(python::Call& call) {
+  const std::size_t older_nodes = call.graph.size();
   const Value result = run_plainly(call);
   const bool reads_tensor = !call.arguments.empty() && call.arguments.front().is_tensor();
   if (call.graph.rules() == Rules::NumPy || reads_tensor || !result.is_tensor() ||
@@ -124,7 +125,9 @@ Value run_numpy_function(python::Call& call) {
       !static_cast<const Spelling*>(call.row)->op->parameters.starts_with("input")) {
     return result;
   }
-  return call.invoke(call.attribute(result, "item").value(), {});
+  const Value number = call.invoke(call.attribute(result, "item").value(), {});
+  call.graph.truncate(older_nodes);
+  return number;
 }
 
 enum class OperatorForm : std::uint8_t { Plain, Reflected, InPlace };

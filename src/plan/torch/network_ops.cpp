@@ -118,7 +118,7 @@ if name == 'dropout':
 if name != 'dropout2d' and input.ndim != int(name[-2]) + 2:
   return F.dropout2d(input[None])[0]
 return input * input.new_empty(*input.shape[:2], *[1] * (input.ndim - 2)))",
-   "is its input in eval mode, and else keeps its order of axes", Following::Layouts}},
+   kInputOrderPhrase, Following::Layouts}},
   {"F: mse_loss l1_loss smooth_l1_loss huber_loss", "input target * reduction='mean' beta? delta?", Composite{R"(
 input, target = torch.broadcast_tensors(input, target)
 loss = torch.empty_like(input) if name == 'huber_loss' else input - target

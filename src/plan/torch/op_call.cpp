@@ -115,7 +115,7 @@ Value OpCall::value(std::string_view parameter) const {
 }
 
 std::int64_t OpCall::integer_of(Value number) const {
-  if (number.is(Kind::Bool) && is_layout_op(*spelling_.op)) {
+  if (number.is(Kind::Bool) && !is_numpy() && is_layout_op(*spelling_.op)) {
     fail("expected an int, not a bool");
   }
   if (!number.is_tensor()) {

@@ -53,7 +53,7 @@ std::span<const OpGroup> op_groups() {
       {"Reductions, scans and sorts", reducing_ops()},
       {"Joining, repeating and padding", joining_ops()},
       {"Indexing", indexing_ops()},
-      {"Products and attention", product_ops()},
+      {"Products, attention and recurrence", product_ops()},
       {"Transforms and inverses", algebra_ops()},
       {"Convolutions, pools and resampling", window_ops()},
       {"Norms, dropout and losses", network_ops()},

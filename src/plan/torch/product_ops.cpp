@@ -191,6 +191,20 @@ return library.empty(kept(input, left) + kept(other, right), dtype=dtype))", "is
   {"torch: cdist", "input|x1 other|x2 p? compute_mode?", Composite{"input @ other.mT", "is row-major"}},
   {"torch,x: cross torch: linalg.cross", "input other dim?", Composite{"input.new_empty(torch.broadcast_shapes(input.shape, other.shape))", "is row-major"}},
   {"torch,F: cosine_similarity", "input|x1 other|x2 dim=1 eps?", Composite{"(input * other).sum(dim)", "is row-major", Following::Layouts}},
+  {"torch: lstm gru rnn_tanh rnn_relu", "input hx params has_biases num_layers dropout train bidirectional batch_first", Composite{R"(
+if input.ndim not in (2, 3) or input.shape[-1] != params[0].shape[1]:
+  raise ValueError(f"the input's shape {list(input.shape)} does not fit a weight of shape {list(params[0].shape)}")
+swaps = batch_first and input.ndim == 3
+steps = input.transpose(0, 1) if swaps else input
+directions = 1 + bidirectional
+widths = [params[1].shape[1]] + [len(params[1]) // 4] * (name == 'lstm')
+shapes = [(num_layers * directions, *steps.shape[1:-1], width) for width in widths]
+for state, shape in zip([] if hx is None else hx if name == 'lstm' else [hx], shapes):
+  if state.shape != shape:
+    raise ValueError(f'the state must have shape {list(shape)}, not {list(state.shape)}')
+output = input.new_empty(*steps.shape[:-1], directions * widths[0])
+return output.transpose(0, 1) if swaps else output, *[input.new_empty(shape) for shape in shapes])",
+   "stores the sequence outermost, even under batch_first"}},
   {"F: scaled_dot_product_attention", "query key value attn_mask? dropout_p=0 is_causal? * scale? enable_gqa?", Procedure{attention, kAttentionPhrase}},
   {"F: multi_head_attention_forward",
    "query key value embed_dim_to_check num_heads in_proj_weight in_proj_bias bias_k bias_v add_zero_attn dropout_p out_proj_weight "

@@ -103,15 +103,11 @@ std::optional<Values> folded_values(const OpCall& call, const Shape& /*shape*/) 
 }
 
 AxisOrder iterated_order(const OpCall& call) {
-  return call.is_numpy() ? numpy_operand_order(call.shape(), {&call.input().layout().strides(), 1})
-                         : row_major_order(call.rank());
+  return numpy_operand_order(call.shape(), {&call.input().layout().strides(), 1});
 }
 
-constexpr std::string_view kReducedPhrase =
-    "is row-major in PyTorch, and keeps its input's order of axes in NumPy";
-
-constexpr StrideRule kReduced{
-    kReducedPhrase, [](const OpCall& call, const Shape& shape) {
+constexpr StrideRule kNumpyReduced{
+    kInputOrderPhrase, [](const OpCall& call, const Shape& shape) {
       return Layout(
           shape,
           without_dropped(call,
@@ -119,11 +115,11 @@ constexpr StrideRule kReduced{
           0);
     }};
 
-constexpr StrideRule kScanned{kReducedPhrase, [](const OpCall& call, const Shape& shape) {
-                                return call.has("dim") && call.rank() > 0
-                                           ? dense_layout(shape, iterated_order(call))
-                                           : Layout::contiguous(shape);
-                              }};
+constexpr StrideRule kNumpyScanned{kInputOrderPhrase, [](const OpCall& call, const Shape& shape) {
+                                     return call.has("dim") && call.rank() > 0
+                                                ? dense_layout(shape, iterated_order(call))
+                                                : Layout::contiguous(shape);
+                                   }};
 
 /// Without an axis, NumPy works on the flattened array.
 Shape shape_along_axis(const OpCall& call) {
@@ -159,11 +155,11 @@ DType mean_dtype(const OpCall& call) {
 DType spread_dtype(const OpCall& call) { return part_dtype(mean_dtype(call)); }
 
 DType truth_dtype(const OpCall& call) {
-  return !call.is_numpy() && same_dtype(call) == DType::UInt8 ? DType::UInt8 : DType::Bool;
+  return same_dtype(call) == DType::UInt8 ? DType::UInt8 : DType::Bool;
 }
 
-constexpr ComputeRule reduction(DTypeRule dtype) {
-  return {reduced_shape, dtype, &kReduced, folded_values};
+constexpr ComputeRule reduction(DTypeRule dtype, const StrideRule* strides = &kRowMajor) {
+  return {reduced_shape, dtype, strides, folded_values};
 }
 
 template <ShapeRule Extents, const StrideRule* Strides>
@@ -189,16 +185,18 @@ constexpr ComputeRule kPositions{reduced_shape, always<DType::Int64>, &kRowMajor
 // clang-format off
 constexpr auto kReducingOps = std::to_array<Op>({
   {"torch,x: sum nansum prod", "input dim? keepdim? * dtype?", reduction(sum_dtype)},
-  {"np,a: sum prod", "input dim? dtype? * keepdim?", reduction(sum_dtype)},
+  {"np,a: sum prod", "input dim? dtype? * keepdim?", reduction(sum_dtype, &kNumpyReduced)},
   {"torch,x: mean nanmean", "input dim? keepdim? * dtype?", reduction(mean_dtype)},
-  {"np,a: mean", "input dim? dtype? * keepdim?", reduction(mean_dtype)},
+  {"np,a: mean", "input dim? dtype? * keepdim?", reduction(mean_dtype, &kNumpyReduced)},
   {"torch,x: var std", "input dim? unbiased? keepdim? * correction?", reduction(spread_dtype)},
   {"np,a: var std", "input dim? * ddof? keepdim?", Composite{
    "abs(input - input.mean(dim, keepdims=True)).sum(dim, keepdims=bool(keepdim))", kInputOrderPhrase, Following::Layouts}},
   {"torch: var_mean std_mean", "input dim? unbiased? keepdim? * correction?", Composite{
    "input.var(dim, keepdim=bool(keepdim)), input.var(dim, keepdim=bool(keepdim))", "is row-major"}},
-  {"torch,x: amax amin np,a: max min np: amax amin", "input dim? keepdim?", reduction(same_dtype)},
-  {"torch,x,np,a: any all", "input dim? keepdim?", reduction(truth_dtype)},
+  {"torch,x: amax amin", "input dim? keepdim?", reduction(same_dtype)},
+  {"np,a: max min np: amax amin", "input dim? * keepdim?", reduction(same_dtype, &kNumpyReduced)},
+  {"torch,x: any all", "input dim? keepdim?", reduction(truth_dtype)},
+  {"np,a: any all", "input dim? * keepdim?", reduction(always<DType::Bool>, &kNumpyReduced)},
   {"torch,x: logsumexp torch: special.logsumexp", "input dim keepdim?", reduction(float_dtype)},
   {"torch,x: norm torch: linalg.norm linalg.vector_norm", "input p|ord? dim? keepdim? * dtype?", reduction(spread_dtype)},
   {"np: linalg.norm", "input ord? dim? keepdim?", Composite{
@@ -209,7 +207,8 @@ constexpr auto kReducingOps = std::to_array<Op>({
   {"torch,x: median", "input dim? keepdim?", Procedure{extreme, "is row-major"}},
   {"torch,x: mode", "input dim=-1 keepdim?", Procedure{with_indices<reduced_shape, &kRowMajor>, "is row-major"}},
   {"torch,x: kthvalue", "input k dim=-1 keepdim?", Procedure{with_indices<kth_shape, &kRowMajor>, "is row-major"}},
-  {"torch,x,x_,np,a: cumsum cumprod", "input dim? dtype?", ComputeRule{shape_along_axis, sum_dtype, &kScanned, folded_values}},
+  {"torch,x,x_: cumsum cumprod", "input dim * dtype?", ComputeRule{shape_along_axis, sum_dtype, &kRowMajor, folded_values}},
+  {"np,a: cumsum cumprod", "input dim? dtype?", ComputeRule{shape_along_axis, sum_dtype, &kNumpyScanned, folded_values}},
   {"torch,x: cummax cummin", "input dim", Procedure{with_indices<shape_along_axis, &kRowMajor>, "is row-major"}},
   {"torch,x,F: softmax log_softmax F: softmin torch,x: logcumsumexp torch: special.softmax", "input dim? dtype? * _stacklevel?",
    ComputeRule{shape_along_axis, inexact_dtype, &kRowMajor}},

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <numeric>
@@ -41,7 +42,11 @@ Parts parts_of_size(std::size_t axis, std::int64_t count, std::int64_t size) {
 }
 
 std::int64_t positive_count(const OpCall& call, std::string_view parameter) {
-  const std::int64_t count = call.integer(parameter);
+  // NumPy also takes a count such as `n / 2`.
+  const bool is_real = call.is_numpy() && call.value(parameter).is(Kind::Float) &&
+                       std::abs(call.real(parameter)) < 0x1p53;
+  const std::int64_t count =
+      is_real ? static_cast<std::int64_t>(call.real(parameter)) : call.integer(parameter);
   if (count < 1) {
     fail("'{}' must be 1 or more, not {}", parameter, count);
   }

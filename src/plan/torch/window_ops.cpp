@@ -155,41 +155,42 @@ bool uses_onednn(const OpCall& call, const Layout& input, const Window& window) 
   return true;
 }
 
-constexpr StrideRule kConvolved{
-    "is channels-last if its input or weight looks so, and else row-major",
-    [](const OpCall& call, const Shape& shape) {
-      const std::size_t rank = spatial_rank(call);
-      const bool is_batched = call.rank() == rank + 2;
-      Layout input = is_batched ? call.input().layout() : call.input().layout().unsqueezed(0);
-      Layout weight = call.tensor("weight").layout();
-      Layout result = Layout::contiguous(is_batched ? shape : with_axes_replaced(shape, 0, 0, {1}));
-      const Window window(call, last_extents(weight.shape(), rank));
-      // 'same' pads the input first where the two sides need different widths.
-      for (std::size_t axis = 0;
-           axis < rank && call.value("padding").is(Kind::Str) && call.word("padding") == "same";
-           ++axis) {
-        if (window.overhang(axis) % 2 == 0) {
-          input =
-              in_format_of(input, with_axes_replaced(input.shape(), axis + 2, axis + 3,
+Layout convolved_layout(const OpCall& call, const Shape& shape) {
+  const std::size_t rank = spatial_rank(call);
+  const bool is_batched = call.rank() == rank + 2;
+  Layout input = is_batched ? call.input().layout() : call.input().layout().unsqueezed(0);
+  Layout weight = call.tensor("weight").layout();
+  Layout result = Layout::contiguous(is_batched ? shape : with_axes_replaced(shape, 0, 0, {1}));
+  const Window window(call, last_extents(weight.shape(), rank));
+  // 'same' pads the input first where the two sides need different widths.
+  for (std::size_t axis = 0;
+       axis < rank && call.value("padding").is(Kind::Str) && call.word("padding") == "same";
+       ++axis) {
+    if (window.overhang(axis) % 2 == 0) {
+      input = in_format_of(input, with_axes_replaced(input.shape(), axis + 2, axis + 3,
                                                      {checked_add(input.shape()[axis + 2], 1)}));
-        }
-      }
-      if (rank == 1) {
-        input = (input.is_contiguous() ? input : row_major_like(input)).unsqueezed(2);
-        weight = weight.unsqueezed(2);
-        result = result.unsqueezed(2);
-      }
-      if ((looks_channels_last(input) || looks_channels_last(weight)) &&
-          (rank < 3 || uses_onednn(call, input, window))) {
-        // oneDNN has no float64, and PyTorch's own kernel joins one result for each group.
-        const std::int64_t parts =
-            call.input().dtype == DType::Float64 ? call.integer("groups") : 1;
-        const Layout part = channels_last_like(result.sliced(1, 0, result.shape()[1] / parts));
-        result = parts > 1 ? in_format_of(part, result.shape()) : part;
-      }
-      result = rank == 1 ? result.selected(2, 0) : result;
-      return is_batched ? result : result.selected(0, 0);
-    }};
+    }
+  }
+  if (rank == 1) {
+    input = (input.is_contiguous() ? input : row_major_like(input)).unsqueezed(2);
+    weight = weight.unsqueezed(2);
+    result = result.unsqueezed(2);
+  }
+  if ((looks_channels_last(input) || looks_channels_last(weight)) &&
+      (rank < 3 || uses_onednn(call, input, window))) {
+    // oneDNN has no float64, and PyTorch's own kernel joins one result for each group.
+    const std::int64_t parts = call.input().dtype == DType::Float64 ? call.integer("groups") : 1;
+    const Layout part = channels_last_like(result.sliced(1, 0, result.shape()[1] / parts));
+    result = parts > 1 ? in_format_of(part, result.shape()) : part;
+  }
+  result = rank == 1 ? result.selected(2, 0) : result;
+  return is_batched ? result : result.selected(0, 0);
+}
+
+constexpr StrideRule kConvolved{
+    "is channels-last if its input or weight looks so, and else row-major", convolved_layout};
+constexpr StrideRule kConvolvedInOneAxis{
+    "is row-major, unless its weight stores the channels innermost", convolved_layout};
 
 Shape pooled_shape(const OpCall& call) {
   const std::size_t rank = spatial_rank(call);
@@ -238,8 +239,7 @@ constexpr StrideRule kPooled{
           fail("without a batch, it refuses an input that looks channels-last");
         }
       }
-      if (call.rank() == rank + 1 || has_own_kernel || call.name() == "avg_pool3d" ||
-          call.name() == "adaptive_max_pool3d" ||
+      if (call.rank() == rank + 1 || has_own_kernel ||
           (call.name() == "adaptive_avg_pool3d" && !is_mean)) {
         return Layout::contiguous(shape);
       }
@@ -250,12 +250,12 @@ constexpr StrideRule kPooled{
                        : in_format_of(call.input().layout(), shape);
     }};
 
-template <ShapeRule Extents>
+template <ShapeRule Extents, const StrideRule* Strides = &kPooled>
 Value max_pool(const OpCall& call) {
-  const Value values = call.emit(ComputeRule{Extents, same_dtype, &kPooled});
+  const Value values = call.emit(ComputeRule{Extents, same_dtype, Strides});
   return call.flag("return_indices")
              ? call.heap().tuple(
-                   {values, call.emit(ComputeRule{Extents, always<DType::Int64>, &kPooled})})
+                   {values, call.emit(ComputeRule{Extents, always<DType::Int64>, Strides})})
              : values;
 }
 
@@ -374,16 +374,26 @@ Shape resampled_shape(const OpCall& call) {
                             extents_between(grid, 1, grid.size() - 1));
 }
 
-constexpr ComputeRule kConvolution{convolved_shape, matching_dtype, &kConvolved};
+constexpr std::string_view kConvolutionParameters =
+    "input weight bias? stride=1 padding=0 dilation=1 groups=1";
+constexpr std::string_view kTransposedParameters =
+    "input weight bias? stride=1 padding=0 output_padding=0 groups=1 dilation=1";
+constexpr std::string_view kAverageParameters =
+    "input kernel_size stride? padding=0 ceil_mode? count_include_pad? divisor_override?";
 
 // clang-format off
 constexpr auto kWindowOps = std::to_array<Op>({
-  {"torch,F: conv1d conv2d conv3d", "input weight bias? stride=1 padding=0 dilation=1 groups=1", kConvolution},
-  {"torch,F: conv_transpose1d conv_transpose2d conv_transpose3d", "input weight bias? stride=1 padding=0 output_padding=0 groups=1 dilation=1", kConvolution},
+  {"torch,F: conv1d", kConvolutionParameters, ComputeRule{convolved_shape, matching_dtype, &kConvolvedInOneAxis}},
+  {"torch,F: conv2d conv3d", kConvolutionParameters, ComputeRule{convolved_shape, matching_dtype, &kConvolved}},
+  {"torch,F: conv_transpose1d", kTransposedParameters, ComputeRule{convolved_shape, matching_dtype, &kConvolvedInOneAxis}},
+  {"torch,F: conv_transpose2d conv_transpose3d", kTransposedParameters, ComputeRule{convolved_shape, matching_dtype, &kConvolved}},
   {"torch,F: max_pool1d max_pool2d max_pool3d", "input kernel_size stride? padding=0 dilation=1 ceil_mode? return_indices?", Procedure{max_pool<pooled_shape>, kInputFormatPhrase}},
-  {"F: avg_pool1d avg_pool2d avg_pool3d", "input kernel_size stride? padding=0 ceil_mode? count_include_pad? divisor_override?", ComputeRule{pooled_shape, same_dtype, &kPooled}},
-  {"F: adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d", "input output_size return_indices?", Procedure{max_pool<adapted_shape>, kInputFormatPhrase}},
-  {"F: adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d", "input output_size", Procedure{adaptive_average, kInputFormatPhrase}},
+  {"F: avg_pool1d avg_pool2d", kAverageParameters, ComputeRule{pooled_shape, same_dtype, &kPooled}},
+  {"F: avg_pool3d", kAverageParameters, ComputeRule{pooled_shape, same_dtype, &kRowMajor}},
+  {"F: adaptive_max_pool1d adaptive_max_pool2d", "input output_size return_indices?", Procedure{max_pool<adapted_shape>, kInputFormatPhrase}},
+  {"F: adaptive_max_pool3d", "input output_size return_indices?", Procedure{max_pool<adapted_shape, &kRowMajor>, "is row-major"}},
+  {"F: adaptive_avg_pool1d adaptive_avg_pool2d", "input output_size", Procedure{adaptive_average, kInputFormatPhrase}},
+  {"F: adaptive_avg_pool3d", "input output_size", Procedure{adaptive_average, "is row-major"}},
   {"F: interpolate upsample", "input size? scale_factor? mode='nearest' align_corners? recompute_scale_factor? antialias?", Procedure{interpolate, kInputFormatPhrase}},
   {"torch,F: pixel_shuffle pixel_unshuffle", "input factor|upscale_factor|downscale_factor", ComputeRule{shuffled_shape, same_dtype, &kInputFormat}},
   {"torch,F: channel_shuffle", "input groups", ComputeRule{regrouped_shape, same_dtype, &kInputFormat}},
