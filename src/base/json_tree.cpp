@@ -101,7 +101,7 @@ class JsonTreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
   std::int64_t kept_count_ = 0;
   std::string key_;
   /// The first only holds the document.
-  std::vector<JsonTree> open_{1};
+  std::vector<JsonTree> open_ = std::vector<JsonTree>(1);
 };
 
 }  // namespace

@@ -191,12 +191,19 @@ bool glob_matches(const std::string& glob, const std::string& name) {
 }
 
 bool matches_one_of(std::string_view globs, const std::string& name) {
-  return std::ranges::any_of(words_of(globs), [&](std::string_view glob) {
-    // Most differ in the last letter, which is far cheaper to see.
-    const bool may_match =
-        glob.ends_with('*') || glob.ends_with(']') || name.ends_with(glob.back());
-    return may_match && matches_without_braces(std::string(glob), name);
-  });
+  const auto may_match = [](char wanted, char letter) {
+    return wanted == letter || wanted == '*' || wanted == '?' || wanted == '[' || wanted == ']';
+  };
+  while (!globs.empty() && !name.empty()) {
+    const std::string_view glob = globs.substr(0, globs.find(' '));
+    globs.remove_prefix(std::min(glob.size() + 1, globs.size()));
+    // Most differ in the first or the last letter, which is far cheaper to see.
+    if (may_match(glob.front(), name.front()) && may_match(glob.back(), name.back()) &&
+        matches_without_braces(std::string(glob), name)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 bool picks_name(const std::string& pattern, const std::string& name) {

@@ -13,7 +13,8 @@ namespace tenspect {
 /// Matches the whole name. `*` crosses dots and slashes; `?`, `[a-z]`, `\`, `{a,b}` and
 /// `{0..6..2}` work as in a shell. Braces also match themselves, as they do in stored specs.
 [[nodiscard]] bool glob_matches(const std::string& glob, const std::string& name);
-/// Whether one of `globs`, which are separated by spaces and have no braces, matches.
+/// Whether one of `globs`, which are separated by single spaces and have no braces or escapes,
+/// matches.
 [[nodiscard]] bool matches_one_of(std::string_view globs, const std::string& name);
 /// As `glob_matches`, but a name with brackets or stars in it is also matched as it stands.
 [[nodiscard]] bool picks_name(const std::string& pattern, const std::string& name);

@@ -31,21 +31,22 @@ constexpr auto kCompanionFiles = std::to_array<NamedKind>({
      "*.cfg *.jinja *.onnx.json",
      "a config"},
     {"*config*.json modules.json params.json hparams.json args.json *_args.json chat_template.json "
-     "openvino*.xml *.pbtxt manifest.json label*.txt label*.json class*.txt id2label.json",
+     "openvino*.xml *.pbtxt manifest.json label*.txt class*.txt id2label.json label2id.json",
      "a config", Surroundings::Model},
     {"tokenizer.json special_tokens_map.json added_tokens.json vocab.json vocab.txt merges.txt "
-     "*tokenizer*.model *tokenizer.model.* *piece*.model *.spm *.tiktoken",
+     "tekken.json *tokenizer*.model *tokenizer.model.* *piece*.model *bpe*.model *.spm *.tiktoken",
      "a tokenizer"},
-    {"*vocab*.json *vocab*.txt *.vocab normalizer.json tekken.json tokens.txt dict*.txt bpe.codes",
+    {"*vocab*.json *vocab*.txt *vocab*.model *.vocab *.tokenizer normalizer.json tokens.txt "
+     "dict*.txt bpe.codes openvino_*tokenizer.bin",
      "a tokenizer", Surroundings::Model},
     {"*.png *.jpg *.jpeg *.gif *.svg *.webp *.bmp *.ico", "a picture"},
-    {"*.wav *.flac *.mp3 *.ogg *.mp4 *.webm", "a sample of sound or video", Surroundings::Model},
+    {"*.wav *.flac *.mp3 *.ogg *.mp4 *.webm", "sound or video"},
     {"*.md *.rst *.pdf *.html *.ipynb *.py *.pyc *.sh *.c *.cpp *.h *.hpp *.rs *.js readme "
      "readme.txt licen[cs]e licen[cs]e[._-]* notice notice.txt requirements*.txt cmakelists.txt",
      "a document or code"},
-    {"*.log", "a log"},
-    {"events.out.tfevents.* trainer_state.json trainer_log.jsonl *_results.json *_results.txt "
-     "*evaluation*_results.csv",
+    {"*.log events.out.tfevents.*", "a log"},
+    {"trainer_state.json trainer_log.jsonl all_results.json train_results.json eval_results.* "
+     "test_results.json predict_results.json *evaluat*_results.csv",
      "a log", Surroundings::Model},
     {".git* .ds_store ._* thumbs.db *.lock .tenspect-*.tmp", "another program's own"},
 });
@@ -76,8 +77,12 @@ const NamedKind* kind_named(std::span<const NamedKind> kinds, const std::string&
   return found == kinds.end() ? nullptr : &*found;
 }
 
-/// Also "nan", "inf", and what C libraries add to them, as in "1.#QNAN".
+/// Also "nan", "inf", and what C libraries add to them, as in "1.#QNAN", and the words that
+/// JSON and R have for NaN.
 bool is_number_word(const std::string& word) {
+  if (word == "null" || word == "NA") {
+    return true;
+  }
   char* end = nullptr;
   static_cast<void>(std::strtod(word.c_str(), &end));
   return end != word.c_str() && (*end == '\0' || *end == '#' || std::string_view(end) == "f");

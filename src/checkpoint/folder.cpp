@@ -131,7 +131,7 @@ class FolderOpener {
       }
       add_files(folder, folder.other_files, Failure::IsSkipped);
       for (const Skipped& part : folder.skipped) {
-        skip_unless_copy(folder, part);
+        skip_unless_copy(folder.model_place, part);
       }
     }
     TensorFile file = std::move(whole_).finish();
@@ -172,23 +172,30 @@ class FolderOpener {
                               file_names_text(paths)),
                   folder.path);
     }
-    std::vector<TensorFile> parts;
-    map_then_fold(
-        std::ssize(forms), [&](std::int64_t i) { return open_weights(store_, forms[i]); },
-        [&](TensorFile part) { parts.push_back(std::move(part)); });
+    // An export in a subfolder has a config.json of its own, and may be in any format.
+    const std::optional<std::size_t> outer = outer_model_of(folder);
+    std::vector<std::pair<const Weights*, TensorFile>> parts;
+    for (const Weights& form : forms) {
+      Attempt opened = attempt([&] { return open_weights(store_, form); });
+      if (const Error* const error = std::get_if<Error>(&opened); error == nullptr) {
+        parts.emplace_back(&form, std::get<TensorFile>(std::move(opened)));
+      } else if (outer) {
+        skip_unless_copy(outer, {form.path, folder.prefix, error->message()});
+      } else {
+        throw *error;
+      }
+    }
     NamedTensors model;
     bool are_rivals = false;
     for (std::size_t i = 0; is_recursive_ && i < parts.size(); ++i) {
-      for (const auto& [name, tensor] : parts[i].tensors) {
+      for (const auto& [name, tensor] : parts[i].second.tensors) {
         are_rivals = are_rivals || model.get(name) != nullptr;
         model.register_tensor(name, tensor);
       }
     }
-    // An export in a subfolder has a config.json of its own.
-    const std::optional<std::size_t> outer = outer_model_of(folder);
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      if (!outer || !skip_if_copy(*outer, folder, forms[i], parts[i])) {
-        add(std::move(parts[i]), are_rivals ? folder.name_for(forms[i].plain_name) : folder.prefix,
+    for (auto& [form, part] : parts) {
+      if (!skip_if_copy(outer, folder, *form, part)) {
+        add(std::move(part), are_rivals ? folder.name_for(form->plain_name) : folder.prefix,
             folder);
       }
     }
@@ -223,8 +230,8 @@ class FolderOpener {
   void add_attempt(const SurveyedFolder& folder, const Weights& source, Attempt opened,
                    Failure failure) {
     const auto skip = [&](std::string reason, SkippedContent content) {
-      skip_unless_copy(
-          folder, {source.path, folder.name_for(source.plain_name), std::move(reason), content});
+      skip_unless_copy(folder.model_place, {source.path, folder.name_for(source.plain_name),
+                                            std::move(reason), content});
     };
     TensorFile* const file = std::get_if<TensorFile>(&opened);
     if (file == nullptr) {
@@ -238,10 +245,14 @@ class FolderOpener {
       }
       return;
     }
-    for (auto model = folder.model_place; model; model = models_.at(*model).outer) {
-      if (skip_if_copy(*model, folder, source, *file)) {
-        return;
-      }
+    if (skip_if_copy(folder.model_place, folder, source, *file)) {
+      return;
+    }
+    const bool is_void = file->tensors.empty() && file->numbers.empty() &&
+                         std::ranges::none_of(file->skipped, is_unread_numbers);
+    if (is_recursive_ && is_void && is_prose(source.path)) {
+      skip("text that is not numbers", SkippedContent::Other);
+      return;
     }
     if (folder.surroundings == Surroundings::Model && is_settings(*file)) {
       // As in a pickle, where a NaN fails, and null is an option that is not set.
@@ -253,7 +264,7 @@ class FolderOpener {
     add(std::move(*file), is_named ? folder.name_for(source.plain_name) : folder.prefix, folder);
   }
 
-  /// Whether a file that could not be read is text without a number, or a .txt with few.
+  /// Whether a file is text without a number, or a .txt with few.
   [[nodiscard]] bool is_prose(const std::string& path) const {
     if (has_binary_tensor_extension(path) || !store_.is_file(path)) {
       return false;
@@ -282,9 +293,13 @@ class FolderOpener {
     whole_.add(std::move(part), prefix);
   }
 
-  bool skip_if_copy(std::size_t model, const SurveyedFolder& folder, const Weights& source,
-                    const TensorFile& file) {
-    const std::string reason = models_.at(model).copies.reason_for(file, source.plain_name);
+  /// These two ask `model`, and each model around it.
+  bool skip_if_copy(std::optional<std::size_t> model, const SurveyedFolder& folder,
+                    const Weights& source, const TensorFile& file) {
+    std::string reason;
+    for (; model && reason.empty(); model = models_.at(*model).outer) {
+      reason = models_.at(*model).copies.reason_for(file, source.plain_name);
+    }
     if (reason.empty()) {
       return false;
     }
@@ -298,9 +313,8 @@ class FolderOpener {
     return true;
   }
 
-  void skip_unless_copy(const SurveyedFolder& folder, Skipped part) {
-    for (auto model = folder.model_place; model && is_recursive_ && is_unread_numbers(part);
-         model = models_.at(*model).outer) {
+  void skip_unless_copy(std::optional<std::size_t> model, Skipped part) {
+    for (; model && is_recursive_ && is_unread_numbers(part); model = models_.at(*model).outer) {
       const EntryStatus status = store_.stat(part.path);
       if (status.kind != EntryKind::File ||
           !stays_beside(store_, models_.at(*model).folder, part.path)) {
@@ -364,9 +378,12 @@ FolderFiles tensor_files_in(const std::string& folder, const OpenOptions& option
   FolderFiles files;
   for (std::size_t place = 0; place < survey.size(); ++place) {
     SurveyedFolder& each = survey[place];
-    if (each.model_place == place &&
-        (files.paths.empty() || !each.path.starts_with(as_folder(files.paths.back())))) {
-      files.paths.push_back(each.path);
+    if (each.model_place == place) {
+      const bool is_inner =
+          !files.paths.empty() && each.path.starts_with(as_folder(files.paths.back()));
+      if (!is_inner) {
+        files.paths.push_back(each.path);
+      }
     } else if (!each.model_place) {
       std::ranges::move(each.tensor_files, std::back_inserter(files.paths));
       for (std::string& path : each.other_files) {

@@ -24,7 +24,7 @@ struct FolderPlace {
   std::string prefix;
   std::int64_t depth = 0;
   std::optional<std::size_t> model_place;
-  /// A file at the top of the outermost model around it, from whose folder no link may lead out.
+  /// For `stays_beside`, from the outermost model around it. Empty outside any model.
   std::string model_anchor;
   /// `UsualNames` below a model that has no weights at its top.
   ModelSign sign = ModelSign::None;
@@ -98,6 +98,19 @@ class FolderSurveyor {
     return !place.model_anchor.empty() && !stays_beside(store_, place.model_anchor, key);
   }
 
+  /// Links may also lead to where the anchor does, as in a copy of a model that is made of links.
+  /// A config is never read, so it counts only if what it leads to is a config or a cache's blob.
+  [[nodiscard]] std::string anchor_of(const std::string& path, const StoreEntry* config,
+                                      const std::vector<Weights>& found) const {
+    if (config == nullptr || (!found.empty() && found.front().index)) {
+      return found.front().path;
+    }
+    const std::string real = store_.resolve(config->key);
+    const bool is_genuine =
+        file_name_of(real) == file_name_of(config->key) || folder_of(real).ends_with("/blobs/");
+    return is_genuine ? config->key : as_folder(path);
+  }
+
   /// Returns the files of the weights that it puts in `folder`.
   std::unordered_set<std::string> find_model(const std::vector<StoreEntry>& entries,
                                              FolderPlace& place, SurveyedFolder& folder) const {
@@ -118,7 +131,7 @@ class FolderSurveyor {
     const bool has_weights_below =
         config != nullptr && std::ranges::none_of(files, has_binary_tensor_extension);
     if (place.model_anchor.empty() && (!found.empty() || has_weights_below)) {
-      place.model_anchor = config != nullptr ? config->key : found.front().path;
+      place.model_anchor = anchor_of(folder.path, config, found);
     }
     place.sign = !found.empty()      ? ModelSign::None
                  : has_weights_below ? ModelSign::UsualNames
@@ -180,8 +193,7 @@ class FolderSurveyor {
     for (const auto& [path, kind] : readable) {
       first = std::min(first, kind);
     }
-    const bool has_own_files =
-        folder.model.empty() && !(is_recursive_ && folder.surroundings == Surroundings::Model);
+    const bool has_own_files = !folder.model_place;
     for (const auto& [path, kind] : readable) {
       if (has_own_files && kind == first) {
         folder.tensor_files.push_back(*path);
@@ -229,7 +241,7 @@ class FolderSurveyor {
       skip_folder(parent, place, "the Hub's cache is read through its snapshots",
                   SkippedContent::Other);
     } else if (!is_recursive_) {
-      skip_folder(parent, place, "not at the folder's top");
+      skip_folder(parent, place, "subfolders are read only when recursive");
     } else if (!entry.is_link) {
       descend(parent, place);
     } else if (leads_out(entry.key, place)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include <vector>
 
 #include "base/limits.hpp"
 #include "base/names.hpp"
@@ -10,7 +11,6 @@
 #include "io/paths.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/scalar_text.hpp"
-#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {
@@ -27,9 +27,10 @@ constexpr std::string_view kUnreadCopyNames =
     "diffusion_flax_model.msgpack rust_model.ot *openvino*model*.bin *.tflite *.mlmodel "
     "*.mlpackage/* *.mlmodelc/* *model*.ort";
 
-/// Each is a read of its own. Weights from another step or run differ almost everywhere, and so do
-/// those that a NaN has reached.
-constexpr std::int64_t kSampledValues = 16;
+/// A tensor is sampled in evenly spaced runs, each one read within a page or two. Weights from
+/// another step or run differ almost everywhere, and so do those that a NaN has reached.
+constexpr std::int64_t kSampledRuns = 16;
+constexpr std::int64_t kSampledRunLength = 256;
 
 /// A copy may add tables of positions and masks, which are small beside the weights.
 constexpr double kMostAddedShare = 0.01;
@@ -41,20 +42,19 @@ constexpr double kMostBytesPerElement = 8;
 /// For a graph, and for the tables of a format such as HDF5.
 constexpr double kMostOverheadBytes = 4 * kMiB;
 
-template <class Holds>
-bool holds_on_sample(const Tensor& tensor, const Holds& holds) {
-  const std::int64_t last = tensor.element_count() - 1;
-  const std::int64_t count = std::min(kSampledValues, last + 1);
-  for (std::int64_t i = 0; i < count; ++i) {
-    if (!holds(i == count - 1 ? last : last / (count - 1) * i)) {
-      return false;
-    }
+/// All of a small tensor.
+std::vector<Scalar> copy_sample_of(const Tensor& tensor) {
+  const std::int64_t count = tensor.element_count();
+  if (count <= kSampledRuns * kSampledRunLength) {
+    return tensor.values();
   }
-  return true;
-}
-
-double sampled_value(const Tensor& tensor, std::int64_t position) {
-  return to_double(tensor.at(unravel(position, tensor.shape())));
+  const Tensor flat = tensor.reshaped({count});
+  const std::int64_t stride = flat.layout().strides()[0];
+  const std::int64_t step = (count - kSampledRunLength) / (kSampledRuns - 1);
+  return flat
+      .with_layout(
+          {{kSampledRuns, kSampledRunLength}, {step * stride, stride}, flat.layout().offset()})
+      .values();
 }
 
 /// Whether the one is the other, cast to its own dtype.
@@ -64,9 +64,10 @@ bool has_same_sample(const Tensor& one, const Tensor& other) {
   const Tensor& wide = is_one_wider ? one : other;
   try {
     const Tensor cast = wide.dtype() == narrow.dtype() ? wide : wide.cast(narrow.dtype());
-    return holds_on_sample(narrow, [&](std::int64_t position) {
-      return sampled_value(cast, position) == sampled_value(narrow, position);
-    });
+    // One value tells most tensors of one shape apart.
+    const Index first(narrow.rank(), 0);
+    return narrow.element_count() == 0 ||
+           (cast.at(first) == narrow.at(first) && copy_sample_of(cast) == copy_sample_of(narrow));
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::Cancelled) {
       throw;
@@ -76,8 +77,8 @@ bool has_same_sample(const Tensor& one, const Tensor& other) {
 }
 
 bool has_nan_in_sample(const Tensor& tensor) {
-  return !holds_on_sample(
-      tensor, [&](std::int64_t position) { return !std::isnan(sampled_value(tensor, position)); });
+  return std::ranges::any_of(copy_sample_of(tensor),
+                             [](const Scalar& value) { return std::isnan(to_double(value)); });
 }
 
 bool has_unread_numbers(const TensorFile& file) {

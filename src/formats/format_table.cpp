@@ -9,28 +9,15 @@
 namespace tenspect {
 namespace {
 
-// Formats with a magic number come before those that are told by their look.
-constexpr auto kReaders = std::to_array<Reader>({
-    {"npy", ".npy", Content::Binary, is_npy, read_npy},
-    {"gguf", ".gguf", Content::Binary, is_gguf, read_gguf},
-    {"burnpack", ".bpk", Content::Binary, is_burnpack, read_burnpack},
-    {"safetensors", ".safetensors .sft", Content::Binary, is_safetensors, read_safetensors},
-    {"pytorch", ".pt .pth .bin .ckpt", Content::Binary, is_pytorch, read_pytorch},
-    {"npz", ".npz", Content::Binary, is_npz, read_npz},
-    {"burn-mpk", ".mpk", Content::Binary, is_burn_mpk, read_burn_mpk},
-    {"json", ".json .jsonl .ndjson", Content::Text, is_json, read_json},
-    {"onnx", ".onnx .pb", Content::Binary, is_onnx, read_onnx},
-    {"text", ".csv .tsv .txt", Content::Text, is_delimited, read_delimited},
-});
+#define TENSPECT_READER(id, name, extensions, content) \
+  Reader{name, extensions, Content::content, is_##id, read_##id},
+constexpr std::array kReaders{TENSPECT_READERS(TENSPECT_READER)};
+#undef TENSPECT_READER
 
-constexpr auto kWriters = std::to_array<Writer>({
-    {".npy", Capacity::OneTensor, MetadataRoom::None, npy_holds, write_npy},
-    {".npz", Capacity::ManyTensors, MetadataRoom::None, npy_holds, write_npz},
-    {".safetensors", Capacity::ManyTensors, MetadataRoom::Any, safetensors_holds,
-     write_safetensors},
-    {".json", Capacity::ManyTensors, MetadataRoom::Any, json_holds, write_json},
-    {".bin", Capacity::OneTensor, MetadataRoom::None, raw_holds, write_raw},
-});
+#define TENSPECT_WRITER(id, extension, capacity, metadata_room, dtypes) \
+  Writer{extension, Capacity::capacity, MetadataRoom::metadata_room, dtypes##_holds, write_##id},
+constexpr std::array kWriters{TENSPECT_WRITERS(TENSPECT_WRITER)};
+#undef TENSPECT_WRITER
 
 }  // namespace
 

@@ -4,39 +4,28 @@
 
 namespace tenspect {
 
-// The entry points that format_table.cpp lists. `Reader` gives their contracts.
+/// The table of readers. A row `(ID, name, extensions, content)` declares `is_ID` and `read_ID`,
+/// whose contracts `Reader` gives. Formats with a magic number come before those that are told by
+/// their look.
+#define TENSPECT_READERS(ROW)                                  \
+  ROW(npy, "npy", ".npy", Binary)                              \
+  ROW(gguf, "gguf", ".gguf", Binary)                           \
+  ROW(burnpack, "burnpack", ".bpk", Binary)                    \
+  ROW(safetensors, "safetensors", ".safetensors .sft", Binary) \
+  ROW(pytorch, "pytorch", ".pt .pth .bin .ckpt", Binary)       \
+  ROW(npz, "npz", ".npz", Binary)                              \
+  ROW(burn_mpk, "burn-mpk", ".mpk", Binary)                    \
+  ROW(json, "json", ".json .jsonl .ndjson", Text)              \
+  ROW(onnx, "onnx", ".onnx .pb", Binary)                       \
+  ROW(delimited, "text", ".csv .tsv .txt", Text)
 
-[[nodiscard]] bool is_npy(const Input& input);
-void read_npy(const Input& input, FileIndex& index);
+#define TENSPECT_DECLARE_READER(id, name, extensions, content) \
+  [[nodiscard]] bool is_##id(const Input& input);              \
+  void read_##id(const Input& input, FileIndex& index);
+TENSPECT_READERS(TENSPECT_DECLARE_READER)
+#undef TENSPECT_DECLARE_READER
 
-[[nodiscard]] bool is_npz(const Input& input);
-void read_npz(const Input& input, FileIndex& index);
-
-[[nodiscard]] bool is_safetensors(const Input& input);
-void read_safetensors(const Input& input, FileIndex& index);
-
-[[nodiscard]] bool is_pytorch(const Input& input);
-void read_pytorch(const Input& input, FileIndex& index);
-
-[[nodiscard]] bool is_gguf(const Input& input);
-void read_gguf(const Input& input, FileIndex& index);
-
-[[nodiscard]] bool is_onnx(const Input& input);
-void read_onnx(const Input& input, FileIndex& index);
-
-[[nodiscard]] bool is_burnpack(const Input& input);
-void read_burnpack(const Input& input, FileIndex& index);
-
-[[nodiscard]] bool is_burn_mpk(const Input& input);
-void read_burn_mpk(const Input& input, FileIndex& index);
-
-/// JSON in every dialect, and JSON Lines.
-[[nodiscard]] bool is_json(const Input& input);
-void read_json(const Input& input, FileIndex& index);
-
-[[nodiscard]] bool is_delimited(const Input& input);
-void read_delimited(const Input& input, FileIndex& index);
-
+/// Headerless data has no row: it is read only when the caller describes it.
 void read_raw(const Input& input, const RawFormat& format, FileIndex& index);
 
 }  // namespace tenspect

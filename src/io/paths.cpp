@@ -1,16 +1,9 @@
 #include "io/paths.hpp"
 
-#include <dirent.h>
-#include <sys/stat.h>
-
-#include <algorithm>
 #include <filesystem>
-#include <memory>
 
 #include "base/fail.hpp"
-#include "base/names.hpp"
 #include "base/text.hpp"
-#include "io/descriptor.hpp"
 
 namespace tenspect {
 namespace {
@@ -20,10 +13,6 @@ std::size_t extension_start(std::string_view name) {
   const std::size_t dot = name.rfind('.');
   return dot == std::string_view::npos || dot == 0 ? name.size() : dot;
 }
-
-struct FolderCloser {
-  void operator()(DIR* stream) const { ::closedir(stream); }
-};
 
 }  // namespace
 
@@ -58,53 +47,6 @@ std::string sibling_path(std::string_view referrer, std::string_view relative) {
   }
   const std::string path = std::string(folder_of(referrer)) + normal.string();
   return path == "-" ? "./-" : path;
-}
-
-bool path_exists(const std::string& path) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0;
-}
-
-bool is_folder(const std::string& path) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-bool is_regular_file(const std::string& path) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
-}
-
-bool is_same_file(const std::string& first, const std::string& second) {
-  const auto find = [](const std::string& path, struct stat& status) {
-    return (path == "-" ? ::fstat(0, &status) : ::stat(path.c_str(), &status)) == 0;
-  };
-  struct stat first_status {};
-  struct stat second_status {};
-  return find(first, first_status) && find(second, second_status) &&
-         first_status.st_dev == second_status.st_dev && first_status.st_ino == second_status.st_ino;
-}
-
-FolderListing list_folder(const std::string& folder) {
-  const std::unique_ptr<DIR, FolderCloser> stream(::opendir(folder.c_str()));
-  if (!stream) {
-    in_context(folder, {}, [] { fail_system("list the folder"); });
-  }
-  const std::string prefix = folder.ends_with('/') ? folder : folder + "/";
-  FolderListing listing;
-  while (const dirent* entry = ::readdir(stream.get())) {
-    if (entry->d_name[0] != '.') {
-      std::string path = prefix + entry->d_name;
-      (entry->d_type != DT_REG && is_folder(path) ? listing.folders : listing.files)
-          .push_back(std::move(path));
-    }
-  }
-  const auto by_name = [&](std::string_view left, std::string_view right) {
-    return natural_less(left.substr(prefix.size()), right.substr(prefix.size()));
-  };
-  std::sort(listing.files.begin(), listing.files.end(), by_name);
-  std::sort(listing.folders.begin(), listing.folders.end(), by_name);
-  return listing;
 }
 
 }  // namespace tenspect

@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace tenspect {
 
@@ -19,19 +18,5 @@ namespace tenspect {
 /// The file that `referrer` names as `relative`, found from the path as given, not through its
 /// symbolic links. Throws `Error` if `relative` is absolute or leads out of that folder by "..".
 [[nodiscard]] std::string sibling_path(std::string_view referrer, std::string_view relative);
-
-[[nodiscard]] bool path_exists(const std::string& path);
-[[nodiscard]] bool is_folder(const std::string& path);
-[[nodiscard]] bool is_regular_file(const std::string& path);
-/// Whether both exist and are one file, by any links.
-[[nodiscard]] bool is_same_file(const std::string& first, const std::string& second);
-
-struct FolderListing {
-  std::vector<std::string> files;
-  std::vector<std::string> folders;
-};
-
-/// Paths that start with `folder`, in natural order, hidden ones aside. A dangling link is a file.
-[[nodiscard]] FolderListing list_folder(const std::string& folder);
 
 }  // namespace tenspect

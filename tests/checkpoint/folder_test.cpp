@@ -41,7 +41,7 @@ TEST_CASE("what a folder skips is named in notes", "[folder]") {
   CHECK(names_held_by(file) == "a");
   CHECK(notes_on(file) == Containing{"labels.json: text beside binary tensor files"});
   CHECK(notes_on(file) == Containing{"dump.bin: binary data in no format that is read"});
-  CHECK(notes_on(file) == Containing{"inner: not at the folder's top"});
+  CHECK(notes_on(file) == Containing{"inner: subfolders are read only when recursive"});
   CHECK(file.skipped.size() == 4);
 }
 

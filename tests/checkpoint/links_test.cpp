@@ -34,9 +34,13 @@ TEST_CASE("a shard or external data that is a link to elsewhere is refused", "[l
 
 TEST_CASE("links in a model's folder lead to no other files", "[links]") {
   TemporaryFolder root;
-  root.write("m/config.json", "{}");
   root.save("m/model.safetensors", {{"w", arange(DType::Float32, {2})}});
   root.save("private/secret.npy", arange(DType::Float32, {2}));
+  if (GENERATE(false, true)) {
+    root.write("m/config.json", "{}");
+  } else {
+    std::filesystem::create_symlink("../private/secret.npy", root.path("m/config.json"));
+  }
   const std::string target = GENERATE("private", "private/secret.npy");
   std::filesystem::create_symlink("../" + target, root.path("m/extra.npy"));
   const CheckResult result = check(root.path("m"), {.finite = true});

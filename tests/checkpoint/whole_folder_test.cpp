@@ -124,6 +124,21 @@ TEST_CASE("a second copy needs both a loader's name and the model's values", "[f
   CHECK(names_held_by(folder.whole()) == "w ema.w pytorch_model.w checkpoint-5.model.w");
 }
 
+TEST_CASE("a large tensor of a copy is sampled from its start to its end", "[folder]") {
+  std::vector<double> values = doubles_of(arange(DType::Float32, {15'256}));
+  FolderInMemory folder;
+  folder.write("config.json", "{}");
+  const auto save = [&](const std::string& name) {
+    folder.save(name, {{"w", tensor_of(DType::Float32, {8, 1907}, values)}});
+  };
+  save("model.safetensors");
+  save("pytorch_model.bin");
+  CHECK(names_held_by(folder.whole()) == "w");
+  values.at(GENERATE(255, 7'000, 15'255)) = NAN;
+  save("pytorch_model.bin");
+  CHECK(names_held_by(folder.whole()) == "w pytorch_model.w");
+}
+
 TEST_CASE("an export is a copy if its tensors have the model's sizes", "[folder]") {
   FolderInMemory folder;
   folder.write("config.json", "{}");
@@ -149,6 +164,8 @@ TEST_CASE("a copy that cannot be read needs a framework's name and a fitting siz
     folder.write(name, kBareBytes);
   }
   folder.write("pytorch_model.bin", "version https://git-lfs.github.com/spec/v1\n");
+  CHECK(folder.unread() == "features.h5");
+  folder.write("openvino/config.json", "{}");
   CHECK(folder.unread() == "features.h5");
   folder.write("tf_model.h5", std::string(std::size_t{5} << 20U, '\1'));
   folder.write("pytorch_model.bin", "PK\3\4 cut off");

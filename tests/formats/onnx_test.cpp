@@ -314,7 +314,11 @@ TEST_CASE("ONNX: the tensors of a sequence or an optional are read", "[onnx]") {
   CHECK(values_named(sequence, "maybe.1") == std::vector<double>{2});
   const std::string nested =
       proto_bytes(1, "maybe") + proto_number(2, 3) + proto_bytes(5, optional);
-  CHECK(refusal_of_bytes("n.pb", nested) == Containing{"ONNX sequence, map or optional"});
+  CHECK(values_named(open_bytes("n.pb", nested), "maybe") == std::vector<double>{1});
+  const std::string map = proto_bytes(1, "maybe") + proto_number(2, 4) + proto_bytes(6, "");
+  CHECK(refusal_of_bytes("n.pb", map) == Containing{"ONNX sequence, map or optional"});
+  const std::string int8 = proto_bytes(1, "\2") + proto_number(2, 3) + proto_bytes(5, "\x10\1");
+  CHECK(values_named(open_bytes("t.pb", int8), "t") == std::vector<double>{16, 1});
 }
 
 TEST_CASE("ONNX: a node's floats and fill value are plain numbers", "[onnx]") {

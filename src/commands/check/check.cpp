@@ -75,7 +75,11 @@ void account_for_empty_files(std::span<const TensorFile> files, CheckResult& res
     if (file.tensors.empty() && has_verdict) {
       result.notes.push_back(file.path + ": there is no tensor in it");
     } else if (file.tensors.empty()) {
-      result.errors.emplace_back("there is no tensor to check", file.path);
+      const auto unread =
+          std::ranges::find(file.skipped, SkippedContent::Numbers, &Skipped::content);
+      result.errors.emplace_back("there is no tensor to check" +
+                                     (unread == file.skipped.end() ? "" : "; " + unread->reason),
+                                 file.path);
     }
   }
   if (result.tensor_count == 0 && result.passes()) {

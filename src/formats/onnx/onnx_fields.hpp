@@ -35,7 +35,8 @@ inline constexpr std::uint32_t kDims = 1, kDataType = 2, kSegment = 3, kFloatDat
     kExternalData = 13, kDataLocation = 14, kMetadataProps = 16;
 }
 namespace onnx_container {  // SequenceProto and OptionalProto
-inline constexpr std::uint32_t kName = 1, kTensor = 3;
+inline constexpr std::uint32_t kName = 1, kElementType = 2, kTensor = 3, kSequence = 5,
+    kOptional = 7;
 }
 namespace onnx_sparse {
 inline constexpr std::uint32_t kValues = 1, kDims = 3;

@@ -26,6 +26,33 @@ enum class OnnxMessage : std::uint8_t {
 /// The fields at the top of a file that are looked at to tell what it is.
 constexpr int kOnnxFieldsToTry = 1000;
 
+/// Sequences and optionals begin as tensors do. `field` comes after their `element_type`. Theirs
+/// has a tensor where a segment would be, or a container that leads to one where numbers would be.
+bool holds_container_element(ProtoReader& reader, std::uint64_t element_type, ProtoField field,
+                             std::int64_t depth) {
+  if (field.number == onnx_container::kTensor) {
+    return true;
+  }
+  const bool is_nested = field.is_delimited(onnx_container::kSequence) ||
+                         field.is_delimited(onnx_container::kOptional);
+  // Each type's field is its number plus 2.
+  if (!is_nested || element_type != field.number - 2 || depth >= kNestingLimit.maximum) {
+    return false;
+  }
+  try {
+    std::optional<ProtoField> type = reader.take_field(field.span);
+    if (type && type->is_delimited(onnx_container::kName)) {
+      type = reader.take_field(field.span);
+    }
+    const std::optional<ProtoField> next = reader.take_field(field.span);
+    return next && type->is(onnx_container::kElementType, WireType::Varint) &&
+           next->type == WireType::Delimited &&
+           holds_container_element(reader, type->bits, *next, depth + 1);
+  } catch (const Error&) {
+    return false;  // They are numbers after all.
+  }
+}
+
 /// Protocol Buffers have no signature, but only a tensor has a number in its second field.
 OnnxMessage classify_onnx(ProtoReader& reader) {
   OnnxMessage message = OnnxMessage::Other;
@@ -36,10 +63,9 @@ OnnxMessage classify_onnx(ProtoReader& reader) {
       break;
     }
     if (field->is(onnx_tensor::kDataType, WireType::Varint)) {
-      // Sequences and optionals begin alike, and have their tensors where a segment would be.
       const std::optional<ProtoField> next = reader.take_field_head(rest);
-      return next && next->number == onnx_tensor::kSegment ? OnnxMessage::Container
-                                                           : OnnxMessage::Tensor;
+      return next && holds_container_element(reader, field->bits, *next, 0) ? OnnxMessage::Container
+                                                                            : OnnxMessage::Tensor;
     }
     if (field->is_delimited(onnx_model::kGraph)) {
       message = OnnxMessage::Model;
@@ -141,22 +167,28 @@ void add_lone_onnx_tensor(ProtoReader& reader, OnnxTensorReader& tensors, FileIn
   }
 }
 
-/// A sequence's tensors are numbered. A single one, as in an optional, takes the container's name.
-void add_onnx_container(ProtoReader& reader, OnnxTensorReader& tensors, FileIndex& index) {
-  const std::string name = reader.text_field(reader.everything(), onnx_container::kName);
-  std::vector<ProtoSpan> elements;
-  for (ProtoSpan rest = reader.everything(); const auto field = reader.take_field(rest);) {
+/// A sequence's elements are numbered. A single one, as in an optional, takes the container's name.
+void add_onnx_container(ProtoReader& reader, ProtoSpan message, const std::string& name,
+                        std::int64_t depth, OnnxTensorReader& tensors, FileIndex& index) {
+  require_within(kNestingLimit, depth);
+  std::int64_t count = 0;
+  for (ProtoSpan rest = message; const auto field = reader.take_field(rest);) {
+    count += field->number >= onnx_container::kTensor ? 1 : 0;
+  }
+  for (std::int64_t position = 0; const auto field = reader.take_field(message);) {
+    if (field->number < onnx_container::kTensor) {
+      continue;
+    }
+    const std::string own = join_name(name, count > 1 ? std::to_string(position++) : "");
     if (field->is_delimited(onnx_container::kTensor)) {
-      require_within(kTensorCountLimit, std::ssize(elements) + 1);
-      elements.push_back(field->span);
-    } else if (field->number > onnx_container::kTensor) {
+      TensorDescriptor tensor = in_context({}, own, [&] { return tensors.dense(field->span); });
+      own.empty() ? index.add_unnamed(std::move(tensor)) : index.add(own, std::move(tensor));
+    } else if (field->is_delimited(onnx_container::kSequence) ||
+               field->is_delimited(onnx_container::kOptional)) {
+      add_onnx_container(reader, field->span, own, depth + 1, tensors, index);
+    } else {
       fail(ErrorKind::Unsupported, "holds only a segment of a tensor; {}", kOnnxContainerDoubt);
     }
-  }
-  for (std::size_t i = 0; i < elements.size(); ++i) {
-    const std::string own = join_name(name, elements.size() > 1 ? std::to_string(i) : "");
-    TensorDescriptor tensor = in_context({}, own, [&] { return tensors.dense(elements[i]); });
-    own.empty() ? index.add_unnamed(std::move(tensor)) : index.add(own, std::move(tensor));
   }
 }
 
@@ -193,7 +225,9 @@ void read_onnx(const Input& input, FileIndex& index) {
     add_onnx_metadata(reader, index);
     add_onnx_model_tensors(reader, tensors, index);
   } else if (message == OnnxMessage::Container) {
-    add_onnx_container(reader, tensors, index);
+    add_onnx_container(reader, reader.everything(),
+                       reader.text_field(reader.everything(), onnx_container::kName), 0, tensors,
+                       index);
   } else {
     try {
       add_lone_onnx_tensor(reader, tensors, index);
