@@ -8,6 +8,7 @@ option(TENSPECT_FUZZ_COVERAGE "With the fuzzer, instrument the library to guide 
 option(TENSPECT_TEST_OPENCL "Also test device tensors through OpenCL" OFF)
 set(TENSPECT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 option(TENSPECT_UNITY_BUILD "Compile each folder of src as one unit, several times faster" ON)
+option(TENSPECT_PRECOMPILE_HEADERS "Precompile the standard headers; needs Clang" OFF)
 option(TENSPECT_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -89,6 +90,16 @@ set_target_properties(tenspect_library tenspect_png tenspect PROPERTIES
                       UNITY_BUILD ${TENSPECT_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
 # CLI11 is slow to compile, so its one user stands alone.
 set_source_files_properties(src/cli/parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+if(TENSPECT_PRECOMPILE_HEADERS)
+  # Without unity builds, these take most of the time. The timestamp would defeat ccache.
+  foreach(target tenspect_library tenspect)
+    target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <functional> <map> <memory>
+                              <optional> <span> <string> <variant> <vector> <fmt/format.h>)
+    target_compile_options(${target} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+  endforeach()
+  set_source_files_properties(${kernel_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
 
 include(cmake/Install.cmake)
 
