@@ -11,20 +11,29 @@ namespace tenspect {
 namespace {
 
 ExitCode run_convert(const Arguments& arguments, Console& console) {
-  const std::optional<std::string> output = arguments.text("--output");
+  std::optional<std::string> output = arguments.text("--output");
   if (arguments.operands().empty() || !output) {
     fail(ErrorKind::BadUsage,
          "convert needs an input and an output, as in: tenspect convert in.pt -o out.safetensors");
   }
+  std::optional<std::int64_t> max_shard_bytes;
+  if (const std::optional<std::string> size = arguments.text("--max-shard-size")) {
+    max_shard_bytes = parse_shard_size(*size);
+    output = sharded_model_path(*output);
+  }
   const Conversion conversion = plan_conversion(
       {arguments.operands(), open_options(arguments), selection_of(arguments), *output,
-       parse_cast_rules(arguments.all("--cast")), arguments.all("--rename")});
+       parse_cast_rules(arguments.all("--cast")), arguments.all("--rename"), max_shard_bytes});
   console.notes(conversion.notes);
   console.skipped(conversion.skipped);
   {
     expect_work(conversion.size_bytes);
     const ProgressBar bar;
-    save(*output, conversion.tensors, conversion.metadata);
+    if (conversion.shards) {
+      save_shards(*conversion.shards, conversion.metadata);
+    } else {
+      save(*output, conversion.tensors, conversion.metadata);
+    }
   }
   if (console.wants_json()) {
     JsonWriter json = console.json();
@@ -47,6 +56,8 @@ Command convert_command() {
           {kOutputFlag,
            kCastFlag,
            {"--rename", "REGEX=NEW", "Rewrite names; \\1 or $1 is a group", Repetition::Repeatable},
+           {"--max-shard-size", "SIZE",
+            "Write numbered shards of at most this size, such as 5GB, and their index"},
            kOnlyFlag,
            kExcludeFlag},
           run_convert};

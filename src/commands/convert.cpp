@@ -154,6 +154,24 @@ void add_metadata(std::span<const TensorFile> inputs, const Writer& writer,
   conversion.metadata_conflicts = std::move(merged.conflicts);
 }
 
+void split_into_shards(const std::string& model_path, std::int64_t max_shard_bytes,
+                       Conversion& conversion) {
+  const ShardPlan& plan =
+      conversion.shards.emplace(plan_shards(model_path, conversion.tensors, max_shard_bytes));
+  const std::int64_t oversized = std::ranges::count_if(
+      plan.shards,
+      [&](const ShardPlan::Shard& shard) { return shard.size_bytes > max_shard_bytes; });
+  if (oversized > 0) {
+    conversion.notes.push_back(
+        fmt::format("the shard size is exceeded by {}, since no tensor is split",
+                    count_text(oversized, "file")));
+  }
+  // Shards are for transformers, which looks for this key whatever the source.
+  if (conversion.metadata.empty()) {
+    conversion.metadata.push_back({"format", {std::string("pt")}});
+  }
+}
+
 Conversion conversion_of(ConvertInputs inputs, const ConvertRequest& request) {
   apply_selection(request.selection, inputs.files);
   Conversion conversion;
@@ -171,7 +189,14 @@ Conversion conversion_of(ConvertInputs inputs, const ConvertRequest& request) {
   }
   add_metadata(inputs.files, writer_for(request.output_path), conversion);
   carried.metadata = conversion.metadata;
-  require_no_loss(request.output_path, inputs.files, {}, &carried);
+  std::vector<std::string> replaced_paths{request.output_path};
+  if (request.max_shard_bytes) {
+    split_into_shards(request.output_path, *request.max_shard_bytes, conversion);
+    replaced_paths = conversion.shards.value().paths();
+  }
+  for (const std::string& path : replaced_paths) {
+    require_no_loss(path, inputs.files, {}, &carried);
+  }
   return conversion;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "checkpoint/metadata_merge.hpp"
+#include "checkpoint/save_shards.hpp"
 #include "tenspect/cast.hpp"
 #include "tenspect/file.hpp"
 #include "tenspect/selection.hpp"
@@ -19,12 +21,16 @@ struct ConvertRequest {
   /// Their globs see the names from before `renames`.
   std::vector<CastRule> casts;
   std::vector<std::string> renames;
+  /// If set, `output_path` is a `sharded_model_path`.
+  std::optional<std::int64_t> max_shard_bytes{};
 };
 
 /// What to `save`.
 struct Conversion {
   NamedTensors tensors;
   Metadata metadata;
+  /// If shards were asked for: the same tensors, for `save_shards`.
+  std::optional<ShardPlan> shards;
   /// By the written names. They count while the tensors are saved.
   CastCounters cast_counters;
   std::vector<MetadataConflict> metadata_conflicts;

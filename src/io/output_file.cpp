@@ -36,20 +36,6 @@ std::string with_links_followed(std::string path) {
   fail(ErrorKind::System, "cannot write: too many symbolic links");
 }
 
-void require_replaceable(const std::string& path) {
-  struct stat status {};
-  if (::stat(path.c_str(), &status) != 0) {
-    return;
-  }
-  if (!S_ISREG(status.st_mode)) {
-    fail(ErrorKind::System, "cannot write: it is {}",
-         S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
-  }
-  if (::access(path.c_str(), W_OK) != 0) {
-    fail_system("write");
-  }
-}
-
 bool give_name(const Descriptor& file, const std::string& path) {
   return ::linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file.number()).c_str(), AT_FDCWD,
                   path.c_str(), AT_SYMLINK_FOLLOW) == 0;
@@ -80,6 +66,20 @@ void take_place_of(const Descriptor& file, const std::string& path, const struct
 }
 
 }  // namespace
+
+void OutputFile::require_replaceable(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) {
+    return;
+  }
+  if (!S_ISREG(status.st_mode)) {
+    fail(ErrorKind::System, "cannot write: it is {}",
+         S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+  }
+  if (::access(path.c_str(), W_OK) != 0) {
+    fail_system("write");
+  }
+}
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   in_context(path_, {}, [this] {

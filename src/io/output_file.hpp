@@ -39,6 +39,7 @@ class OutputFile {
  private:
   friend class OutputSet;
 
+  static void require_replaceable(const std::string& path);
   /// All of `commit` that may take long or fail for want of space.
   void flush();
   void close_under_hidden_name();

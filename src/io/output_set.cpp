@@ -37,6 +37,7 @@ struct Rename {
 struct RenameOutcome {
   /// An `errno`, or 0.
   int error = EINTR;
+  /// Counts the renames, then the removals.
   std::size_t failed = 0;
 };
 
@@ -45,7 +46,7 @@ bool exchange_names(const Rename& step) {
 }
 
 /// Makes only system calls, as the child of a process with threads must.
-RenameOutcome rename_all(std::span<Rename> steps) {
+RenameOutcome rename_all(std::span<Rename> steps, std::span<const std::string> stale_paths) {
   RenameOutcome outcome{0, 0};
   std::size_t done = 0;
   for (; done < steps.size(); ++done) {
@@ -66,12 +67,18 @@ RenameOutcome rename_all(std::span<Rename> steps) {
   for (const Rename& step : steps) {
     ::unlink(step.from);
   }
+  for (std::size_t i = 0; i < stale_paths.size() && outcome.error == 0; ++i) {
+    if (::unlink(stale_paths[i].c_str()) != 0 && errno != ENOENT) {
+      outcome = {errno, steps.size() + i};
+    }
+  }
   return outcome;
 }
 
 /// No system call renames many files at once. So a child process in a session of its own renames
 /// them, and finishes even if this process or its group is killed.
-RenameOutcome rename_all_uninterrupted(std::span<Rename> steps) {
+RenameOutcome rename_all_uninterrupted(std::span<Rename> steps,
+                                       std::span<const std::string> stale_paths) {
   sigset_t all;
   sigset_t before;
   ::sigfillset(&all);
@@ -83,13 +90,13 @@ RenameOutcome rename_all_uninterrupted(std::span<Rename> steps) {
   const pid_t child = page == MAP_FAILED ? -1 : ::fork();
   if (child == 0) {
     ::setsid();
-    *shared = rename_all(steps);
+    *shared = rename_all(steps, stale_paths);
     ::_exit(0);
   }
   if (child > 0) {
     ::waitpid(child, nullptr, 0);
   }
-  outcome = child > 0 ? *shared : rename_all(steps);
+  outcome = child > 0 ? *shared : rename_all(steps, stale_paths);
   if (page != MAP_FAILED) {
     ::munmap(page, sizeof(RenameOutcome));
   }
@@ -105,7 +112,7 @@ void OutputSet::write(std::size_t number, const std::string& path,
                       const std::function<void(OutputFile&)>& fill) {
   OutputFile& file = files_[number].emplace(path);
   fill(file);
-  if (files_.size() > 1) {
+  if (!is_one_file()) {
     file.flush();
     if (number >= unnamed_count_) {
       file.close_under_hidden_name();
@@ -113,8 +120,13 @@ void OutputSet::write(std::size_t number, const std::string& path,
   }
 }
 
+void OutputSet::remove(const std::string& path) {
+  in_context(path, {}, [&] { OutputFile::require_replaceable(path); });
+  stale_paths_.push_back(path);
+}
+
 void OutputSet::commit() {
-  if (files_.size() == 1) {
+  if (is_one_file()) {
     files_.front().value().commit();
     return;
   }
@@ -129,11 +141,16 @@ void OutputSet::commit() {
     hidden.keep_on_signal();
     steps.push_back({hidden.path().c_str(), file.value().target_.c_str()});
   }
-  if (const RenameOutcome outcome = rename_all_uninterrupted(steps); outcome.error != 0) {
-    in_context(files_[outcome.failed].value().path(), {}, [&] {
-      errno = outcome.error;
-      fail_system("write");
-    });
+  if (const RenameOutcome outcome = rename_all_uninterrupted(steps, stale_paths_);
+      outcome.error != 0) {
+    const bool is_stale = outcome.failed >= files_.size();
+    in_context(is_stale ? stale_paths_[outcome.failed - files_.size()]
+                        : files_[outcome.failed].value().path(),
+               {}, [&] {
+                 errno = outcome.error;
+                 fail_system(is_stale ? "remove this older file, though the new ones are written"
+                                      : "write");
+               });
   }
   std::ranges::for_each(folders, remove_orphaned_temporaries);
 }
