@@ -28,9 +28,9 @@ struct NamedKind {
 
 constexpr auto kCompanionFiles = std::to_array<NamedKind>({
     {"config.json *[_.-]config.json model_index.json training_args.bin *.yaml *.yml *.toml *.ini "
-     "*.cfg *.jinja *.onnx.json",
+     "*.cfg *.jinja *.onnx.json hparams.json args.json *_args.json",
      "a config"},
-    {"*config*.json modules.json params.json hparams.json args.json *_args.json chat_template.json "
+    {"*config*.json modules.json params.json chat_template.json "
      "openvino*.xml *.pbtxt manifest.json label*.txt class*.txt id2label.json label2id.json",
      "a config", Surroundings::Model},
     {"tokenizer.json special_tokens_map.json added_tokens.json vocab.json vocab.txt merges.txt "
@@ -45,7 +45,7 @@ constexpr auto kCompanionFiles = std::to_array<NamedKind>({
      "readme.txt licen[cs]e licen[cs]e[._-]* notice notice.txt requirements*.txt cmakelists.txt",
      "a document or code"},
     {"*.log events.out.tfevents.*", "a log"},
-    {"trainer_state.json trainer_log.jsonl all_results.json train_results.json eval_results.* "
+    {"trainer_log.jsonl all_results.json train_results.json eval_results.* "
      "test_results.json predict_results.json *evaluat*_results.csv",
      "a log", Surroundings::Model},
     {".git* .ds_store ._* thumbs.db *.lock .tenspect-*.tmp", "another program's own"},
@@ -153,6 +153,14 @@ std::string companion_reason(const StoreEntry& entry, Surroundings surroundings)
   }
   const NamedKind* const kind = kind_named(kCompanionFiles, entry.key, surroundings);
   return std::string(kind != nullptr ? kind->reason : "");
+}
+
+bool is_dump_in_disguise(const Store& store, const StoreEntry& entry) {
+  // A line of a log has a word for every few numbers, even with those of its time.
+  constexpr double kDumpShareOfNumbers = 0.9;
+  return entry.kind == EntryKind::File &&
+         matches_one_of(".log .yaml .yml", extension_of(entry.key)) &&
+         share_of_numbers(store, entry.key) >= kDumpShareOfNumbers;
 }
 
 FileVerdict classify_file(const Store& store, const StoreEntry& entry, const OpenOptions& options) {

@@ -45,6 +45,10 @@ enum class Surroundings : std::uint8_t { Plain, Model };
 /// Why an entry's name alone shows that it holds no tensors; empty if it does not.
 [[nodiscard]] std::string companion_reason(const StoreEntry& entry, Surroundings surroundings);
 
+/// Whether a file that is named as a log or a config holds little but numbers, as a program's
+/// redirected output and OpenCV's matrices in YAML do.
+[[nodiscard]] bool is_dump_in_disguise(const Store& store, const StoreEntry& entry);
+
 /// For an entry that is no folder, and no companion by its name.
 [[nodiscard]] FileVerdict classify_file(const Store& store, const StoreEntry& entry,
                                         const OpenOptions& options);

@@ -161,7 +161,9 @@ class FolderSurveyor {
   [[nodiscard]] FileVerdict verdict_on(const StoreEntry& entry, const FolderPlace& place,
                                        const SurveyedFolder& folder) const {
     if (std::string reason = companion_reason(entry, folder.surroundings); !reason.empty()) {
-      return {FileKind::Companion, std::move(reason)};
+      const bool is_dump = is_recursive_ && folder.surroundings == Surroundings::Plain &&
+                           is_dump_in_disguise(store_, entry);
+      return {is_dump ? FileKind::UnlabelledText : FileKind::Companion, std::move(reason)};
     }
     if (entry.is_link && leads_out(entry.key, place)) {
       return {FileKind::Unreadable, std::string(kLinkOutOfModel)};

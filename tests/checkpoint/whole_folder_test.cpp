@@ -78,6 +78,30 @@ TEST_CASE("what looks like numbers and cannot be read is accounted for", "[folde
   CHECK(folder.unread() == name);
 }
 
+TEST_CASE("a Trainer's history is checked, and its unset options are not", "[folder]") {
+  FolderInMemory folder;
+  folder.add_model();
+  const auto failures_with = [&](const std::string& loss) {
+    folder.write("trainer_state.json",
+                 R"({"best_metric": null, "log_history": [{"step": 1, "loss": )" + loss + "}]}");
+    return check(folder.whole(), {.finite = true}).failures.size();
+  };
+  CHECK(failures_with("0.5") == 0);
+  CHECK(failures_with("NaN") == 1);
+  CHECK(names_held_by(folder.whole()) == "w");
+}
+
+TEST_CASE("a log or a config that holds little but numbers is data", "[folder]") {
+  FolderInMemory folder;
+  folder.save("a.npy", weights_from(1));
+  folder.write("args.json", R"({"lr": 0.1, "warm_up": null})");
+  folder.write("train.log", "epoch 1 loss 0.5\n");
+  folder.write("out.log", "1.5 2.5\nnan 3.5\n");
+  folder.write("mat.yml", "data: [1., 2., 3., 4., 5.,\n    6., 7., 8., 9., 10., 11.]\n");
+  CHECK(names_held_by(folder.whole()) == "a out");
+  CHECK(folder.unread() == "mat.yml");
+}
+
 TEST_CASE("a Zarr array is unread even where it has no chunks", "[folder]") {
   FolderInMemory folder;
   folder.write(GENERATE("z/zarr.json", "z/.zarray"), R"({"shape": [4], "fill_value": "NaN"})");
@@ -90,7 +114,7 @@ TEST_CASE("a model's companions are skipped freely, and a trainer's state is rea
   FolderInMemory folder;
   folder.add_model();
   folder.add_model("2_Dense/");
-  for (const char* name : {"tokenizer.json", "1_Pooling/config.json", "trainer_state.json"}) {
+  for (const char* name : {"tokenizer.json", "1_Pooling/config.json"}) {
     folder.write(name, R"({"ids": [1, 2], "best": null})");
   }
   for (const char* name : {"spiece.model", "logo.PNG", "training_args.bin", ".git/index",

@@ -4,10 +4,13 @@
 #include <limits>
 #include <string>
 
+#include "base/byte_order.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "formats/delimited/cell_census.hpp"
 #include "formats/delimited/split_numbers.hpp"
+#include "formats/text/field_sense.hpp"
+#include "formats/text/value_arena.hpp"
 
 namespace tenspect {
 namespace {
@@ -19,10 +22,12 @@ struct ColumnTally {
   std::int64_t near_numbers = 0;
   std::int64_t words = 0;
   std::int64_t missing = 0;
+  /// Ids such as "3f2a" and "9e12" are text alike, and so are comments that nobody has written.
+  bool is_named_text = false;
 
   [[nodiscard]] bool is_empty() const { return numbers + near_numbers + words + missing == 0; }
   /// Otherwise any words in it are damaged numbers.
-  [[nodiscard]] bool is_text() const { return words > numbers + near_numbers; }
+  [[nodiscard]] bool is_text() const { return is_named_text || words > numbers + near_numbers; }
 };
 
 /// The extent of the data, before any value is judged.
@@ -171,6 +176,11 @@ class TableSurveyor {
       skip("skipped column 1 as row labels, because the header gives it no name",
            SkippedContent::Other);
     }
+    for (std::size_t i = 0; names_all && i < end_column_; ++i) {
+      const bool lacks_values = columns[i].numbers + columns[i].near_numbers == 0;
+      columns[i].is_named_text = (columns[i].words > 0 || lacks_values) &&
+                                 sense_of_field(start_.header->cells[i].text) == FieldSense::Text;
+    }
     // In a lone row, or with no numbers beside it, a word is more likely a mistake than a column.
     const bool allows_text = (start_.header || outline_.rows > 1) &&
                              std::any_of(columns.begin() + (has_labels_ ? 1 : 0), columns.end(),
@@ -181,7 +191,7 @@ class TableSurveyor {
       if (!allows_text || !columns[i].is_text()) {
         survey_.columns.push_back(i);
       } else {
-        const std::int64_t numbers = columns[i].numbers;
+        const std::int64_t numbers = columns[i].is_named_text ? 0 : columns[i].numbers;
         skip(fmt::format("skipped {}, which holds text{}", column_text(i),
                          numbers > 0 ? " and " + count_text(numbers, "number") : ""),
              numbers_if(numbers > 0));
@@ -283,10 +293,38 @@ class TableSurveyor {
         blanks_in(*start_.header) == blanks_in(outline_.first_row)) {
       skip_columns(header_width() - end_column_, "between the blanks", may_be_pandas);
     }
-    // One more separator ends each row that a loop over printf("%f,") writes.
     const std::size_t right = std::max(outline_.fewest_cells, end_column_) - end_column_;
-    skip_columns(header_width() == end_column_ ? 0 : right, "on the right",
-                 may_be_pandas && right > 1);
+    if (right == 1 && !start_.header && is_as_pandas_prints()) {
+      doubt_last_separator();
+    } else {
+      skip_columns(header_width() == end_column_ ? 0 : right, "on the right",
+                   may_be_pandas && right > 1);
+    }
+  }
+
+  /// Floats, perhaps after an index, without the zeros that printf's "%f" pads them with.
+  [[nodiscard]] bool is_as_pandas_prints() const {
+    const auto is_padded = [](const Cell& cell) {
+      const std::string_view digits = cell.text.substr(0, cell.text.find('e'));
+      return cell.kind == CellKind::Float && digits.ends_with('0') && !digits.ends_with(".0");
+    };
+    return census_.integer_count() == (outline_.counts_rows ? outline_.rows : 0) &&
+           census_.dtype() == DType::Float64 &&
+           std::ranges::none_of(outline_.first_row.cells, is_padded);
+  }
+
+  /// A loop that prints "1.5," ends each row so, and so does pandas for a last column of NaN. As a
+  /// plain number it stops a check for NaN, and no comparison, which the shapes settle.
+  void doubt_last_separator() {
+    skip(
+        "skipped 1 empty column on the right, which is checked as NaN (remove the separators that "
+        "end the rows if it is none)",
+        SkippedContent::Other);
+    ValueSlot value = ValueArena().allocate(sizeof(double));
+    store(value.data, std::numeric_limits<double>::quiet_NaN());
+    index_.add_numbers("empty_column", {.dtype = DType::Float64,
+                                        .layout = Layout::contiguous({}),
+                                        .bytes = std::move(value.bytes)});
   }
 
   [[noreturn]] void fail_text(const Row& row, std::size_t column) const {

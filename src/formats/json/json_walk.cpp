@@ -10,6 +10,7 @@
 #include "formats/json/json_token.hpp"
 #include "formats/json/stated_tensor.hpp"
 #include "formats/text/decimal.hpp"
+#include "formats/text/field_sense.hpp"
 
 namespace tenspect {
 namespace {
@@ -196,8 +197,10 @@ void JsonWalk::add_object(const std::string& name, const JsonNode& object) {
   for (const JsonNode& member : object.children) {
     if (!name.empty() || !add_top_member(collector_, member)) {
       const std::string member_name = collector_.name_under(name, member.key);
-      if (has_nulls_among_text && is_null(member)) {
-        field_of(member_name).has_text = true;
+      if (is_null(member)) {
+        const FieldSense sense = sense_of_field(member_name);
+        field_of(member_name).has_text |=
+            sense == FieldSense::Text || (has_nulls_among_text && sense == FieldSense::Unknown);
       }
       add(member_name, member);
     }
@@ -231,9 +234,8 @@ void JsonWalk::add_text(const std::string& name, const JsonNode& node) {
   }
   if (node.holds_quoted_numbers() || is_printed_numbers(node.string)) {
     // Ids and versions are usually in quotes.
-    const bool is_label = node.kind == JsonKind::String &&
-                          (is_written_as_integer(node.string) ||
-                           lower_case(node.key).find("version") != std::string::npos);
+    const bool is_label = (node.kind == JsonKind::String && is_written_as_integer(node.string)) ||
+                          sense_of_field(node.key) == FieldSense::Text;
     field.looks_numeric |= !is_label;
     doubt(field, name, "numbers in quotes are text (remove the quotes to read them)");
     return;

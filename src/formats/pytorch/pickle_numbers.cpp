@@ -1,6 +1,7 @@
 #include "formats/pytorch/pickle_numbers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <utility>
 #include <variant>
@@ -23,8 +24,15 @@ constexpr Limit kNumberNameLimit{"steps to name a pickle's numbers", 200'000};
 constexpr std::int64_t kNameBytesPerStep = 64;
 constexpr std::int64_t kItemsPerStep = 16;
 constexpr std::string_view kPoolName = "other_numbers";
-/// SHA-512's. Bytes up to this size that stand by themselves are taken for a digest or an id.
-constexpr std::int64_t kDigestBytes = 64;
+
+/// Whether bytes have the size of a UUID, an MD5 or a SHA digest. Two zeros in a row are rare in
+/// one, and are in every usual NaN, infinity, round float and small integer.
+bool looks_like_digest(const ByteRange& bytes) {
+  constexpr auto kSizes = std::to_array<std::int64_t>({16, 20, 28, 32, 48, 64});
+  return std::ranges::find(kSizes, bytes.size_bytes) != kSizes.end() &&
+         bytes.source->read_string(bytes.offset_bytes, bytes.size_bytes)
+                 .find(std::string_view("\0\0", 2)) == std::string::npos;
+}
 
 /// Its bytes stand for something other than numbers.
 bool is_date_text_or_code(PickleValue value) {
@@ -167,8 +175,7 @@ class NumberCollector {
       }
     } else if (is_pickled_bytes(value) || value.kind() == PickleKind::ByteText) {
       const ByteRange bytes = PickleBytes().of(value);
-      const std::int64_t harmless_bytes = place == BytesPlace::InCall ? 1 : kDigestBytes;
-      if (bytes.size_bytes > harmless_bytes &&
+      if (bytes.size_bytes > 1 && (place == BytesPlace::InCall || !looks_like_digest(bytes)) &&
           content_of_unread(bytes) == SkippedContent::Numbers) {
         reason = fmt::format("{} in a bytes object may be numbers, and only Python can tell",
                              bytes_text(bytes.size_bytes));

@@ -200,6 +200,14 @@ TEST_CASE("null that may be NaN is one of the file's numbers", "[json]") {
         "0.v float64 [] nan; 1.v float64 [] nan");
 }
 
+TEST_CASE("a key settles what a field of nothing but null holds", "[json]") {
+  CHECK(besides_tensors("t.json", R"({"w": [1], "note": null, "parentId": null})").empty());
+  CHECK(besides_tensors("t.json", R"({"w": [1], "title": "3.14", "tags": ["1"]})").empty());
+  CHECK(besides_tensors("t.json", R"({"by": "a", "val_loss": null, "other": null})") ==
+        "val_loss = nan");
+  CHECK(json_reading(R"([{"id": 7}, {"id": null}])") == Containing{"1.id float64 [] nan"});
+}
+
 TEST_CASE("text that stands for numbers is skipped as numbers", "[json]") {
   for (const char* value :
        {R"(["1.5", "2"])", R"([["1"], ["2"]])", R"("0.25")", R"("-nan")", R"("[0.5, 1.5]")",

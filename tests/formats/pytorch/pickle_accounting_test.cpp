@@ -142,6 +142,8 @@ TEST_CASE("bytes in a pickle are skipped if they may be numbers", "[pytorch]") {
   };
   CHECK(skipped_for(binary(file_with("N"))) == "x");
   CHECK(skipped_for(call("m.from_buffer", {binary(little_endian_bytes(1.5F))})) == "x");
+  CHECK(skipped_for(binary(little_endian_bytes(0.1F))) == "x");
+  CHECK(skipped_for(binary(repeated_bytes(little_endian_bytes(NAN), 8))) == "x");
   CHECK(skipped_for(text("elsewhere") + "Q") == "x");
   CHECK(skipped_for(binary(std::string(32, '\x01'))).empty());
   CHECK(skipped_for(binary(repeated_bytes("some words ", 20))).empty());

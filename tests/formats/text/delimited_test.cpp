@@ -222,6 +222,27 @@ TEST_CASE("what pandas, R and NumPy put around a table is not read as values", "
   CHECK(table_of("a,b\n1,0x1.8p+1\n2,0x1p+0\n") == Containing{"is not a number"});
 }
 
+TEST_CASE("a column's name settles whether it is text", "[text]") {
+  for (const char* text : {"id,x\n9e12,1.5\n3f2a,2.5\n", "Book title,x\n1984,1.5\nEmma,2.5\n",
+                           "x,comment\n1.5,\n2.5,\n"}) {
+    INFO(text);
+    CHECK(table_of(text) == "t float64 [2] 1.5 2.5");
+    CHECK(table_unread(text).empty());
+  }
+  CHECK(table_of("id,x\n7,1.5\n,2.5\n") == "t float64 [2, 2] 7.0 1.5 nan 2.5");
+  CHECK(table_of("id\n7\n8\nx\n") == Containing{"is not a number"});
+}
+
+TEST_CASE("a last separator is checked as NaN where pandas may have written it", "[text]") {
+  CHECK(table_unread("0.5,1.0,\n2.5,3.5,\n") == "empty_column = nan");
+  CHECK(table_unread("0\t0.5\t\n1\t2.5\t\n") == "empty_column = nan");
+  CHECK(table_of("0.5,1.0,\n2.5,3.5,\n") == "t float64 [2, 2] 0.5 1.0 2.5 3.5");
+  for (const char* text : {"0.500,1.000,\n", "1,2,\n", "0.5,1,\n", "a,b,\n0.5,1.5,\n"}) {
+    INFO(text);
+    CHECK(table_unread(text).empty());
+  }
+}
+
 TEST_CASE("a title that may hold values is skipped as numbers", "[text]") {
   CHECK(table_unread("loss,nan\n1,2,3\n4,5,6\n") == Containing{"may hold values"});
   CHECK(table_unread("bias,0.5,1.5\n1,2,3,4\n") == Containing{"may hold values"});
