@@ -2,6 +2,7 @@
 // that holds data/. A line "..." stands for any number of lines.
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 #include <span>
 #include <sstream>
@@ -83,6 +84,28 @@ Lines page_paths() {
   return paths;
 }
 
+/// What may follow "#" in a link to the page, as GitHub derives it from each heading.
+Lines anchors_of(const std::string& page) {
+  Lines anchors;
+  bool is_in_block = false;
+  for (const std::string& line : trimmed_lines(page)) {
+    is_in_block = is_in_block != line.starts_with("```");
+    if (is_in_block || !line.starts_with('#')) {
+      continue;
+    }
+    std::string& anchor = anchors.emplace_back();
+    for (const char character : line.substr(line.find(' ') + 1)) {
+      const auto byte = static_cast<unsigned char>(character);
+      if (std::isalnum(byte) != 0 || character == '-' || character == '_') {
+        anchor += static_cast<char>(std::tolower(byte));
+      } else if (character == ' ') {
+        anchor += '-';
+      }
+    }
+  }
+  return anchors;
+}
+
 }  // namespace
 
 TEST_CASE("an example's output must fit line for line, but for its ellipses", "[docs]") {
@@ -111,14 +134,23 @@ TEST_CASE("the examples in the README and the docs show real output", "[docs]") 
   }
 }
 
-TEST_CASE("the links between pages lead to files", "[docs]") {
+TEST_CASE("the links between pages lead to files and headings", "[docs]") {
   for (const std::string& path : page_paths()) {
     const std::string page = read_text(path);
     for (std::size_t at = page.find("]("); at != std::string::npos; at = page.find("](", at + 1)) {
-      const std::string target = page.substr(at + 2, page.find_first_of("#)", at) - at - 2);
+      const std::string target = page.substr(at + 2, page.find(')', at) - at - 2);
+      if (target.starts_with("https://")) {
+        continue;
+      }
       INFO(path << " links to " << target);
-      CHECK((target.starts_with("https://") ||
-             std::filesystem::exists(std::filesystem::path(path).parent_path() / target)));
+      const std::size_t hash = target.find('#');
+      const std::filesystem::path file =
+          hash == 0 ? std::filesystem::path(path)
+                    : std::filesystem::path(path).parent_path() / target.substr(0, hash);
+      REQUIRE(std::filesystem::exists(file));
+      if (hash != std::string::npos) {
+        CHECK(std::ranges::count(anchors_of(read_text(file)), target.substr(hash + 1)) > 0);
+      }
     }
   }
 }
