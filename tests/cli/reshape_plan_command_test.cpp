@@ -138,6 +138,9 @@ TEST_CASE("-o writes only what layout ops made of the input, and loses nothing",
   CHECK(write("self.out(x.t())").err == Containing{"the result is not known"});
   CHECK(write("x[0]", "x.npy").exit_code == 2);
   CHECK(folder.names() == std::vector<std::string>{"x.npy"});
+  folder.write("c.json", R"({"n": 4})");
+  CHECK(write("x.view(c.n)", "c.json --let c=@c.json").exit_code == 2);
+  CHECK(read_text(folder.path("c.json")) == R"({"n": 4})");
   CHECK(write("x.t()", "x.npy").exit_code == 0);
   CHECK(write("x.view(torch.int32).t()").exit_code == 0);
   CHECK(doubles_of(named(open(folder.path("y.npy")).tensors, "y")) ==

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -144,6 +146,31 @@ TEST_CASE("a cure is offered only where the code that it gives copies nothing", 
   CHECK(cure_in({2, 3, 5, 8}, eager) == Containing{"@ q has strides"});
 }
 
+TEST_CASE("swapped operands are advised exactly when they avoid the copy", "[plan]") {
+  Random random(5);
+  const auto operand = [&] {
+    Shape shape{2, 3, 2, 4};
+    for (std::int64_t& extent : shape) {
+      extent = random.between(0, 4) == 0 ? 1 : extent;
+    }
+    shape.erase(shape.begin(), shape.begin() + random.between(0, 1));
+    return fmt::format("torch.empty_strided({}, {})", list_text(shape),
+                       list_text(dense_layout(shape, random.permutation(shape.size())).strides()));
+  };
+  int advised = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    const std::string names = "a = " + operand() + "; b = " + operand();
+    INFO(names);
+    const Plan plan = plan_code({}, names + "; (a * b).flatten(-2)");
+    if (!plan.copies.empty()) {
+      const bool is_advised = plan.copies[0].cure.find("swap") != std::string::npos;
+      REQUIRE(is_advised == plan_code({}, names + "; (b * a).flatten(-2)").copies.empty());
+      advised += is_advised ? 1 : 0;
+    }
+  }
+  CHECK(advised > 10);
+}
+
 TEST_CASE("input strides are suggested only if no other op would copy with them", "[plan]") {
   const auto suggested = [](const std::string& code) {
     return plan_code({2, 3}, code).detail->copy_free_input_strides;
@@ -211,6 +238,7 @@ TEST_CASE("an overlapping view is warned of once", "[plan]") {
   CHECK(warnings_on({6}, "unfold(0, 3, 2)") == Containing{"overlap: unfold(0, 3, 2)"});
   CHECK(warnings_on({6}, "unfold(0, 3, 3)").empty());
   CHECK(warnings_on({6}, "x.unfold(0, 3, 2).sum(1)").empty());
+  CHECK(warnings_on({6}, "x.normal_().unfold(0, 3, 2).sum(1)").empty());
   CHECK(warnings_on({6}, "x.unfold(0, 3, 2).add_(1)") == Containing{"overlap"});
   CHECK(plan_code({6}, "expand(2, 6).t()[1:]").detail->warnings.size() == 1);
 }

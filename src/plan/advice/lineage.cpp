@@ -56,7 +56,7 @@ Lineage::Lineage(const Graph& graph)
     : graph_(graph),
       readers_(graph.size()),
       feeds_computation_(graph.size()),
-      is_written_(graph.size()) {
+      last_writes_(graph.size()) {
   for (const Node& node : graph.nodes()) {
     const auto id = static_cast<NodeId>(before_writes_.size());
     const bool is_in_place = node.action == Action::Compute && node.storage != id;
@@ -70,7 +70,7 @@ Lineage::Lineage(const Graph& graph)
     }
     before_writes_.push_back(earlier);
     if (is_in_place) {
-      is_written_[position_of(node.storage)] = true;
+      last_writes_[position_of(node.storage)] = id;
     }
   }
   for (std::size_t position = graph.size(); position-- > 0;) {
@@ -84,7 +84,7 @@ Lineage::Lineage(const Graph& graph)
 }
 
 bool Lineage::is_only_computed_with(NodeId id) const {
-  return feeds_computation_[position_of(id)] && !is_written_[position_of(graph_[id].storage)];
+  return feeds_computation_[position_of(id)] && last_writes_[position_of(graph_[id].storage)] < id;
 }
 
 Run Lineage::run_to(NodeId id) const {

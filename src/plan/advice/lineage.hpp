@@ -43,7 +43,7 @@ class Lineage {
     return readers_[position_of(id)];
   }
   /// Whether a computation reads `id` or a tensor that layout ops made of it, and nothing writes
-  /// into its storage.
+  /// into its storage afterwards.
   [[nodiscard]] bool is_only_computed_with(NodeId id) const;
 
   /// The run that ends with the layout op `id`. Ops in place, which keep a layout, do not break it.
@@ -73,7 +73,8 @@ class Lineage {
   /// For an op in place, the node that gave its target the layout; otherwise the node itself.
   std::vector<NodeId> before_writes_;
   std::vector<bool> feeds_computation_;
-  std::vector<bool> is_written_;
+  /// By storage; `NodeId{}` if nothing writes in place.
+  std::vector<NodeId> last_writes_;
   /// Filled as far as it has been asked for.
   std::vector<NodeId> order_sources_;
   /// The layers of a model ask the same question again.
