@@ -192,6 +192,7 @@ class Net(nn.Module):
         self.body = nn.Sequential(OrderedDict(wide=nn.Linear(2, 3), drop=nn.Dropout()))
         self.heads = nn.ModuleList([nn.Conv2d(2, 4, 3)])
         self.register_buffer("steps", torch.zeros(2, dtype=torch.long))
+        self.scale = nn.Buffer(torch.ones(1))
     def forward(self, x): return self.body(x)
 net = Net(); twin = copy.deepcopy(net).eval()
 assert [name for name, _ in net.named_parameters()] == ["body.wide.weight", "body.wide.bias", "heads.0.weight", "heads.0.bias"]
@@ -199,7 +200,7 @@ assert net.body[-1].training and not twin.body.drop.training and len(list(net.mo
 hook = net.register_forward_hook(lambda module, args, output: output.t())
 assert net(torch.zeros(5, 2)).shape == (3, 5) and twin(torch.zeros(5, 2)).shape == (5, 3)
 net = net.half().to(memory_format=torch.channels_last)
-assert net.heads[0].weight.stride() == (18, 1, 6, 2) and net.body.wide.bias.dtype == torch.float16 and net.steps.dtype == torch.int64
+assert net.heads[0].weight.stride() == (18, 1, 6, 2) and net.body.wide.bias.dtype == net.scale.dtype == torch.float16 and net.steps.dtype == torch.int64
 with torch.no_grad(): inside = torch.is_grad_enabled()
 assert not inside and torch.is_grad_enabled() and isinstance(net.body.wide.weight, nn.Parameter)
 )py");

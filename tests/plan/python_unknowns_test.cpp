@@ -35,6 +35,8 @@ TEST_CASE("what depends on an unknown is unknown", "[plan]") {
            "other.f(x).view(-1)",
            "if other.flag(): x = x.t()\nx[0]",
            "x if other.flag() else x.t()",
+           "x if other.MASK is None else x.t()",
+           "x if isinstance(other.SIZE, int) else x.t()",
            "for _ in other.steps(): x = x[None]\nx[0]",
            "shape = [6]\nother.change(shape)\nx.reshape(shape)",
            "shape = [6]\nsame = shape\nif other.flag(): shape.append(1)\nx.reshape(same)",

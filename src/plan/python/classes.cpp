@@ -4,6 +4,7 @@
 
 #include "plan/python/interpreter.hpp"
 #include "plan/python/library/builtins.hpp"
+#include "plan/python/library/stand_ins.hpp"
 
 namespace tenspect::python {
 namespace {
@@ -239,6 +240,8 @@ bool Interpreter::is_subclass(Class& derived_type, Value type) {
     }
   } else if (type.is_none()) {
     return derived_type.kind == Kind::None;
+  } else if (is_typing_base(type)) {
+    throw Undecided{unknown(type.as<Foreign>().path + " is not evaluated", Kind::Bool)};
   } else if (!type.is(Kind::Foreign)) {
     // Such as `np.float32`, a function here and a class in NumPy.
     throw Undecided{unknown(fmt::format("a {} is used as a class", type_name(type)), Kind::Bool)};
@@ -266,8 +269,9 @@ bool Interpreter::is_instance(Value value, Value type) {
     }
     return undecided ? throw Undecided(*undecided) : false;
   }
-  if (value.is(Kind::Foreign) &&
-      !(type.is(Kind::Class) && type.as<Class>().is_builtin && class_name(type) != "type")) {
+  const bool is_plain_type =
+      type.is(Kind::Class) && type.as<Class>().is_builtin && class_name(type) != "type";
+  if (is_unread(value) || (value.is(Kind::Foreign) && !is_plain_type)) {
     throw Undecided{unknown(value.as<Foreign>().path + " is not known", Kind::Bool)};
   }
   if (is_subclass(class_of(value), type)) {

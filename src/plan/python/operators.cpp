@@ -6,6 +6,7 @@
 #include "base/checked.hpp"
 #include "plan/python/interpreter.hpp"
 #include "plan/python/library/formatting.hpp"
+#include "plan/python/library/stand_ins.hpp"
 
 namespace tenspect::python {
 namespace {
@@ -379,6 +380,9 @@ bool Interpreter::is_ordered(Operator op, Value left, Value right) {
 Value Interpreter::compare(Operator op, Value left, Value right) {
   left = left.current();
   right = right.current();
+  if ((is_unread(left) || is_unread(right)) && !left.is_same(right)) {
+    return unknown((is_unread(left) ? left : right).as<Foreign>().path + " is not known");
+  }
   try {
     if (op == Operator::Is || op == Operator::IsNot) {
       for (const auto& [side, other] : {std::pair(left, right), std::pair(right, left)}) {

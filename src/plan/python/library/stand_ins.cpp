@@ -37,6 +37,10 @@ bool is_in_library(std::string_view path) {
          !stand_in_source(package_of(path)).empty();
 }
 
+bool is_unread(Value value) {
+  return value.is(Kind::Foreign) && !is_in_library(value.as<Foreign>().path);
+}
+
 bool is_namespace_of_library(std::string_view path) {
   return !stand_in_source(path).empty() ||
          is_word_of(

@@ -3,6 +3,8 @@
 #include <span>
 #include <string_view>
 
+#include "plan/python/value.hpp"
+
 namespace tenspect::python {
 
 /// Python source that stands in for a library's module, or for some names of a package's own.
@@ -25,6 +27,8 @@ struct StandIn {
 [[nodiscard]] bool is_in_tensor_library(std::string_view path);
 /// Whether `path` is in those, in Python's own library, or in another whose source is never read.
 [[nodiscard]] bool is_in_library(std::string_view path);
+/// Whether it names something in a module whose source was not found, which may be anything.
+[[nodiscard]] bool is_unread(Value value);
 /// Whether a library has the module `path`.
 [[nodiscard]] bool is_namespace_of_library(std::string_view path);
 /// Whether code tests for `path`, and a plain build of the library lacks it.

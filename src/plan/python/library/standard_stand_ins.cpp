@@ -200,6 +200,7 @@ Real = Number
     {"typing", R"(
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence, Sized
+from collections.abc import Collection, Hashable, MutableSequence
 from _native import same as final, same as overload, same as override, same as no_type_check
 from _native import same as runtime_checkable, options as deprecated, options as dataclass_transform
 TYPE_CHECKING = False

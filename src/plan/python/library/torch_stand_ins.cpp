@@ -12,7 +12,9 @@ constexpr std::string_view kModulesSource = R"(
 class Parameter(Tensor):
   def __new__(cls, data=None, requires_grad=True):
     return _native.parameter(torch.empty(0) if data is None else data, requires_grad)
-def Buffer(data, persistent=True): return data
+def Buffer(data, persistent=True):
+  data._is_buffer = True
+  return data
 
 class _Members(_native.AttributeDict):
   def __init__(self, owner, find): self.owner, self.find = owner, find
@@ -60,7 +62,11 @@ class Module:
     object.__setattr__(self, name, tensor)
   _modules = property(lambda self: _Members(self, lambda: _native.attributes(self, Module)))
   _parameters = property(lambda self: _Members(self, lambda: _native.attributes(self, Parameter)))
-  _buffers = property(lambda self: _Members(self, lambda: dict.fromkeys(self._buffer_names)))
+  def _find_buffers(self):
+    marked = [name for name, each in _native.attributes(self, Tensor).items()
+              if not _native.is_unknown(each) and _native.has_own(each, "_is_buffer")]
+    return dict.fromkeys((*self._buffer_names, *marked))
+  _buffers = property(lambda self: _Members(self, self._find_buffers))
   def named_children(self): return iter(_native.attributes(self, Module).items())
   def children(self): return iter(_native.attributes(self, Module).values())
   def named_modules(self, memo=None, prefix="", remove_duplicate=True):
