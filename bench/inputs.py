@@ -101,6 +101,30 @@ def save_gguf(path, kind, scale_bytes):
     writer.close()
 
 
+def save_quantised(path, scheme):
+    """16 weights of 4096 by 4096, as 4-bit GPTQ in groups of 128 or as FP8 in blocks of 128."""
+    import torch
+
+    torch.manual_seed(0)
+    tensors = {}
+    for layer in range(16):
+        if scheme == "gptq":
+            parts = {
+                "qweight": torch.randint(-(2**31), 2**31, (512, 4096)).int(),
+                # No stored zero is 15, which has no one meaning.
+                "qzeros": torch.randint(2**31, (32, 512)).int() & 0x77777777,
+                "scales": (torch.rand(32, 4096) / 100).half(),
+                "g_idx": torch.arange(4096).int() // 128,
+            }
+        else:
+            parts = {
+                "weight": (torch.randn(4096, 4096) * 50).to(torch.float8_e4m3fn),
+                "weight_scale_inv": torch.rand(32, 32) / 1000,
+            }
+        tensors |= {f"layers.{layer}.{name}": part for name, part in parts.items()}
+    save_safetensors(path, tensors)
+
+
 def save_deflated(path):
     with open(path, "wb") as file:
         np.savez_compressed(file, values=normal(32 * MIB))
@@ -134,6 +158,8 @@ MAKERS = {
     "half-nan.npy": lambda path: save_npy(path, with_nans(0.5)),
     "q4_k.gguf": lambda path: save_gguf(path, "Q4_K", scale_bytes=4),
     "q8_0.gguf": lambda path: save_gguf(path, "Q8_0", scale_bytes=2),
+    "gptq.safetensors": partial(save_quantised, scheme="gptq"),
+    "fp8.safetensors": partial(save_quantised, scheme="fp8"),
     "deflated.npz": save_deflated,
     "tiny-10k.safetensors": lambda path: save_tiny(path, 10_000),
     "tiny-100k.safetensors": lambda path: save_tiny(path, 100_000),

@@ -224,6 +224,16 @@ OTHERS = [
         )
         for kind in ("q4_k", "q8_0")
     ),
+    *(
+        Job(
+            f"statistics, dequantised {scheme.upper()}",
+            f"{STATS} --dequantize {scheme}.safetensors",
+            same_statistics,
+            Peer("PyTorch", f"peer stats_dequantised {scheme} {scheme}.safetensors", 10),
+            most_mib=32,
+        )
+        for scheme in ("gptq", "fp8")
+    ),
     Job(
         "statistics, deflated .npz",
         f"{STATS} deflated.npz",

@@ -60,21 +60,45 @@ def stats_json(path):
         return {_stem(path): _summary(np.array(json.load(file)))}
 
 
+def _torch_summary(values):
+    figures = *values.aminmax(), values.mean(), values.std(correction=0), values.isnan().sum()
+    return dict(zip(("min", "max", "mean", "std", "nan"), map(float, figures)))
+
+
 def stats_torch(path):
     from safetensors import safe_open
 
-    summaries = {}
     with safe_open(path, "pt") as file:
-        for name in file.keys():
-            values = file.get_tensor(name).float()
-            figures = (
-                *values.aminmax(),
-                values.mean(),
-                values.std(correction=0),
-                values.isnan().sum(),
-            )
-            summaries[name] = dict(zip(("min", "max", "mean", "std", "nan"), map(float, figures)))
-    return summaries
+        return {name: _torch_summary(file.get_tensor(name).float()) for name in file.keys()}
+
+
+def _gptq_weight(part):
+    import torch
+
+    shifts = torch.arange(0, 32, 4, dtype=torch.int32)
+    codes = (part("qweight")[:, None] >> shifts[:, None] & 15).flatten(0, 1)
+    zeros = (part("qzeros")[..., None] >> shifts & 15).flatten(1) + 1
+    groups = part("g_idx")
+    return ((codes - zeros[groups]) * part("scales").float()[groups]).T
+
+
+def _fp8_weight(part):
+    scales = part("weight_scale_inv")
+    blocks = part("weight").float().view(len(scales), 128, -1, 128)
+    return blocks * scales[:, None, :, None]
+
+
+def stats_dequantised(scheme, path):
+    from safetensors import safe_open
+
+    formula = {"gptq": _gptq_weight, "fp8": _fp8_weight}[scheme]
+    with safe_open(path, "pt") as file:
+
+        def summary(layer):
+            return _torch_summary(formula(lambda name: file.get_tensor(f"{layer}.{name}")))
+
+        layers = {name.rpartition(".")[0] for name in file.keys()}
+        return {f"{layer}.weight": summary(layer) for layer in layers}
 
 
 def stats_gguf(path):

@@ -43,6 +43,9 @@ struct OpenOptions {
   FolderScope folder_scope = FolderScope::Top;
   /// Files that no folder stands for, by any spelling, such as the output of an earlier run.
   std::vector<std::string> ignored_files;
+  /// Gives each quantised weight, with its scales, zeros and indices, as one float32 tensor under
+  /// the unquantised model's name and shape. `open` throws on a scheme that it cannot be sure of.
+  bool dequantize = false;
 };
 
 enum class FileRole : std::uint8_t {

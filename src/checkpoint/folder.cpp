@@ -126,7 +126,8 @@ class FolderOpener {
       }
       add_files(folder, folder.tensor_files, Failure::IsError);
       for (const Weights& weights : folder.other_shard_sets) {
-        add_attempt(folder, weights, attempt([&] { return open_weights(store_, weights); }),
+        add_attempt(folder, weights,
+                    attempt([&] { return open_weights(store_, weights, options_); }),
                     Failure::IsSkipped);
       }
       add_files(folder, folder.other_files, Failure::IsSkipped);
@@ -176,7 +177,7 @@ class FolderOpener {
     const std::optional<std::size_t> outer = outer_model_of(folder);
     std::vector<std::pair<const Weights*, TensorFile>> parts;
     for (const Weights& form : forms) {
-      Attempt opened = attempt([&] { return open_weights(store_, form); });
+      Attempt opened = attempt([&] { return open_weights(store_, form, options_); });
       if (const Error* const error = std::get_if<Error>(&opened); error == nullptr) {
         parts.emplace_back(&form, std::get<TensorFile>(std::move(opened)));
       } else if (outer) {

@@ -3,12 +3,14 @@
 #include <optional>
 
 #include "checkpoint/folder.hpp"
+#include "checkpoint/quantised/dequantise_weights.hpp"
 #include "checkpoint/shards.hpp"
 #include "formats/format.hpp"
 
 namespace tenspect {
+namespace {
 
-TensorFile open(const Store& store, const std::string& key, const OpenOptions& options) {
+TensorFile open_as_stored(const Store& store, const std::string& key, const OpenOptions& options) {
   Input input;
   try {
     input = open_input(store, key, options);
@@ -23,6 +25,16 @@ TensorFile open(const Store& store, const std::string& key, const OpenOptions& o
     return open_indexed_shards(store, *index);
   }
   return with_other_shards(store, read_file(input));
+}
+
+}  // namespace
+
+TensorFile open(const Store& store, const std::string& key, const OpenOptions& options) {
+  TensorFile file = open_as_stored(store, key, options);
+  if (options.dequantize) {
+    dequantise_weights(store, file);
+  }
+  return file;
 }
 
 TensorFile open(const std::string& path, const OpenOptions& options) {

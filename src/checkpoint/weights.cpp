@@ -130,14 +130,14 @@ std::vector<Weights> find_weights(const Store& store, const std::vector<std::str
   return WeightsFinder(store, sign, options).find(files);
 }
 
-TensorFile open_weights(const Store& store, const Weights& weights) {
+TensorFile open_weights(const Store& store, const Weights& weights, const OpenOptions& options) {
   if (weights.index) {
     return open_indexed_shards(store, *weights.index);
   }
   if (const std::optional<ShardName> shard = parse_shard_name(weights.path)) {
     return open_numbered_shards(store, weights.path, *shard);
   }
-  return read_file(open_input(store, weights.path));
+  return read_file(open_input(store, weights.path, {.dequantize = options.dequantize}));
 }
 
 }  // namespace tenspect

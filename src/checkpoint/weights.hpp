@@ -55,6 +55,7 @@ enum class ModelSign : std::uint8_t {
                                                 const std::vector<std::string>& files,
                                                 ModelSign sign, const OpenOptions& options);
 
-[[nodiscard]] TensorFile open_weights(const Store& store, const Weights& weights);
+[[nodiscard]] TensorFile open_weights(const Store& store, const Weights& weights,
+                                      const OpenOptions& options);
 
 }  // namespace tenspect

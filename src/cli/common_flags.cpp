@@ -12,6 +12,7 @@ std::vector<Flag> common_flags() {
       {"--raw", "DTYPE[:SHAPE]", "Read standard input, .bin and unknown files as headerless data"},
       {"--raw-offset", "BYTES", "Skip a prefix of headerless data"},
       {"--recursive", "", "Read every tensor file below a folder, as check and diff always do"},
+      {"--dequantize", "", "Read each quantised weight and its scales as one float32 tensor"},
       {"--json", "", "Print one JSON document"},
       {"--color", "auto|always|never", "When to use colour"},
       {"--threads", "N", "How many threads to use (default: one for each core)"},
@@ -21,6 +22,7 @@ std::vector<Flag> common_flags() {
 OpenOptions open_options(const Arguments& arguments) {
   OpenOptions options;
   options.folder_scope = arguments.has("--recursive") ? FolderScope::Recursive : FolderScope::Top;
+  options.dequantize = arguments.has("--dequantize");
   const std::optional<std::string> raw = arguments.text("--raw");
   const std::optional<std::int64_t> offset_bytes = arguments.integer_at_least("--raw-offset", 0);
   if (!raw) {

@@ -8,7 +8,7 @@
 
 namespace tenspect {
 
-/// --raw, --raw-offset, --recursive, --json, --color and --threads.
+/// --raw, --raw-offset, --recursive, --dequantize, --json, --color and --threads.
 [[nodiscard]] std::vector<Flag> common_flags();
 
 // Flags that several commands list.

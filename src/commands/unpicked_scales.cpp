@@ -6,6 +6,7 @@
 #include "io/paths.hpp"
 #include "io/store.hpp"
 #include "tensor/scaled_codes.hpp"
+#include "tensor/storage/storage.hpp"
 
 namespace tenspect {
 namespace {
@@ -33,7 +34,9 @@ void add_shards_beside(const std::string& path, std::unordered_set<std::string>&
 
 void UnpickedScales::require_cast_keeps_codes(const std::string& name, const Tensor& source,
                                               DType to) {
-  if (source.dtype() == to) {
+  // A dequantised weight has taken its scales in.
+  if (source.dtype() == to ||
+      (source.handle().is_existing() && source.handle().get()->rounding())) {
     return;
   }
   if (!names_) {

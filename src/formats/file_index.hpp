@@ -46,6 +46,8 @@ class FileIndex {
   /// For the only tensor of a file that stores no names.
   void add_unnamed(TensorDescriptor descriptor);
   [[nodiscard]] bool has(const std::string& name) const;
+  /// Those added so far, for a reader that computes others from them.
+  [[nodiscard]] NamedTensors& tensors() { return file_.tensors; }
 
   /// As `add` and `has`, for `TensorFile::numbers`.
   void add_numbers(std::string name, TensorDescriptor descriptor);

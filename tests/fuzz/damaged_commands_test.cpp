@@ -31,6 +31,9 @@ TEST_CASE("every command answers or refuses a damaged fixture", "[.damaged-comma
         {"convert", file, "--cast", "f32", "-o", "converted.safetensors"}};
     for (std::vector<std::string> command : commands) {
       command.emplace_back("--json");
+      if (is_quantised_model(name)) {
+        command.emplace_back("--dequantize");
+      }
       const Outcome outcome = run_tenspect(command, folder.root());
       INFO(command[0] << " of " << name << ", changed at byte " << position << ": " << outcome.err);
       REQUIRE(outcome.exit_code <= 2);

@@ -63,10 +63,15 @@ bool is_table_of_answers(const std::string& fixture_name) {
          std::filesystem::file_size(data_path(fixture_name)) > std::uintmax_t{32} * 1024;
 }
 
+bool is_quantised_model(const std::string& fixture_name) {
+  return fixture_name.starts_with("quantised/") && !is_table_of_answers(fixture_name);
+}
+
 FileProbe::FileProbe(const std::string& fixture_name) {
   const std::filesystem::path fixture = data_path(fixture_name);
   std::filesystem::copy(fixture.parent_path(), folder_.root());
   path_ = folder_.path(fixture.filename().string());
+  is_quantised_ = is_quantised_model(fixture_name);
 }
 
 void FileProbe::inspect(std::string_view bytes) {
@@ -74,7 +79,8 @@ void FileProbe::inspect(std::string_view bytes) {
   std::filesystem::remove(path_);
   std::ofstream(path_, std::ios::binary) << bytes;
 
-  Inspection inspection = list_tensors({.operands = {path_}});
+  Inspection inspection = list_tensors({.operands = {is_quantised_ ? folder_.root() : path_},
+                                        .open_options = {.dequantize = is_quantised_}});
   if (!inspection.errors.empty()) {
     throw Error(inspection.errors.front());
   }

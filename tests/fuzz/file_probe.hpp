@@ -14,6 +14,9 @@ namespace tenspect::test {
 /// Whether it holds recorded answers for tests, and is no sample of a format.
 [[nodiscard]] bool is_table_of_answers(const std::string& fixture_name);
 
+/// Whether it is a file of a folder that is meant to be dequantised.
+[[nodiscard]] bool is_quantised_model(const std::string& fixture_name);
+
 /// Inspects other bytes in the place of one fixture, with its shards and external data beside it.
 class FileProbe {
  public:
@@ -29,6 +32,7 @@ class FileProbe {
  private:
   TemporaryFolder folder_;
   std::string path_;
+  bool is_quantised_ = false;
 };
 
 }  // namespace tenspect::test

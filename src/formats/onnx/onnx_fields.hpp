@@ -22,7 +22,7 @@ namespace onnx_graph {
 inline constexpr std::uint32_t kNode = 1, kInitializer = 5, kSparseInitializer = 15;
 }
 namespace onnx_node {
-inline constexpr std::uint32_t kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5;
+inline constexpr std::uint32_t kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5;
 }
 namespace onnx_attribute {
 inline constexpr std::uint32_t kName = 1, kFloat = 2, kInt = 3, kTensor = 5, kGraph = 6,

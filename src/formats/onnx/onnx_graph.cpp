@@ -55,7 +55,8 @@ struct FoundOnnxTensor {
 
 class OnnxModelWalker {
  public:
-  explicit OnnxModelWalker(ProtoReader& reader) : reader_(reader) {}
+  explicit OnnxModelWalker(ProtoReader& reader, OnnxNodeVisitor visit_node = {})
+      : reader_(reader), visit_node_(std::move(visit_node)) {}
 
   std::deque<FoundOnnxTensor> walk() && {
     for (ProtoSpan rest = reader_.everything(); const auto field = reader_.take_field(rest);) {
@@ -116,6 +117,9 @@ class OnnxModelWalker {
   }
 
   void walk_node(ProtoSpan message, const OnnxScope& scope) {
+    if (visit_node_) {
+      visit_node_(message, scope.path);
+    }
     std::optional<OnnxOperator> node;
     for (ProtoSpan rest = message; const auto field = reader_.take_field(rest);) {
       if (!field->is_delimited(onnx_node::kAttribute)) {
@@ -171,6 +175,7 @@ class OnnxModelWalker {
   }
 
   ProtoReader& reader_;
+  OnnxNodeVisitor visit_node_;
   std::deque<FoundOnnxTensor> found_;
   std::int64_t name_bytes_ = 0;
 };
@@ -187,6 +192,10 @@ TensorDescriptor describe_found(const FoundOnnxTensor& found, OnnxTensorReader& 
 }
 
 }  // namespace
+
+void for_each_onnx_node(ProtoReader& reader, const OnnxNodeVisitor& visit) {
+  OnnxModelWalker(reader, visit).walk();
+}
 
 void add_onnx_model_tensors(ProtoReader& reader, OnnxTensorReader& tensors, FileIndex& index) {
   const std::deque<FoundOnnxTensor> all_found = OnnxModelWalker(reader).walk();

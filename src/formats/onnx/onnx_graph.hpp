@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <string>
+
 #include "formats/file_index.hpp"
 #include "formats/onnx/onnx_tensor.hpp"
 #include "formats/onnx/proto_reader.hpp"
@@ -10,5 +13,9 @@ namespace tenspect {
 /// Each keeps its own name, unless it lies outside the main graph and another has that name too:
 /// then the way to it goes first, as in "If_3.then_branch.bias".
 void add_onnx_model_tensors(ProtoReader& reader, OnnxTensorReader& tensors, FileIndex& index);
+
+/// Takes a `NodeProto`, and the way to its graph, which is empty for the main one.
+using OnnxNodeVisitor = std::function<void(ProtoSpan message, const std::string& scope)>;
+void for_each_onnx_node(ProtoReader& reader, const OnnxNodeVisitor& visit);
 
 }  // namespace tenspect

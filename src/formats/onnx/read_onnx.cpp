@@ -4,6 +4,7 @@
 #include "base/names.hpp"
 #include "formats/onnx/onnx_fields.hpp"
 #include "formats/onnx/onnx_graph.hpp"
+#include "formats/onnx/onnx_quantised.hpp"
 #include "formats/onnx/onnx_tensor.hpp"
 #include "formats/readers.hpp"
 
@@ -224,6 +225,9 @@ void read_onnx(const Input& input, FileIndex& index) {
   if (message == OnnxMessage::Model) {
     add_onnx_metadata(reader, index);
     add_onnx_model_tensors(reader, tensors, index);
+    if (input.options.dequantize) {
+      dequantise_onnx_weights(reader, index.tensors());
+    }
   } else if (message == OnnxMessage::Container) {
     add_onnx_container(reader, reader.everything(),
                        reader.text_field(reader.everything(), onnx_container::kName), 0, tensors,

@@ -46,6 +46,14 @@ class LazyCopy final : public ComputedStorage {
   }
 
   [[nodiscard]] Access access() const override { return storage().access(); }
+  [[nodiscard]] std::optional<Rounding> rounding() const override {
+    std::optional<Rounding> rounding = storage().rounding();
+    if (rounding && rounding->steps) {
+      rounding->steps = std::make_shared<LazyCopy>(
+          Tensor(DType::Float32, source_.layout(), Existing{rounding->steps}));
+    }
+    return rounding;
+  }
   [[nodiscard]] std::string unreadable_reason() const override {
     return source_.unreadable_reason();
   }

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "formats/onnx/proto_reader.hpp"
+#include "tenspect/container.hpp"
+
+namespace tenspect {
+
+/// Replaces each of the `tensors` of a model that a node reads as quantised codes by its float32
+/// values, and removes its scales and zero points. Throws `Error` if they do not fit together.
+void dequantise_onnx_weights(ProtoReader& reader, NamedTensors& tensors);
+
+}  // namespace tenspect
