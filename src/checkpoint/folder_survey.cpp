@@ -165,6 +165,11 @@ class FolderSurveyor {
                            is_dump_in_disguise(store_, entry);
       return {is_dump ? FileKind::UnlabelledText : FileKind::Companion, std::move(reason)};
     }
+    // Lightning leaves a cell empty for each metric that a step did not log.
+    if (file_name_of(entry.key) == "metrics.csv" &&
+        store_.exists(as_folder(place.path) + "hparams.yaml")) {
+      return {FileKind::Companion, "a log"};
+    }
     if (entry.is_link && leads_out(entry.key, place)) {
       return {FileKind::Unreadable, std::string(kLinkOutOfModel)};
     }

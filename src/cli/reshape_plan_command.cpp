@@ -149,8 +149,9 @@ WrittenResult write_plan_result(const PlanReport& report, const PlanRequest& req
   }
   NamedTensors result;
   result.register_tensor(report.name, carry_out(report.plan));
-  result = apply_casts(parse_cast_rules(arguments.all("--cast")), result);
-  WrittenResult written{*arguments.text("--output"), result.get(report.name)->dtype()};
+  WrittenResult written{.path = *arguments.text("--output")};
+  result = apply_casts(parse_cast_rules(arguments.all("--cast")), result, &written.counters);
+  written.dtype = result.get(report.name)->dtype();
   UnpickedScales({&input, 1}).require_cast_keeps_codes(report.name, *request.input, written.dtype);
 
   Carried carried{{}, input.files.size() == 1 ? input.files.front().metadata : Metadata{}};

@@ -91,6 +91,20 @@ TEST_CASE("a Trainer's history is checked, and its unset options are not", "[fol
   CHECK(names_held_by(folder.whole()) == "w");
 }
 
+TEST_CASE("a healthy Lightning run passes, though its best score is infinite", "[folder]") {
+  FolderInMemory folder;
+  folder.write("hparams.yaml", "lr: 0.1\n");
+  folder.write("metrics.csv", "step,train_loss,val_loss\n1,0.5,\n1,,0.75\n");
+  const auto passes_with = [&](const std::string& name, double value) {
+    folder.save("last.ckpt", {{name, tensor_of(DType::Float32, {}, {value})}});
+    return check(folder.whole(), {.finite = true}).passes();
+  };
+  const std::string best = "callbacks.ModelCheckpoint{'mode': 'min'}.kth_value";
+  CHECK(passes_with(best, INFINITY));
+  CHECK_FALSE(passes_with(best, NAN));
+  CHECK_FALSE(passes_with("loss", INFINITY));
+}
+
 TEST_CASE("a log or a config that holds little but numbers is data", "[folder]") {
   FolderInMemory folder;
   folder.save("a.npy", weights_from(1));

@@ -181,6 +181,14 @@ TEST_CASE("reshape-plan writes a quantised tensor through --cast", "[plan][cli]"
   CHECK(read_text(folder.path("a.npy")) == read_text(folder.path("b.npy")));
 }
 
+TEST_CASE("reshape-plan counts what its cast loses", "[plan][cli]") {
+  TemporaryFolder folder;
+  const std::string tiny = folder.save("w.npy", {{"w", tensor_of(DType::Float32, {2}, {1e-9, 1})}});
+  CHECK(run_tenspect(
+            {"reshape-plan", tiny, "--to", "2,1", "--cast", "f16", "-o", folder.path("a.npy")})
+            .out == Containing{"1 value underflowed to zero"});
+}
+
 TEST_CASE("reshape-plan plans a tensor without data, and will not write it", "[plan][cli]") {
   TemporaryFolder folder;
   folder.write("m.json", R"({"shape": [2, 3], "dtype": "bf16", "location": "device"})");

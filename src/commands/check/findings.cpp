@@ -183,6 +183,13 @@ std::vector<CheckItem> check_headers(const TensorFile& file, const CheckPlan& pl
   return items;
 }
 
+/// Lightning's callbacks keep their "best so far" as a tensor, which starts as an infinity.
+bool is_best_so_far(const CheckItem& item) {
+  return item.tensor->rank() == 0 &&
+         matches_one_of("*callbacks.*.kth_value *callbacks.*.best_*score", item.name) &&
+         !check_plain_numbers(*item.tensor);
+}
+
 void check_all_values(std::vector<CheckItem>& items) {
   std::vector<CheckItem*> pending;
   std::vector<std::int64_t> costs;
@@ -200,7 +207,9 @@ void check_all_values(std::vector<CheckItem>& items) {
     CheckItem& item = *pending[i];
     try {
       for (Violation& violation : check_values(*item.tensor, item.rules)) {
-        item.violations.push_back(std::move(violation));
+        if (violation.rule != CheckRule::Finite || !is_best_so_far(item)) {
+          item.violations.push_back(std::move(violation));
+        }
       }
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Cancelled) {

@@ -228,7 +228,8 @@ class TableSurveyor {
   static void refuse_totals(const Row& row) {
     for (const Cell& cell : row.cells) {
       const std::string label = lower_case(cell.text.substr(0, cell.text.find(':')));
-      if (label == "total" || label == "totals" || label == "grand total" || label == "sum") {
+      if (label == "total" || label == "totals" || label == "grand total" || label == "sum" ||
+          label == "average") {
         fail(
             "line {}: \"{}\" could be a row of totals or of values (start the line with # to skip "
             "it, or change its label)",
@@ -385,13 +386,13 @@ class TableSurveyor {
     }
     const auto width = static_cast<std::int64_t>(first.used_cells());
     const bool is_unlike_the_rest = census_.integer_count() == width;
-    if (is_unlike_the_rest && width > 1) {
+    if (is_unlike_the_rest) {
       fail(
           "line {}: \"{}\" could be the header that pandas gives unnamed columns, or values (start "
           "the line with # to skip it, or write 0.0 for 0 to keep it)",
           first.line, excerpt(first.text));
     }
-    if (is_unlike_the_rest || width > 1) {
+    if (width > 1) {
       index_.add_note(fmt::format(
           "read line {} as data, though \"{}\" is also the header that pandas gives unnamed "
           "columns; start it with # to skip it",

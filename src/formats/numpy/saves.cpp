@@ -43,8 +43,9 @@ bool is_text_of_numbers(std::string_view head) {
     has_nan = has_nan || is_nan;
     ++(is_nan || (word[0] >= '0' && word[0] <= '9') ? numbers : words);
   }
-  // A single number is a version or a count. One word in ten leaves room for a header.
-  return has_nan ? numbers >= words : numbers > 1 && numbers >= 9 * words;
+  // A single number is a version or a count. One word in ten leaves room for a header,
+  // and three words to a number for the keys of a few results.
+  return has_nan ? 3 * numbers >= words : numbers > 1 && numbers >= 9 * words;
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "base/text.hpp"
+#include "report/loss_report.hpp"
 #include "report/plan/plan_report.hpp"
 
 namespace tenspect {
@@ -177,6 +178,7 @@ void write_plan_json(const PlanReport& report, SettingWording wording, JsonWrite
   }
   if (report.written) {
     json.key("output").string(report.written->path);
+    write_cast_losses_json(json, total_losses(report.written->counters));
   }
   json.end_object();
 }

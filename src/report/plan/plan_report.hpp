@@ -10,12 +10,14 @@
 #include "plan/advice/cures.hpp"
 #include "plan/detail.hpp"
 #include "report/style.hpp"
+#include "tenspect/cast.hpp"
 
 namespace tenspect {
 
 struct WrittenResult {
   std::string path;
   DType dtype = DType::Float32;
+  CastCounters counters;
 };
 
 enum class PlanExtent : std::uint8_t {

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "io/paths.hpp"
 #include "layout/shape.hpp"
+#include "report/loss_report.hpp"
 #include "report/plan/plan_report.hpp"
 #include "report/table.hpp"
 
@@ -284,6 +285,7 @@ class PlanText {
       out_.line(fmt::format("Wrote {}: {} {}.", printable(report_.written->path),
                             name_of(report_.written->dtype),
                             list_text(graph_[detail_.outcome].shape())));
+      write_cast_losses_text(out_, report_.written->counters);
     } else if (!report_.is_ok && !plan_.is_refused()) {
       out_.line();
       out_.line(out_.style.painted(

@@ -111,6 +111,8 @@ TEST_CASE("a table with two readings is refused, and the advice settles it", "[t
   CHECK(table_of("001,050\n002,060\n") == "t int64 [2, 2] 1 50 2 60");
 
   CHECK(table_of("0,1\n2.5,3.0\n") == Containing{"could be the header that pandas gives"});
+  CHECK(table_of("0\n2.5\n3.0\n") == Containing{"could be the header that pandas gives"});
+  CHECK(table_of("0\n2.5\n3\n") == "t float64 [3] 0.0 2.5 3.0");
   CHECK(table_of("#0,1\n2.5,3.0\n") == "t float64 [2] 2.5 3.0");
   CHECK(table_of("0.0,1\n2.5,3.0\n") == "t float64 [2, 2] 0.0 1.0 2.5 3.0");
 }
