@@ -111,6 +111,14 @@ struct DiffOperand {
   bool borrows_shapes = false;
 };
 
+enum class DiffSort : std::uint8_t {
+  Name,
+  /// As EXPECTED saved them.
+  Position,
+  /// The largest `Comparison::rel_rmse` first, after the failing pairs that have no finite error.
+  Error,
+};
+
 /// Each is the command's flag of that name; see docs/diff.md.
 struct DiffOptions {
   /// As in `Tolerance`. With none of the three, every value must be the same number.
@@ -132,6 +140,10 @@ struct DiffOptions {
   std::vector<std::string> exclude{};
   /// These names are reported first, and the others follow in natural order.
   std::vector<std::string> order{};
+  /// Reports every pair in the order run, and finds where the error jumps. See docs/activations.md.
+  bool table = false;
+  /// Another order for that report. Implies `table`.
+  std::optional<DiffSort> sort{};
 
   [[nodiscard]] Tolerance tolerance() const { return {rtol, atol, max_rel_rmse}; }
 };
@@ -150,6 +162,17 @@ enum class DiffStatus : std::uint8_t {
 };
 [[nodiscard]] std::string_view name_of(DiffStatus status);
 
+/// A pair's error beside those of the pairs that ran before it.
+struct Drift {
+  /// `mean(abs(actual - expected)) / mean(abs(expected))`, without a mask's fill. Infinite where a
+  /// NaN, an infinity or the number of elements differs.
+  double rel_mae = 0;
+  /// The most that rounding and the earlier errors explain.
+  double limit = 0;
+  /// Whether it is above that, or a few values are far off.
+  bool jumps = false;
+};
+
 struct TensorDiff {
   /// EXPECTED's name, else ACTUAL's after the renames.
   std::string name;
@@ -166,6 +189,8 @@ struct TensorDiff {
   std::vector<DifferingValue> first_mismatches;
   std::optional<DifferingValue> largest;
   std::optional<Cause> cause;
+  /// With `DiffOptions::table`, where values were compared or the number of elements differs.
+  std::optional<Drift> drift{};
 };
 
 /// The share of each operand's elements that was compared, from 0 to 1.
@@ -193,6 +218,23 @@ struct RenameTrial {
   std::int64_t failing = 0;
 };
 
+/// Where the order run comes from.
+enum class RunOrder : std::uint8_t {
+  Saved,
+  /// From the names, since EXPECTED has them sorted.
+  Inferred,
+  /// By `DiffOptions::order`.
+  Given,
+};
+
+struct RunSummary {
+  RunOrder order = RunOrder::Saved;
+  /// The first pair whose error jumps; empty where it only drifts. It changes no verdict.
+  std::optional<std::string> first_divergence;
+  /// The largest `Drift::rel_mae` before that.
+  double largest_drift = 0;
+};
+
 struct DiffResult {
   DiffOptions options;
   /// In the order of the report, without those that have an error. Plain numbers are listed only
@@ -205,6 +247,8 @@ struct DiffResult {
   /// One for each of those, or else one for the skipped numbers that prevent a pass.
   std::vector<Error> errors;
   DiffCoverage coverage;
+  /// With `DiffOptions::table`.
+  std::optional<RunSummary> run;
   std::vector<Skipped> skipped;
   std::optional<DiffAdvice> advice;
   std::optional<RenameTrial> failed_rename;

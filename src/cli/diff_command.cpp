@@ -15,6 +15,7 @@
 #include "commands/diff/pairing.hpp"
 #include "commands/heat_map.hpp"
 #include "report/diff/diff_report.hpp"
+#include "report/picture/error_bars.hpp"
 #include "report/picture/heat_map_png.hpp"
 #include "report/picture/heat_map_text.hpp"
 #include "tensor/passes/compare_pass.hpp"
@@ -38,6 +39,12 @@ DiffOptions diff_options(const Arguments& arguments) {
                       .exclude = arguments.all("--exclude"),
                       .order = order_path ? read_order(*order_path) : std::vector<std::string>{}};
   require_valid(options.tolerance());
+  if (const std::optional<std::string> key = arguments.text("--sort")) {
+    options.sort = key == "name"       ? DiffSort::Name
+                   : key == "position" ? DiffSort::Position
+                                       : DiffSort::Error;
+  }
+  options.table = arguments.has("--table");
   if (options.structure && (arguments.has("--heatmap") || arguments.has("--png"))) {
     fail(ErrorKind::BadUsage,
          "--structure reads no values, so --heatmap and --png have nothing to draw");
@@ -59,12 +66,15 @@ DiffResult diff_operands(const Arguments& arguments, const DiffOptions& options)
   return diff(expected, actual, options);
 }
 
-/// The first tensor that fails by its values, else the first that is not equal, else the first
-/// with values. Null if no values were compared.
+/// The first divergence, else the first tensor that fails by its values, else the first that is not
+/// equal, else the first with values. Null if no values were compared.
 const TensorDiff* tensor_to_draw(const DiffResult& result) {
-  const auto rank = [](const TensorDiff& tensor) {
+  const auto rank = [&](const TensorDiff& tensor) {
     if (!tensor.comparison || tensor.expected->tensor.element_count() == 0) {
       return 0;
+    }
+    if (result.run && result.run->first_divergence == tensor.name) {
+      return 4;
     }
     return !tensor.comparison->passes ? 3 : !tensor.comparison->is_equal ? 2 : 1;
   };
@@ -83,7 +93,11 @@ void draw_errors(const Arguments& arguments, const DiffResult& result, Console& 
   const auto map_in = [&](GridSize grid) {
     return error_heat_map(tensor->expected->tensor, tensor->actual->tensor, grid);
   };
-  if (const std::optional<std::string> path = arguments.text("--png")) {
+  const std::optional<std::string> path = arguments.text("--png");
+  if (path && result.run) {
+    write_error_bars_png(*path, result);
+    console.note(*path + " shows each pair's error");
+  } else if (path) {
     write_heat_map_png(*path, map_in(kPngGrid), tensor->name);
     console.note(fmt::format("{} shows the errors of {}", *path, tensor->name));
   }
@@ -161,9 +175,11 @@ Command diff_command() {
        {"--rename", "REGEX=NEW", "Rewrite ACTUAL's names before pairing", Repetition::Repeatable},
        {"--common", "", "Ignore the tensors that have no partner"},
        {"--order", "FILE", "Report in the order of these names, one a line"},
+       {"--table", "", "Show every pair's error in the order run, and where it first jumps"},
+       {"--sort", "name|position|error", "Show that table in another order"},
        {"--structure", "", "Compare only names, shapes and dtypes, from the headers"},
        {"--heatmap", "", "Draw where the errors of the first differing tensor lie"},
-       {"--png", "FILE", "Write that heat map as a picture"},
+       {"--png", "FILE", "Write that heat map, or the bars of --table, as a picture"},
        kAllowSkippedFlag,
        kOnlyFlag,
        kExcludeFlag},

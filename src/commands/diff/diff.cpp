@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "checkpoint/operand.hpp"
 #include "commands/diff/advice.hpp"
+#include "commands/diff/divergence.hpp"
 #include "commands/diff/finders.hpp"
 #include "commands/diff/pairing.hpp"
 #include "commands/diff/verdicts.hpp"
@@ -135,6 +136,9 @@ DiffResult diff(const DiffOperand& expected, const DiffOperand& actual,
   }
   std::erase_if(result.tensors,
                 [](const TensorDiff& pair) { return pair.is_number && pair.passes; });
+  if (options.table || options.sort) {
+    tabulate(expected.file.tensors, result);
+  }
   return result;
 }
 

@@ -1,6 +1,7 @@
 #include "layout/scalar_text.hpp"
 #include "report/diff/cause_text.hpp"
 #include "report/diff/diff_report.hpp"
+#include "report/diff/error_table.hpp"
 
 namespace tenspect {
 namespace {
@@ -93,6 +94,11 @@ void write_diff_keys(JsonWriter& json, const DiffResult& result) {
     write_diff_side(json.key("expected"), tensor.expected);
     write_diff_side(json.key("actual"), tensor.actual);
     write_diff_figures(json, tensor);
+    if (result.run) {
+      write_number_or_null(json.key("rel_mae"),
+                           tensor.drift ? std::optional(tensor.drift->rel_mae) : std::nullopt);
+      json.key("jump").boolean(tensor.drift && tensor.drift->jumps);
+    }
     json.key("cause");
     if (tensor.cause) {
       write_cause_object(json, *tensor.cause, tensor.expected->tensor.shape());
@@ -104,6 +110,9 @@ void write_diff_keys(JsonWriter& json, const DiffResult& result) {
   json.end_array().key("numbers_compared").integer(result.numbers_compared);
   json.key("coverage").begin_object().key("expected").number(result.coverage.expected);
   json.key("actual").number(result.coverage.actual).end_object();
+  if (result.run) {
+    write_run_keys(json, *result.run);
+  }
   json.key("suggested_rename");
   result.advice&& result.advice->rename ? json.string(*result.advice->rename) : json.null();
   json.key("advice");

@@ -13,6 +13,7 @@
 #include "layout/shape.hpp"
 #include "report/diff/cause_text.hpp"
 #include "report/diff/diff_report.hpp"
+#include "report/diff/error_table.hpp"
 #include "report/table.hpp"
 
 namespace tenspect {
@@ -240,10 +241,15 @@ void write_next_steps(const TextOutput& out, const DiffResult& result) {
 
 void write_diff_text(const TextOutput& out, const DiffResult& result) {
   const Tolerance tolerance = result.options.tolerance();
+  if (result.run) {
+    write_error_table(out, result, [&](const TensorDiff& pair) {
+      return row_for(out.style, pair, tolerance).back();
+    });
+  }
   Table others({{""}, {""}, {""}});
   std::int64_t failing = 0;
   for (const TensorDiff& tensor : result.tensors) {
-    if (tensor.passes) {
+    if (tensor.passes || result.run) {
       continue;
     }
     if (failing++ == 0) {

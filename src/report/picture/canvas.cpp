@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/byte_order.hpp"
 #include "base/fail.hpp"
+#include "io/output_file.hpp"
 #include "report/picture/dot_font.hpp"
 
 namespace tenspect {
@@ -61,6 +63,14 @@ std::string Canvas::png() const {
   }
   bytes.resize(size_bytes);
   return bytes;
+}
+
+void Canvas::write_png(const std::string& path) const {
+  in_context(path, {}, [&] {
+    OutputFile file(path);
+    file.append(bytes_of(png()));
+    file.commit();
+  });
 }
 
 }  // namespace tenspect

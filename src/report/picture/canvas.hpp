@@ -9,6 +9,9 @@
 
 namespace tenspect {
 
+inline constexpr Rgb kPaper{255, 255, 255};
+inline constexpr Rgb kInk{48, 48, 48};
+
 struct Pixel {
   std::int64_t x = 0;
   std::int64_t y = 0;
@@ -23,6 +26,10 @@ class Canvas {
 
   Canvas(Pixel size, Rgb background);
 
+  [[nodiscard]] static std::int64_t width_of(std::string_view text) {
+    return std::ssize(text) * kCharacterWidth;
+  }
+
   void fill(Pixel corner, Pixel size, Rgb colour);
   /// A line of one pixel just outside the rectangle.
   void outline(Pixel corner, Pixel size, Rgb colour);
@@ -31,6 +38,8 @@ class Canvas {
 
   /// The bytes of a PNG file.
   [[nodiscard]] std::string png() const;
+  /// The file appears whole or not at all.
+  void write_png(const std::string& path) const;
 
  private:
   Pixel size_;

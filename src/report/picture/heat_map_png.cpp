@@ -4,21 +4,17 @@
 #include <cmath>
 #include <vector>
 
-#include "base/byte_order.hpp"
-#include "base/fail.hpp"
 #include "base/text.hpp"
-#include "io/output_file.hpp"
 #include "io/paths.hpp"
 #include "report/picture/canvas.hpp"
 #include "report/picture/heat_labels.hpp"
 #include "report/picture/heat_scale.hpp"
 #include "report/picture/lone_cells.hpp"
+#include "tenspect/error.hpp"
 
 namespace tenspect {
 namespace {
 
-constexpr Rgb kPngPaper{255, 255, 255};
-constexpr Rgb kPngInk{48, 48, 48};
 constexpr std::int64_t kPngLongestSide = 1024;
 constexpr std::int64_t kPngShortestSide = 96;
 constexpr std::int64_t kPngLargestCell = 48;
@@ -30,10 +26,6 @@ constexpr std::size_t kPngTitleBytes = 80;
 constexpr std::int64_t kPngPlainlySeenCell = 6;
 constexpr std::int64_t kPngScaleColumns = 48;
 constexpr Pixel kPngScaleBar{kPngScaleColumns * Canvas::kCharacterWidth, 16};
-
-std::int64_t png_text_width(std::string_view text) {
-  return std::ssize(text) * Canvas::kCharacterWidth;
-}
 
 /// Square where that leaves the short side wide enough to see.
 Pixel png_cell_size(GridSize grid) {
@@ -65,9 +57,9 @@ class HeatMapPainting {
                 (std::ssize(caption_) + 2) * kPngLine + kPngTick},
         canvas_({origin_.x + content_width() + 3 * kPngGap,
                  origin_.y + plot_.y + 3 * kPngGap + 3 * kPngLine},
-                kPngPaper) {
+                kPaper) {
     for (std::int64_t line = 0; line < std::ssize(caption_); ++line) {
-      canvas_.print({origin_.x, kPngGap + line * kPngLine}, caption_[line], kPngInk);
+      canvas_.print({origin_.x, kPngGap + line * kPngLine}, caption_[line], kInk);
     }
     paint_cells();
     if (has_small_cells()) {
@@ -88,7 +80,7 @@ class HeatMapPainting {
   [[nodiscard]] std::int64_t content_width() const {
     std::int64_t width = std::max(plot_.x, kPngScaleBar.x + kPngGap);
     for (const std::string& line : caption_) {
-      width = std::max(width, png_text_width(line));
+      width = std::max(width, Canvas::width_of(line));
     }
     return width;
   }
@@ -99,7 +91,7 @@ class HeatMapPainting {
   }
 
   void paint_cells() {
-    canvas_.outline(origin_, plot_, kPngInk);
+    canvas_.outline(origin_, plot_, kInk);
     for (std::int64_t place = 0; place < std::ssize(map_.cells); ++place) {
       canvas_.fill(corner_of(place), cell_, scale_.colour_of(map_.cells[place]));
     }
@@ -123,7 +115,7 @@ class HeatMapPainting {
       const Pixel corner = corner_of(place);
       for (std::int64_t gap = kPngTick; gap < kPngTick + 4; ++gap) {
         canvas_.outline({corner.x - gap, corner.y - gap}, {cell_.x + 2 * gap, cell_.y + 2 * gap},
-                        gap < kPngTick + 2 ? kPngPaper : kPngInk);
+                        gap < kPngTick + 2 ? kPaper : kInk);
       }
     }
     // One cell's box must not cover another.
@@ -137,37 +129,37 @@ class HeatMapPainting {
     for (std::int64_t row = 0; row < map_.grid.rows; row += row_step) {
       const std::int64_t y = origin_.y + row * cell_.y + cell_.y / 2;
       const std::string label = row_label(map_, row);
-      canvas_.fill({origin_.x - kPngTick, y}, {kPngTick, 1}, kPngInk);
+      canvas_.fill({origin_.x - kPngTick, y}, {kPngTick, 1}, kInk);
       canvas_.print(
-          {origin_.x - 2 * kPngTick - png_text_width(label), y - Canvas::kCharacterHeight / 2},
-          label, kPngInk);
+          {origin_.x - 2 * kPngTick - Canvas::width_of(label), y - Canvas::kCharacterHeight / 2},
+          label, kInk);
     }
     const std::int64_t column_step =
         label_step(cell_.x, widest_column_label(map_) * Canvas::kCharacterWidth + 2 * kPngGap);
     for (std::int64_t column = 0; column < map_.grid.columns; column += column_step) {
       const std::int64_t x = origin_.x + column * cell_.x + cell_.x / 2;
       const std::string label = column_label(map_, column);
-      canvas_.fill({x, origin_.y - kPngTick}, {1, kPngTick}, kPngInk);
+      canvas_.fill({x, origin_.y - kPngTick}, {1, kPngTick}, kInk);
       canvas_.print(
-          {x - png_text_width(label) / 2, origin_.y - 2 * kPngTick - Canvas::kCharacterHeight},
-          label, kPngInk);
+          {x - Canvas::width_of(label) / 2, origin_.y - 2 * kPngTick - Canvas::kCharacterHeight},
+          label, kInk);
     }
   }
 
   /// Each returns where the next key goes.
   Pixel paint_word(Pixel corner, std::string_view word) {
-    canvas_.print({corner.x, corner.y + 1}, word, kPngInk);
-    return {corner.x + png_text_width(word) + 2 * kPngGap, corner.y};
+    canvas_.print({corner.x, corner.y + 1}, word, kInk);
+    return {corner.x + Canvas::width_of(word) + 2 * kPngGap, corner.y};
   }
 
   Pixel paint_key(Pixel corner, Rgb colour, std::string_view label) {
-    canvas_.outline(corner, {kPngGap, kPngGap}, kPngInk);
+    canvas_.outline(corner, {kPngGap, kPngGap}, kInk);
     canvas_.fill(corner, {kPngGap, kPngGap}, colour);
     return paint_word({corner.x + kPngGap + kPngTick, corner.y}, label);
   }
 
   Pixel paint_scale_bar(Pixel corner, const ScaleTicks& ticks) {
-    canvas_.outline(corner, kPngScaleBar, kPngInk);
+    canvas_.outline(corner, kPngScaleBar, kInk);
     for (std::int64_t x = 0; x < kPngScaleBar.x; ++x) {
       canvas_.fill({corner.x + x, corner.y}, {1, kPngScaleBar.y},
                    scale_.colour_at(static_cast<double>(x) / (kPngScaleBar.x - 1)));
@@ -175,9 +167,9 @@ class HeatMapPainting {
     const std::int64_t y = corner.y + kPngScaleBar.y;
     const auto steps = static_cast<std::int64_t>(ticks.count) - 1;
     for (std::int64_t i = 0; i <= steps; ++i) {
-      canvas_.fill({corner.x + i * (kPngScaleBar.x - 1) / steps, y}, {1, kPngTick}, kPngInk);
+      canvas_.fill({corner.x + i * (kPngScaleBar.x - 1) / steps, y}, {1, kPngTick}, kInk);
     }
-    canvas_.print({corner.x, y + 2 * kPngTick}, ticks.line, kPngInk);
+    canvas_.print({corner.x, y + 2 * kPngTick}, ticks.line, kInk);
     return {corner.x, y + 2 * kPngTick + kPngLine + kPngTick};
   }
 
@@ -198,7 +190,7 @@ class HeatMapPainting {
       corner = paint_key(corner, kInfinityColour, "infinity");
     }
     if (!lone_.empty()) {
-      paint_key(corner, kPngPaper, "lone cell");
+      paint_key(corner, kPaper, "lone cell");
     }
   }
 
@@ -222,11 +214,7 @@ void require_png_path(const std::string& path) {
 
 void write_heat_map_png(const std::string& path, const HeatMap& map, std::string_view title) {
   require_png_path(path);
-  in_context(path, {}, [&] {
-    OutputFile file(path);
-    file.append(bytes_of(HeatMapPainting(map, title).canvas().png()));
-    file.commit();
-  });
+  HeatMapPainting(map, title).canvas().write_png(path);
 }
 
 }  // namespace tenspect

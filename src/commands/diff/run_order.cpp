@@ -1,0 +1,124 @@
+#include "commands/diff/run_order.hpp"
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+
+#include "base/names.hpp"
+#include "base/text.hpp"
+
+namespace tenspect {
+namespace {
+
+/// What sibling modules are usually called, in the order in which they run. The first row that
+/// matches counts. Numbered layers, and names that no row has, run at the empty one.
+constexpr auto kModuleStages = std::to_array<std::string_view>({
+    "input inputs input_ids inp_* tokens pixel_values shared embed embedder embedding embeddings "
+    "embed_tokens embed_positions tok*_emb* pos*_emb* patch_emb* word_emb* wte wpe stem",
+    "drop rotary_emb",
+    "ln_1 ln1 norm1 input_layernorm layernorm_before attn_norm attention_norm",
+    "c_attn qkv* in_proj [qkv] [qkv]_* w[qkv] [qkv]cur query* key value",
+    "self self_attn attn attention selfattention",
+    "attn_out* cross* encoder_attn",
+    "ln_2 ln2 norm2 post_attention_layernorm layernorm_after sa_layer_norm ffn_norm",
+    "c_fc fc1 lin1 linear1 gate_proj up_proj wi dense intermediate conv convolution",
+    "",
+    "mid_block c_proj o o_proj out_proj out_lin proj fc2 lin2 linear2 down_proj wo ffn_out",
+    "decoder up_blocks",
+    "*norm* ln_f final*",
+    "out output* *_out last* pooler",
+    "*head *logits classifier result* probs loss",
+});
+constexpr std::size_t kLayersStage = std::ranges::find(kModuleStages, "") - kModuleStages.begin();
+/// The numbers in these count no layers.
+constexpr std::string_view kNumberedModules = "ln_[12] ln[12] norm[12] fc[12] lin[12] linear[12]";
+/// That of no layer, so that what has no number follows the layers.
+constexpr std::int64_t kNoLayerNumber = INT64_MAX;
+
+std::size_t module_stage(const std::string& word) {
+  const auto* const row = std::ranges::find_if(
+      kModuleStages, [&](std::string_view globs) { return matches_one_of(globs, word); });
+  return row == kModuleStages.end() ? kLayersStage
+                                    : static_cast<std::size_t>(row - kModuleStages.begin());
+}
+
+/// Where one part of a dotted name runs among its siblings.
+struct ModulePlace {
+  std::size_t stage = kLayersStage;
+  std::int64_t layer = kNoLayerNumber;
+  /// Of "attn_norm" in "attn_norm-3".
+  std::size_t stage_in_layer = 0;
+  std::string word;
+
+  bool operator<(const ModulePlace& other) const {
+    const auto own = std::tie(stage, layer, stage_in_layer);
+    const auto others = std::tie(other.stage, other.layer, other.stage_in_layer);
+    return own != others ? own < others : natural_less(word, other.word);
+  }
+};
+
+ModulePlace module_place(std::string_view part) {
+  constexpr std::string_view kDigits = "0123456789";
+  std::string word = lower_case(part);
+  const std::size_t start = word.find_first_of(kDigits);
+  if (start == std::string::npos || matches_one_of(kNumberedModules, word)) {
+    return {module_stage(word), kNoLayerNumber, 0, std::move(word)};
+  }
+  const std::size_t end = std::min(word.find_first_not_of(kDigits, start), word.size());
+  // The module is named after the number, as in "layer3_attn", or else before it.
+  const std::string module = end < word.size()
+                                 ? word.substr(end + 1)
+                                 : word.substr(0, word.find_last_not_of("-_0123456789") + 1);
+  return {kLayersStage, to_integer(word.substr(start, end - start)).value_or(kNoLayerNumber),
+          module_stage(module), std::move(word)};
+}
+
+/// Safetensors' library sorts the names of each dtype apart.
+bool are_names_saved_sorted(const NamedTensors& tensors) {
+  std::map<std::pair<std::string, DType>, std::string_view> last_names;
+  return std::all_of(tensors.begin(), tensors.end(), [&](const NamedTensors::Entry& entry) {
+    const std::string_view last =
+        std::exchange(last_names[{entry.tensor.provenance().file, entry.tensor.dtype()}], entry.id);
+    return last <= entry.id || natural_less(last, entry.id);
+  });
+}
+
+}  // namespace
+
+void sort_as_saved(std::vector<TensorDiff>& pairs, const NamedTensors& expected) {
+  std::unordered_map<std::string_view, std::size_t> positions;
+  for (const NamedTensors::Entry& entry : expected) {
+    positions.emplace(entry.id, positions.size());
+  }
+  sort_pairs_by(pairs, [&](const TensorDiff& pair) {
+    const auto found = positions.find(pair.name);
+    return found == positions.end() ? positions.size() : found->second;
+  });
+}
+
+RunOrder sort_as_run(std::vector<TensorDiff>& pairs, const NamedTensors& expected) {
+  if (pairs.size() < 2 || !are_names_saved_sorted(expected)) {
+    sort_as_saved(pairs, expected);
+    return RunOrder::Saved;
+  }
+  std::unordered_map<std::string, ModulePlace> known;
+  sort_pairs_by(pairs, [&](const TensorDiff& pair) {
+    std::string name = pair.name;
+    std::ranges::replace(name, '/', '.');
+    std::vector<ModulePlace> places;
+    for (const std::string_view part : words_of(name, '.')) {
+      const auto [place, is_new] = known.try_emplace(std::string(part));
+      places.push_back(is_new ? place->second = module_place(part) : place->second);
+    }
+    // A module's own output follows those of its parts.
+    places.push_back({kModuleStages.size()});
+    return places;
+  });
+  return RunOrder::Inferred;
+}
+
+}  // namespace tenspect

@@ -1,0 +1,82 @@
+#include "report/diff/error_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "base/text.hpp"
+#include "report/diff/cause_text.hpp"
+#include "report/picture/error_bars.hpp"
+#include "report/picture/histogram_text.hpp"
+#include "report/table.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr std::size_t kErrorBarColumns = 20;
+
+std::string error_figure(double figure) {
+  return figure == 0 ? "0" : std::isfinite(figure) ? fmt::format("{:.1e}", figure) : "inf";
+}
+
+/// The bar, and what else there is to say.
+std::string error_bar_cell(const Style& style, const TensorDiff& pair, const ErrorAxis& axis) {
+  std::vector<std::string> parts;
+  if (pair.drift && pair.drift->rel_mae > 0) {
+    const std::string bar = bar_text(axis.place_of(pair.drift->rel_mae), kErrorBarColumns);
+    parts.push_back(pair.drift->jumps ? style.painted(Tone::Bad, bar + " jump") : bar);
+  }
+  if (pair.cause) {
+    parts.push_back(
+        style.painted(Tone::Warning, cause_text(*pair.cause, pair.expected->tensor.shape())));
+  }
+  return joined(parts, "  ");
+}
+
+}  // namespace
+
+void write_error_table(const TextOutput& out, const DiffResult& result,
+                       const std::function<std::string(const TensorDiff&)>& finding) {
+  const ErrorAxis axis(result);
+  Table table({{"name"},
+               {"status"},
+               {"max abs", Align::Right},
+               {"rel rmse", Align::Right},
+               {"rel mae", Align::Right},
+               {fmt::format("1e{} to 1e{}", axis.lowest_power(), axis.highest_power())}});
+  for (const TensorDiff& pair : result.tensors) {
+    std::vector<std::string> cells{
+        printable(pair.name),
+        out.style.painted(pair.passes ? Tone::Good : Tone::Bad, name_of(pair.status))};
+    if (pair.comparison) {
+      cells.insert(cells.end(),
+                   {error_figure(pair.comparison->max_abs), error_figure(pair.comparison->rel_rmse),
+                    pair.drift ? error_figure(pair.drift->rel_mae) : "",
+                    error_bar_cell(out.style, pair, axis)});
+    } else if (!pair.passes) {
+      cells.push_back(finding(pair));
+    }
+    table.add_row(std::move(cells));
+  }
+  table.write(out);
+  out.line();
+  const RunSummary& run = result.run.value();
+  out.line(out.style.painted(Tone::Strong, divergence_text(result)));
+  if (run.order == RunOrder::Inferred && run.first_divergence) {
+    out.line(fmt::format(
+        "EXPECTED's names are sorted, so the order run is inferred from them; {} states it",
+        out.style.word_setting({"order", "FILE"})));
+  }
+}
+
+void write_run_keys(JsonWriter& json, const RunSummary& run) {
+  constexpr std::array kOrders{"saved", "inferred", "given"};
+  json.key("first_divergence");
+  run.first_divergence ? json.string(*run.first_divergence) : json.null();
+  json.key("run_order").string(kOrders.at(static_cast<std::size_t>(run.order)));
+}
+
+}  // namespace tenspect
