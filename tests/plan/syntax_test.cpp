@@ -87,6 +87,7 @@ TEST_CASE("bad syntax in a function matters only when its body is asked for", "[
 }
 
 TEST_CASE("bad syntax is refused at its place", "[plan][syntax]") {
+  CHECK(tree_of(times_over("\\\"\"\"\n", 100'000)) == Containing{"line 1, column 1"});
   CHECK(tree_of("x.view(2 2)") == "column 10: syntax error: expected ',' or ')', but found '2'");
   CHECK(tree_of("\u00e9 = view(2, $)") == Containing{"column 13"});
   CHECK(tree_of("t()\nf('a -> a)") == Containing{"line 2, column 3: syntax error: this string"});

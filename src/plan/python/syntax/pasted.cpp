@@ -121,16 +121,19 @@ void keep_inputs(PastedLines lines) {
       in_block = false;
     } else if (const std::size_t dots = continuation_size(marker); dots > 0 && in_input) {
       line.text.remove_prefix(indentation + dots);
-    } else if (!in_input || marker.starts_with("Out[") || marker.starts_with("Out [") ||
-               starts_traceback(line) || is_exception_line(line)) {
-      in_input = false;
-      line.leave_out();
-    } else if (indentation >= input_column && input_column != std::string_view(">>> ").size()) {
-      // Copied from a notebook, which has no prompts for a cell's other lines.
-      line.text.remove_prefix(input_column);
-    } else if (open_brackets <= 0 && !line.in_string && !(in_block && indentation > 0)) {
-      in_input = false;
-      line.leave_out();
+    } else {
+      // A notebook has no prompts for a cell's other lines, and aligns them with the first.
+      const bool is_aligned =
+          indentation >= input_column && input_column != std::string_view(">>> ").size();
+      const bool goes_on = open_brackets > 0 || line.in_string || (in_block && indentation > 0);
+      const bool is_output = marker.starts_with("Out[") || marker.starts_with("Out [") ||
+                             starts_traceback(line) || is_exception_line(line);
+      in_input = in_input && !is_output && (is_aligned || goes_on);
+      if (in_input) {
+        line.text.remove_prefix(is_aligned ? input_column : 0);
+      } else {
+        line.leave_out();
+      }
     }
     open_brackets += line.opened;
     in_block = in_block || trimmed(line.text).ends_with(':');
