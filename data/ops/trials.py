@@ -85,7 +85,7 @@ LAYOUT_OPS = [
     Trial("view_as_complex", ["^{t([*s, 2])}", ""], ranks(0, 3), "float"),
     Trial("contiguous clone cpu", ["", FORMAT]),
     Trial("ascontiguousarray asfortranarray", ["", "'f8'"]),
-    Trial("data numpy from_numpy x: detach conj resolve_conj positive", [""]),
+    Trial("data numpy from_numpy x: detach conj resolve_conj", [""]),
     Trial("detach", ["=x = x * 1; {call()}"]),
     Trial("torch: conj resolve_conj positive", [""], dtypes="float"),
     Trial("from_numpy", ["^x.numpy()"]),
@@ -209,13 +209,16 @@ COMPUTING_OPS = [
     Trial("unique unique_consecutive", ["", "return_counts=True"], ranks(1, 3)),
     Trial("embedding", ["{t([3, n()], 'float32')}"], ranks(0, 4), "index"),
     Trial("one_hot", ["3", ""], ranks(0, 4), "index"),
+    Trial("trace", [""], ranks(2, 2)),
+    Trial("bincount", ["", "minlength=4"], ranks(1, 1), "index"),
     Trial("histc", ["{n()}"], dtypes="float"),
     Trial("bucketize isin", ["{t([n()])}"], dtypes="float"),
     Trial("searchsorted", ["^{t([n()])}, x"], dtypes="float"),
 
     Trial("matmul linalg.matmul mm bmm mv dot", [
         "{t([*s[i(0, max(r - 2, 0)):-2], s[-1], n()])}", "{t([s[-1]])}", "{t([n(), s[-1], n()])}",
-        "{t([*s[:-2], s[-1], n()])}", "{t([n(), n()])}", "=x @ x.swapaxes(-1, -2)"],
+        "{t([*s[:-2], s[-1], n()])}", "{t([n(), n()])}", "=x @ x.swapaxes(-1, -2)",
+        "^x.requires_grad_(), {t([n(), s[-1], n()])}"],
         ranks(1, 4), "float"),
     Trial("addmm baddbmm", ["{t(resized(-1, 3))}, {t(resized(-2, 3))}"], ranks(2, 3), "float"),
     Trial("linear", ["{t([3, s[-1]])}, {pick(None, t([3]))}", "{t([2, 3])}"], ranks(1), "float"),
@@ -247,6 +250,9 @@ COMPUTING_OPS = [
     Trial("fft.fft2 fft.ifft2 fft.rfft2 fft.irfft2 fft.fftn fft.ifftn fft.rfftn fft.irfftn",
           ["", "dim={ds()}", "s={[n(), n()]}, dim={ds(2)}"], ranks(2), "complex"),
     Trial("fft.fftshift fft.ifftshift", ["", "{ds()}"], ranks(1)),
+    Trial("stft", ["{i(2, 4)}, {i(1, 2)}, center={flag()}, pad_mode='constant', "
+                   "window=None, onesided={pick(None, False)}, return_complex={flag()}",
+                   "2, 1, window={t([2])}, return_complex=True"], ranks(1, 2), "float"),
     Trial("inverse linalg.inv linalg.cholesky",
           ["^{t([*s, 2, 2])} * 0 + torch.eye(2)"], ranks(0, 3), "float"),
 
@@ -280,7 +286,7 @@ COMPUTING_OPS = [
     Trial("group_norm", ["{i(1, 2)}", "1, {t(s[1:2])}"], ranks(2), "float"),
     Trial("local_response_norm", ["2"], ranks(3), "float"),
     Trial("normalize", ["dim={d()}"], ranks(1), "float"),
-    Trial("dropout dropout1d dropout2d dropout3d",
+    Trial("dropout alpha_dropout dropout1d dropout2d dropout3d",
           ["", "0.1, {flag()}", "{pick(0.0, 0.1, 1.0)}, {flag()}, {flag()}"], ranks(2), "float"),
     Trial("mse_loss l1_loss smooth_l1_loss huber_loss binary_cross_entropy kl_div "
           "binary_cross_entropy_with_logits", ["{t()}", "{t()}, reduction='none'"], dtypes="float"),
@@ -309,12 +315,13 @@ COMPUTING_OPS = [
 LAYERS = [
     Trial("Identity Flatten ReLU ReLU6 SiLU Mish SELU Hardswish Hardsigmoid Sigmoid Tanh Softsign "
           "Tanhshrink LogSigmoid GELU LeakyReLU ELU CELU Hardtanh Softplus Softshrink Hardshrink "
-          "PReLU GLU Dropout Dropout1d Dropout2d Dropout3d", [""], ranks(2)),
+          "PReLU GLU AlphaDropout Dropout Dropout1d Dropout2d Dropout3d", [""], ranks(2)),
     Trial("ReLU SiLU LeakyReLU Dropout", ["inplace=True"]),
     Trial("Unflatten", ["{d()}, (1, -1)"], ranks(1, 4)),
     Trial("Threshold", ["0.5, 0"]),
     Trial("Softmax LogSoftmax Softmin", ["{d()}"]),
     Trial("Linear", ["{pick(s[-1], s[-1], 3)}, {n()}, {flag()}"], ranks(1)),
+    Trial("LazyLinear", ["{n()}"], ranks(1)),
     Trial("Bilinear", ["{s[-1]}, {s[-1]}, {n()} | x, {t()}"], ranks(1)),
     Trial("Embedding", ["3, {n()} | x.long()"], ranks(0, 4)),
     Trial("Conv1d Conv2d Conv3d ConvTranspose1d ConvTranspose2d ConvTranspose3d", [

@@ -173,6 +173,7 @@ std::string names_cell(const std::vector<op::Spelling>& spellings) {
     entry(names_by_homes, joined(words, ", ")) += fmt::format("`{}` ", name);
   }
   std::vector<std::string> parts;
+  parts.reserve(names_by_homes.size());
   for (const auto& [homes, names] : names_by_homes) {
     parts.push_back(fmt::format("{}({})", names, homes));
   }
@@ -227,6 +228,34 @@ TEST_CASE("every op and layer, and random programs, agree with recorded runs", "
     INFO(name);
     CHECK(tried.contains(fmt::format("nn {}", name)));
   }
+}
+
+TEST_CASE("a shape error names both shapes", "[plan]") {
+  const auto [code, other] = GENERATE(table<std::string, std::string>({
+      {"x.relu() + torch.ones(5, 4)", "[5, 4]"},
+      {"x @ torch.ones(5, 6)", "[5, 6]"},
+      {"x.add_(torch.ones(7, 2, 3, 4))", "[7, 2, 3, 4]"},
+      {"torch.cat([x, torch.ones(2, 5, 5)], 1)", "[2, 5, 5]"},
+      {"torch.stack([x, x[0]])", "[3, 4]"},
+      {"torch.einsum('abc,cd->abd', x, torch.ones(5, 6))", "[5, 6]"},
+      {"x[torch.ones(2, 5).bool()]", "[2, 5]"},
+      {"x[0] = torch.ones(5)", "[5]"},
+      {"nn.Linear(5, 6)(x)", "[6, 5]"},
+      {"nn.Conv1d(5, 6, 1)(x)", "[6, 5, 1]"},
+      {"nn.LayerNorm(5)(x)", "[5]"},
+      {"nn.BatchNorm1d(5)(x)", "[5]"},
+      {"nn.GRU(5, 2)(x)", "[6, 5]"},
+      {"nn.MultiheadAttention(6, 2)(x, x, x)", "[6, 6]"},
+  }));
+  INFO(code);
+  std::string message;
+  try {
+    static_cast<void>(plan_code({2, 3, 4}, code));
+  } catch (const Error& error) {
+    message = error.what();
+  }
+  CHECK(message == Containing{"[2, 3, 4]"});
+  CHECK(message == Containing{other});
 }
 
 TEST_CASE("a fresh run of data/ops/make.py agrees", "[.trials]") {

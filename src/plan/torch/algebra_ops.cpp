@@ -123,12 +123,9 @@ Shape square_shape(const OpCall& call) {
   return call.shape();
 }
 
-constexpr StrideRule kColumnMajorMatrices{"stores each matrix column-major, as LAPACK does",
-                                          [](const OpCall&, const Shape& shape) {
-                                            AxisOrder order = row_major_order(shape.size());
-                                            std::iter_swap(order.end() - 2, order.end() - 1);
-                                            return dense_layout(shape, order);
-                                          }};
+constexpr StrideRule kColumnMajorMatrices{
+    "stores each matrix column-major, as LAPACK does",
+    [](const OpCall&, const Shape& shape) { return column_major_matrices(shape); }};
 
 constexpr ComputeRule kTransform{spectrum_shape, spectrum_dtype, &kTransformed};
 
@@ -139,6 +136,16 @@ constexpr auto kAlgebraOps = std::to_array<Op>({
   {"torch: fft.fftshift fft.ifftshift", "input dim?", Composite{R"(
 dims = range(input.ndim) if dim is None else [dim] if isinstance(dim, int) else dim
 return input.roll([(input.shape[axis] + (name == 'fft.ifftshift')) // 2 for axis in dims], dims))", "is that of roll"}},
+  {"torch,x: stft", "input n_fft hop_length? win_length? window? center=True pad_mode? normalized? onesided? return_complex?", Composite{R"(
+if input.ndim not in (1, 2):
+  raise ValueError(f'stft needs rank 1 or 2, not {input.ndim}')
+signal = F.pad(input.reshape(-1, input.shape[-1]), [n_fft // 2 * bool(center)] * 2)
+frames = signal.unfold(1, n_fft, hop_length or n_fft // 4)
+frames = frames if window is None else frames * window.new_empty(n_fft)
+is_halved = not frames.is_complex() if onesided is None else onesided
+spectra = (torch.fft.rfft if is_halved else torch.fft.fft)(frames).mT
+spectra = spectra[0] if input.ndim == 1 else spectra
+return torch.view_as_real(spectra) if return_complex is False else spectra)", "stores the frequencies innermost"}},
   {"torch,x: inverse torch: linalg.inv linalg.cholesky", "input", ComputeRule{square_shape, inexact_dtype, &kColumnMajorMatrices}},
 });
 // clang-format on

@@ -201,6 +201,7 @@ Layout numpy_product(const OpCall& call, const std::vector<Layout>& operands, co
          "the layout under 'optimize' depends on the path that NumPy picks");
   }
   std::vector<Strides> strides;
+  strides.reserve(operands.size());
   for (const Layout& operand : operands) {
     strides.push_back(broadcast_strides(operand, extents));
   }

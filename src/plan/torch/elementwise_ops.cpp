@@ -235,8 +235,10 @@ return np.empty_like(input, order='A') if decimals else np.rint(input))", kOpera
   {"F: logsigmoid", "input", ComputeRule{same_shape, inexact_dtype, &kRowMajor}},
   {"F: softsign", "input", Composite{"input / (input.abs() + 1)", kOperandOrderPhrase}},
   {"F: tanhshrink", "input", Composite{"input - input.tanh()", kOperandOrderPhrase}},
-  {"torch,F: prelu", "input weight", Composite{
-   "input * weight.reshape([-1 if i == 1 else 1 for i in range(input.ndim)])", kOperandOrderPhrase, Following::Layouts}},
+  {"torch,F: prelu", "input weight", Composite{R"(
+if weight.numel() not in (1, *input.shape[1:2]):
+  raise ValueError(f'a weight of shape {list(weight.shape)} does not fit the channels of shape {list(input.shape)}')
+return torch.empty_like(input))", kInputOrderPhrase}},
   {"F: glu", "input dim=-1", Composite{R"(
 half, odd = divmod(input.shape[dim], 2)
 if odd:

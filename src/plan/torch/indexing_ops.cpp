@@ -161,6 +161,11 @@ return (result, library.asarray(counts, dtype=library.int64)) if return_counts e
    "is row-major; its length is known only if the input's values are"}},
   {"F: embedding", "input weight padding_idx? max_norm? norm_type? scale_grad_by_freq? sparse?", ComputeRule{embedded_shape, table_dtype, &kRowMajor}},
   {"F: one_hot", "input|tensor num_classes=-1", ComputeRule{one_hot_shape, always<DType::Int64>, &kRowMajor}},
+  {"torch,x,np: bincount", "input * minlength=0", Composite{R"(
+counts = [0] * max(int(input.max()) + 1, minlength)
+for item in input.tolist():
+  counts[item] += 1
+return library.asarray(counts))", "is row-major; its length is known only if the input's values are"}},
   {"torch,x: histc", "input bins=100 min? max?", Composite{"input.new_empty(bins)", "is row-major"}},
   {"torch: bucketize", "input boundaries * out_int32? right?", ComputeRule{searched_shape, position_dtype, &kRowMajor}},
   {"torch,np: searchsorted", "input|sorted_sequence other|v side? * out_int32? right? sorter?", ComputeRule{sought_shape, position_dtype, &kRowMajor}},

@@ -80,6 +80,15 @@ constexpr auto kLayers = std::to_array<Layer>({
   {"Linear", "in_features, out_features, bias=True", "F.linear(input, self.weight, self.bias)", R"(
 self.weight = weight(out_features, in_features)
 self.bias = weight(out_features) if bias else None)"},
+  {"LazyLinear", "out_features, bias=True", R"(
+def forward(self, input):
+  if not self.in_features:
+    self.in_features = input.shape[-1]
+    self.weight = nn.Parameter(self.weight.new_empty(self.out_features, self.in_features))
+  return F.linear(input, self.weight, self.bias))", R"(
+self.in_features = 0
+self.weight = weight(out_features, 0)
+self.bias = weight(out_features) if bias else None)"},
   {"Bilinear", "in1_features, in2_features, out_features, bias=True", R"(
 def forward(self, input1, input2):
   return F.bilinear(input1, input2, self.weight, self.bias))", R"(
@@ -164,6 +173,7 @@ def forward(self, input):
   {"LocalResponseNorm", "size, alpha=1e-4, beta=0.75, k=1.0", "F.$f(input, self.size)"},
   {"Dropout Dropout1d Dropout2d Dropout3d", "p=0.5, inplace=False", "F.$f(input, self.p, self.training, self.inplace)"},
 
+  {"AlphaDropout", "p=0.5, inplace=False", "F.$f(input, self.p, self.training)"},
   {"ReLU ReLU6 SiLU Mish SELU Hardswish Hardsigmoid", "inplace=False", "F.$l(input, self.inplace)"},
   {"Sigmoid Tanh Softsign Tanhshrink LogSigmoid", "", "F.$l(input)"},
   {"GELU", "approximate='none'", "F.gelu(input)"},

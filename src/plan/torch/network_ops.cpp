@@ -133,6 +133,7 @@ if name == 'binary_cross_entropy':
 if name == 'kl_div':
   return target.exp() * (target - input) if log_target else target * target - target * input
 return torch.empty_like(target))", kLossPhrase, Following::Layouts}},
+  {"F: alpha_dropout", "input p? training? inplace?", Composite{"F.dropout(input, p, bool(training))", kInputOrderPhrase}},
   {"F: cross_entropy nll_loss", "input target weight? * ignore_index? reduction='mean' label_smoothing?", Composite{R"(
 shape = input.shape[:1] + input.shape[2:] if input.ndim > 1 else ()
 if target.shape != (input.shape if target.is_floating_point() else shape):

@@ -70,6 +70,20 @@ Shape product_shape(const OpCall& call) {
   return shape;
 }
 
+/// A matrix that needs a gradient multiplies a batch in one `mm`, whose result is transposed back.
+/// That shows only in the strides of unit axes.
+constexpr StrideRule kTorchProduct{
+    "is row-major", [](const OpCall& call, const Shape& shape) {
+      const Shape& right = call.tensor("other").shape();
+      const bool is_squeezed =
+          call.rank() == 3 && right.size() == 3 && call.shape().front() == 1 && right.front() != 1;
+      if (!requires_grad(call.self()) || right.size() < 3 || (call.rank() != 2 && !is_squeezed)) {
+        return Layout::contiguous(shape);
+      }
+      const Layout swapped = column_major_matrices(shape);
+      return swapped.is_contiguous() ? swapped : Layout::contiguous(shape);
+    }};
+
 constexpr StrideRule kNumpyProduct{
     "keeps the order of its operands' batch axes, and its matrices are row-major",
     [](const OpCall& call, const Shape& shape) {
@@ -160,7 +174,8 @@ constexpr ComputeRule kProduct{product_shape, matching_dtype, &kRowMajor};
 
 // clang-format off
 constexpr auto kProductOps = std::to_array<Op>({
-  {"torch,x: matmul mm bmm mv dot torch: linalg.matmul", "input other|mat2|vec|tensor", kProduct},
+  {"torch,x: matmul torch: linalg.matmul", "input other", ComputeRule{product_shape, matching_dtype, &kTorchProduct}},
+  {"torch,x: mm bmm mv dot", "input other|mat2|vec|tensor", kProduct},
   {"np: matmul", "input other", ComputeRule{product_shape, common_dtype, &kNumpyProduct}},
   {"torch,x,x_: addmm baddbmm", "input left|mat1|batch1 other|mat2|batch2 * beta? alpha?", kProduct},
   {"F: linear", "input weight bias?", ComputeRule{linear_shape, matching_dtype, &kRowMajor}},

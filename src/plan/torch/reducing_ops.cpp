@@ -202,6 +202,7 @@ constexpr auto kReducingOps = std::to_array<Op>({
   {"np: linalg.norm", "input ord? dim? keepdim?", Composite{
    "(abs(input) / 1).sum(dim, keepdims=bool(keepdim))", kInputOrderPhrase, Following::Layouts}},
   {"torch,x,np,a: argmax argmin", "input dim? keepdim?", kPositions},
+  {"torch,x: trace", "input", Composite{"input.diagonal().sum()", "is a scalar"}},
   {"torch,x: count_nonzero", "input dim?", kPositions},
   {"torch,x: max min", "input dim|other? keepdim?", Procedure{extreme, "is row-major; of two tensors, it keeps their order of axes"}},
   {"torch,x: median", "input dim? keepdim?", Procedure{extreme, "is row-major"}},

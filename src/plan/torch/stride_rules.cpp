@@ -67,7 +67,8 @@ Layout operand_layout(const OpCall& call, const Shape& shape) {
     if (argument.value.is_tensor() && !argument.is_extra) {
       // On the CPU, PyTorch first copies an operand of another dtype.
       const Node& node = call.node_of(argument.value);
-      const bool is_cast = !call.is_numpy() && node.dtype != common && argument.name != "condition";
+      const bool is_cast =
+          !call.is_numpy() && node.dtype != (argument.name == "condition" ? DType::Bool : common);
       operands.push_back(is_cast ? torch_preserved(node.layout()) : node.layout());
     } else if ((argument.name == "input" || argument.name == "other") &&
                !argument.value.is_none()) {
@@ -165,6 +166,12 @@ Layout column_major_like(const Layout& layout) { return Layout::column_major(lay
 
 Layout channels_last_like(const Layout& layout) {
   return dense_layout(layout.shape(), channels_last_order(layout.rank()));
+}
+
+Layout column_major_matrices(const Shape& shape) {
+  AxisOrder order = row_major_order(shape.size());
+  std::iter_swap(order.end() - 2, order.end() - 1);
+  return dense_layout(shape, order);
 }
 
 Layout in_format_of(const Layout& model, const Shape& shape) {

@@ -27,6 +27,8 @@ void require_rank(const OpCall& call, std::size_t least, std::size_t most = kRan
 [[nodiscard]] bool is_channels_last_contiguous(const Layout& layout);
 [[nodiscard]] bool is_column_major(const Layout& layout);
 
+/// Row-major, but with the last two axes swapped in storage. For rank 2 or more.
+[[nodiscard]] Layout column_major_matrices(const Shape& shape);
 /// `shape`, channels-last if `model` looks so, and else row-major.
 [[nodiscard]] Layout in_format_of(const Layout& model, const Shape& shape);
 
