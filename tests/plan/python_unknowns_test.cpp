@@ -45,8 +45,7 @@ TEST_CASE("what depends on an unknown is unknown", "[plan]") {
            "same = x\nif other.flag(): x.t_()\nsame[0]",
            "def f(x):\n  if other.flag(): return x\n  return x.t()\nf(x)",
            "n = 6\ndef f():\n  global n\n  n = 3\nif other.flag(): f()\nx.reshape(n, -1)",
-           "class A:\n  n = 6\n  def set(self): self.n = 3\na = A()\nif other.flag(): a.set()\n"
-           "x.reshape(a.n, -1)",
+           "class A:\n n=6\n def f(s): s.n=3\na=A()\nif other.flag(): a.f()\nx.reshape(a.n, -1)",
            "class A(other.Base): pass\nA()(x)",
            "@other.wrap\ndef f(x): return x\nf(x)",
            "x.reshape(int(x.sum().item()), -1)",
@@ -69,6 +68,14 @@ TEST_CASE("an unknown matters only where it reaches a tensor", "[plan]") {
   }
   CHECK(outcome_of("other.f(x)\nx") == "[3, 2], incomplete");
   CHECK(outcome_of("try: y = x.view(6)\nexcept RuntimeError: y = x[0]\ny") == "[2]");
+}
+
+TEST_CASE("a free operand is the input, on either side", "[plan]") {
+  for (const std::string code : {"x + torch.ones(3)", "torch.ones(3) * feat", "torch.as_tensor(x)",
+                                 "torch.maximum(torch.ones(3), other=x)"}) {
+    INFO(code);
+    CHECK(outcome_from([&] { return plan_code({2, 3}, code); }) == "[2, 3]");
+  }
 }
 
 TEST_CASE("evaluation stops at its limits", "[plan]") {

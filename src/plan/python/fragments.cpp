@@ -15,10 +15,12 @@ namespace {
 
 /// Names of objects that hold settings or layers. `self.size` is no method of a tensor.
 constexpr std::string_view kHolders = "self cls config cfg conf args opt opts hparams params model";
+/// Names that stand for a tensor wherever an op takes them.
+constexpr std::string_view kInputNames = "x input inputs hidden_states image images img";
 /// Their first argument is no tensor.
 constexpr std::string_view kFactories =
-    "arange array asarray as_tensor empty empty_strided eye full identity linspace logspace ones "
-    "prod rand randint randn randperm tensor zeros";
+    "arange empty empty_strided eye full identity linspace logspace ones "
+    "prod rand randint randn randperm zeros";
 /// All their positional arguments are tensors, patterns aside.
 constexpr std::string_view kOpsOfTensors =
     "__matmul__ __rmatmul__ bmm dot einsum expand_as matmul mm reshape_as "
@@ -159,7 +161,7 @@ Value Interpreter::free_name(std::string_view path) {
                           meant ? fmt::format(" (the nearest known: {})", *meant) : ""),
               Kind::Unknown, {"give its value with {}", {{"let", fmt::format("{}=N", name)}}});
   auto& object = value.as<Unknown>();
-  if (!program_.add_input && is_word_of("x input inputs hidden_states image images img", path)) {
+  if (!program_.add_input && is_word_of(kInputNames, path)) {
     object.hint = {"describe it with {}", {{"shape", "S"}}};
   }
   object.free_name = path;
@@ -332,10 +334,22 @@ std::optional<Value> Interpreter::describe_operands(std::string_view op, Argumen
       static_cast<void>(as_tensor(part));
     }
   }
+  const auto name_of_free = [](Value value) {
+    return can_describe(value) ? value.current().as<Unknown>().free_name : std::string_view();
+  };
   for (Keyword& keyword : arguments.keywords) {
-    keyword.value = is_word_of("input tensor a", keyword.name) && positional.empty()
-                        ? as_tensor(keyword.value)
-                        : keyword.value;
+    if (is_word_of("input tensor a", keyword.name) ||
+        is_word_of(kInputNames, name_of_free(keyword.value))) {
+      keyword.value = as_tensor(keyword.value);
+    }
+  }
+  // While nothing has taken the input, a free operand is more likely it than a number.
+  const bool is_operator = op.starts_with("__") && !op.ends_with("item__");
+  for (Value& value : positional) {
+    if ((is_operator && described_.empty()) ||
+        (is_word_of(kInputNames, name_of_free(value)) && !is_word_of(kOpsOfSizes, op))) {
+      value = as_tensor(value);
+    }
   }
   if (positional.size() == 2 && positional[0].is_tensor() && can_describe(positional[1]) &&
       is_word_of(kElementwiseOps, op)) {
@@ -383,7 +397,8 @@ std::optional<Value> Interpreter::call_bare(const Syntax& node, Frame& frame) {
       first.is_tensor() ||
       (can_describe(first) && (fits_function || first.as<Unknown>().free_name == "x")) ||
       (first.is_sequence() && may_hold_tensor(first) && !is_tensor_attribute(name));
-  if ((is_on_argument && !name.ends_with("_as")) || is_word_of(kFactories, name)) {
+  if ((is_on_argument && !name.ends_with("_as")) || is_word_of(kFactories, name) ||
+      name == "tensor") {
     return call(free_name(name), std::move(arguments));
   }
   return call(attribute(subject(), name), std::move(arguments));

@@ -25,7 +25,7 @@
 
 namespace tenspect::python {
 
-/// About a second of work. The largest models take a tenth of it.
+/// Some seconds of work in a build without optimisation, where a whole model takes 0.1 to 0.4.
 inline constexpr Limit kStepLimit{"steps of evaluation", 20'000'000};
 /// Throwing a C++ exception, or running a row of the table, takes as long as this many steps.
 inline constexpr std::size_t kStepsPerThrow = 200;
