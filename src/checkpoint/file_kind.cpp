@@ -31,7 +31,7 @@ constexpr auto kCompanionFiles = std::to_array<NamedKind>({
      "*.cfg *.jinja *.onnx.json hparams.json args.json *_args.json",
      "a config"},
     {"*config*.json modules.json params.json chat_template.json "
-     "openvino*.xml *.pbtxt manifest.json label*.txt class*.txt id2label.json label2id.json",
+     "openvino*.xml *.pbtxt manifest.json labels.txt classes.txt id2label.json label2id.json",
      "a config", Surroundings::Model},
     {"tokenizer.json special_tokens_map.json added_tokens.json vocab.json vocab.txt merges.txt "
      "tekken.json *tokenizer*.model *tokenizer.model.* *piece*.model *bpe*.model *.spm *.tiktoken",

@@ -88,7 +88,8 @@ TEST_CASE("a Trainer's history is checked, and its unset options are not", "[fol
   };
   CHECK(failures_with("0.5") == 0);
   CHECK(failures_with("NaN") == 1);
-  CHECK(names_held_by(folder.whole()) == "w");
+  folder.write("class_weights.txt", "0.5\n1.5\n");
+  CHECK(names_held_by(folder.whole()) == "w class_weights");
 }
 
 TEST_CASE("a healthy Lightning run passes, though its best score is infinite", "[folder]") {

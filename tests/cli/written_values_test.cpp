@@ -103,7 +103,11 @@ TEST_CASE("padding never switches a mask on", "[stack]") {
   CHECK(padded("masked_lm_labels", "7", "--pad 1") == 1);
   CHECK(padded("padding_mask", "0", "--pad 1 --pad padding_mask=1") == 1);
 
-  folder.write("in.jsonl", "{\"mask\": [0, -1e9]}\n{\"mask\": [0]}\n");
+  std::string unmasked;
+  for (int i = 0; i < 40; ++i) {
+    unmasked += "{\"mask\": [0.0]}\n";
+  }
+  folder.write("in.jsonl", unmasked + "{\"mask\": [0, -1e9]}\n");
   CHECK(advised_flags(run_tool_in(folder, "stack in.jsonl --pad 0").err) == " --pad mask=-inf");
 }
 

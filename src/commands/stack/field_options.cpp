@@ -76,21 +76,23 @@ FieldOptions options_for_field(const ItemSet& items, const ItemField& field,
 bool is_additive_mask(const ItemField& field) {
   // BERT's -10000, the least fill in use, as bfloat16 rounds it.
   constexpr double kLeastFill = -9984;
-  // Enough to meet the fill, without reading a whole dataset twice.
-  constexpr std::size_t kItemsRead = 32;
   if (!has_word_mask(field.name)) {
     return false;
   }
   bool has_fill = false;
   std::vector<double> values;
-  for (const Tensor& mask :
-       std::span(field.tensors).first(std::min(field.tensors.size(), kItemsRead))) {
-    if (!has_fill && is_real_float(mask.dtype()) && mask.unreadable_reason().empty()) {
+  // A positive value shows a mask of ones, so a dataset is seldom read twice.
+  bool has_positive = false;
+  for (const Tensor& mask : field.tensors) {
+    if (has_fill || has_positive) {
+      break;
+    }
+    if (is_real_float(mask.dtype()) && mask.unreadable_reason().empty()) {
       read_in_order(mask, [&](std::span<const std::byte> run) {
         values.resize(run.size() / unpacked_width(mask.dtype()));
         decode(mask.dtype(), run.data(), values);
-        has_fill =
-            has_fill || std::ranges::any_of(values, [](double x) { return x <= kLeastFill; });
+        has_fill |= std::ranges::any_of(values, [](double x) { return x <= kLeastFill; });
+        has_positive |= std::ranges::any_of(values, [](double x) { return x > 0; });
       });
     }
   }

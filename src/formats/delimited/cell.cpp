@@ -157,9 +157,10 @@ bool is_spreadsheet_error(std::string_view text) {
 }
 
 CellKind kind_of_word(std::string_view text) {
-  // pandas' own list, and the words of SQL dumps, Ruby and JavaScript.
-  constexpr auto kMissingWords = std::to_array<std::string_view>(
-      {"na", "n/a", "#n/a", "#na", "#n/a n/a", "<na>", "null", "none", "\\n", "nil", "undefined"});
+  // pandas' own list, and the words of SQL dumps, Ruby, JavaScript and Julia.
+  constexpr auto kMissingWords =
+      std::to_array<std::string_view>({"na", "n/a", "#n/a", "#na", "#n/a n/a", "<na>", "null",
+                                       "none", "\\n", "nil", "undefined", "missing"});
   const std::string word = lower_case(text.substr(0, 10));
   if (word == "true" || word == "false") {
     return CellKind::Bool;

@@ -188,6 +188,7 @@ TEST_CASE("columns of text are skipped, and hide no numbers", "[text]") {
     CHECK(table_of(text) == "t float64 [2, 2] 1.5 nan 2.5 3.5");
     CHECK(table_unread(text).empty());
   }
+  CHECK(table_of("a,b\n1.5,missing\n") == "t float64 [2] 1.5 nan");
   CHECK(table_of("name,a\nann,\nbob,2.5\n") == "t float64 [2] nan 2.5");
   CHECK(table_unread("a,b\n1,x\n2,y\n3,4\n") == Containing{"holds text and 1 number"});
   CHECK(table_of("a,b\n1,\"[1, 2]\"\n2,\"[3, 4]\"\n") == Containing{"is not a number"});
