@@ -85,7 +85,7 @@ LAYOUT_OPS = [
     Trial("view_as_complex", ["^{t([*s, 2])}", ""], ranks(0, 3), "float"),
     Trial("contiguous clone cpu", ["", FORMAT]),
     Trial("ascontiguousarray asfortranarray", ["", "'f8'"]),
-    Trial("data numpy from_numpy x: detach conj resolve_conj", [""]),
+    Trial("data numpy from_numpy x: detach conj resolve_conj positive", [""]),
     Trial("detach", ["=x = x * 1; {call()}"]),
     Trial("torch: conj resolve_conj positive", [""], dtypes="float"),
     Trial("from_numpy", ["^x.numpy()"]),

@@ -201,7 +201,11 @@ constexpr auto kCopyingOps = std::to_array<Op>({
   {"x: numpy", "input * force?", Shorthand{"np.asarray(input)"}},
   {"torch,x,x_: detach x.: data", "input", Procedure{detach, "is a view"}},
   {"x_: requires_grad", "input requires_grad=True", Procedure{set_requires_grad, "is its input"}},
-  {"torch,x: conj resolve_conj positive x: cuda", "input device? non_blocking?", Shorthand{"input"}},
+  {"torch,x: conj resolve_conj x: cuda", "input device? non_blocking?", Shorthand{"input"}},
+  {"torch,x: positive", "input", Shorthand{R"(
+if input.dtype == torch.bool:
+  raise ValueError('unary + does not take bools')
+return input)"}},
 });
 // clang-format on
 
