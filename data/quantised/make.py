@@ -351,7 +351,40 @@ def onnx_models():
         record(folder, identity)
 
 
-WRITERS = [fp8, gpt_oss, gptq, awq, bitsandbytes, compressed_tensors, modelopt, mlx, onnx_models]
+def onnx_nodes():
+    """Nodes that other tools write, under names that say nothing, and a tied embedding."""
+    import onnx
+    from onnx import helper, numpy_helper
+    from onnx.reference import ReferenceEvaluator
+
+    random = np.random.default_rng(0)
+    tensors, nodes = {}, []
+    for name, dtype, grid, attributes in [
+        ("kernel", np.int8, (2,), {"axis": 0}),
+        ("middle", np.uint8, (5,), {}),
+        ("blocks", np.int8, (2, 2, 3), {"axis": -2, "block_size": 4}),
+        ("last", np.uint8, (2, 5, 2), {"axis": 2, "block_size": 2}),
+        ("bias", np.int32, (), {}),
+    ]:
+        tensors[name] = random.integers(0, 100, (2, 5, 3)).astype(dtype)
+        tensors[name + "1"] = random.uniform(0.5, 1, grid).astype(np.float32)
+        tensors[name + "2"] = random.integers(0, 1 if name == "bias" else 100, grid).astype(dtype)
+        inputs = [name, name + "1", name + "2"]
+        nodes.append(helper.make_node("DequantizeLinear", inputs, [name + ".out"], **attributes))
+    tied = {"tied": np.float32([2, 6]), "tied_quantized": np.uint8([2, 4])}
+    tensors |= tied | {"tied_scale": np.float32(2), "tied_zero_point": np.uint8(1)}
+    outputs = [helper.make_empty_tensor_value_info(node.output[0]) for node in nodes]
+    stored = [numpy_helper.from_array(np.asarray(array), name) for name, array in tensors.items()]
+    graph = helper.make_graph(nodes, "graph", [], outputs, stored)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+    os.makedirs("onnx_nodes", exist_ok=True)
+    onnx.save(model, "onnx_nodes/model.onnx")
+    values = dict(zip((node.input[0] for node in nodes), ReferenceEvaluator(model).run(None, {})))
+    np.savez("onnx_nodes/values.npz", **values, tied=tied["tied"], tied_quantized=tied["tied"])
+
+
+WRITERS = [fp8, gpt_oss, gptq, awq, bitsandbytes, compressed_tensors, modelopt, mlx]
+WRITERS += [onnx_models, onnx_nodes]
 for writer in WRITERS:
     if writer.__name__ in sys.argv[1:] or not sys.argv[1:]:
         writer()

@@ -36,6 +36,9 @@ struct Provenance {
   /// The file's own name for an `Opaque` dtype, such as "object".
   std::string dtype_name;
   DTypeBasis dtype_basis = DTypeBasis::Stated;
+  /// The name of its scales, where the file says that it holds quantised codes, as an ONNX node
+  /// does.
+  std::string scales;
 };
 
 /// The dtype that represents a C++ number: `bool`, an integer, `float`, `double` or `std::complex`.

@@ -59,7 +59,7 @@ void UnpickedScales::require_cast_keeps_codes(const std::string& name, const Ten
   const HasName is_held = [&](const std::string& other) {
     return names_->contains(other) || (held_ != nullptr && held_->get(other) != nullptr);
   };
-  if (const auto scales = scales_of(name, source.dtype(), is_held)) {
+  if (const auto scales = scales_of(name, source, is_held)) {
     in_context(source.provenance().file, name,
                [&] { require_codes_stay_codes(source.dtype(), to, *scales); });
   }

@@ -161,7 +161,7 @@ NamedTensors apply_casts(std::span<const CastRule> rules, const NamedTensors& te
         cast_target(rules, entry.id, from, cast_scope_of(tensors.size())).value_or(from);
     std::shared_ptr<CastCounter> counter;
     if (to != from) {
-      if (const auto scales = scales_of(entry.id, from, has_name)) {
+      if (const auto scales = scales_of(entry.id, entry.tensor, has_name)) {
         in_context(entry.tensor.provenance().file, entry.id,
                    [&] { require_codes_stay_codes(from, to, *scales); });
       }

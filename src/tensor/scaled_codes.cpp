@@ -78,6 +78,12 @@ std::optional<std::string> scales_of(const std::string& name, DType dtype,
   return naming == nullptr ? std::nullopt : std::optional(scales_name(name, *naming));
 }
 
+std::optional<std::string> scales_of(const std::string& name, const Tensor& tensor,
+                                     const HasName& has_name) {
+  const std::string& stated = tensor.provenance().scales;
+  return stated.empty() ? scales_of(name, tensor.dtype(), has_name) : stated;
+}
+
 void require_codes_stay_codes(DType from, DType to, const std::string& scales) {
   if (from != to && !(is_integer(from) && is_integer(to))) {
     fail(

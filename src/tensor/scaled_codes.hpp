@@ -6,12 +6,12 @@
 #include <string>
 #include <string_view>
 
-#include "tenspect/dtype.hpp"
+#include "tenspect/tensor.hpp"
 
 namespace tenspect {
 
 // Quantised checkpoints store a weight as codes in a plain dtype (fp8, int8, packed 4-bit), and
-// its scales as another tensor. Only the names tie the two together.
+// its scales as another tensor. Outside ONNX, only the names tie the two together.
 
 using HasName = std::function<bool(const std::string&)>;
 
@@ -47,6 +47,10 @@ struct ScaleNaming {
 
 /// The name of the scales of the tensor `name`, if it holds such codes.
 [[nodiscard]] std::optional<std::string> scales_of(const std::string& name, DType dtype,
+                                                   const HasName& has_name);
+
+/// As above, or as its file states it.
+[[nodiscard]] std::optional<std::string> scales_of(const std::string& name, const Tensor& tensor,
                                                    const HasName& has_name);
 
 /// Throws `Error` unless codes in `from` are still plainly codes in `to`.

@@ -215,6 +215,21 @@ TEST_CASE("GGUF's blocks become float32, and keep their rounding", "[quantised]"
             .exit_code == 0);
 }
 
+TEST_CASE("an ONNX node settles its weight, whatever the names", "[quantised]") {
+  const std::string model = "data/quantised/onnx_nodes/model.onnx";
+  const Outcome compared =
+      run_tenspect({"diff", "data/quantised/onnx_nodes/values.npz", model, "--dequantize"});
+  CHECK(compared.out == Containing{"7 tensors: 7 equal"});
+
+  TemporaryFolder folder;
+  for (const char* command : {"convert", "stack"}) {
+    const Outcome cast =
+        run_tenspect({command, model + "::kernel", "--cast", "f32", "-o", folder.path("a.npy")});
+    CHECK(cast.exit_code == 2);
+    CHECK(cast.err == Containing{"the scales in 'kernel1'"});
+  }
+}
+
 TEST_CASE("a weight's parts may lie in different shards", "[quantised]") {
   const std::string fixture = data_path("quantised/gptq_act_order");
   const NamedTensors parts = open(fixture).tensors;

@@ -129,7 +129,12 @@ class WeightFinder {
       if (!weight.note().empty() && notes_.insert(weight.note()).second) {
         add_note_to(file_, weight.note());
       }
-      return std::move(weight).finish(std::move(values));
+      DequantisedWeight result = std::move(weight).finish(std::move(values));
+      // A tied embedding may also be there unquantised.
+      if (naming.family == SchemeFamily::OnnxRuntime && pool().get(result.name) != nullptr) {
+        result.name = codes.id;
+      }
+      return result;
     });
   }
 

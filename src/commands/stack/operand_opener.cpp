@@ -32,7 +32,7 @@ OpenedOperand OperandOpener::opened_whole(const std::string& path) const {
   if (tensors.size() > 1 && !whole.file.item_count) {
     const HasName has_name = [&](const std::string& name) { return tensors.get(name) != nullptr; };
     for (const auto& [name, tensor] : tensors) {
-      if (auto scales = scales_of(name, tensor.dtype(), has_name)) {
+      if (auto scales = scales_of(name, tensor, has_name)) {
         whole.scales.emplace(name, std::move(*scales));
       }
     }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,7 @@
 #include "base/text.hpp"
 #include "formats/onnx/onnx_fields.hpp"
 #include "formats/onnx/onnx_graph.hpp"
+#include "layout/dtype_table.hpp"
 #include "layout/shape.hpp"
 #include "tensor/dequantised_weights.hpp"
 #include "tensor/storage/dequantised.hpp"
@@ -178,23 +180,47 @@ Tensor n_bits_weight(const QuantisedNode& node, Quantised parts) {
   return with_last_axes_swapped(dequantised(std::move(parts)));
 }
 
+/// A name that repeats is listed after the path of its graph, and the innermost graph's counts.
+std::string listed_name(const NamedTensors& tensors, const std::string& name,
+                        std::string_view scope) {
+  while (!scope.empty() && tensors.get(join_name(scope, name)) == nullptr) {
+    const std::size_t dot = scope.rfind('.');
+    scope = scope.substr(0, dot == std::string_view::npos ? 0 : dot);
+  }
+  return join_name(scope, name);
+}
+
+/// Calls `visit(node, codes_name, part_names)` for each node that reads stored codes. The parts are
+/// the scales, and then any zero points.
+template <class Visit>
+void for_each_quantised_node(ProtoReader& reader, const NamedTensors& tensors, const Visit& visit) {
+  for_each_onnx_node(reader, [&](ProtoSpan message, const std::string& scope) {
+    const std::optional<QuantisedNode> node = read_quantised_node(reader, message);
+    const auto input = [&](std::size_t position) {
+      return listed_name(tensors, node->input(position), scope);
+    };
+    // The graph computes some codes, as it does an activation's.
+    if (!node || tensors.get(input(node->op->codes)) == nullptr) {
+      return;
+    }
+    const std::string codes_name = input(node->op->codes);
+    std::vector<std::string> part_names{node->op->scales == kNoInput
+                                            ? without_codes_ending(codes_name) + "_scale"
+                                            : input(node->op->scales)};
+    if (!node->input(node->op->zeros).empty()) {
+      part_names.push_back(input(node->op->zeros));
+    }
+    visit(*node, codes_name, std::move(part_names));
+  });
+}
+
 class OnnxWeightFinder {
  public:
   explicit OnnxWeightFinder(const NamedTensors& tensors) : tensors_(tensors) {}
 
-  void add(const QuantisedNode& node, const std::string& scope) {
-    const std::string codes_name = listed_name(node.input(node.op->codes), scope);
-    const Tensor* const codes = tensors_.get(codes_name);
-    if (codes == nullptr) {
-      return;  // The graph computes them, as it does an activation's.
-    }
+  void add(const QuantisedNode& node, const std::string& codes_name,
+           std::vector<std::string> part_names) {
     const std::string name = without_codes_ending(codes_name);
-    std::vector<std::string> part_names{node.op->scales == kNoInput
-                                            ? name + "_scale"
-                                            : listed_name(node.input(node.op->scales), scope)};
-    if (!node.input(node.op->zeros).empty()) {
-      part_names.push_back(listed_name(node.input(node.op->zeros), scope));
-    }
     in_context({}, codes_name, [&] {
       const auto [earlier, is_new] = positions_.try_emplace(codes_name, weights_.size());
       if (!is_new) {
@@ -203,7 +229,7 @@ class OnnxWeightFinder {
         }
         return;
       }
-      Quantised parts{*codes, stored(part_names[0], node)};
+      Quantised parts{stored(codes_name, node), stored(part_names[0], node)};
       if (part_names.size() > 1) {
         parts.zeros = stored(part_names[1], node);
       }
@@ -218,15 +244,6 @@ class OnnxWeightFinder {
   [[nodiscard]] const std::vector<DequantisedWeight>& weights() const { return weights_; }
 
  private:
-  /// A name that repeats is listed after the path of its graph, and the innermost graph's counts.
-  [[nodiscard]] std::string listed_name(const std::string& name, std::string_view scope) const {
-    while (!scope.empty() && tensors_.get(join_name(scope, name)) == nullptr) {
-      const std::size_t dot = scope.rfind('.');
-      scope = scope.substr(0, dot == std::string_view::npos ? 0 : dot);
-    }
-    return join_name(scope, name);
-  }
-
   [[nodiscard]] Tensor stored(const std::string& name, const QuantisedNode& node) const {
     const Tensor* const part = tensors_.get(name);
     if (part == nullptr) {
@@ -246,12 +263,28 @@ class OnnxWeightFinder {
 
 void dequantise_onnx_weights(ProtoReader& reader, NamedTensors& tensors) {
   OnnxWeightFinder finder(tensors);
-  for_each_onnx_node(reader, [&](ProtoSpan message, const std::string& scope) {
-    if (const std::optional<QuantisedNode> node = read_quantised_node(reader, message)) {
-      finder.add(*node, scope);
-    }
-  });
+  for_each_quantised_node(reader, tensors, std::bind_front(&OnnxWeightFinder::add, &finder));
   replace_codes(tensors, finder.weights());
+}
+
+void mark_onnx_codes(ProtoReader& reader, NamedTensors& tensors) {
+  // Spares a model of floats a second walk.
+  if (std::ranges::none_of(tensors, [](const NamedTensors::Entry& entry) {
+        return entry.tensor.dtype() != DType::Bool && unpacked_width(entry.tensor.dtype()) == 1;
+      })) {
+    return;
+  }
+  for_each_quantised_node(reader, tensors,
+                          [&](const QuantisedNode& /*node*/, const std::string& name,
+                              const std::vector<std::string>& part_names) {
+                            const Tensor codes = *tensors.get(name);
+                            Provenance provenance = codes.provenance();
+                            provenance.scales = part_names.front();
+                            tensors.register_tensor(
+                                name,
+                                {codes.dtype(), codes.layout(), codes.handle(), codes.location(),
+                                 std::make_shared<const Provenance>(std::move(provenance))});
+                          });
 }
 
 }  // namespace tenspect

@@ -9,4 +9,7 @@ namespace tenspect {
 /// values, and removes its scales and zero points. Throws `Error` if they do not fit together.
 void dequantise_onnx_weights(ProtoReader& reader, NamedTensors& tensors);
 
+/// Leaves such codes as they are, and names their scales in their provenance.
+void mark_onnx_codes(ProtoReader& reader, NamedTensors& tensors);
+
 }  // namespace tenspect

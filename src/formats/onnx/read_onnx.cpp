@@ -227,6 +227,8 @@ void read_onnx(const Input& input, FileIndex& index) {
     add_onnx_model_tensors(reader, tensors, index);
     if (input.options.dequantize) {
       dequantise_onnx_weights(reader, index.tensors());
+    } else {
+      mark_onnx_codes(reader, index.tensors());
     }
   } else if (message == OnnxMessage::Container) {
     add_onnx_container(reader, reader.everything(),
