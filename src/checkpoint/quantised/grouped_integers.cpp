@@ -130,7 +130,6 @@ Tensor gptq_or_awq_weight(StoredWeight& weight) {
                            : weight.require_setting(config[key], {"gptq", "gptq_v2"});
   }
   weight.require_setting(config["is_marlin_format"], {"false"});
-  weight.require_setting(config["pack_dtype"], {"int32"});
   // A rotation changes the basis that the weights are in.
   weight.require_setting(config["rotation"], {});
   if (config.method == "awq") {

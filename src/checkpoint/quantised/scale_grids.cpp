@@ -67,7 +67,9 @@ std::vector<ConfigValue> weight_settings(const StoredWeight& weight) {
   if (config.method != "compressed-tensors") {
     return all;
   }
-  if (!config["transform_config"]["config_groups"].children().empty()) {
+  if (std::ranges::any_of(config["transform_config"].children(), [](ConfigValue part) {
+        return part.key() != "config_groups" || !part.children().empty();
+      })) {
     fail(ErrorKind::Unsupported,
          "config.json has a transform_config, which rotates the weights and is not undone");
   }

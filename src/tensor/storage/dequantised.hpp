@@ -41,8 +41,9 @@ struct Quantised {
   /// A scale that was itself rounded clips the largest values, by up to a step. An error that is
   /// spread evenly over a step has an rms of 0.29; the rest is room for that clipping.
   static inline const Rounding kRoundedToNearest{.most_steps = 1, .rms_steps = 0.35};
-  /// GPTQ passes each value's error on to the others in its row, and AWQ clips on purpose.
-  static inline const Rounding kCalibrated{.most_steps = 8, .rms_steps = 0.7};
+  /// GPTQ passes each value's error on to the others in its row, and AWQ clips on purpose. On two
+  /// layers of MiniLM, AutoGPTQ left an rms of 0.35 to 0.5 steps and errors of up to 9.2.
+  static inline const Rounding kCalibrated{.most_steps = 16, .rms_steps = 0.7};
 };
 
 /// The shape of a grid for `shape` in groups of `group`. Throws `Error` unless they are positive.
