@@ -13,6 +13,7 @@
 #include "tenspect/container.hpp"
 #include "tenspect/error.hpp"
 #include "tenspect/file.hpp"
+#include "tenspect/tensor_map.hpp"
 
 namespace tenspect {
 
@@ -144,6 +145,11 @@ struct DiffOptions {
   bool table = false;
   /// Another order for that report. Implies `table`.
   std::optional<DiffSort> sort{};
+  /// Pairs tensors by their values, whatever their names and layouts. With no tolerance it implies
+  /// `allow_rounding`. The command also opens both sides with `dequantize`. See docs/match.md.
+  bool match = false;
+  /// Rules to apply to EXPECTED first. With them or `match`, the globs see the names of both sides.
+  std::optional<TensorMap> map{};
 
   [[nodiscard]] Tolerance tolerance() const { return {rtol, atol, max_rel_rmse}; }
 };
@@ -173,6 +179,37 @@ struct Drift {
   bool jumps = false;
 };
 
+/// How `DiffOptions::match` chose a partner.
+enum class Certainty : std::uint8_t {
+  Settled,
+  /// It equals another tensor of EXPECTED, and shares that one's partner.
+  Tied,
+  /// Other tensors have the same values, and no rule tells them apart.
+  Ambiguous,
+};
+
+/// Where a tensor's values lie in ACTUAL, though its family's rule says otherwise.
+struct FoundElsewhere {
+  std::string name;
+  std::string ops;
+  /// Its place in `x`, if that is a list.
+  std::optional<std::size_t> place;
+};
+
+/// What a map's rule makes of a tensor of EXPECTED.
+struct AppliedRule {
+  /// As its file has it. `TensorDiff::expected` holds the rule's result.
+  Tensor original;
+  /// The name that the rule gives. Of a tensor that is split, the first part that fails, or else
+  /// the first.
+  std::string to;
+  std::string ops;
+  Certainty certainty = Certainty::Settled;
+  std::optional<FoundElsewhere> found{};
+  /// Whether ACTUAL has only some of its values, and the others are not zeros.
+  bool is_partly_missing = false;
+};
+
 struct TensorDiff {
   /// EXPECTED's name, else ACTUAL's after the renames.
   std::string name;
@@ -191,6 +228,8 @@ struct TensorDiff {
   std::optional<Cause> cause;
   /// With `DiffOptions::table`, where values were compared or the number of elements differs.
   std::optional<Drift> drift{};
+  /// Where a rule names it.
+  std::optional<AppliedRule> conversion;
 };
 
 /// The share of each operand's elements that was compared, from 0 to 1.
@@ -207,6 +246,8 @@ struct DiffAdvice {
   std::optional<Tolerance> tolerance;
   bool ignore_dtype = false;
   bool allow_rounding = false;
+  /// More globs for `DiffOptions::exclude`: whole modules that ACTUAL lacks.
+  std::vector<std::string> exclude{};
 
   [[nodiscard]] std::vector<Setting> settings() const;
 };
@@ -250,6 +291,9 @@ struct DiffResult {
   /// With `DiffOptions::table`.
   std::optional<RunSummary> run;
   std::vector<Skipped> skipped;
+  /// With `DiffOptions::match`: the rules that some tensor follows. If the diff passes, null rules
+  /// name the rest, so that the diff also passes with this as its map.
+  std::optional<TensorMap> rules;
   std::optional<DiffAdvice> advice;
   std::optional<RenameTrial> failed_rename;
   /// The operands' notes, and the diff's own.

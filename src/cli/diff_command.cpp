@@ -37,7 +37,21 @@ DiffOptions diff_options(const Arguments& arguments) {
                       .rename = arguments.all("--rename"),
                       .only = arguments.all("--only"),
                       .exclude = arguments.all("--exclude"),
-                      .order = order_path ? read_order(*order_path) : std::vector<std::string>{}};
+                      .order = order_path ? read_order(*order_path) : std::vector<std::string>{},
+                      .match = arguments.has("--match")};
+  if (const std::optional<std::string> path = arguments.text("--map")) {
+    options.map = TensorMap::read(*path);
+  }
+  if (arguments.has("--write-map") && !options.match) {
+    fail(ErrorKind::BadUsage,
+         "--write-map saves the rules that --match finds, so it needs --match");
+  }
+  // A tolerance of 0 is still one that was given.
+  const bool has_tolerance = arguments.has("--rtol") || arguments.has("--atol");
+  if (options.match && has_tolerance && options.rtol == 0 && options.atol == 0 &&
+      !options.max_rel_rmse) {
+    options.max_rel_rmse = 0;
+  }
   require_valid(options.tolerance());
   if (const std::optional<std::string> key = arguments.text("--sort")) {
     options.sort = key == "name"       ? DiffSort::Name
@@ -57,10 +71,18 @@ DiffResult diff_operands(const Arguments& arguments, const DiffOptions& options)
   if (parse_operand(operands[0]).path == "-" && parse_operand(operands[1]).path == "-") {
     fail(ErrorKind::BadUsage, "standard input can be only one of EXPECTED and ACTUAL");
   }
-  const DiffOperand expected(operands[0], open_options(arguments));
-  const DiffOperand actual(operands[1], open_options(arguments));
-  if (const std::optional<std::string> picture = arguments.text("--png")) {
-    require_no_loss(*picture, std::array{expected.file, actual.file}, arguments.all("--order"));
+  OpenOptions opening = open_options(arguments);
+  opening.dequantize |= options.match;
+  const DiffOperand expected(operands[0], opening);
+  const DiffOperand actual(operands[1], opening);
+  std::vector<std::string> other_inputs = arguments.all("--order");
+  if (const std::optional<std::string> map = arguments.text("--map")) {
+    other_inputs.push_back(*map);
+  }
+  for (const char* flag : {"--png", "--write-map"}) {
+    if (const std::optional<std::string> output = arguments.text(flag)) {
+      require_no_loss(*output, std::array{expected.file, actual.file}, other_inputs);
+    }
   }
   const ProgressBar progress;
   return diff(expected, actual, options);
@@ -116,6 +138,23 @@ void draw_errors(const Arguments& arguments, const DiffResult& result, Console& 
   }
 }
 
+void write_found_map(const std::string& path, const DiffResult& result, Console& console) {
+  if (result.rules->rules.empty()) {
+    console.note(fmt::format("no rule was found, so {} was not written", path));
+    return;
+  }
+  result.rules->write(path);
+  const bool has_guess =
+      std::any_of(result.tensors.begin(), result.tensors.end(), [](const TensorDiff& tensor) {
+        return tensor.conversion && tensor.conversion->certainty == Certainty::Ambiguous;
+      });
+  console.note(
+      fmt::format("wrote {} to {}{}", count_text(std::ssize(result.rules->rules), "rule"), path,
+                  !result.passes() ? "; they may be incomplete, since the diff fails"
+                  : has_guess ? "; check those of the ambiguous tensors, which go by names alone"
+                              : ""));
+}
+
 ExitCode run_diff(const Arguments& arguments, Console& console) {
   if (arguments.operands().size() != 2) {
     fail(ErrorKind::BadUsage, "diff takes two operands, EXPECTED and ACTUAL, not {}",
@@ -125,12 +164,15 @@ ExitCode run_diff(const Arguments& arguments, Console& console) {
     require_png_path(*path);
   }
   const DiffOptions options = diff_options(arguments);
-  if (options.max_rel_rmse && (arguments.has("--rtol") || arguments.has("--atol"))) {
+  if (arguments.has("--max-rel-rmse") && (arguments.has("--rtol") || arguments.has("--atol"))) {
     console.note("--max-rel-rmse decides what passes; --rtol and --atol only count mismatches");
   }
   const DiffResult result = diff_operands(arguments, options);
   console.skipped(result.skipped);
   console.notes(result.notes);
+  if (const std::optional<std::string> path = arguments.text("--write-map")) {
+    write_found_map(*path, result, console);
+  }
   for (const Error& error : result.errors) {
     console.error(error);
   }
@@ -162,6 +204,7 @@ Command diff_command() {
       "EXPECTED ACTUAL",
       {"tenspect diff reference.npz port.safetensors --rtol 1e-4 --atol 1e-6",
        "tenspect diff f16.gguf q8.gguf --allow-rounding",
+       "tenspect diff model.safetensors port.gguf --match --write-map port.map.json",
        "tenspect diff old.pt new.safetensors --structure --rename '^module\\.='"},
       // The last tolerance counts, so that advice can be added to a command as it stands.
       {{"--rtol", "R", "Let a value differ by R times the expected one (default 0)"},
@@ -172,6 +215,9 @@ Command diff_command() {
         Repetition::Repeatable},
        {"--ignore-dtype", "", "Pass tensors whose dtypes differ if their values pass"},
        {"--allow-rounding", "", "Pass what the dtypes, quantisation or printed digits explain"},
+       {"--match", "", "Pair tensors by their values, whatever their names and layouts"},
+       {"--write-map", "FILE", "Save the rules that --match finds"},
+       {"--map", "FILE", "Apply those rules to EXPECTED first"},
        {"--rename", "REGEX=NEW", "Rewrite ACTUAL's names before pairing", Repetition::Repeatable},
        {"--common", "", "Ignore the tensors that have no partner"},
        {"--order", "FILE", "Report in the order of these names, one a line"},

@@ -147,6 +147,11 @@ std::optional<DiffAdvice> options_to_pass(JudgedPairs pairs, DiffOptions options
                ? std::optional(advice)
                : std::nullopt;
   }
+  // A map is of a conversion, for which rounding is the natural allowance.
+  if (options.map && std::any_of(pairs.begin(), pairs.end(), fails_by_values) &&
+      rounding_explains_all(pairs, options)) {
+    return DiffAdvice{.allow_rounding = true};
+  }
   advice.ignore_dtype = !options.ignore_dtype &&
                         std::any_of(pairs.begin(), pairs.end(),
                                     [](const TensorDiff* pair) { return dtypes_differ(*pair); });
@@ -156,8 +161,9 @@ std::optional<DiffAdvice> options_to_pass(JudgedPairs pairs, DiffOptions options
     if (advice.tolerance) {
       return advice;
     }
-    return rounding_explains_all(pairs, options) ? std::optional(DiffAdvice{.allow_rounding = true})
-                                                 : std::nullopt;
+    return !options.map && rounding_explains_all(pairs, options)
+               ? std::optional(DiffAdvice{.allow_rounding = true})
+               : std::nullopt;
   }
   return std::all_of(pairs.begin(), pairs.end(),
                      [&](const TensorDiff* pair) { return would_pass(*pair, options); })
@@ -269,6 +275,9 @@ std::vector<Setting> DiffAdvice::settings() const {
   }
   if (allow_rounding) {
     all.push_back({"allow_rounding", ""});
+  }
+  for (const std::string& glob : exclude) {
+    all.push_back({"exclude", glob});
   }
   return all;
 }

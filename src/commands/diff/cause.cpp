@@ -28,7 +28,9 @@ std::string_view kind_of(const Cause& cause) {
 
 std::optional<Cause> cause_of_values(const Tensor& expected, const Tensor& actual,
                                      const Tolerance& tolerance, const Measurement& measurement) {
-  if (!measurement.largest && measurement.first_mismatches.empty()) {
+  // Under rounding a few values may fail while the norm passes, and then so would any guess.
+  if ((!measurement.largest && measurement.first_mismatches.empty()) ||
+      passes(measurement.sums, tolerance)) {
     return std::nullopt;
   }
   const Evidence evidence(expected, actual, tolerance, measurement);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_set>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -12,6 +13,8 @@
 #include "commands/diff/advice.hpp"
 #include "commands/diff/divergence.hpp"
 #include "commands/diff/finders.hpp"
+#include "commands/diff/mapped_diff.hpp"
+#include "commands/diff/match_verdict.hpp"
 #include "commands/diff/pairing.hpp"
 #include "commands/diff/verdicts.hpp"
 #include "tenspect/selection.hpp"
@@ -28,6 +31,39 @@ Wide compared_elements(const std::vector<TensorDiff>& pairs) {
     }
   }
   return count;
+}
+
+/// Two rules may give one tensor.
+Wide compared_in_actual(const std::vector<TensorDiff>& pairs) {
+  std::unordered_set<std::string_view> seen;
+  Wide count = 0;
+  for (const TensorDiff& pair : pairs) {
+    if (!pair.is_number && pair.status >= DiffStatus::Values &&
+        seen.insert(pair.actual->id).second) {
+      count += static_cast<Wide>(pair.actual->tensor.element_count());
+    }
+  }
+  return count;
+}
+
+/// Throws `Error` if they contradict each other.
+DiffOptions with_implied(DiffOptions options) {
+  require_valid(options.tolerance());
+  if (!options.match) {
+    return options;
+  }
+  for (const auto& [is_given, name] : {std::pair(options.map.has_value(), "map"),
+                                       {options.structure, "structure"},
+                                       {options.common, "common"},
+                                       {!options.rename.empty(), "rename"}}) {
+    if (is_given) {
+      fail(ErrorKind::BadUsage, Hint{"drop {} or {}", {{name, ""}, {"match", ""}}},
+           "matching finds every tensor's partner by its values");
+    }
+  }
+  options.ignore_dtype = true;
+  options.allow_rounding |= options.rtol == 0 && options.atol == 0 && !options.max_rel_rmse;
+  return options;
 }
 
 double share_of(Wide compared, const TensorFile& file) {
@@ -104,10 +140,17 @@ bool DiffResult::passes() const {
                                        [](const TensorDiff& tensor) { return tensor.passes; });
 }
 
-DiffResult diff(const DiffOperand& expected, const DiffOperand& actual,
-                const DiffOptions& options) {
-  require_valid(options.tolerance());
-  Pairing pairing = pair_tensors(expected, actual, options);
+DiffResult diff(const DiffOperand& expected, const DiffOperand& actual, const DiffOptions& given) {
+  const DiffOptions options = with_implied(given);
+  std::optional<Matching> matching;
+  std::optional<MappedDiff> mapped;
+  if (options.match) {
+    matching = find_matching(expected.file.tensors, actual.file.tensors, options);
+  }
+  if (matching || options.map) {
+    mapped.emplace(matching ? matching->map : *options.map, expected.file.tensors, options);
+  }
+  Pairing pairing = pair_tensors(expected, actual, options, mapped ? &*mapped : nullptr);
   DiffResult result;
   result.options = options;
   for (const TensorFile* file : {&expected.file, &actual.file}) {
@@ -122,16 +165,29 @@ DiffResult diff(const DiffOperand& expected, const DiffOperand& actual,
   result.unreadable_pairs = std::ssize(result.errors);
   result.numbers_compared = std::count_if(result.tensors.begin(), result.tensors.end(),
                                           [](const TensorDiff& pair) { return pair.is_number; });
-  const Wide compared = compared_elements(result.tensors);
-  result.coverage = {share_of(compared, expected.file), share_of(compared, actual.file)};
+  if (mapped) {
+    result.coverage = {share_of(mapped->compared_in_expected(result.tensors), expected.file),
+                       share_of(compared_in_actual(result.tensors), actual.file)};
+  } else {
+    const Wide compared = compared_elements(result.tensors);
+    result.coverage = {share_of(compared, expected.file), share_of(compared, actual.file)};
+  }
 
-  advise(expected, actual, pairing.prefix_rule, result);
+  if (matching) {
+    conclude_match(*matching, *mapped, expected.file.tensors, actual.file.tensors, result);
+  } else {
+    advise(expected, actual, pairing.prefix_rule, result);
+    if (mapped) {
+      mapped->add_notes(result.notes);
+      result.tensors = mapped->by_source(std::move(result.tensors));
+    }
+  }
   if (result.passes()) {
     require_something_compared(result, pairing, expected.file, actual.file);
     if (std::optional<Error> unread = unread_error(result)) {
       result.errors.push_back(std::move(*unread));
     }
-  } else if (!options.structure) {
+  } else if (!options.structure && !matching) {
     find_renamed(result.tensors, options.tolerance());
   }
   std::erase_if(result.tensors,

@@ -9,6 +9,7 @@
 #include "base/limits.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "commands/diff/mapped_diff.hpp"
 #include "commands/diff/prefix_rename.hpp"
 #include "commands/renaming.hpp"
 #include "formats/text/text_file.hpp"
@@ -69,7 +70,7 @@ TensorDiff lone_pair(const NamedTensors::Entry& expected, const NamedTensors::En
 }
 
 std::vector<TensorDiff> selected_pairs(const DiffOperand& expected, const DiffOperand& actual,
-                                       const DiffOptions& options) {
+                                       const DiffOptions& options, const MappedDiff* mapped) {
   const std::vector<std::string> expected_names = expected.file.tensors.ids();
   const std::vector<std::string> actual_names = renamed(options.rename, actual.file.tensors.ids());
   std::vector<TensorDiff> numbers =
@@ -88,7 +89,10 @@ std::vector<TensorDiff> selected_pairs(const DiffOperand& expected, const DiffOp
   std::vector<TensorDiff> pairs;
   const auto* const lone_expected = lone_tensor(expected, expected_names, actual, selection);
   const auto* const lone_actual = lone_tensor(actual, actual_names, expected, selection);
-  if (lone_expected == nullptr || lone_actual == nullptr) {
+  if (mapped != nullptr) {
+    pairs = mapped->pairs(actual.file.tensors, actual_names,
+                          lone_expected == nullptr ? nullptr : lone_actual);
+  } else if (lone_expected == nullptr || lone_actual == nullptr) {
     pairs = pairs_by_name(expected.file.tensors, actual.file.tensors, actual_names);
     std::erase_if(pairs, [&](const TensorDiff& pair) { return !selection.keeps(pair.name); });
   } else if (keeps_a_tensor) {
@@ -141,7 +145,24 @@ std::vector<std::string_view> order_keys(const TensorDiff& pair) {
   return keys;
 }
 
-void put_in_order(Pairing& pairing, const std::vector<std::string>& order) {
+std::optional<std::string> rename_for(const std::vector<TensorDiff>& pairs) {
+  NameSets names;
+  for (const TensorDiff& pair : pairs) {
+    if (pair.is_number) {
+      continue;
+    }
+    (!pair.actual     ? names.missing
+     : !pair.expected ? names.extra
+                      : names.paired)
+        .push_back(pair.name);
+  }
+  return suggest_prefix_rename(names);
+}
+
+}  // namespace
+
+std::optional<std::string> put_in_order(std::vector<TensorDiff>& pairs,
+                                        const std::vector<std::string>& order) {
   std::unordered_map<std::string_view, std::size_t> lines;
   for (const std::string& name : order) {
     lines.emplace(name, lines.size());
@@ -159,50 +180,36 @@ void put_in_order(Pairing& pairing, const std::vector<std::string>& order) {
     TensorDiff* pair;
   };
   std::vector<Place> places;
-  places.reserve(pairing.pairs.size());
-  for (TensorDiff& pair : pairing.pairs) {
+  places.reserve(pairs.size());
+  for (TensorDiff& pair : pairs) {
     places.push_back({order.empty() ? 0 : line_of(pair), &pair});
   }
-  std::sort(places.begin(), places.end(), [](const Place& left, const Place& right) {
+  std::stable_sort(places.begin(), places.end(), [](const Place& left, const Place& right) {
     const std::pair first(left.line, left.pair->is_number);
     const std::pair second(right.line, right.pair->is_number);
     return first != second ? first < second : natural_less(left.pair->name, right.pair->name);
   });
+  std::optional<std::string> note;
   if (!order.empty() && !places.empty() && places.front().line == lines.size()) {
-    pairing.notes.push_back(
-        fmt::format("the given order names none of the tensors (it starts with '{}'), so they are "
-                    "in natural order",
-                    excerpt(order.front())));
+    note = fmt::format(
+        "the given order names none of the tensors (it starts with '{}'), so they are "
+        "in natural order",
+        excerpt(order.front()));
   }
   std::vector<TensorDiff> ordered;
   ordered.reserve(places.size());
   for (const Place& place : places) {
     ordered.push_back(std::move(*place.pair));
   }
-  pairing.pairs = std::move(ordered);
+  pairs = std::move(ordered);
+  return note;
 }
-
-std::optional<std::string> rename_for(const std::vector<TensorDiff>& pairs) {
-  NameSets names;
-  for (const TensorDiff& pair : pairs) {
-    if (pair.is_number) {
-      continue;
-    }
-    (!pair.actual     ? names.missing
-     : !pair.expected ? names.extra
-                      : names.paired)
-        .push_back(pair.name);
-  }
-  return suggest_prefix_rename(names);
-}
-
-}  // namespace
 
 Pairing pair_tensors(const DiffOperand& expected, const DiffOperand& actual,
-                     const DiffOptions& options) {
+                     const DiffOptions& options, const MappedDiff* mapped) {
   Pairing pairing;
-  pairing.pairs = selected_pairs(expected, actual, options);
-  pairing.prefix_rule = rename_for(pairing.pairs);
+  pairing.pairs = selected_pairs(expected, actual, options, mapped);
+  pairing.prefix_rule = mapped == nullptr ? rename_for(pairing.pairs) : std::nullopt;
   if (options.common) {
     pairing.left_out = static_cast<std::int64_t>(std::erase_if(
         pairing.pairs, [](const TensorDiff& pair) { return !pair.expected || !pair.actual; }));
@@ -212,7 +219,9 @@ Pairing pair_tensors(const DiffOperand& expected, const DiffOperand& actual,
                             " without a partner");
   }
   lend_shapes(pairing.pairs, expected, actual);
-  put_in_order(pairing, options.order);
+  if (std::optional<std::string> note = put_in_order(pairing.pairs, options.order)) {
+    pairing.notes.push_back(*std::move(note));
+  }
   return pairing;
 }
 

@@ -11,6 +11,8 @@
 
 namespace tenspect {
 
+class MappedDiff;
+
 struct Pairing {
   /// Not yet judged, in the order of the report. Plain numbers follow the tensors.
   std::vector<TensorDiff> pairs;
@@ -22,8 +24,13 @@ struct Pairing {
 };
 
 /// Throws `Error` on a bad rename, or on a glob of `only` that matches nothing.
+/// With `mapped`, its pairs take the place of those by name.
 [[nodiscard]] Pairing pair_tensors(const DiffOperand& expected, const DiffOperand& actual,
-                                   const DiffOptions& options);
+                                   const DiffOptions& options, const MappedDiff* mapped = nullptr);
+
+/// As `DiffOptions::order` asks. Returns a note if that names none of them.
+std::optional<std::string> put_in_order(std::vector<TensorDiff>& pairs,
+                                        const std::vector<std::string>& order);
 
 /// The names in a file: one a line, blank lines aside.
 [[nodiscard]] std::vector<std::string> read_order(const std::string& path);

@@ -72,6 +72,8 @@ struct Node {
   std::vector<ElementwiseOperand> operands;
   /// For `cat` and `stack`, the result's axis along which the inputs lie.
   std::size_t axis = 0;
+  /// For a constant `F.pad`, its widths: before and after the last axis, then the one before it.
+  std::vector<std::int64_t> pad_widths;
 
   Library library = Library::Torch;
   DType dtype = DType::Float32;

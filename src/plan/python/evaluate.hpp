@@ -27,6 +27,9 @@ struct Let {
   std::string text;
   /// `text` is JSON instead. An object in it answers both `x.key` and `x["key"]`.
   bool is_json = false;
+  /// If there are any, the value is this tensor of the graph instead, or the list of them.
+  std::vector<NodeId> tensors{};
+  bool is_list = false;
 };
 
 struct Program {

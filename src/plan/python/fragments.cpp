@@ -78,6 +78,13 @@ Value Interpreter::evaluate_let(LetState& state) {
   if (state.value) {
     return *state.value;
   }
+  if (!state.let->tensors.empty()) {
+    std::vector<Value> tensors;
+    for (const NodeId node : state.let->tensors) {
+      tensors.push_back(heap().tensor(node));
+    }
+    return *(state.value = state.let->is_list ? heap().list(std::move(tensors)) : tensors.front());
+  }
   const Scoped evaluating(state.is_evaluating, true);
   const Syntax& statement = state.module->source->statements().front();
   const Syntax& expression = statement.children().back();

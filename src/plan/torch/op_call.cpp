@@ -301,6 +301,9 @@ Value OpCall::emit(const Computed& result) const {
   }
   node.action = is_factory || node.inputs.empty() ? Action::Create : Action::Compute;
   node.axis = result.axis;
+  if (name() == "pad" && !is_numpy() && word("mode") == "constant") {
+    node.pad_widths = list("pad");
+  }
   node.dtype = result.dtype;
   node.placement = {result.layout, std::max(result.storage_elements, result.layout.storage_end())};
   node.stride_rule = result.stride_rule;

@@ -1,3 +1,4 @@
+#include "commands/map/map_file.hpp"
 #include "layout/scalar_text.hpp"
 #include "report/diff/cause_text.hpp"
 #include "report/diff/diff_report.hpp"
@@ -67,9 +68,34 @@ void write_cause_object(JsonWriter& json, const Cause& cause, const Shape& shape
   json.end_object();
 }
 
+void write_conversion_object(JsonWriter& json, const AppliedRule& conversion) {
+  json.begin_object().key("to").string(conversion.to).key("ops").string(conversion.ops);
+  json.key("tied").boolean(conversion.certainty == Certainty::Tied);
+  json.key("ambiguous").boolean(conversion.certainty == Certainty::Ambiguous);
+  json.key("partly_missing").boolean(conversion.is_partly_missing).key("found");
+  if (const std::optional<FoundElsewhere>& found = conversion.found) {
+    json.begin_object().key("to").string(found->name).key("ops").string(found->ops).key("place");
+    found->place ? json.integer(static_cast<std::int64_t>(*found->place)) : json.null();
+    json.end_object();
+  } else {
+    json.null();
+  }
+  json.end_object();
+}
+
 void write_advice_object(JsonWriter& json, const DiffAdvice& advice) {
   json.begin_object();
+  if (!advice.exclude.empty()) {
+    json.key("exclude").begin_array();
+    for (const std::string& glob : advice.exclude) {
+      json.string(glob);
+    }
+    json.end_array();
+  }
   for (const Setting& setting : advice.settings()) {
+    if (setting.name == "exclude") {
+      continue;
+    }
     json.key(setting.name);
     if (setting.name == "rename") {
       json.string(setting.value);
@@ -91,7 +117,13 @@ void write_diff_keys(JsonWriter& json, const DiffResult& result) {
     if (tensor.is_number) {
       json.key("number").boolean(true);
     }
-    write_diff_side(json.key("expected"), tensor.expected);
+    if (tensor.conversion) {
+      write_conversion_object(json.key("rule"), *tensor.conversion);
+    }
+    write_diff_side(json.key("expected"),
+                    tensor.conversion
+                        ? NamedTensors::Entry{tensor.name, tensor.conversion->original}
+                        : tensor.expected);
     write_diff_side(json.key("actual"), tensor.actual);
     write_diff_figures(json, tensor);
     if (result.run) {
@@ -112,6 +144,13 @@ void write_diff_keys(JsonWriter& json, const DiffResult& result) {
   json.key("actual").number(result.coverage.actual).end_object();
   if (result.run) {
     write_run_keys(json, *result.run);
+  }
+  if (result.rules) {
+    json.key("rules").begin_array();
+    for (const MapRule& rule : result.rules->rules) {
+      write_rule(json, rule);
+    }
+    json.end_array();
   }
   json.key("suggested_rename");
   result.advice&& result.advice->rename ? json.string(*result.advice->rename) : json.null();

@@ -14,6 +14,7 @@
 #include "report/diff/cause_text.hpp"
 #include "report/diff/diff_report.hpp"
 #include "report/diff/error_table.hpp"
+#include "report/diff/match_text.hpp"
 #include "report/table.hpp"
 
 namespace tenspect {
@@ -25,6 +26,9 @@ std::string type_and_shape(const NamedTensors::Entry& side) {
 
 /// What is wrong with a failing tensor, its cause aside.
 std::string finding_text(const TensorDiff& tensor, const Tolerance& tolerance) {
+  if (const std::optional<std::string> breach = breach_text(tensor)) {
+    return *breach;
+  }
   if (!tensor.expected || !tensor.actual) {
     return tensor.expected ? fmt::format("only in EXPECTED, {}", type_and_shape(*tensor.expected))
                            : fmt::format("only in ACTUAL, {}", type_and_shape(*tensor.actual));
@@ -91,6 +95,10 @@ void write_leading_tensor(const TextOutput& out, const TensorDiff& tensor,
     title += fmt::format(" ({} in ACTUAL)", printable(tensor.actual->id));
   }
   std::string finding = finding_text(tensor, tolerance);
+  if (breach_text(tensor)) {
+    out.line(fmt::format("{}: {}", title, out.style.painted(Tone::Bad, finding)));
+    return;
+  }
   if (tensor.status == DiffStatus::Values) {
     const std::string_view dtype = tensor.actual->tensor.dtype_name();
     finding += fmt::format(
@@ -98,6 +106,9 @@ void write_leading_tensor(const TextOutput& out, const TensorDiff& tensor,
         dtype == tensor.expected->tensor.dtype_name() ? "" : " against " + printable(dtype));
   }
   out.line(fmt::format("{}: {}", title, out.style.painted(Tone::Bad, finding)));
+  if (tensor.conversion && !tensor.conversion->ops.empty()) {
+    out.line("  EXPECTED is taken as " + printable(tensor.conversion->ops));
+  }
   if (tensor.cause) {
     const std::string phrase = cause_text(*tensor.cause, tensor.expected->tensor.shape());
     out.line("  " + out.style.painted(Tone::Warning, "ACTUAL is " + phrase));
@@ -114,6 +125,9 @@ void write_leading_tensor(const TextOutput& out, const TensorDiff& tensor,
 std::vector<std::string> row_for(const Style& style, const TensorDiff& tensor,
                                  const Tolerance& tolerance) {
   std::string detail = finding_text(tensor, tolerance);
+  if (breach_text(tensor)) {
+    return {printable(tensor.name), style.painted(Tone::Bad, name_of(tensor.status)), detail};
+  }
   if (tensor.status == DiffStatus::Values && tensor.comparison->max_abs > 0) {
     detail += fmt::format(", max abs {:.4g}", tensor.comparison->max_abs);
   }
@@ -135,7 +149,7 @@ std::string passing_text(const DiffResult& result) {
       ++close;
       max_abs = std::max(max_abs, tensor.comparison->max_abs);
       rel_rmse = std::max(rel_rmse, tensor.comparison->rel_rmse);
-    } else if (tensor.passes) {
+    } else if (tensor.passes && tensor.status != DiffStatus::Extra) {
       ++equal;
     }
   }
@@ -184,7 +198,8 @@ void write_verdict_line(const TextOutput& out, const DiffResult& result) {
     }
   };
   const auto with_status = [&](DiffStatus status) {
-    return count_pairs(result, [&](const TensorDiff& pair) { return pair.status == status; });
+    return count_pairs(
+        result, [&](const TensorDiff& pair) { return pair.status == status && !pair.passes; });
   };
   const std::int64_t numbers =
       count_pairs(result, [](const TensorDiff& pair) { return pair.is_number; });
@@ -199,9 +214,15 @@ void write_verdict_line(const TextOutput& out, const DiffResult& result) {
   if (const std::string passing = passing_text(result); !passing.empty()) {
     parts.push_back(out.style.painted(Tone::Good, passing));
   }
-  std::string line =
-      count_text(std::ssize(result.tensors) - numbers + result.unreadable_pairs, "tensor");
+  const std::int64_t harmless = count_pairs(result, [](const TensorDiff& pair) {
+    return pair.status == DiffStatus::Extra && pair.passes;
+  });
+  std::string line = count_text(
+      std::ssize(result.tensors) - numbers - harmless + result.unreadable_pairs, "tensor");
   line += (parts.empty() ? "" : ": ") + joined(parts, ", ") + skipped_count_text(result.skipped);
+  if (harmless > 0) {
+    line += fmt::format("; {} only in ACTUAL", count_text(harmless));
+  }
   if (result.numbers_compared > 0) {
     parts.clear();
     add_count(numbers, "differs", "differ");
@@ -245,6 +266,9 @@ void write_diff_text(const TextOutput& out, const DiffResult& result) {
     write_error_table(out, result, [&](const TensorDiff& pair) {
       return row_for(out.style, pair, tolerance).back();
     });
+  }
+  if (result.rules) {
+    write_matching(out, result);
   }
   Table others({{""}, {""}, {""}});
   std::int64_t failing = 0;
