@@ -30,7 +30,7 @@ constexpr auto kModuleStages = std::to_array<std::string_view>({
     "mid_block c_proj o o_proj out_proj out_lin proj fc2 lin2 linear2 down_proj wo ffn_out",
     "decoder up_blocks",
     "*norm* ln_f final*",
-    "out output* *_out last* pooler",
+    "out output* *_out *dropout last* pooler",
     "*head *logits classifier result* probs loss",
 });
 constexpr std::size_t kLayersStage = std::ranges::find(kModuleStages, "") - kModuleStages.begin();
