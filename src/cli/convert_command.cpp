@@ -21,9 +21,12 @@ ExitCode run_convert(const Arguments& arguments, Console& console) {
     max_shard_bytes = parse_shard_size(*size);
     output = sharded_model_path(*output);
   }
+  const std::optional<std::string> map_path = arguments.text("--map");
   const Conversion conversion = plan_conversion(
       {arguments.operands(), open_options(arguments), selection_of(arguments), *output,
-       parse_cast_rules(arguments.all("--cast")), arguments.all("--rename"), max_shard_bytes});
+       parse_cast_rules(arguments.all("--cast")), arguments.all("--rename"), max_shard_bytes,
+       map_path ? std::optional(TensorMap::read(*map_path)) : std::nullopt,
+       arguments.all("--map")});
   console.notes(conversion.notes);
   console.skipped(conversion.skipped);
   {
@@ -52,10 +55,12 @@ Command convert_command() {
           "OPERAND... -o FILE",
           {"tenspect convert model.pt -o model.safetensors --cast bf16",
            R"(tenspect convert model.gguf -o model.npz --cast f32 --rename '^blk\.=layers.')",
+           "tenspect convert model -o port --map port.map.json --max-shard-size 5GB",
            "tenspect convert dump.bin --raw f32:-1,3 -o points.npy"},
           {kOutputFlag,
            kCastFlag,
            {"--rename", "REGEX=NEW", "Rewrite names; \\1 or $1 is a group", Repetition::Repeatable},
+           {"--map", "FILE", "Apply these rules first, as diff --match --write-map saves them"},
            {"--max-shard-size", "SIZE",
             "Write numbered shards of at most this size, such as 5GB, and their index"},
            kOnlyFlag,

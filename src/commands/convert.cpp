@@ -4,6 +4,8 @@
 #include <iterator>
 #include <optional>
 #include <span>
+#include <string_view>
+#include <unordered_set>
 #include <utility>
 
 #include "base/checked.hpp"
@@ -13,6 +15,7 @@
 #include "checkpoint/operand.hpp"
 #include "checkpoint/overwrite_guard.hpp"
 #include "checkpoint/save.hpp"
+#include "commands/convert_map.hpp"
 #include "commands/hint_trial.hpp"
 #include "commands/renaming.hpp"
 #include "commands/reruns.hpp"
@@ -68,10 +71,20 @@ NamedTensors merged_tensors(std::span<const TensorFile> inputs, const Selection&
   return merged;
 }
 
+/// The tensors to cast and rename, each with the inputs' tensors that it is made of.
+std::vector<MappedTensor> picked_and_mapped(const ConvertInputs& inputs,
+                                            const ConvertRequest& request,
+                                            std::vector<std::string>& notes) {
+  return mapped_selection(
+      request.map, merged_tensors(inputs.files, selection_before(request.map, request.selection)),
+      request.selection, notes);
+}
+
 /// Fills `tensors`, `cast_counters` and `size_bytes`, and says what became of the inputs' tensors.
 Carried cast_and_rename(const ConvertInputs& inputs, const ConvertRequest& request,
                         Conversion& conversion) {
-  const NamedTensors sources = merged_tensors(inputs.files, request.selection);
+  const std::vector<MappedTensor> mapped = picked_and_mapped(inputs, request, conversion.notes);
+  const NamedTensors sources = results_of(mapped);
   require_room_for(request.output_path, sources.size());
   CastCounters counters;
   const NamedTensors results = apply_casts(request.casts, sources, &counters);
@@ -80,16 +93,22 @@ Carried cast_and_rename(const ConvertInputs& inputs, const ConvertRequest& reque
 
   UnpickedScales unpicked(inputs.files, &inputs.held);
   Carried carried;
+  std::unordered_set<std::string_view> carried_names;
   auto name = new_names.begin();
+  auto origin = mapped.begin();
   for (const NamedTensors::Entry& entry : results) {
-    const Tensor& source = *sources.get(entry.id);
+    for (const NamedTensors::Entry& source : origin->sources) {
+      unpicked.require_cast_keeps_codes(source.id, source.tensor, entry.tensor.dtype());
+      // Ops may drop or change values, and a map may copy one tensor to two names.
+      if (!origin->ops && carried_names.insert(source.id).second) {
+        carried.tensors.push_back({source.tensor, entry.tensor.dtype()});
+      }
+    }
     if (const auto counter = counters.find(entry.id); counter != counters.end()) {
-      unpicked.require_cast_keeps_codes(entry.id, source, entry.tensor.dtype());
       conversion.cast_counters.emplace(*name, std::move(counter->second));
     }
     conversion.tensors.register_tensor(*name++, entry.tensor);
-    carried.tensors.push_back({source, entry.tensor.dtype()});
-    if (source.handle().is_existing()) {
+    if ((origin++)->tensor.value().handle().is_existing()) {
       conversion.size_bytes = checked_add(conversion.size_bytes, entry.tensor.size_bytes());
     }
   }
@@ -173,7 +192,7 @@ void split_into_shards(const std::string& model_path, std::int64_t max_shard_byt
 }
 
 Conversion conversion_of(ConvertInputs inputs, const ConvertRequest& request) {
-  apply_selection(request.selection, inputs.files);
+  apply_selection(selection_before(request.map, request.selection), inputs.files);
   Conversion conversion;
   for (const TensorFile& file : inputs.files) {
     std::ranges::copy(file.notes, std::back_inserter(conversion.notes));
@@ -195,7 +214,7 @@ Conversion conversion_of(ConvertInputs inputs, const ConvertRequest& request) {
     replaced_paths = conversion.shards.value().paths();
   }
   for (const std::string& path : replaced_paths) {
-    require_no_loss(path, inputs.files, {}, &carried);
+    require_no_loss(path, inputs.files, request.other_inputs, &carried);
   }
   return conversion;
 }
@@ -209,7 +228,8 @@ bool is_earlier_conversion(const ConvertInputs& others, const ConvertRequest& re
   if (store_for(request.output_path).stat(request.output_path).size_bytes == 0) {
     return true;
   }
-  const NamedTensors picked = merged_tensors(others.files, request.selection);
+  std::vector<std::string> unused_notes;
+  const NamedTensors picked = results_of(picked_and_mapped(others, request, unused_notes));
   const Writer& writer = writer_for(request.output_path);
   if (writer.capacity == Capacity::OneTensor) {
     // It stores no name. A twin of an input, in format and dtype too, is a sibling and no result.

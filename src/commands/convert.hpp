@@ -10,6 +10,7 @@
 #include "tenspect/cast.hpp"
 #include "tenspect/file.hpp"
 #include "tenspect/selection.hpp"
+#include "tenspect/tensor_map.hpp"
 
 namespace tenspect {
 
@@ -23,6 +24,10 @@ struct ConvertRequest {
   std::vector<std::string> renames;
   /// If set, `output_path` is a `sharded_model_path`.
   std::optional<std::int64_t> max_shard_bytes{};
+  /// Applies before `casts` and `renames`.
+  std::optional<TensorMap> map{};
+  /// The file that it came from, which the output must not replace.
+  std::vector<std::string> other_inputs{};
 };
 
 /// What to `save`.
@@ -40,9 +45,9 @@ struct Conversion {
   std::int64_t size_bytes = 0;
 };
 
-/// Opens the operands, less an earlier run's output, and merges, casts and renames them lazily.
-/// Throws `Error` if two inputs share a name, or if the output could not hold the result or would
-/// replace an input with less.
+/// Opens the operands, less an earlier run's output, and merges, maps, casts and renames them
+/// lazily. Throws `Error` if two inputs share a name, or if the output could not hold the result or
+/// would replace an input with less.
 [[nodiscard]] Conversion plan_conversion(const ConvertRequest& request);
 
 }  // namespace tenspect

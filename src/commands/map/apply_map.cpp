@@ -201,9 +201,9 @@ std::optional<std::string> unused_rules_note(const TensorMap& map,
       excerpt(map.rules[static_cast<std::size_t>(first - is_idle.begin())].from.front(), 200));
 }
 
-NamedTensors apply_map(const TensorMap& map, const NamedTensors& tensors) {
+NamedTensors results_of(const std::vector<MappedTensor>& mapped) {
   NamedTensors results;
-  for (MappedTensor& result : map_tensors(map, tensors)) {
+  for (const MappedTensor& result : mapped) {
     if (!result.tensor) {
       continue;
     }
@@ -211,9 +211,13 @@ NamedTensors apply_map(const TensorMap& map, const NamedTensors& tensors) {
       fail("the map gives two tensors the name '{}', one of them '{}'",
            excerpt(*result.use.to, 200), excerpt(result.sources.front().id, 200));
     }
-    results.register_tensor(*result.use.to, *std::move(result.tensor));
+    results.register_tensor(*result.use.to, *result.tensor);
   }
   return results;
+}
+
+NamedTensors apply_map(const TensorMap& map, const NamedTensors& tensors) {
+  return results_of(map_tensors(map, tensors));
 }
 
 }  // namespace tenspect

@@ -42,6 +42,9 @@ struct MappedTensor {
 [[nodiscard]] std::vector<MappedTensor> map_tensors(const TensorMap& map,
                                                     const NamedTensors& tensors);
 
+/// Those that have a tensor. Throws `Error` if two have one name.
+[[nodiscard]] NamedTensors results_of(const std::vector<MappedTensor>& mapped);
+
 /// A sentence if any rule with a partner named no tensor.
 [[nodiscard]] std::optional<std::string> unused_rules_note(const TensorMap& map,
                                                            const std::vector<MappedTensor>& mapped);
