@@ -244,16 +244,31 @@ def wrapped():
     values = np.array([[1, 2], [3, 4]], "f4")
     slotted = arange(2).as_subclass(SlottedTensor)
     slotted.extra = arange(1)
-    torch.save({"jax": jnp.array(values), "measured": values.view(Measured), "slotted": slotted,
-                "array": array.array("h", [1, -2])}, "wrapped.pt")
+    torch.save(
+        {
+            "jax": jnp.array(values),
+            "measured": values.view(Measured),
+            "slotted": slotted,
+            "array": array.array("h", [1, -2]),
+        },
+        "wrapped.pt",
+    )
     torch.save({"dill": values}, "dill.pt", pickle_module=dill)
-    joblib.dump({"c": values, "fortran": values.T, "objects": np.array([None, values], object),
-                 "after": 7}, "arrays.joblib")
+    joblib.dump(
+        {"c": values, "fortran": values.T, "objects": np.array([None, values], object), "after": 7},
+        "arrays.joblib",
+    )
 
 
 def text_protocols():
-    value = {"x": np.array([10, 92, 200], "u1"), "é\n名": np.array(1.5), "seed": 2**64 - 1,
-             "flag": True, "rate": 0.25, "tensor": arange(2)}
+    value = {
+        "x": np.array([10, 92, 200], "u1"),
+        "é\n名": np.array(1.5),
+        "seed": 2**64 - 1,
+        "flag": True,
+        "rate": 0.25,
+        "tensor": arange(2),
+    }
     for protocol in 0, 1:
         pathlib.Path(f"protocol{protocol}.pkl").write_bytes(pickle.dumps(value, protocol))
     save_legacy(arange(2), "legacy_protocol1.pt", 1)
@@ -263,13 +278,37 @@ def numbers():
     nan = float("nan")
     layer = nn.Module()
     layer.eps, layer.width = 0.5, 3
-    torch.save({"w": arange(2), "epoch": 3, "best": float("inf"), "losses": [0.5, 1, nan],
-                "numpy": np.float32(nan), "complex": complex(1, nan), "layer": layer,
-                "decimal": decimal.Decimal("NaN"), "options": argparse.Namespace(lr=0.25),
-                "saved": datetime.date(2024, 5, 6), "digest": bytes(range(32))}, "numbers.pt")
+    torch.save(
+        {
+            "w": arange(2),
+            "epoch": 3,
+            "best": float("inf"),
+            "losses": [0.5, 1, nan],
+            "numpy": np.float32(nan),
+            "complex": complex(1, nan),
+            "layer": layer,
+            "decimal": decimal.Decimal("NaN"),
+            "options": argparse.Namespace(lr=0.25),
+            "saved": datetime.date(2024, 5, 6),
+            "digest": bytes(range(32)),
+        },
+        "numbers.pt",
+    )
 
 
-WRITERS = (views, dtypes, checkpoint, objects, devices, undecodable, arrays, torchscript,
-           script_bits, wrapped, text_protocols, numbers)
+WRITERS = (
+    views,
+    dtypes,
+    checkpoint,
+    objects,
+    devices,
+    undecodable,
+    arrays,
+    torchscript,
+    script_bits,
+    wrapped,
+    text_protocols,
+    numbers,
+)
 for write in [globals()[name] for name in sys.argv[1:]] or WRITERS:
     write()
