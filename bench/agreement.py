@@ -19,6 +19,12 @@ def same_shapes(report, answer):
     return {tensor["name"]: tensor["shape"] for tensor in report["tensors"]} == answer
 
 
+def all_found(report, answer):
+    """Each of EXPECTED's tensors passes, by three rules."""
+    shapes = {tensor["name"]: tensor["expected"]["shape"] for tensor in report["tensors"]}
+    return report["ok"] and len(report["rules"]) == 3 and shapes == answer
+
+
 def same_values(report, answer):
     return report["tensors"][0]["values"] == answer
 

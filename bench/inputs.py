@@ -136,6 +136,24 @@ def save_tiny(path, count):
     save_file({f"t.{number}": row for number, row in enumerate(normal(count, 8))}, path)
 
 
+def save_model(path, layers, side, is_port=False):
+    """Four bfloat16 matrices a layer. Its port renames, interleaves, fuses and transposes them."""
+    import torch
+
+    tensors = {}
+    for layer in range(layers):
+        q, k, v, o = torch.from_numpy(normal(4, side, side, seed=layer) * 0.02).bfloat16()
+        if is_port:
+            rotary = q.reshape(-1, 2, 32, side).transpose(1, 2).reshape(side, side)
+            parts = {"attn_q": rotary, "attn_kv": torch.cat([k, v]), "attn_out": o.T}
+            parts = {f"blk.{layer}.{name}": part.half() for name, part in parts.items()}
+        else:
+            parts = {"q": q, "k": k, "v": v, "o": o}
+            parts = {f"layers.{layer}.{name}": part for name, part in parts.items()}
+        tensors |= {name: part.contiguous().clone() for name, part in parts.items()}
+    save_safetensors(path, tensors)
+
+
 MAKERS = {
     "packages": models.install_packages,
     "square.npy": lambda path: save_npy(path, normal(SIDE, SIDE)),
@@ -166,6 +184,10 @@ MAKERS = {
 }
 for each in (ml_dtypes.float8_e4m3fn, "i1", "i2", "f2", "i4", "i8", "f8", "c8"):
     MAKERS[f"{np.dtype(each).name}.safetensors"] = partial(save_typed, dtype=each)
+
+for size, layers, side in (("1g", 32, 2048), ("1k", 250, 128), ("10k", 2500, 128)):
+    MAKERS[f"model-{size}.safetensors"] = partial(save_model, layers=layers, side=side)
+    MAKERS[f"port-{size}.safetensors"] = partial(save_model, layers=layers, side=side, is_port=True)
 
 
 def main():

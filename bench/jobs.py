@@ -9,6 +9,7 @@ import models
 from agreement import (
     OUR_OUTPUT,
     PEER_OUTPUT,
+    all_found,
     same_differences,
     same_output,
     same_plan,
@@ -214,7 +215,28 @@ CLIFFS = [
     diff_cliff("half NaN", "row-major.npy", "half-nan.npy"),
 ]
 
+
+def match(size):
+    return f"tenspect diff model-{size}.safetensors port-{size}.safetensors --match"
+
+
 OTHERS = [
+    Job(
+        "diff --match of two 1 GiB checkpoints",
+        match("1g"),
+        all_found,
+        oracle="peer list_safetensors model-1g.safetensors",
+        limit=Limit("a plain diff", DIFF, 3),
+        most_mib=128,
+    ),
+    Job(
+        "diff --match of 10,000 tensors",
+        match("10k"),
+        all_found,
+        oracle="peer list_safetensors model-10k.safetensors",
+        limit=Limit("1,000", match("1k"), 12),
+        most_mib=128,
+    ),
     *(
         Job(
             f"statistics, {kind.upper()}",

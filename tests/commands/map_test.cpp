@@ -1,3 +1,5 @@
+#include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -50,6 +52,30 @@ TEST_CASE("a rule's ops give what PyTorch gives", "[map]") {
       Numbers{3, -6, 0, 4, -7, 0, 5, -8, 0});
   CHECK(made_by({"a"}, "x.bfloat16() + 0.3").dtype() == DType::BFloat16);
   CHECK(doubles_of(made_by({"b"}, "x.bfloat16() + 0.3")) == Numbers{6.3125, 7.3125, 8.3125});
+}
+
+TEST_CASE("a tile that cuts through heads is read right", "[map]") {
+  NamedTensors tensors;
+  tensors.register_tensor("w", arange(DType::Float32, {18, 5}));
+  const Tensor made =
+      named(apply_map({{{{"w"}, "w", "x.reshape(3, 2, 3, 5).permute(3, 0, 2, 1).reshape(5, 18)"}}},
+                      tensors),
+            "w");
+  for (std::int64_t first = 0; first < 18; ++first) {
+    for (std::int64_t count = 1; first + count <= 18; ++count) {
+      Numbers wanted;
+      for (std::int64_t row = 1; row < 4; ++row) {
+        for (std::int64_t column = first; column < first + count; ++column) {
+          const std::int64_t source = column / 6 * 6 + column % 2 * 3 + column % 6 / 2;
+          wanted.push_back(static_cast<double>(5 * source + row));
+        }
+      }
+      const Tensor tile = made.with_layout(made.layout().sliced(0, 1, 3).sliced(1, first, count));
+      std::vector<float> read(wanted.size());
+      read_all(tile, std::as_writable_bytes(std::span(read)).data());
+      REQUIRE(Numbers(read.begin(), read.end()) == wanted);
+    }
+  }
 }
 
 TEST_CASE("ops that a map cannot run are refused", "[map]") {

@@ -19,6 +19,7 @@
 #include "layout/dtype_table.hpp"
 #include "plan/advice/lineage.hpp"
 #include "plan/python/evaluate.hpp"
+#include "tensor/storage/storage.hpp"
 #include "tenspect/batch_stacker.hpp"
 
 namespace tenspect {
@@ -79,17 +80,13 @@ std::optional<Arithmetic> arithmetic_of(const Node& node) {
              : std::nullopt;
 }
 
-template <class Real>
-ValueMap computed_in(const Arithmetic& op, std::size_t parts, bool is_exact_only) {
+ValueMap in_float64(const Arithmetic& op, std::size_t parts, bool is_exact_only) {
   return [=](const Box&, std::span<double> values) {
-    const auto factor = static_cast<Real>(op.factor);
-    const auto divisor = static_cast<Real>(op.divisor);
-    const auto shift = static_cast<Real>(op.shift);
     for (double& value : values) {
-      value = static_cast<Real>(value) * factor / divisor;
+      value = value * op.factor / op.divisor;
     }
-    for (std::size_t i = 0; shift != 0 && i < values.size(); i += parts) {
-      values[i] = static_cast<Real>(values[i]) + shift;
+    for (std::size_t i = 0; op.shift != 0 && i < values.size(); i += parts) {
+      values[i] += op.shift;
     }
     if (is_exact_only && std::any_of(values.begin(), values.end(), [&](double value) {
           return std::abs(value) + std::abs(op.shift) >= 0x1p53;
@@ -99,13 +96,48 @@ ValueMap computed_in(const Arithmetic& op, std::size_t parts, bool is_exact_only
   };
 }
 
+/// The usual case, without the detour through float64.
+class Float32Arithmetic final : public Storage {
+ public:
+  Float32Arithmetic(std::shared_ptr<const Storage> source, const Arithmetic& op)
+      : source_(std::move(source)), op_(op) {}
+
+  [[nodiscard]] std::int64_t element_count() const override { return source_->element_count(); }
+  [[nodiscard]] std::size_t width_bytes() const override { return sizeof(float); }
+  void gather(const Layout& view, std::byte* out) const override {
+    source_->gather(view, out);
+    const auto factor = static_cast<float>(op_.factor);
+    const auto divisor = static_cast<float>(op_.divisor);
+    // Adding -0 changes nothing, not even a zero's sign.
+    const float shift = op_.shift == 0 ? -0.0F : static_cast<float>(op_.shift);
+    for (float& value :
+         std::span(reinterpret_cast<float*>(out), static_cast<std::size_t>(view.element_count()))) {
+      value = value * factor / divisor + shift;
+    }
+  }
+  [[nodiscard]] Strides access_strides(const Layout& view) const override {
+    return source_->access_strides(view);
+  }
+  [[nodiscard]] Access access() const override { return source_->access(); }
+  [[nodiscard]] std::string unreadable_reason() const override {
+    return source_->unreadable_reason();
+  }
+
+ private:
+  std::shared_ptr<const Storage> source_;
+  Arithmetic op_;
+};
+
 /// As PyTorch computes: in float32 for that and narrower floats, and then rounded once.
 Tensor computed(const Tensor& input, const Arithmetic& op, DType dtype) {
-  const std::size_t parts = kind_of(dtype) == DTypeKind::Complex ? 2 : 1;
-  const bool is_narrow =
-      value_type_of(part_dtype(dtype)) == ValueType::Float32 && !is_integer(dtype);
-  return mapped(input, is_narrow ? computed_in<float>(op, parts, false)
-                                 : computed_in<double>(op, parts, is_integer(dtype)))
+  if (is_real_float(dtype) && dtype != DType::Float64 && input.handle().is_existing()) {
+    const Tensor floats = input.cast(DType::Float32);
+    const std::shared_ptr<const Storage> storage =
+        std::make_shared<Float32Arithmetic>(floats.handle().get(), op);
+    return Tensor(DType::Float32, floats.layout(), Existing{storage}).cast(dtype);
+  }
+  return mapped(input,
+                in_float64(op, kind_of(dtype) == DTypeKind::Complex ? 2 : 1, is_integer(dtype)))
       .cast(dtype);
 }
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
+#include <utility>
+#include <vector>
 
 #include "kernels/strided_copy.hpp"
 #include "layout/composition.hpp"
@@ -35,6 +38,54 @@ Box leading_box(const Layout& dense, std::int64_t first, std::int64_t count) {
   return box;
 }
 
+/// Where to cut `box` of `view` so that it no longer starts or ends part of the way through an axis
+/// of `dense`: its first part. Empty if it does neither.
+std::optional<Box> aligned_head(const Layout& view, const Box& box, const Layout& dense) {
+  const std::int64_t offset = view.position_of(box.start);
+  for (const std::int64_t wrap : dense.strides()) {
+    for (std::size_t axis = 0; axis < view.rank(); ++axis) {
+      const std::int64_t stride = view.strides()[axis];
+      if (stride <= 0 || wrap <= stride || wrap % stride != 0) {
+        continue;
+      }
+      const std::int64_t period = wrap / stride;
+      const std::int64_t phase = offset % wrap / stride;
+      const std::int64_t extent = box.extent[axis];
+      if (phase + extent > period && (phase != 0 || extent % period != 0)) {
+        Box head = box;
+        head.extent[axis] = phase != 0 ? period - phase : extent - extent % period;
+        return head;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+/// A tile of a view whose axes wrap, such as heads of 96 in a tile of 1,024 columns, as a few
+/// boxes that strides can express. Read by runs, it would take a read for each element.
+std::vector<Box> aligned_boxes(const Layout& view, const Layout& dense) {
+  // Two ragged ends at each of two levels, on two axes, make 25.
+  constexpr std::size_t kMostBoxes = 32;
+  std::vector<Box> boxes{{Index(view.rank()), view.shape()}};
+  for (std::size_t i = 0; i < boxes.size() && boxes.size() <= kMostBoxes;) {
+    const std::optional<Box> head = aligned_head(view, boxes[i], dense);
+    if (!head) {
+      ++i;
+      continue;
+    }
+    Box tail = boxes[i];
+    for (std::size_t axis = 0; axis < view.rank(); ++axis) {
+      if (head->extent[axis] != tail.extent[axis]) {
+        tail.start[axis] += head->extent[axis];
+        tail.extent[axis] -= head->extent[axis];
+      }
+    }
+    boxes[i] = *head;
+    boxes.push_back(std::move(tail));
+  }
+  return boxes.size() <= kMostBoxes ? boxes : std::vector<Box>{};
+}
+
 }  // namespace
 
 ComputedStorage::ComputedStorage(DType dtype, Shape shape)
@@ -59,6 +110,17 @@ void ComputedStorage::gather(const Layout& view, std::byte* out) const {
       copy_strided(width_bytes_, buffer.data(), in_box, out, Layout::contiguous(in_box.shape()));
       return;
     }
+  } else if (const std::vector<Box> boxes =
+                 view.is_contiguous() ? std::vector<Box>{} : aligned_boxes(view, layout_);
+             boxes.size() > 1) {
+    const Layout dense = Layout::contiguous(view.shape());
+    for (const Box& box : boxes) {
+      const Scratch part(static_cast<std::size_t>(box.element_count()) * width_bytes_);
+      gather(restricted(view, box), part.data());
+      copy_strided(width_bytes_, part.data(), Layout::contiguous(box.extent), out,
+                   restricted(dense, box));
+    }
+    return;
   }
   const auto read = [this](std::int64_t first, std::int64_t count, std::byte* run) {
     for (std::int64_t done = 0; done < count;) {
