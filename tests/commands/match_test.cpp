@@ -257,6 +257,14 @@ TEST_CASE("models with different weights match nothing, not even their constants
   CHECK_FALSE(result.advice);
 }
 
+TEST_CASE("a table that any two models share does not vouch for their constants", "[match]") {
+  NamedTensors model = small_model(1, 2, Norms::Fresh);
+  NamedTensors other = port_of(small_model(2, 2, Norms::Fresh), {});
+  model.register_tensor("positions", arange(DType::Int64, {128}));
+  other.register_tensor("p.positions", arange(DType::Int64, {128}));
+  CHECK(failing_in(matched(model, other)).size() == model.size() - 1);
+}
+
 TEST_CASE("constants follow their module or their family, or are called ambiguous", "[match]") {
   const NamedTensors model = small_model(1, 3, Norms::Fresh);
   NamedTensors port =

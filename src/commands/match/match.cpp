@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/names.hpp"
+#include "base/wide.hpp"
 #include "commands/map/apply_map.hpp"
 #include "commands/match/assignment.hpp"
 #include "commands/match/weak_links.hpp"
@@ -51,13 +52,15 @@ class Matcher {
     assign(in_layer_order(without_exchanged_names(firm_)));
     // Two unrelated models have the same ones and zeros, so those need other tensors to vouch for
     // them.
-    if (!firm_.empty() || !has_varied_source()) {
+    const bool is_related =
+        has_taken_much(Side::Expected) || has_taken_much(Side::Actual) || !has_varied_source();
+    if (is_related) {
       WeakLinks weak(assignment_);
       assign(keep(weak.beside(firm_)));
       assign(keep(weak.within_layers(firm_)));
       assign_singly(keep(weak.in_order()), assignment_);
     }
-    if (!assignment_.families().empty()) {
+    if (is_related) {
       std::erase_if(near, [&](const Link* link) {
         return assignment_.has_taken_source(link->from) ||
                assignment_.is_taken(Side::Actual, link->to);
@@ -107,6 +110,19 @@ class Matcher {
     assign_by_patterns(links, assignment_);
     assign_by_progressions(links, assignment_);
     assign_singly(links, assignment_);
+  }
+
+  /// A twentieth of the elements is more than the tables that any two models share, such as
+  /// position ids.
+  [[nodiscard]] bool has_taken_much(Side side) const {
+    Wide taken = 0;
+    Wide total = 0;
+    for (std::size_t tensor = 0; tensor < subjects_->of(side).size(); ++tensor) {
+      const auto count = static_cast<Wide>(subjects_->of(side)[tensor].count());
+      taken += assignment_.is_taken(side, tensor) ? count : 0;
+      total += count;
+    }
+    return 20 * taken > total;
   }
 
   [[nodiscard]] bool has_varied_source() const {
