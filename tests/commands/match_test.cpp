@@ -284,6 +284,15 @@ TEST_CASE("constants follow their module or their family, or are called ambiguou
   CHECK(failing_in(matched(model, port)) == NameSet{"h.1.ln2", "norm"});
 }
 
+TEST_CASE("a fresh gain that is stored less 1 is found, but not one that was zeroed", "[match]") {
+  NamedTensors gains = small_model(1, 1);
+  NamedTensors port = port_of(gains, {});
+  gains.register_tensor("norm", tensor_of(DType::Float32, {32}, std::vector<double>(32, 0)));
+  port.register_tensor("p.norm", tensor_of(DType::Float32, {32}, std::vector<double>(32, 1)));
+  CHECK(matched(gains, port));
+  CHECK(failing_in(matched(port, gains)) == NameSet{"p.norm"});
+}
+
 TEST_CASE("a tied tensor shares its partner, unless its own copy is wrong", "[match]") {
   NamedTensors model = small_model(1, 1);
   NamedTensors port = port_of(model, {});

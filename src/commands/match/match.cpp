@@ -58,6 +58,7 @@ class Matcher {
       WeakLinks weak(assignment_);
       assign(keep(weak.beside(firm_)));
       assign(keep(weak.within_layers(firm_)));
+      assign(keep(weak.offset_gains()));
       assign_singly(keep(weak.in_order()), assignment_);
     }
     if (is_related) {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "commands/match/spelling.hpp"
 #include "layout/scalar_text.hpp"
 #include "tenspect/statistics.hpp"
@@ -232,6 +233,41 @@ std::vector<Link> WeakLinks::within_layers(std::span<const Link* const> firm) {
     for (const std::size_t target : candidates) {
       if (std::optional<Link> link = equal(source, target)) {
         links.push_back(*std::move(link));
+      }
+    }
+  }
+  return links;
+}
+
+std::vector<Link> WeakLinks::offset_gains() {
+  const Subjects& subjects = assignment_->subjects();
+  const auto is_gain_of = [&](Side side, std::size_t tensor, double value) {
+    const std::string name = lower_case(assignment_->name(side, tensor));
+    return name.find("norm") != std::string::npos && name.find("bias") == std::string::npos &&
+           first_value(side, tensor) == value && range_of(side, tensor).min == value &&
+           range_of(side, tensor).max == value;
+  };
+  std::map<std::pair<std::int64_t, Shape>, std::vector<std::size_t>> targets;
+  for (const std::size_t to : assignment_->untaken(Side::Actual)) {
+    std::vector<std::size_t>& layer =
+        targets[{subjects.actual[to].layer(), subjects.actual[to].shape()}];
+    if (layer.size() < kMostWeakCandidates && is_gain_of(Side::Actual, to, 1)) {
+      layer.push_back(to);
+    }
+  }
+  std::vector<Link> links;
+  for (const std::size_t from : assignment_->untaken(Side::Expected)) {
+    const Subject& source = subjects.expected[from];
+    for (const std::size_t to : targets[{source.layer(), source.shape()}]) {
+      if (is_gain_of(Side::Expected, from, 0)) {
+        const Affine line{1, 1};
+        links.push_back({{from},
+                         to,
+                         "x" + spell_arithmetic(line, source.tensor().dtype(),
+                                                subjects.actual[to].tensor().dtype()),
+                         "",
+                         {line},
+                         Bond::Weak});
       }
     }
   }

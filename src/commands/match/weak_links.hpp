@@ -22,6 +22,8 @@ class WeakLinks {
   [[nodiscard]] std::vector<Link> within_layers(std::span<const Link* const> firm);
   /// From each tensor to the next two equal ones, wherever they are.
   [[nodiscard]] std::vector<Link> in_order();
+  /// From a norm's gain of zeros to ones in the same layer: some models store the gain less 1.
+  [[nodiscard]] std::vector<Link> offset_gains();
 
  private:
   struct Range {
