@@ -234,6 +234,68 @@ TEST_CASE("layers out of order fail, however few and however they are named", "[
   CHECK(failing_in(matched(model, port)) == NameSet{"h.1.ln1", "h.2.ln1"});
 }
 
+TEST_CASE("of two layers, the one that does what ports do is right", "[match]") {
+  const NamedTensors model = small_model(1, 2);
+  const std::string layer = GENERATE("0", "1");
+  for (const char* ops : {"x * 2", "x + 0.5", "x.t()"}) {
+    INFO(ops);
+    NamedTensors port = port_of(model, {});
+    change(port, "p.blk." + layer + ".o.weight", ops);
+    CHECK(failing_in(matched(model, port)) == NameSet{"h." + layer + ".o.weight"});
+  }
+  NamedTensors port =
+      port_of(model, {on_weight("q", "x / 4"), on_weight("k", "x.t()"), on_weight("v", "x.t()")});
+  change(port, "p.blk." + layer + ".q.weight", "x * 4");
+  change(port, "p.blk." + layer + ".k.weight", "x.t()");
+  CHECK(failing_in(matched(model, port)) ==
+        NameSet{"h." + layer + ".q.weight", "h." + layer + ".k.weight"});
+
+  NamedTensors mixed = model;
+  exchange(mixed, "h." + layer + ".k.weight", "h." + layer + ".v.weight");
+  CHECK(failing_in(matched(model, port_of(mixed, {fused("weight", "torch.cat(x)")}))) ==
+        NameSet{"h." + layer + ".k.weight", "h." + layer + ".v.weight"});
+}
+
+TEST_CASE("an exchange in two layers fails, inside a join or under counted names", "[match]") {
+  const NamedTensors model = small_model(1, 2);
+  NamedTensors mixed = model;
+  exchange(mixed, "h.0.q.weight", "h.1.q.weight");
+  CHECK(failing_in(matched(model, port_of(mixed, {fused("weight", "torch.cat(x)")}))) ==
+        NameSet{"h.0.q.weight", "h.1.q.weight"});
+
+  const std::string layer = GENERATE("h.0.", "h.1.");
+  mixed = model;
+  exchange(mixed, layer + "q.weight", layer + "k.weight");
+  NamedTensors exported;
+  for (const auto& [name, tensor] : model) {
+    const std::size_t number = exported.size() - 2;
+    exported.register_tensor(!name.starts_with("h.") ? name
+                             : number == 0           ? "dense"
+                                                     : fmt::format("dense_{}", number),
+                             named(mixed, name));
+  }
+  CHECK(failing_in(matched(model, exported)) == NameSet{layer + "q.weight", layer + "k.weight"});
+}
+
+TEST_CASE("fresh norms are found under other libraries' names, counted or stacked", "[match]") {
+  const NamedTensors model = small_model(1, 3, Norms::Fresh);
+  const NamedTensors llama = port_of(model, {{{"h.{n}.ln1"}, "h.{n}.input_layernorm"},
+                                             {{"h.{n}.ln2"}, "h.{n}.post_attention_layernorm"}});
+  NamedTensors port =
+      port_of(model, {{{"h.{n}.ln1"}, "blk.{n}.attn_norm"}, {{"h.{n}.ln2"}, "blk.{n}.ffn_norm"}});
+  port.remove("p.blk.1.attn_norm");
+  CHECK(failing_in(matched(llama, port)) == NameSet{"p.h.1.input_layernorm"});
+
+  std::vector<MapRule> counted;
+  for (int i = 0; i < 6; ++i) {
+    counted.push_back(
+        {{fmt::format("h.{}.ln{}", i / 2, i % 2 + 1)}, i == 0 ? "rms" : fmt::format("rms_{}", i)});
+  }
+  CHECK(matched(model, port_of(model, counted)));
+  CHECK(matched(
+      model, port_of(model, {{{"h.0.ln1", "h.1.ln1", "h.2.ln1"}, "scanned", "torch.stack(x)"}})));
+}
+
 TEST_CASE("names that mean nothing break no rule", "[match]") {
   const NamedTensors model = small_model(1, 2);
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
@@ -302,6 +364,10 @@ TEST_CASE("a tied tensor shares its partner, unless its own copy is wrong", "[ma
   CHECK(result.text() == Containing{"head -> p.embed"});
   CHECK(apply_map(result.rules.value(), model).size() == port.size());
   port.register_tensor("p.output", named(small_model(2, 1), "embed"));
+  CHECK(failing_in(matched(model, port)) == NameSet{"head"});
+  for (const char* name : {"p.embed", "p.output"}) {
+    change(port, name, "F.pad(x, (0, 0, 0, 8))");
+  }
   CHECK(failing_in(matched(model, port)) == NameSet{"head"});
 }
 

@@ -1,6 +1,7 @@
 #include "commands/match/assignment.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -8,9 +9,30 @@
 namespace tenspect::match {
 namespace {
 
-/// The link whose ops at least half of `links` share, or null. Of two halves, that with more steps
-/// wins, since a step is likelier to be forgotten than added.
-const Link* usual_link(const std::vector<const Link*>& links) {
+/// Whether ports do this on purpose: a norm's offset of 1, or attention's `1 / sqrt(d)`.
+bool is_customary(const Affine& line) {
+  constexpr double kSmallestHead = 8;
+  const double head = std::max(std::round(1 / (line.scale * line.scale)), kSmallestHead);
+  return agree(line, {1, std::copysign(1, line.shift)}) ||
+         (line.shift == 0 &&
+          std::abs(line.scale * std::sqrt(head) - 1) < 1e-3 + line.scale_error * head);
+}
+
+/// A step that ports take is likelier to be forgotten than added, and any other to be a fault.
+std::ptrdiff_t likely_steps(const Link& link, bool port_transposes) {
+  std::ptrdiff_t steps = link.layout_ops == "x.t()" && !port_transposes
+                             ? -1
+                             : std::count(link.layout_ops.begin(), link.layout_ops.end(), '(');
+  for (const Affine& line : link.lines) {
+    if (!agree(line, {})) {
+      steps += is_customary(line) ? 1 : -1;
+    }
+  }
+  return steps;
+}
+
+/// The link whose ops at least half of `links` share, or null. Of two halves, the likelier wins.
+const Link* usual_link(const std::vector<const Link*>& links, bool port_transposes) {
   // If half agree, one of them is among any 16 but for a chance of 1 in 65,536.
   constexpr std::size_t kMostTried = 16;
   const Link* best = nullptr;
@@ -23,8 +45,7 @@ const Link* usual_link(const std::vector<const Link*>& links) {
                       [&](const Link* other) { return have_same_ops(link, *other); }),
         std::count_if(links.begin(), links.end(),
                       [&](const Link* other) { return link.ops == other->ops; }),
-        std::count(link.layout_ops.begin(), link.layout_ops.end(), '(') +
-            (link.ops != link.layout_ops ? 1 : 0));
+        likely_steps(link, port_transposes));
     if (best == nullptr || merit > best_merit) {
       best = &link;
       best_merit = merit;
@@ -50,6 +71,29 @@ Assignment::Assignment(const Subjects& subjects) : subjects_(&subjects) {
     }
     names.is_taken.resize(names.names.size());
   }
+  number_first_layers();
+}
+
+void Assignment::number_first_layers() {
+  for (const Subject& subject : subjects_->actual) {
+    const std::string& second = subject.name();
+    for (std::size_t at = second.find("_1"); at != std::string::npos;
+         at = second.find("_1", at + 1)) {
+      const auto first = find(Side::Actual, std::string(second).erase(at, 2));
+      std::string alias = std::string(second).replace(at, 2, "_0");
+      if (first && !find(Side::Actual, alias)) {
+        actual_.names[*first] = NumberedName(alias);
+        actual_.positions.emplace(aliases_.emplace_back(std::move(alias)), *first);
+      }
+    }
+  }
+}
+
+void Assignment::learn_habits(std::span<const Link* const> firm) {
+  port_transposes_ = std::count_if(firm.begin(), firm.end(), [](const Link* link) {
+                       return link->ops.find(".t()") != std::string::npos ||
+                              link->ops.find(".permute(") != std::string::npos;
+                     }) > 1;
 }
 
 std::optional<std::size_t> Assignment::find(Side side, std::string_view name) const {
@@ -95,7 +139,7 @@ void Assignment::add(Family family, std::span<const Link* const> strays) {
   voters.merge(stray_voters);
   std::map<Shapes, const Link*> usual;
   for (const auto& [shapes, links] : voters) {
-    usual.emplace(shapes, usual_link(links));
+    usual.emplace(shapes, usual_link(links, port_transposes_));
   }
   for (Member& member : family.members) {
     const auto found = usual.find(shapes_of(member.from));
@@ -111,6 +155,10 @@ void Assignment::add(Family family, std::span<const Link* const> strays) {
     }
     if (const std::optional<std::size_t> target = find(Side::Actual, member.to)) {
       actual_.is_taken[*target] = true;
+      if (member.to != name(Side::Actual, *target)) {  // No pattern gives the name behind an alias.
+        member.to = name(Side::Actual, *target);
+        family.pattern.reset();
+      }
     }
   }
   std::erase_if(family.members, [](const Member& member) { return member.from.empty(); });

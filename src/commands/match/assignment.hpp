@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <optional>
 #include <span>
 #include <string>
@@ -52,6 +53,8 @@ class Assignment {
   [[nodiscard]] std::vector<std::size_t> untaken(Side side) const;
   [[nodiscard]] const std::vector<Family>& families() const { return families_; }
 
+  /// What the port does elsewhere decides between two layers that disagree.
+  void learn_habits(std::span<const Link* const> firm);
   /// Gives the members the ops that most of their links have. `strays` are the links of those
   /// members that have none under the family's names.
   void add(Family family, std::span<const Link* const> strays = {});
@@ -68,10 +71,15 @@ class Assignment {
     return side == Side::Expected ? expected_ : actual_;
   }
 
+  /// Keras counts "dense", "dense_1" and so on, so the first gets the alias "dense_0".
+  void number_first_layers();
+
   const Subjects* subjects_;
   Names expected_;
   Names actual_;
   std::vector<Family> families_;
+  std::deque<std::string> aliases_;
+  bool port_transposes_ = false;
 };
 
 /// Whether they do the same, within the errors of their numbers.

@@ -49,6 +49,7 @@ class Matcher {
     for (const Link* link : keep(std::move(found))) {
       (link->bond == Bond::Firm ? firm_ : near).push_back(link);
     }
+    assignment_.learn_habits(firm_);
     assign(in_layer_order(without_exchanged_names(firm_)));
     // Two unrelated models have the same ones and zeros, so those need other tensors to vouch for
     // them.
@@ -60,6 +61,7 @@ class Matcher {
       assign(keep(weak.within_layers(firm_)));
       assign(keep(weak.offset_gains()));
       assign_singly(keep(weak.in_order()), assignment_);
+      assign_singly(keep(weak.stacked()), assignment_);
     }
     if (is_related) {
       std::erase_if(near, [&](const Link* link) {
@@ -193,8 +195,9 @@ class Matcher {
     for (const Link* link : firm_) {
       const std::size_t source = link->from.front();
       const std::int64_t count = subjects_->expected[source].count();
+      const std::int64_t padded = subjects_->actual[link->to].count();
       if (link->from.size() == 1 && !assignment_.is_taken(Side::Expected, source) &&
-          count <= subjects_->actual[link->to].count() && left[count].second.empty()) {
+          count <= padded && left[count].second.empty() && left[padded].second.empty()) {
         assignment_.add(*link, Certainty::Tied);
       }
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <unordered_map>
 #include <utility>
 
 #include "base/text.hpp"
@@ -11,6 +12,19 @@ namespace tenspect::match {
 namespace {
 
 constexpr std::array<std::string_view, 4> kPlaceholders{"{n}", "{m}", "{k}", "{j}"};
+
+/// Each row is what libraries call one module. They only decide what values leave open.
+constexpr auto kRoles = std::to_array<std::string_view>({
+    "embed embedding embed_tokens token_embd tok tok_emb tok_embeddings word_embeddings wte",
+    "ln_1 ln1 norm1 input_layernorm layernorm_before attn_norm attention_norm",
+    "q q_proj q_lin wq query attn_q",
+    "k k_proj k_lin wk key attn_k",
+    "v v_proj v_lin wv value attn_v",
+    "ln_2 ln2 norm2 post_attention_layernorm layernorm_after ffn_norm mlp_norm",
+    "gate gate_proj w1 ffn_gate",
+    "up up_proj w3 ffn_up",
+    "head lm_head output",
+});
 
 std::vector<std::pair<char, char>> letter_pairs(std::string_view name) {
   const std::string lower = lower_case(name);
@@ -83,15 +97,37 @@ std::string NumberedName::with(const std::vector<std::size_t>& places,
 
 std::string NumberedName::skeleton() const { return joined(words_, "*"); }
 
+std::optional<std::size_t> role_of(std::string_view name) {
+  static const auto kRoleOfWord = [] {
+    std::unordered_map<std::string_view, std::size_t> roles;
+    for (std::size_t role = 0; role < kRoles.size(); ++role) {
+      for (const std::string_view word : words_of(kRoles.at(role), ' ')) {
+        roles.emplace(word, role);
+      }
+    }
+    return roles;
+  }();
+  std::string dotted = lower_case(name);
+  std::ranges::replace(dotted, '/', '.');
+  for (const std::string_view word : words_of(dotted, '.')) {
+    if (const auto found = kRoleOfWord.find(word); found != kRoleOfWord.end()) {
+      return found->second;
+    }
+  }
+  return std::nullopt;
+}
+
 double likeness(std::string_view first, std::string_view second) {
   const auto left = letter_pairs(first);
   const auto right = letter_pairs(second);
   std::vector<std::pair<char, char>> shared;
   std::set_intersection(left.begin(), left.end(), right.begin(), right.end(),
                         std::back_inserter(shared));
-  return first == second ? 1
-                         : 2.0 * static_cast<double>(shared.size()) /
-                               static_cast<double>(left.size() + right.size() + 1);
+  const double letters = first == second ? 1
+                                         : 2.0 * static_cast<double>(shared.size()) /
+                                               static_cast<double>(left.size() + right.size() + 1);
+  const std::optional<std::size_t> role = role_of(first);
+  return role && role == role_of(second) ? (letters + 1) / 2 : letters;
 }
 
 }  // namespace tenspect::match

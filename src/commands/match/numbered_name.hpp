@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,7 +43,11 @@ class NumberedName {
   std::vector<std::size_t> indices_;
 };
 
-/// From 0 to 1: the share of pairs of adjacent letters that both have (Dice's coefficient).
+/// What a usual name says that its tensor does. The parts of a fused tensor tend to rise in it.
+[[nodiscard]] std::optional<std::size_t> role_of(std::string_view name);
+
+/// From 0 to 1: the share of pairs of adjacent letters that both have (Dice's coefficient), taken
+/// halfway to 1 if they have one role.
 [[nodiscard]] double likeness(std::string_view first, std::string_view second);
 
 }  // namespace tenspect::match

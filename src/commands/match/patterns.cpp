@@ -59,6 +59,8 @@ struct Proposal {
   /// By their lead source.
   std::map<std::size_t, const Link*> supporters{};
   double name_likeness = 0;
+  /// Whether its list has the order of `q, k, v` or `gate, up`, as far as the names tell.
+  bool is_in_usual_order = true;
   /// The first tensor that suggested it.
   std::size_t first = 0;
 };
@@ -97,8 +99,8 @@ class PatternVote {
       // Constants support every pattern alike, so their names count first.
       return std::tuple(is_weak_ && !proposal->supporters.empty() ? proposal->name_likeness : 0,
                         proposal->supporters.size(), proposal->rule.from.size(),
-                        -std::ssize(proposal->places), proposal->name_likeness,
-                        -static_cast<std::int64_t>(proposal->first));
+                        -std::ssize(proposal->places), proposal->is_in_usual_order,
+                        proposal->name_likeness, -static_cast<std::int64_t>(proposal->first));
     };
     std::stable_sort(
         ranked.begin(), ranked.end(),
@@ -126,6 +128,13 @@ class PatternVote {
            subjects.actual[link.to].count() < subjects.expected[link.from.front()].count();
   }
 
+  [[nodiscard]] bool is_one_of_each_family(const std::vector<std::string>& patterns) const {
+    return std::set(patterns.begin(), patterns.end()).size() == patterns.size() &&
+           std::all_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
+             return members_.contains(pattern) && members_.at(pattern).size() > 1;
+           });
+  }
+
   void propose(const Link& link) {
     // Subjects are in natural order, so a list's lead does not depend on the list's own order.
     const auto lead = std::min_element(link.from.begin(), link.from.end());
@@ -136,16 +145,19 @@ class PatternVote {
         continue;
       }
       std::vector<std::string> sources;
-      const bool is_shared =
-          std::all_of(link.from.begin(), link.from.end(), [&](std::size_t source) {
-            const NumberedName& name = assignment_->numbered(Side::Expected, source);
-            sources.push_back(name.pattern(places));
-            return std::all_of(places.begin(), places.end(), [&](std::size_t place) {
-              return place < name.numbers().size() &&
-                     name.numbers()[place] == from.numbers()[place];
-            });
-          });
-      for (const Places& way : is_shared ? places_in(to, from, places) : std::vector<Places>{}) {
+      bool is_shared = true;
+      for (const std::size_t source : link.from) {
+        const NumberedName& name = assignment_->numbered(Side::Expected, source);
+        sources.push_back(name.pattern(places));
+        is_shared &= std::all_of(places.begin(), places.end(), [&](std::size_t place) {
+          return place < name.numbers().size() && name.numbers()[place] == from.numbers()[place];
+        });
+      }
+      // A join with a part from another layer suggests its rule too, but does not support it.
+      if (!is_shared && !is_one_of_each_family(sources)) {
+        continue;
+      }
+      for (const Places& way : places_in(to, from, places)) {
         const auto [entry, is_new] = proposals_.try_emplace({sources, to.pattern(way)});
         Proposal& proposal = entry->second;
         if (is_new) {
@@ -153,9 +165,10 @@ class PatternVote {
                       static_cast<std::size_t>(lead - link.from.begin()),
                       places};
           proposal.name_likeness = likeness(sources.front(), entry->first.second);
+          proposal.is_in_usual_order = std::ranges::is_sorted(sources, {}, role_of);
           proposal.first = *lead;
         }
-        if (to.numbers()[way.front()] == from.numbers()[places.front()]) {
+        if (is_shared && to.numbers()[way.front()] == from.numbers()[places.front()]) {
           proposal.supporters.emplace(*lead, &link);
         }
       }

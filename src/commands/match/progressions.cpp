@@ -68,8 +68,22 @@ class ProgressionVote {
       }
     }
     if (const std::optional<std::int64_t> step = majority_of(steps, total)) {
+      std::vector<const Series*> split;
       for (const Series& series : series_) {
-        govern(series, *step);
+        Tally starts;
+        for (std::size_t i = 0; i < series.links.size(); ++i) {
+          ++starts[series.to_numbers[i] - *step * series.from_numbers[i]];
+        }
+        if (const std::optional<std::int64_t> start = majority_of(starts, series.links.size())) {
+          govern(series, *step, *start);
+        } else if (series.links.size() == 2) {
+          split.push_back(&series);
+        }
+      }
+      // Two layers have no majority, so the first is right unless only the second is in order.
+      const std::size_t right = !is_in_usual_order(split, 0) && is_in_usual_order(split, 1) ? 1 : 0;
+      for (const Series* series : split) {
+        govern(*series, *step, series->to_numbers[right] - *step * series->from_numbers[right]);
       }
     }
   }
@@ -80,6 +94,15 @@ class ProgressionVote {
   }
   [[nodiscard]] const NumberedName& to_name(const Link& link) const {
     return assignment_->numbered(Side::Actual, link.to);
+  }
+
+  [[nodiscard]] bool is_in_usual_order(const std::vector<const Series*>& all,
+                                       std::size_t layer) const {
+    std::map<std::int64_t, std::optional<std::size_t>> roles;
+    for (const Series* series : all) {
+      roles[series->to_numbers[layer]] = role_of(from_name(*series->links.front()).skeleton());
+    }
+    return std::ranges::is_sorted(roles, {}, [](const auto& entry) { return entry.second; });
   }
 
   /// The one place at which the names' numbers vary, and those numbers if they are all different.
@@ -121,20 +144,12 @@ class ProgressionVote {
     return series;
   }
 
-  void govern(const Series& series, std::int64_t step) {
-    Tally starts;
-    for (std::size_t i = 0; i < series.links.size(); ++i) {
-      ++starts[series.to_numbers[i] - step * series.from_numbers[i]];
-    }
-    const std::optional<std::int64_t> start = majority_of(starts, series.links.size());
-    if (!start) {
-      return;
-    }
+  void govern(const Series& series, std::int64_t step, std::int64_t start) {
     const Link& model = *series.links.front();
     const std::size_t width = to_name(model).numbers()[series.to_place].size();
     const auto target_of = [&](std::size_t source) {
       const std::string number = std::to_string(
-          *start + step * assignment_->numbered(Side::Expected, source).value(series.from_place));
+          start + step * assignment_->numbered(Side::Expected, source).value(series.from_place));
       const std::string padded = std::string(width - std::min(width, number.size()), '0') + number;
       const auto target =
           assignment_->find(Side::Actual, to_name(model).with({series.to_place}, number));

@@ -274,6 +274,36 @@ std::vector<Link> WeakLinks::offset_gains() {
   return links;
 }
 
+std::vector<Link> WeakLinks::stacked() {
+  const Subjects& subjects = assignment_->subjects();
+  std::map<std::pair<std::string, Shape>, std::vector<std::size_t>> families;
+  for (const std::size_t from : assignment_->untaken(Side::Expected)) {
+    families[{assignment_->numbered(Side::Expected, from).family(),
+              subjects.expected[from].shape()}]
+        .push_back(from);
+  }
+  std::map<Shape, std::vector<std::size_t>> targets;
+  for (const std::size_t to : assignment_->untaken(Side::Actual)) {
+    if (auto& alike = targets[subjects.actual[to].shape()]; alike.size() < kMostWeakCandidates) {
+      alike.push_back(to);
+    }
+  }
+  std::vector<Link> links;
+  for (const auto& [family, from] : families) {
+    Shape shape = family.second;
+    shape.insert(shape.begin(), std::ssize(from));
+    for (const std::size_t to : targets[shape]) {
+      if (from.size() > 1 && std::all_of(from.begin(), from.end(), [&](std::size_t part) {
+            return are_one_constant(part, to);
+          })) {
+        links.push_back({from, to, "torch.stack(x)", "torch.stack(x)",
+                         std::vector<Affine>(from.size()), Bond::Weak});
+      }
+    }
+  }
+  return links;
+}
+
 std::vector<Link> WeakLinks::in_order() {
   const Subjects& subjects = assignment_->subjects();
   std::map<std::int64_t, std::list<std::size_t>> targets;

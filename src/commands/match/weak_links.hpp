@@ -24,6 +24,8 @@ class WeakLinks {
   [[nodiscard]] std::vector<Link> in_order();
   /// From a norm's gain of zeros to ones in the same layer: some models store the gain less 1.
   [[nodiscard]] std::vector<Link> offset_gains();
+  /// From a family of one constant to a tensor that has it for each layer, as a scan stores them.
+  [[nodiscard]] std::vector<Link> stacked();
 
  private:
   struct Range {
