@@ -296,7 +296,7 @@ TEST_CASE("fresh norms are found under other libraries' names, counted or stacke
       model, port_of(model, {{{"h.0.ln1", "h.1.ln1", "h.2.ln1"}, "scanned", "torch.stack(x)"}})));
 }
 
-TEST_CASE("names that mean nothing break no rule", "[match]") {
+TEST_CASE("names that mean nothing break no rule, but a family must share its ops", "[match]") {
   const NamedTensors model = small_model(1, 2);
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
     const std::vector<std::size_t> labels = Random(seed).permutation(model.size());
@@ -307,6 +307,8 @@ TEST_CASE("names that mean nothing break no rule", "[match]") {
     const DiffResult result = matched(model, port);
     INFO(result);
     CHECK(result);
+    change(port, fmt::format("t{}", labels[2]), "x * 2");
+    CHECK(failing_in(matched(model, port)) == NameSet{"h.0.q.weight"});
   }
 }
 

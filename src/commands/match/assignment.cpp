@@ -171,6 +171,40 @@ void Assignment::add(const Link& link, Certainty certainty) {
   add({{{link.from, name(Side::Actual, link.to), &link, {}, certainty}}});
 }
 
+void assign_by_source_families(std::span<const Link* const> links, Assignment& assignment) {
+  const Subjects& subjects = assignment.subjects();
+  std::map<std::int64_t, int> matrices_in_layer;
+  for (const Subject& subject : subjects.expected) {
+    matrices_in_layer[subject.layer()] += subject.shape().size() > 1 ? 1 : 0;
+  }
+  std::map<std::size_t, int> links_from;
+  std::map<std::size_t, int> links_to;
+  for (const Link* link : links) {
+    ++links_from[link->from.front()];
+    ++links_to[link->to];
+  }
+  std::map<std::vector<std::string>, Family> families;
+  for (const Link* link : links) {
+    const std::size_t lead = link->from.front();
+    // A number that no other matrix has counts tensors, which then need not be alike.
+    if (link->bond != Bond::Weak && links_from[lead] == 1 && links_to[link->to] == 1 &&
+        matrices_in_layer[subjects.expected[lead].layer()] > 1 &&
+        !assignment.has_taken_source(link->from) && !assignment.is_taken(Side::Actual, link->to)) {
+      std::vector<std::string> names;
+      for (const std::size_t source : link->from) {
+        names.push_back(assignment.numbered(Side::Expected, source).family());
+      }
+      families[names].members.push_back(
+          {link->from, assignment.name(Side::Actual, link->to), link});
+    }
+  }
+  for (auto& [names, family] : families) {
+    if (family.members.size() > 1) {
+      assignment.add(std::move(family));
+    }
+  }
+}
+
 void assign_singly(std::span<const Link* const> links, Assignment& assignment) {
   std::vector<std::pair<double, const Link*>> open;
   std::map<std::size_t, int> links_to_target;

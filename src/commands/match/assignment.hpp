@@ -92,6 +92,8 @@ class Assignment {
 void assign_by_patterns(std::span<const Link* const> links, Assignment& assignment);
 /// Those whose numbers step evenly, as an ONNX export's "MatMul_856" and "MatMul_869" do.
 void assign_by_progressions(std::span<const Link* const> links, Assignment& assignment);
+/// Those that are a family in EXPECTED alone: any name will do for them, but only the same ops.
+void assign_by_source_families(std::span<const Link* const> links, Assignment& assignment);
 /// The rest, one by one, the likest names first.
 void assign_singly(std::span<const Link* const> links, Assignment& assignment);
 

@@ -112,6 +112,7 @@ class Matcher {
   void assign(const Links& links) {
     assign_by_patterns(links, assignment_);
     assign_by_progressions(links, assignment_);
+    assign_by_source_families(links, assignment_);
     assign_singly(links, assignment_);
   }
 
