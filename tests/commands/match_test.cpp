@@ -277,6 +277,31 @@ TEST_CASE("an exchange in two layers fails, inside a join or under counted names
   CHECK(failing_in(matched(model, exported)) == NameSet{layer + "q.weight", layer + "k.weight"});
 }
 
+TEST_CASE("layers that a port counts from 1 keep their rules", "[match]") {
+  const NamedTensors model = small_model();
+  const auto counted_from_one = [](const NamedTensors& source) {
+    NamedTensors port;
+    for (const auto& [name, tensor] : port_of(source, {fused("weight", "torch.cat(x)")})) {
+      std::string renamed = name;
+      if (name.starts_with("p.blk.")) {
+        ++renamed[6];
+      }
+      port.register_tensor(renamed, tensor);
+    }
+    return port;
+  };
+  NamedTensors port = counted_from_one(model);
+  const DiffResult result = matched(model, port);
+  CHECK(result);
+  CHECK(diff(apply_map(result.rules.value(), model), port));
+  port.remove("p.blk.2.ln1");
+  CHECK(failing_in(matched(model, port)) == NameSet{"h.1.ln1"});
+  NamedTensors mixed = model;
+  exchange(mixed, "h.1.k.weight", "h.1.v.weight");
+  CHECK(failing_in(matched(model, counted_from_one(mixed))) ==
+        NameSet{"h.1.k.weight", "h.1.v.weight"});
+}
+
 TEST_CASE("fresh norms are found under other libraries' names, counted or stacked", "[match]") {
   const NamedTensors model = small_model(1, 3, Norms::Fresh);
   const NamedTensors llama = port_of(model, {{{"h.{n}.ln1"}, "h.{n}.input_layernorm"},

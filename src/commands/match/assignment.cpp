@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
 namespace tenspect::match {
 namespace {
+
+/// Starts an alias that could otherwise be another tensor's name.
+constexpr char kAliasMark = '\0';
 
 /// Whether ports do this on purpose: a norm's offset of 1, or attention's `1 / sqrt(d)`.
 bool is_customary(const Affine& line) {
@@ -72,6 +76,37 @@ Assignment::Assignment(const Subjects& subjects) : subjects_(&subjects) {
     names.is_taken.resize(names.names.size());
   }
   number_first_layers();
+  renumber_layers();
+}
+
+void Assignment::add_alias(std::size_t tensor, std::string alias) {
+  actual_.names[tensor] = NumberedName(alias);
+  actual_.positions.emplace(aliases_.emplace_back(std::move(alias)), tensor);
+}
+
+void Assignment::renumber_layers() {
+  const auto layers_of = [](const Names& side) {
+    std::set<std::int64_t> layers;
+    for (const NumberedName& name : side.names) {
+      layers.insert(name.layer());
+    }
+    layers.erase(-1);
+    return std::vector(layers.begin(), layers.end());
+  };
+  const std::vector<std::int64_t> from = layers_of(expected_);
+  const std::vector<std::int64_t> to = layers_of(actual_);
+  // Numbers that tensors do not share may be mere labels.
+  if (from == to || from.size() != to.size() || to.size() < 2 ||
+      actual_.names.size() < 2 * to.size()) {
+    return;
+  }
+  for (std::size_t tensor = 0; tensor < actual_.names.size(); ++tensor) {
+    if (const NumberedName& name = actual_.names[tensor]; name.layer() >= 0) {
+      const auto place = std::ranges::lower_bound(to, name.layer()) - to.begin();
+      add_alias(tensor,
+                kAliasMark + name.with({0}, std::to_string(from[static_cast<std::size_t>(place)])));
+    }
+  }
 }
 
 void Assignment::number_first_layers() {
@@ -82,8 +117,7 @@ void Assignment::number_first_layers() {
       const auto first = find(Side::Actual, std::string(second).erase(at, 2));
       std::string alias = std::string(second).replace(at, 2, "_0");
       if (first && !find(Side::Actual, alias)) {
-        actual_.names[*first] = NumberedName(alias);
-        actual_.positions.emplace(aliases_.emplace_back(std::move(alias)), *first);
+        add_alias(*first, std::move(alias));
       }
     }
   }
@@ -145,7 +179,8 @@ void Assignment::add(Family family, std::span<const Link* const> strays) {
     const auto found = usual.find(shapes_of(member.from));
     const Link* const model =
         found != usual.end() && found->second != nullptr ? found->second : member.link;
-    if (model == nullptr && member.from.size() > 1) {
+    if ((model == nullptr && member.from.size() > 1) ||
+        (member.to.starts_with(kAliasMark) && !find(Side::Actual, member.to))) {
       member.from.clear();
       continue;
     }

@@ -73,6 +73,10 @@ class Assignment {
 
   /// Keras counts "dense", "dense_1" and so on, so the first gets the alias "dense_0".
   void number_first_layers();
+  /// Where a port has as many layers under other numbers, as from 1, its aliases take EXPECTED's.
+  void renumber_layers();
+  /// Patterns are found among aliases, and `add` turns them back into names.
+  void add_alias(std::size_t tensor, std::string alias);
 
   const Subjects* subjects_;
   Names expected_;

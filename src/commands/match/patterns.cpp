@@ -216,9 +216,9 @@ class PatternVote {
 
   [[nodiscard]] Dissent dissent_among(const std::vector<Member>& members,
                                       const Proposal& proposal) const {
-    std::set<std::string_view> names;
+    std::set<std::optional<std::size_t>> targets;
     for (const Member& member : members) {
-      names.insert(member.to);
+      targets.insert(assignment_->find(Side::Actual, member.to));
     }
     Dissent dissent;
     for (const Member& member : members) {
@@ -230,16 +230,15 @@ class PatternVote {
         dissent.is_encroaching |= target && linked_targets_.contains(*target);
       } else if (member.link == nullptr) {
         const auto in_place =
-            std::find_if(links->second.begin(), links->second.end(), [&](const Link* link) {
-              return names.contains(assignment_->name(Side::Actual, link->to));
-            });
+            std::find_if(links->second.begin(), links->second.end(),
+                         [&](const Link* link) { return targets.contains(link->to); });
         const Link* const stray =
             in_place == links->second.end() ? links->second.front() : *in_place;
         dissent.strays.push_back(stray);
         dissent.is_permutation &= in_place != links->second.end();
-        dissent.is_nearby &=
-            in_place != links->second.end() || assignment_->subjects().actual[stray->to].layer() ==
-                                                   assignment_->subjects().expected[lead].layer();
+        dissent.is_nearby &= in_place != links->second.end() ||
+                             assignment_->numbered(Side::Actual, stray->to).layer() ==
+                                 assignment_->subjects().expected[lead].layer();
       }
     }
     return dissent;

@@ -100,7 +100,10 @@ class ProgressionVote {
                                        std::size_t layer) const {
     std::map<std::int64_t, std::optional<std::size_t>> roles;
     for (const Series* series : all) {
-      roles[series->to_numbers[layer]] = role_of(from_name(*series->links.front()).skeleton());
+      const Subject& source = assignment_->subjects().expected[series->links.front()->from.front()];
+      if (source.shape().size() > 1) {
+        roles[series->to_numbers[layer]] = role_of(source.name());
+      }
     }
     return std::ranges::is_sorted(roles, {}, [](const auto& entry) { return entry.second; });
   }
