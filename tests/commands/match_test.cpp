@@ -277,6 +277,19 @@ TEST_CASE("an exchange in two layers fails, inside a join or under counted names
   CHECK(failing_in(matched(model, exported)) == NameSet{layer + "q.weight", layer + "k.weight"});
 }
 
+TEST_CASE("norms that are counted apart from the other layers keep their order", "[match]") {
+  const NamedTensors model = small_model();
+  NamedTensors port;
+  std::map<std::string, int> counts;
+  for (const auto& [name, tensor] : model) {
+    const std::string kind = name.find(".ln") == std::string::npos ? "dense" : "rms";
+    port.register_tensor(fmt::format("{}_{}", kind, counts[kind]++), tensor);
+  }
+  CHECK(matched(model, port));
+  exchange(port, "rms_3", "rms_5");
+  CHECK(failing_in(matched(model, port)) == NameSet{"h.1.ln2", "h.2.ln2"});
+}
+
 TEST_CASE("layers that a port counts from 1 keep their rules", "[match]") {
   const NamedTensors model = small_model();
   const auto counted_from_one = [](const NamedTensors& source) {
@@ -392,10 +405,10 @@ TEST_CASE("a tied tensor shares its partner, unless its own copy is wrong", "[ma
   CHECK(apply_map(result.rules.value(), model).size() == port.size());
   port.register_tensor("p.output", named(small_model(2, 1), "embed"));
   CHECK(failing_in(matched(model, port)) == NameSet{"head"});
-  for (const char* name : {"p.embed", "p.output"}) {
+  for (const char* name : {"p.output", "p.embed"}) {
     change(port, name, "F.pad(x, (0, 0, 0, 8))");
+    CHECK(failing_in(matched(model, port)) == NameSet{"head"});
   }
-  CHECK(failing_in(matched(model, port)) == NameSet{"head"});
 }
 
 TEST_CASE("only a module that is wholly absent is advised to be excluded", "[match]") {

@@ -190,15 +190,21 @@ class Matcher {
     for (const std::size_t source : assignment_.untaken(Side::Expected)) {
       left[subjects_->expected[source].count()].first.push_back(source);
     }
+    std::map<std::optional<std::size_t>, std::int64_t> largest_left_by_role;
     for (const std::size_t target : assignment_.untaken(Side::Actual)) {
       left[subjects_->actual[target].count()].second.push_back(target);
+      if (const auto role = role_of(subjects_->actual[target].name())) {
+        largest_left_by_role[role] =
+            std::max(largest_left_by_role[role], subjects_->actual[target].count());
+      }
     }
     for (const Link* link : firm_) {
       const std::size_t source = link->from.front();
       const std::int64_t count = subjects_->expected[source].count();
       const std::int64_t padded = subjects_->actual[link->to].count();
       if (link->from.size() == 1 && !assignment_.is_taken(Side::Expected, source) &&
-          count <= padded && left[count].second.empty() && left[padded].second.empty()) {
+          count <= padded && left[count].second.empty() && left[padded].second.empty() &&
+          largest_left_by_role[role_of(subjects_->expected[source].name())] < count) {
         assignment_.add(*link, Certainty::Tied);
       }
     }

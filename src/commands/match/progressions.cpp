@@ -178,7 +178,8 @@ class ProgressionVote {
       support += is_followed ? 1 : 0;
     }
     // Numbers that are mere labels also step evenly once they are sorted, but only in one series.
-    if ((support > 1 && 2 * support >= series.links.size()) || series_.size() > 1) {
+    if ((support > 1 && 2 * support >= series.links.size()) ||
+        (series_.size() > 1 && family.members.size() > 1)) {
       assignment_->add(std::move(family), series.links);
     }
   }
@@ -218,7 +219,12 @@ class ProgressionVote {
 }  // namespace
 
 void assign_by_progressions(std::span<const Link* const> links, Assignment& assignment) {
+  const std::size_t before = assignment.families().size();
   ProgressionVote(links, assignment).run();
+  // Keras counts each kind of layer apart, so its norms have a step of their own.
+  if (assignment.families().size() > before) {
+    ProgressionVote(links, assignment).run();
+  }
 }
 
 }  // namespace tenspect::match
