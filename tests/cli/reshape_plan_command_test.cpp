@@ -135,6 +135,10 @@ TEST_CASE("-o writes only what layout ops made of the input, and loses nothing",
   };
   CHECK(write("(x * 2).t()").err == Containing{"x * 2 makes new values"});
   CHECK(write("y = x.t(); x += 1; y").err == Containing{"writes in place"});
+  for (const std::string change :
+       {"nn.init.normal_(x)", "nn.init.zeros_(x)", "x[int(x.sum())] = 0"}) {
+    CHECK(write(change + "; x.t()").err == Containing{"only layout ops are carried out"});
+  }
   CHECK(write("self.out(x.t())").err == Containing{"the result is not known"});
   CHECK(write("x[0]", "x.npy").exit_code == 2);
   CHECK(folder.names() == std::vector<std::string>{"x.npy"});

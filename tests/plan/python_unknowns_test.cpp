@@ -49,6 +49,8 @@ TEST_CASE("what depends on an unknown is unknown", "[plan]") {
            "class A(other.Base): pass\nA()(x)",
            "@other.wrap\ndef f(x): return x\nf(x)",
            "x.reshape(int(x.sum().item()), -1)",
+           "if other.flag(): x.data = x.t()\nx[0]",
+           "y = torch.empty(0)\ntorch.add(x, 1, out=y)\ny",
        }) {
     INFO(code);
     CHECK(outcome_of(code) == "unknown, incomplete");
@@ -61,12 +63,17 @@ TEST_CASE("an unknown matters only where it reaches a tensor", "[plan]") {
            "seed = other.seed()\nx",
            "if other.flag(): print(x.shape)\nx",
            "if other.flag() and False: x = x.t()\nx",
+           "print(x.data_ptr(), x.untyped_storage().data_ptr())\nx",
            "assert other.flag()\nx * x.sum().item()",
        }) {
     INFO(code);
     CHECK(outcome_of(code) == "[3, 2]");
   }
-  CHECK(outcome_of("other.f(x)\nx") == "[3, 2], incomplete");
+  for (const std::string code :
+       {"other.f(x)", "if other.flag(): print(x.view(-1))", "if other.flag(): y = x[[0]]"}) {
+    INFO(code);
+    CHECK(outcome_of(code + "\nx") == "[3, 2], incomplete");
+  }
   CHECK(outcome_of("try: y = x.view(6)\nexcept RuntimeError: y = x[0]\ny") == "[2]");
 }
 
@@ -76,6 +83,49 @@ TEST_CASE("a free operand is the input, on either side", "[plan]") {
     INFO(code);
     CHECK(outcome_from([&] { return plan_code({2, 3}, code); }) == "[2, 3]");
   }
+}
+
+TEST_CASE("a fragment's names are shared and changed as in Python", "[plan]") {
+  const auto [code, expected] = GENERATE(table<std::string, std::string>({
+      {"y = x; y += 1; y.t_(); x", "[3, 2]"},
+      {"y = x; y += torch.ones(3); y.t_(); x", "[3, 2]"},
+      {"y = x * 2; x.t_(); y", "[2, 3]"},
+      {"y = x * z; x.t_(); y", "unknown, incomplete"},
+      {"y = x.contiguous(); y.t_(); x", "[3, 2]"},
+      {"y = x.flatten(1, 1); y.t_(); x", "[3, 2]"},
+      {"y = x.view(2, 3); y.t_(); x", "[2, 3]"},
+      {"x[x > 0]", "unknown, incomplete"},
+      {">>> x.t()\n>>> n = 1\n>>> _[0]", "[2]"},
+      {"check(x); x.t()", "[3, 2], incomplete"},
+      {"out, (h, c) = self.lstm(x); out.t()", "[3, 2]"},
+      {"model(x).logits.t()", "[3, 2]"},
+      {"a = self.f(x); b = self.g(a); a.t(); b.t()", "unknown, incomplete"},
+      {"optimizer.zero_grad(); batch['image'].t()", "[3, 2]"},
+      {"y = torch.load('y.pt'); y.t()", "[3, 2]"},
+      {"reshape(x, (x.size(1), -1))", "[3, 2]"},
+      {"y = x.t()\nif flag: x.t_()\nx[0]", "unknown, incomplete"},
+      {"y = z.t()\nif flag: x.t_()\nx[0]", "unknown, incomplete"},
+      {"def f(): x.t().reshape(-1)\nif flag: print(f())\nx[0]", "[3], incomplete"},
+  }));
+  INFO(code);
+  CHECK(outcome_from([&, &text = code] { return plan_code({2, 3}, text); }) == expected);
+}
+
+TEST_CASE("rarer spellings of layout ops are planned", "[plan]") {
+  const auto [code, expected] = GENERATE(table<std::string, std::string>({
+      {"x.type(torch.DoubleTensor).t().view(torch.int32)", "[2, 6]"},
+      {"x.type('torch.HalfTensor').t().view(torch.uint8)", "[2, 6]"},
+      {"x.long().type(x.type()).t().view(torch.int16)", "[2, 6]"},
+      {"torch.ops.aten.permute.default(x, [1, 0])", "[2, 3]"},
+      {"x[None].permute(*np.argsort([2, 0, 1]))", "[3, 2, 1]"},
+      {"x[np.s_[:, :1]].reshape([3, True])", "[3, 1]"},
+      {"a = np.random.default_rng(0).random((2, 3)); a.dtype = np.int32; a", "[2, 6]"},
+      {"a = np.zeros(6); a.resize(2, 3); a", "[2, 3]"},
+      {"a = np.zeros(6); a.resize(2, 4); a", "unknown, incomplete"},
+      {"torch.from_numpy(x.numpy()[::-1])", "negative stride"},
+  }));
+  INFO(code);
+  CHECK(outcome_of(code) == Containing{expected});
 }
 
 TEST_CASE("evaluation stops at its limits", "[plan]") {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/names.hpp"
+#include "base/text.hpp"
 #include "plan/python/interpreter.hpp"
 #include "plan/python/library/builtins.hpp"
 
@@ -141,7 +142,11 @@ std::optional<Value> Interpreter::tensor_attribute(Value tensor, std::string_vie
   if (const auto getter = find_in_library(fmt::format("_tensor.{}", name))) {
     return call(*getter, {tensor});
   }
-  const Value result = unknown(fmt::format("a tensor's {} is not in the table of ops", name));
+  // Asking where the memory is runs no op.
+  const bool is_question =
+      is_word_of("__array_interface__ _is_view _version data_ptr storage untyped_storage", name);
+  const Value result = unknown(fmt::format("a tensor's {} is not in the table of ops", name),
+                               is_question ? Kind::Instance : Kind::Unknown);
   spoil_if_in_place(tensor, name, result);
   return result;
 }
@@ -258,17 +263,18 @@ void Interpreter::set_attribute(Value object, std::string_view name, Value value
 }
 
 void Interpreter::store_attribute(Value object, std::string_view name, Value value) {
-  if (object.is_unknown() && (name == "shape" || name == "data" || name == "requires_grad")) {
+  if (object.is_unknown() && (sets_layout(name) || name == "requires_grad")) {
     object = as_tensor(object);
   }
-  if (object.is_tensor() &&
-      (name == "data" || name == "shape" || name == "strides" || name == "dtype")) {
+  if (object.is_tensor() && sets_layout(name)) {
     if (name == "data" && value.is_tensor()) {
       object.as<TensorObject>().node = value.as_node();
     } else if (name == "shape" && is_numpy_array(graph_, object.as_node())) {
       const Value view =
           call(attribute(object, "reshape"), {{value}, {{"copy", Value::boolean(false)}}});
       heap_.replace(object, view);
+    } else if (name == "dtype" && is_numpy_array(graph_, object.as_node())) {
+      heap_.replace(object, call_method(object, "view", {value}));
     } else {
       heap_.replace(
           object,

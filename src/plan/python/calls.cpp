@@ -325,6 +325,7 @@ Value Interpreter::call_op(const NativeFunction& function, Arguments& arguments)
   }
   if (result.is_unknown() && result.as<Unknown>().may_hold_tensor()) {
     miss(result);
+    spoil_out(arguments, result);
     const bool is_operator = function.name.starts_with("__") && function.name != "__getitem__";
     if (result.as<Unknown>().is_missing_name && !is_operator && !is_importing_) {
       missing_name_ = missing_name_.value_or(result);

@@ -120,6 +120,9 @@ void Interpreter::run_program() {
   if (last_value_) {
     add_results(*last_value_, evaluation_.results);
   }
+  if (unused_call_) {
+    miss(*unused_call_);
+  }
 }
 
 void Interpreter::add_results(Value value, std::vector<std::optional<NodeId>>& results) {

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "plan/python/interpreter.hpp"
+#include "plan/python/library/builtins.hpp"
 #include "plan/python/library/formatting.hpp"
 
 namespace tenspect::python {
@@ -49,7 +50,7 @@ Value Interpreter::look_up(const Syntax& name, Frame& frame) {
   if (&name == chain_start_ && (name.text == "T" || name.text == "mT")) {
     return attribute(subject(), name.text);
   }
-  return free_name(name.text);
+  return name.text == "_" && echoed_ ? *echoed_ : free_name(name.text);
 }
 
 Value Interpreter::evaluate(const Syntax& node, Frame& frame) {
@@ -222,6 +223,10 @@ Value Interpreter::evaluate_subscript(const Syntax& node, Frame& frame) {
   Value container = evaluate(node[0], frame);
   const Value index = evaluate(node[1], frame);
   locate(node, frame, true);
+  // No tensor has keys, so `batch["image"]` is a name of its own.
+  if (container.is_unknown() && index.is(Kind::Str) && !is_tensor_attribute(index.as_str())) {
+    return free_attribute(container, index.as_str());
+  }
   // `self.patch[0]` is more likely a tuple's item than a tensor's row.
   if (node[0].kind != Form::Attribute || !index.is_int()) {
     container = as_tensor(container);

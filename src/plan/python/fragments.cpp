@@ -14,7 +14,8 @@ namespace tenspect::python {
 namespace {
 
 /// Names of objects that hold settings or layers. `self.size` is no method of a tensor.
-constexpr std::string_view kHolders = "self cls config cfg conf args opt opts hparams params model";
+constexpr std::string_view kHolders =
+    "self cls config cfg conf args opt opts hparams params model net optimizer scheduler plt";
 /// Names that stand for a tensor wherever an op takes them.
 constexpr std::string_view kInputNames = "x input inputs hidden_states image images img";
 /// Their first argument is no tensor.
@@ -31,6 +32,9 @@ constexpr std::string_view kOpsOfSizes = "broadcast_to chunk expand repeat resha
 constexpr std::string_view kElementwiseOps =
     "__add__ __iadd__ __imul__ __isub__ __itruediv__ __mul__ __radd__ __rsub__ __sub__ __truediv__ "
     "add add_ div mul mul_ sub";
+
+/// Looking at a deferred operator's operands takes as long as this many steps.
+constexpr std::size_t kStepsPerDeferred = 8;
 
 std::string_view last_name(std::string_view path) { return path.substr(path.rfind('.') + 1); }
 
@@ -203,7 +207,7 @@ Value Interpreter::free_attribute(Value object, std::string_view name) {
     return attribute(as_tensor(object), name);
   }
   if (path.empty()) {
-    return derived(object, owner.may_hold_tensor() ? Kind::Unknown : Kind::Instance);
+    return part_of(object, owner.may_hold_tensor() ? Kind::Unknown : Kind::Instance);
   }
   if (is_of_tensor) {
     return unknown(fmt::format("the code never makes {}", path), Kind::Unknown,
@@ -233,7 +237,48 @@ Value Interpreter::as_tensor(Value value) {
   const Value result = std::exchange(object.describe, nullptr)();
   here_ = reader;
   heap_.replace(value, result);
+  if (result.is_tensor()) {
+    run_deferred(result);
+  }
   return result;
+}
+
+void Interpreter::run_deferred(Value tensor) {
+  std::erase_if(deferred_, [](const Deferred& each) { return !can_describe(each.result); });
+  tick(deferred_.size() * kStepsPerDeferred);
+  std::vector<Value> ready;
+  for (const auto& [operands, result] : deferred_) {
+    if (std::none_of(operands.begin(), operands.end(),
+                     [&](Value operand) { return operand.current().is_same(tensor); })) {
+      continue;
+    }
+    const auto other = std::find_if(operands.begin(), operands.end(), can_describe);
+    if (other == operands.end()) {
+      ready.push_back(result);
+      continue;
+    }
+    // It still waits for its other operand, and can run only on the layout that it was given.
+    auto& describe = result.as<Unknown>().describe;
+    describe = [this, tensor, node = tensor.as_node(), cause = other->current(), run = describe] {
+      const bool is_unchanged = tensor.current().is_same(tensor) &&
+                                graph_[tensor.as_node()].layout() == graph_[node].layout();
+      return is_unchanged ? run() : derived(cause);
+    };
+  }
+  for (const Value result : ready) {
+    static_cast<void>(as_tensor(result));
+  }
+}
+
+Value Interpreter::part_of(Value whole, Kind type) {
+  const Value part = derived(whole, type);
+  const auto is_whole = [&](const Deferred& each) { return each.result.is_same(whole); };
+  tick(deferred_.size());
+  if (!whole.as<Unknown>().is_missing_name &&
+      std::none_of(deferred_.begin(), deferred_.end(), is_whole)) {
+    part.as<Unknown>().describe = whole.as<Unknown>().describe;
+  }
+  return part;
 }
 
 std::optional<Value> Interpreter::deferred(std::vector<Value> operands,
@@ -247,6 +292,7 @@ std::optional<Value> Interpreter::deferred(std::vector<Value> operands,
     here_ = place;
     return run();
   };
+  deferred_.push_back({std::move(operands), result});
   return result;
 }
 
@@ -266,7 +312,23 @@ std::optional<Value> Interpreter::first_unknown_call(const Arguments& arguments,
                    [&](const Keyword& keyword) { return is_before_any_op(keyword.value); })) {
     return std::nullopt;
   }
-  result.as<Unknown>().describe = [this, text = excerpt(site().text)] {
+  if (std::any_of(arguments.positional.begin(), arguments.positional.end(),
+                  [&](Value each) { return may_hold_tensor(each); })) {
+    unused_call_ = result;
+  }
+  result.as<Unknown>().describe = [this, cause = derived(result), given = arguments.positional,
+                                   earlier = unused_call_, text = excerpt(site().text)] {
+    // If the input has since come to stand for an argument's call, this call is not the first.
+    if (std::any_of(given.begin(), given.end(), [this](Value each) {
+          const auto found = each.current().is_tensor() ? described_.find(each.current().as_node())
+                                                        : described_.end();
+          return found != described_.end() && found->second;
+        })) {
+      return miss(cause);
+    }
+    if (earlier && unused_call_ && unused_call_->is_same(*earlier)) {
+      unused_call_.reset();
+    }
     const Value output = described_input(
         text, fmt::format("the input stands for the output of {}, which is not known", text));
     described_[output.as_node()] = true;
@@ -392,7 +454,7 @@ std::optional<Value> Interpreter::call_bare(const Syntax& node, Frame& frame) {
   Arguments arguments = evaluate_arguments(node.children().subspan(1), frame);
   locate(node, frame);
   const std::vector<Value>& given = arguments.positional;
-  const Value first = given.empty() ? Value() : given.front();
+  const Value first = given.empty() ? Value() : given.front().current();
   if (is_of_einops && given.size() > 1 && (first.is(Kind::Str) || given[1].is(Kind::Str))) {
     return call(*bound, std::move(arguments));
   }

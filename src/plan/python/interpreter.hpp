@@ -219,6 +219,12 @@ class Interpreter {
     bool was_read = false;
   };
 
+  /// An operator on free names, which may be numbers or tensors.
+  struct Deferred {
+    std::vector<Value> operands;
+    Value result;
+  };
+
   // evaluate.cpp
   void load_program();
   void run_program();
@@ -346,6 +352,8 @@ class Interpreter {
   /// After `Flow::Lost`, skips what may or may not run.
   void skip_rest(std::span<const Syntax> statements, Frame& frame);
   void spoil_if_in_place(Value tensor, std::string_view method, Value cause);
+  /// An op may resize the tensor that it is given as `out`.
+  void spoil_out(const Arguments& arguments, Value cause);
   /// Returns whether `node` may run an op.
   bool forget_effects(const Syntax& node, Value cause, Frame& frame);
   void forget_target(const Syntax& target, Value cause, Frame& frame);
@@ -378,6 +386,10 @@ class Interpreter {
   /// `operation`, left until its result is used as a tensor, if its unknown operands may be ones.
   [[nodiscard]] std::optional<Value> deferred(std::vector<Value> operands,
                                               std::function<Value()> operation);
+  /// Runs the deferred operators that waited only for `tensor`, before it can change in place.
+  void run_deferred(Value tensor);
+  /// An item or a field of the unknown `whole`. That of a first unknown call falls back as it does.
+  [[nodiscard]] Value part_of(Value whole, Kind type = Kind::Unknown);
   /// What a bare op such as `view(2, 3)` acts on.
   [[nodiscard]] Value subject();
   [[nodiscard]] std::optional<Value> call_bare(const Syntax& node, Frame& frame);
@@ -426,7 +438,12 @@ class Interpreter {
   std::optional<Value> subject_;
   /// The nodes of described tensors, each with whether it is an unknown call's output.
   std::map<NodeId, bool> described_;
+  std::vector<Deferred> deferred_;
+  /// The last unknown call that may fall back, until it does. It then stands for those before it.
+  std::optional<Value> unused_call_;
   std::optional<Value> last_value_;
+  /// What a REPL would have printed last, which it calls `_`.
+  std::optional<Value> echoed_;
 
   /// The unknowns that may have hidden an op.
   std::vector<Value> gaps_;

@@ -306,6 +306,17 @@ Value Interpreter::binary(Operator op, Value left, Value right) {
 
 Value Interpreter::in_place(Operator op, Value left, Value right) {
   const std::string_view name = names_of(op).in_place;
+  if (const auto result = deferred({left, right}, [this, op, left, right] {
+        const Value target = as_tensor(left);
+        return in_place(op, target, as_tensor(right));
+      })) {
+    return *result;
+  }
+  if (left.is_unknown() && right.is_tensor()) {
+    Arguments operands{{right, left}, {}};
+    static_cast<void>(describe_operands(names_of(op).reflected, operands));
+    left = left.current();
+  }
   if (left.is_tensor() && !name.empty()) {
     const Value result = tensor_op(name, {left, right});
     // Whatever it is combined with, the tensor keeps its layout.

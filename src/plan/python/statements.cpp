@@ -186,6 +186,7 @@ Flow Interpreter::execute_simple(const Syntax& statement, const Syntax& expressi
   }
   if (frame.is_program) {
     last_value_ = value;
+    echoed_ = statement.kind == Form::Expression && !value.is_none() ? value : echoed_;
     if (value.is_tensor() || (value.is_unknown() && value.as<Unknown>().may_hold_tensor() &&
                               (subject_ || expression.kind == Form::Call))) {
       subject_ = value;
@@ -551,9 +552,10 @@ void Interpreter::unpack(const Syntax& targets, Value value, Frame& frame) {
   const std::span<const Syntax> parts = targets.children();
   const auto is_starred = [](const Syntax& part) { return part.kind == Form::Starred; };
   if (value.current().is_unknown()) {
-    const Value each = derived(value.current());
+    const Value whole = value.current();
     for (const Syntax& part : parts) {
-      assign(is_starred(part) ? part[0] : part, each, frame);
+      is_starred(part) ? assign(part[0], derived(whole), frame)
+                       : assign(part, part_of(whole), frame);
     }
     return;
   }

@@ -24,6 +24,20 @@ bool is_report(const Syntax& call) {
          root == "warnings";
 }
 
+/// Whether the call may copy a tensor, as a layout op or a helper may.
+bool may_copy(const Syntax& call) {
+  constexpr std::string_view kPlainFunctions =
+      "float int len list print repr round sorted str tuple type";
+  constexpr std::string_view kCopyingMethods =
+      "clone contiguous copy flatten flip ravel reshape reshape_as view view_as";
+  return call.kind == Form::Call &&
+         (call[0].kind == Form::Name ? !is_word_of(kPlainFunctions, call[0].text)
+                                     : is_word_of(kCopyingMethods, call[0].text));
+}
+
+/// A report that does not matter to the plan, unlike `print(x.view(-1))`.
+bool is_idle_report(const Syntax& call) { return is_report(call) && !any_node(call, may_copy); }
+
 /// For a hint.
 std::string_view likely_layer(std::string_view name) {
   constexpr auto kLayers =
@@ -147,6 +161,14 @@ void Interpreter::spoil_if_in_place(Value tensor, std::string_view method, Value
   }
 }
 
+void Interpreter::spoil_out(const Arguments& arguments, Value cause) {
+  for (const Keyword& keyword : arguments.keywords) {
+    if (keyword.name == "out" && keyword.value.current().is_tensor()) {
+      heap_.replace(keyword.value.current(), derived(cause, Kind::Tensor));
+    }
+  }
+}
+
 bool Interpreter::may_hold_tensor(Value value) {
   tick();
   value = value.current();
@@ -187,6 +209,15 @@ Value Interpreter::unknown_result_of(Value callee) {
 
 Value Interpreter::call_unknown(Value callee, Arguments& arguments) {
   const Value result = unknown_result_of(callee);
+  if (callee.is(Kind::Foreign) &&
+      is_word_of("numpy.may_share_memory numpy.shares_memory", callee.as<Foreign>().path)) {
+    return derived(result, Kind::Bool);
+  }
+  if (callee.is(Kind::Foreign) && described_.empty() &&
+      is_word_of("numpy.load torch.load", callee.as<Foreign>().path)) {
+    return first_unknown_call(arguments, result).value_or(result);
+  }
+  spoil_out(arguments, result);
   const std::string_view name = callee.is_unknown() ? callee.as<Unknown>().free_name : "";
   if (!name.empty()) {
     if (here_.node != nullptr && is_report(*here_.node)) {
@@ -227,6 +258,12 @@ std::optional<Value> Interpreter::peek(const Syntax& node, Frame& frame) {
       }
     }
     const std::optional<Value> value = global(*frame.module, node.text);
+    if (!value && program_.add_input && frame.module->origin == Module::Origin::Given) {
+      const auto found = free_names_.find(node.text);
+      return found != free_names_.end() && found->second.current().is_tensor()
+                 ? std::optional(found->second.current())
+                 : std::nullopt;
+    }
     return value ? std::optional(value->current()) : value;
   }
   const std::optional<Value> object =
@@ -255,6 +292,8 @@ void Interpreter::forget_target(const Syntax& target, Value cause, Frame& frame)
   const std::optional<Value> object = peek(target[0], frame);
   if (!object) {
     forget_target(target[0], cause, frame);
+  } else if (object->is_tensor() && target.kind == Form::Attribute && sets_layout(target.text)) {
+    heap_.replace(*object, miss(derived(cause, Kind::Tensor)));
   } else if (Names* own = own_attributes(*object);
              own != nullptr && target.kind == Form::Attribute) {
     own->set(mangled(target.text, frame), cause);
@@ -331,12 +370,23 @@ bool Interpreter::forget_call(const Syntax& call, Value cause, Frame& frame) {
 
 bool Interpreter::forget_effects(const Syntax& node, Value cause, Frame& frame) {
   tick();
-  if (is_report(node) || node.kind == Form::Raise) {
+  if (node.kind == Form::Attribute && node[0].kind == Form::Name && program_.add_input &&
+      frame.is_program && changes_layout_in_place(node.text)) {
+    // A free name that nothing has used yet must be a tensor before it can be spoilt.
+    const Scoped place(here_, here_);
+    static_cast<void>(as_tensor(look_up(node[0], frame)));
+  }
+  if (is_idle_report(node) || node.kind == Form::Raise) {
     return false;
   }
   bool may_run_op = false;
   for (const Syntax& child : node.children()) {
     may_run_op = forget_effects(child, cause, frame) || may_run_op;
+  }
+  if (node.kind == Form::Binary || node.kind == Form::AugAssign || node.kind == Form::Subscript ||
+      (node.kind == Form::Attribute && is_word_of("T mT H mH", node.text))) {
+    const std::optional<Value> operand = peek(node[0], frame);
+    may_run_op = may_run_op || (operand && operand->is_tensor());
   }
   for (const Syntax& target : targets_of(node)) {
     forget_target(target, cause, frame);
@@ -389,7 +439,7 @@ bool Interpreter::only_reports(const Syntax& block) {
   }
   return std::all_of(statements.begin(), statements.end(), [](const Syntax& statement) {
     return statement.kind == Form::Pass ||
-           (statement.kind == Form::Expression && is_report(statement[0]));
+           (statement.kind == Form::Expression && is_idle_report(statement[0]));
   });
 }
 

@@ -76,18 +76,37 @@ Value to(const OpCall& call) {
   return converted(call, dtype);
 }
 
-/// `x.float()` and its kin.
-Value to_named_dtype(const OpCall& call) {
-  const std::string_view name =
-      call.name() == "byte" ? "uint8" : (call.name() == "char" ? "int8" : call.name());
-  return converted(call, dtype_constant(Library::Torch, name).value());
+std::optional<DType> dtype_of_c_type(std::string_view name) {
+  return dtype_constant(Library::Torch,
+                        name == "byte" ? "uint8" : (name == "char" ? "int8" : name));
 }
 
+/// `x.float()` and its kin.
+Value to_named_dtype(const OpCall& call) {
+  return converted(call, dtype_of_c_type(call.name()).value());
+}
+
+/// Casts to a dtype or a class such as `torch.cuda.LongTensor`, or else names the tensor's class.
 Value to_type(const OpCall& call) {
-  if (!call.value("dtype").is(Kind::DType)) {
-    fail(ErrorKind::Unsupported, "type is planned only with a dtype such as torch.float32");
+  const Value type = call.value("dtype");
+  if (type.is(Kind::DType)) {
+    return converted(call, type.as_dtype());
   }
-  return converted(call, call.value("dtype").as_dtype());
+  const bool is_word = type.is(Kind::Str) || type.is(Kind::Foreign);
+  const Value title = call.python().attribute(type, "__name__").value_or(call.heap().str(""));
+  const std::string_view given = is_word ? call.word("dtype") : title.as_str();
+  for (const std::string_view word :
+       words_of("Float Double Half BFloat16 Long Int Short Char Byte Bool")) {
+    const DType dtype = dtype_of_c_type(lower_case(word)).value();
+    const std::string name = std::string(word) + "Tensor";
+    if (type.is_none() && dtype == call.input().dtype) {
+      return call.heap().str("torch." + name);
+    }
+    if (given.ends_with(name) || given == "Tensor") {
+      return converted(call, dtype);
+    }
+  }
+  fail(ErrorKind::Unsupported, "it is planned only with a type such as torch.FloatTensor");
 }
 
 /// `torch.tensor`, `as_tensor` and `asarray`.
@@ -100,6 +119,12 @@ Value torch_from_data(const OpCall& call) {
       call.has("dtype") ? std::optional(dtype_named(call, call.value("dtype"))) : std::nullopt;
   Value made = call.as_tensor(call.self(), dtype);
   if (made.is_same(call.self())) {
+    for (std::size_t axis = 0; call.input().library == Library::NumPy && axis < call.rank();
+         ++axis) {
+      if (call.shape()[axis] > 1 && call.input().layout().strides()[axis] < 0) {
+        fail("PyTorch takes no array with a negative stride, as on axis {}; copy() it first", axis);
+      }
+    }
     if (dtype && dtype != call.input().dtype) {
       made = cast_to(call, *dtype);
     } else if (call.name() == "tensor" || call.flag("copy")) {

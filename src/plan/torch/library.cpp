@@ -96,7 +96,17 @@ Value run_row(python::Call& call, std::span<const Value> positional, Writing wri
       throw naming_call(error, call);
     }
   }
-  call.graph.forget_values(positional.front().as_node());
+  python::Site site = call.site();
+  NodeId& target = positional.front().as<python::TensorObject>().node;
+  Node node;
+  node.op = spelling.name;
+  node.step.text = std::move(site.text);
+  node.place = std::move(site.place);
+  node.library = call.graph[target].library;
+  node.inputs = {target};
+  node.stride_rule = "is written in place";
+  target = call.graph.add_in_place(std::move(node), target);
+  call.graph.forget_values(target);
   return positional.front();
 }
 
@@ -284,6 +294,12 @@ std::optional<Native> find_function(std::string_view path) {
   }
   if (op::consume(path, "torch.nn.functional.")) {
     return op::native_of(op::find_op(Home::Functional, path));
+  }
+  if (op::consume(path, "torch.ops.aten.")) {
+    // As in an exported graph, with or without the overload's name.
+    const op::Spelling* spelling = op::find_method(false, path.substr(0, path.find('.')));
+    return op::native_of(spelling != nullptr && op::is_layout_op(*spelling->op) ? spelling
+                                                                                : nullptr);
   }
   if (op::consume(path, "torch.Tensor.")) {
     return op::native_of(op::find_method(false, path));

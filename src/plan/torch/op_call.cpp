@@ -162,7 +162,8 @@ std::vector<std::int64_t> OpCall::integers(std::string_view parameter) const {
   std::vector<std::int64_t> numbers;
   if (given.is_sequence()) {
     for (const Value item : given.items()) {
-      numbers.push_back(integer_of(item));
+      // PyTorch checks the type of only the first.
+      numbers.push_back(item.is_int() && !numbers.empty() ? item.as_int() : integer_of(item));
     }
   } else if (given.is_tensor() && node_of(given).layout().rank() == 1 &&
              !is_inexact(node_of(given).dtype)) {
@@ -371,10 +372,15 @@ Value OpCall::emit(OpKind kind, Moves moves, std::string_view suffix) const {
 
 Value OpCall::emit_on(Value tensor, OpKind kind, Moves moves, std::string_view suffix) const {
   python::Site site = call_.site();
+  // With nothing to do, these return the tensor itself, which `t_()` then changes under both names.
+  const bool may_return_input =
+      node_of(tensor).library == library_ && (kind == OpKind::Contiguous || kind == OpKind::Copy ||
+                                              (name() == "flatten" && moves.empty()));
   const NodeId id = graph().add_layout_op(name(), tensor.as_node(),
                                           {site.text.append(suffix), kind, std::move(moves)},
                                           std::move(site.place), library_);
-  const Value made = is_in_place() ? tensor : heap().tensor(id);
+  const bool is_input = may_return_input && graph()[id].copies.empty();
+  const Value made = is_in_place() || is_input ? tensor : heap().tensor(id);
   auto& object = made.as<python::TensorObject>();
   // A view keeps its base's flag even under `no_grad`.
   object.requires_grad = requires_grad(tensor) && is_inexact(graph()[id].dtype) &&

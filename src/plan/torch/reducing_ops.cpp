@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -182,6 +183,24 @@ Value extreme(const OpCall& call) {
 
 constexpr ComputeRule kPositions{reduced_shape, always<DType::Int64>, &kRowMajor};
 
+/// Code inverts a permutation so. The order of ties depends on the library's sort.
+std::optional<Values> sorting_indices(const OpCall& call, const Shape& /*shape*/) {
+  std::map<double, double> positions;
+  for (const double key : call.values_of(call.self())) {
+    if (call.rank() != 1 || std::isnan(key) ||
+        !positions
+             .emplace(call.flag("descending") ? -key : key, static_cast<double>(positions.size()))
+             .second) {
+      return std::nullopt;
+    }
+  }
+  Values indices;
+  for (const auto& [key, position] : positions) {
+    indices.push_back(position);
+  }
+  return indices;
+}
+
 // clang-format off
 constexpr auto kReducingOps = std::to_array<Op>({
   {"torch,x: sum nansum prod", "input dim? keepdim? * dtype?", reduction(sum_dtype)},
@@ -215,9 +234,9 @@ constexpr auto kReducingOps = std::to_array<Op>({
    ComputeRule{shape_along_axis, inexact_dtype, &kRowMajor}},
   {"F: gumbel_softmax", "input|logits tau? hard? eps? dim=-1", ComputeRule{shape_along_axis, inexact_dtype, &kRowMajor}},
   {"torch,x: sort", "input dim=-1 descending? * stable?", Procedure{with_indices<shape_along_axis, &kInputOrder>, kInputOrderPhrase}},
-  {"torch,x: argsort", "input dim=-1 descending? stable?", ComputeRule{shape_along_axis, always<DType::Int64>, &kInputOrder}},
+  {"torch,x: argsort", "input dim=-1 descending? stable?", ComputeRule{shape_along_axis, always<DType::Int64>, &kInputOrder, sorting_indices}},
   {"np: sort", "input dim=-1 kind?", Composite{"input.flatten() if dim is None else np.empty_like(input)", kInputOrderPhrase, Following::Layouts}},
-  {"np,a: argsort", "input dim=-1 kind?", ComputeRule{shape_along_axis, always<DType::Int64>, &kRowMajor}},
+  {"np,a: argsort", "input dim=-1 kind?", ComputeRule{shape_along_axis, always<DType::Int64>, &kRowMajor, sorting_indices}},
   {"torch,x: topk", "input k dim=-1 largest? sorted?", Procedure{with_indices<top_shape, &kRowMajor>, "is row-major"}},
   {"torch,x,np: diff", "input n=1 dim=-1 prepend? append?", Composite{R"(
 parts = [x for x in (prepend, input, append) if x is not None]

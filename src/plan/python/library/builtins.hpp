@@ -48,6 +48,8 @@ void add_builtin_methods(Interpreter& interpreter, Class& type);
 [[nodiscard]] bool is_tensor_attribute(std::string_view name);
 [[nodiscard]] std::vector<std::string> tensor_attribute_names(bool is_numpy);
 [[nodiscard]] bool changes_layout_in_place(std::string_view method);
+/// Whether assigning to it changes a tensor's layout.
+[[nodiscard]] bool sets_layout(std::string_view attribute);
 
 /// `words` has single spaces between them.
 [[nodiscard]] bool is_word_of(std::string_view words, std::string_view word);

@@ -6,6 +6,7 @@ namespace {
 
 /// Less the forms in place, such as `add_`, of those that are listed.
 constexpr std::string_view kTorchNames =
+    "_base _is_view _version "
     "H T abs absolute acos acosh add addbmm addcdiv addcmul addmm addmv addr adjoint align_as "
     "align_to all allclose amax amin aminmax angle any apply_ arccos arccosh arcsin arcsinh "
     "arctan arctan2 arctanh argmax argmin argsort argwhere as_strided as_strided_scatter "
@@ -53,6 +54,7 @@ constexpr std::string_view kTorchNames =
     "view view_as volatile vsplit where xlogy xpu zero_";
 
 constexpr std::string_view kNumPyNames =
+    "__array_interface__ "
     "T all any argmax argmin argpartition argsort astype base byteswap choose clip compress conj "
     "conjugate copy ctypes cumprod cumsum data device diagonal dot dtype dump dumps fill flags "
     "flat flatten getfield imag item itemsize mT max mean min nbytes ndim nonzero partition prod "
@@ -76,6 +78,10 @@ bool is_tensor_attribute(std::string_view name) {
 std::vector<std::string> tensor_attribute_names(bool is_numpy) {
   const std::vector<std::string_view> names = words_of(is_numpy ? kNumPyNames : kTorchNames);
   return {names.begin(), names.end()};
+}
+
+bool sets_layout(std::string_view attribute) {
+  return is_word_of("data dtype shape strides", attribute);
 }
 
 bool changes_layout_in_place(std::string_view method) {

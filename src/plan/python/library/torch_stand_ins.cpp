@@ -285,6 +285,24 @@ from _native import never as is_cuda, never as is_meta, never as is_mps, never a
 from _native import never as is_nested, never as is_sparse, never as is_quantized
 def register_hook(tensor): return _native.nothing
 retain_grad = register_hook
+def resize(tensor):
+  def run(*shape, refcheck=True):
+    shape = shape[0] if len(shape) == 1 else shape
+    if isinstance(tensor, Tensor): return tensor.contiguous().view(shape)
+    if tensor.flags.c_contiguous and np.prod(shape) == tensor.size: tensor.shape = shape
+    else: tensor.strides = None  # It becomes unknown.
+  return run
+)"},
+    {"numpy", R"(
+class _Index:
+  def __getitem__(self, index): return index
+s_ = _Index()
+)"},
+    {"numpy.random", R"(
+class Generator:
+  def __getattr__(self, name): return getattr(np.random, name.replace("integers", "randint"))
+def default_rng(seed=None): return Generator()
+RandomState = default_rng
 )"},
     {"torch.nn.modules.utils", R"(
 def _ntuple(n, name=None): return lambda x: tuple(x) if isinstance(x, (tuple, list)) else (x,) * n
@@ -300,11 +318,13 @@ def constant_(tensor, val): return _fill(tensor, lambda: tensor.fill_(val))
 def zeros_(tensor): return constant_(tensor, 0)
 def ones_(tensor): return constant_(tensor, 1)
 def _fill(tensor, write):
-  if not _native.is_unknown(tensor):
+  if not _native.is_unknown(_native.as_tensor(tensor)):
     with torch.no_grad(): write()
   return tensor
 def _random(tensor, *args, **kwargs):
-  _native.forget_values(tensor)
+  # A step for each weight would only slow a model's plan.
+  if not _native.is_unknown(tensor) and isinstance(tensor, nn.Parameter): _native.forget_values(tensor)
+  else: _fill(tensor, lambda: tensor.normal_())
   return tensor
 def __getattr__(name): return _random
 )"},
