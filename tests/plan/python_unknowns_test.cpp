@@ -64,6 +64,7 @@ TEST_CASE("an unknown matters only where it reaches a tensor", "[plan]") {
            "if other.flag(): print(x.shape)\nx",
            "if other.flag() and False: x = x.t()\nx",
            "print(x.data_ptr(), x.untyped_storage().data_ptr())\nx",
+           "if 0 in x[:, 0]: n = 1\nx",
            "assert other.flag()\nx * x.sum().item()",
        }) {
     INFO(code);

@@ -383,10 +383,14 @@ bool Interpreter::forget_effects(const Syntax& node, Value cause, Frame& frame) 
   for (const Syntax& child : node.children()) {
     may_run_op = forget_effects(child, cause, frame) || may_run_op;
   }
-  if (node.kind == Form::Binary || node.kind == Form::AugAssign || node.kind == Form::Subscript ||
-      (node.kind == Form::Attribute && is_word_of("T mT H mH", node.text))) {
-    const std::optional<Value> operand = peek(node[0], frame);
-    may_run_op = may_run_op || (operand && operand->is_tensor());
+  // Operators in a test that has already run, such as `pad in ids[:, 0]`, hide nothing.
+  if (!may_run_op && (node.kind == Form::Assign || node.kind == Form::AugAssign)) {
+    may_run_op = any_node(node, [&](const Syntax& part) {
+      const bool is_operator = part.kind == Form::Binary || part.kind == Form::AugAssign ||
+                               part.kind == Form::Subscript ||
+                               (part.kind == Form::Attribute && is_word_of("T mT H mH", part.text));
+      return is_operator && peek(part[0], frame).value_or(Value()).is_tensor();
+    });
   }
   for (const Syntax& target : targets_of(node)) {
     forget_target(target, cause, frame);
