@@ -54,7 +54,7 @@ endfunction()
 sources_under(library_sources src/base src/layout src/runtime src/io src/kernels src/tensor
               src/formats src/checkpoint src/plan src/commands src/report)
 # Only the tool writes pictures, so the installed library does not need libpng.
-set(png_pattern "/report/picture/(canvas|dot_font|heat_map_png)\\.cpp$")
+set(png_pattern "/report/picture/(canvas|dot_font|error_bars|heat_map_png)\\.cpp$")
 set(png_sources ${library_sources})
 list(FILTER png_sources INCLUDE REGEX ${png_pattern})
 list(FILTER library_sources EXCLUDE REGEX ${png_pattern})
@@ -73,8 +73,10 @@ target_link_libraries(tenspect_library PUBLIC fmt::fmt PRIVATE
                       "$<BUILD_INTERFACE:tenspect_utf8cpp>")
 
 # Unoptimised vector code is too slow even for tests, and errno keeps square roots from vectorising.
+# Highway's assertions, which sanitizers switch on, would need its shared library.
 sources_under(kernel_sources src/kernels)
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_DEFINITIONS HWY_IS_DEBUG_BUILD=0
                             COMPILE_OPTIONS "-fno-math-errno;$<$<NOT:$<CONFIG:Release>>:-O1>")
 
 add_library(tenspect_png STATIC ${png_sources})

@@ -187,7 +187,7 @@ TEST_CASE("no advice is given that would hide an odd item, or fail", "[stack]") 
     TemporaryFolder folder;
     folder.save("a.npy", arange(DType::Float32, usual));
     folder.save("odd.npy", arange(DType::Float32, odd));
-    const std::string error = run_tool_in(folder, "stack a.npy a.npy odd.npy").err;
+    std::string error = run_tool_in(folder, "stack a.npy a.npy odd.npy").err;
     CHECK(error == Containing{"odd.npy: cannot stack"});
     CHECK(advised_flags(error).empty());
     return error;

@@ -140,8 +140,11 @@ bool DiffResult::passes() const {
                                        [](const TensorDiff& tensor) { return tensor.passes; });
 }
 
-DiffResult diff(const DiffOperand& expected, const DiffOperand& actual, const DiffOptions& given) {
-  const DiffOptions options = with_implied(given);
+namespace {
+
+/// `options` have their implied settings.
+DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
+                    const DiffOptions& options) {
   std::optional<Matching> matching;
   std::optional<MappedDiff> mapped;
   if (options.match) {
@@ -196,6 +199,13 @@ DiffResult diff(const DiffOperand& expected, const DiffOperand& actual, const Di
     tabulate(expected.file.tensors, result);
   }
   return result;
+}
+
+}  // namespace
+
+DiffResult diff(const DiffOperand& expected, const DiffOperand& actual,
+                const DiffOptions& options) {
+  return run_diff(expected, actual, with_implied(options));
 }
 
 }  // namespace tenspect

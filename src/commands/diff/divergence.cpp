@@ -169,7 +169,10 @@ double badness_of(const TensorDiff& pair) {
   if (!pair.comparison) {
     return pair.passes ? 0 : kUnboundedError;
   }
-  return pair.comparison->non_finite_mismatches > 0 ? kUnboundedError : pair.comparison->rel_rmse;
+  if (pair.comparison->non_finite_mismatches > 0) {
+    return kUnboundedError;
+  }
+  return pair.comparison->rel_rmse;
 }
 
 }  // namespace

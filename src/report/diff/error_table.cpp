@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <vector>
 
 #include "base/text.hpp"
 #include "report/diff/cause_text.hpp"
-#include "report/picture/error_bars.hpp"
 #include "report/picture/histogram_text.hpp"
 #include "report/table.hpp"
 
@@ -37,6 +37,55 @@ std::string error_bar_cell(const Style& style, const TensorDiff& pair, const Err
 }
 
 }  // namespace
+
+ErrorAxis::ErrorAxis(const DiffResult& result) {
+  double least = std::numeric_limits<double>::infinity();
+  double most = 0;
+  for (const TensorDiff& pair : result.tensors) {
+    if (pair.drift && pair.drift->rel_mae > 0 && std::isfinite(pair.drift->rel_mae)) {
+      least = std::min(least, pair.drift->rel_mae);
+      most = std::max(most, pair.drift->rel_mae);
+    }
+  }
+  if (most > 0) {
+    lowest_power_ = static_cast<int>(std::ceil(std::log10(least))) - 1;
+    // A run that only drifts should not fill the axis.
+    highest_power_ = static_cast<int>(std::ceil(std::log10(3 * std::min(most, 1e300))));
+    lowest_power_ = std::min(lowest_power_, highest_power_ - 1);
+  }
+}
+
+double ErrorAxis::place_of(double error) const {
+  return error > 0
+             ? std::clamp((std::log10(error) - lowest_power_) / (highest_power_ - lowest_power_),
+                          0.0, 1.0)
+             : 0;
+}
+
+std::string divergence_text(const DiffResult& result) {
+  const RunSummary& run = result.run.value();
+  const auto pair = std::ranges::find_if(result.tensors, [&](const TensorDiff& tensor) {
+    return tensor.name == run.first_divergence;
+  });
+  if (pair == result.tensors.end()) {
+    return run.largest_drift > 0
+               ? fmt::format("No first divergence: rel mae drifts up to {:.2g} without a jump",
+                             run.largest_drift)
+               : "No first divergence in the values compared";
+  }
+  const double error = pair->drift.value().rel_mae;
+  std::string how = fmt::format("rel mae jumps from {:.2g} to {:.2g}", run.largest_drift, error);
+  if (!pair->comparison) {
+    how = "the shapes differ";
+  } else if (std::isinf(error)) {
+    how = "a NaN or an infinity differs";
+  } else if (error <= pair->drift.value().limit) {
+    how = fmt::format("a few values take rel rmse to {:.2g}", pair->comparison->rel_rmse);
+  }
+  constexpr std::size_t kLongestName = 200;
+  return fmt::format("First divergence: {}, where {}", excerpt(printable(pair->name), kLongestName),
+                     how);
+}
 
 void write_error_table(const TextOutput& out, const DiffResult& result,
                        const std::function<std::string(const TensorDiff&)>& finding) {

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <string>
 
 #include "formats/opened_files.hpp"
@@ -157,7 +159,7 @@ TEST_CASE("every library's NaN is a value, in the first row too", "[text]") {
        {"-nan(ind)", "nan(snan)", "NaNQ", "1.#QNAN0", "-1.#IND00e+000", "1.#J", ".nan", "#NUM!",
         "#DIV/0!", "#WERT!", "#NA", "Err:502", "<NA>"}) {
     INFO(nan);
-    CHECK(table_of(nan + "," + nan + "\n7.5,8.5\n") == "t float64 [2, 2] nan nan 7.5 8.5");
+    CHECK(table_of(fmt::format("{0},{0}\n7.5,8.5\n", nan)) == "t float64 [2, 2] nan nan 7.5 8.5");
     CHECK(table_of("loss\n" + nan + "\n7.5\n") == "t float64 [2] nan 7.5");
   }
   CHECK(table_of("1.#INF00;-Infinity;-\u221e\n") == "t float64 [3] inf -inf -inf");
