@@ -85,7 +85,9 @@ target_link_libraries(tenspect_png PUBLIC tenspect_library PRIVATE PNG::PNG)
 
 sources_under(cli_sources src/cli)
 add_executable(tenspect ${cli_sources})
-target_link_libraries(tenspect PRIVATE tenspect_png tenspect_cli11)
+target_link_libraries(tenspect PRIVATE tenspect_png tenspect_library ${static_archives}
+                      tenspect_cli11)
+target_link_options(tenspect PRIVATE LINKER:--as-needed)
 target_compile_definitions(tenspect PRIVATE TENSPECT_VERSION="${PROJECT_VERSION}")
 
 set_target_properties(tenspect_library tenspect_png tenspect PROPERTIES

@@ -167,6 +167,14 @@ bool natural_less(std::string_view left, std::string_view right) {
   // What both start with decides nothing, unless it ends inside a number.
   auto shared = static_cast<std::size_t>(
       std::mismatch(left.begin(), left.end(), right.begin(), right.end()).first - left.begin());
+  // Most names in a large folder differ inside numbers of one length, where that digit decides.
+  const auto digits_ahead = [shared](std::string_view name) {
+    return std::find_if_not(name.begin() + shared, name.end(), is_decimal_digit) - name.begin() -
+           shared;
+  };
+  if (const auto count = digits_ahead(left); count > 0 && count == digits_ahead(right)) {
+    return left[shared] < right[shared];
+  }
   while (shared > 0 && is_decimal_digit(left[shared - 1])) {
     --shared;
   }

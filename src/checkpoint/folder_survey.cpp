@@ -89,8 +89,9 @@ class FolderSurveyor {
 
   static const StoreEntry* entry_named(const std::vector<StoreEntry>& entries,
                                        std::string_view name) {
-    const auto found = std::ranges::find_if(
-        entries, [&](const StoreEntry& entry) { return file_name_of(entry.key) == name; });
+    const auto found = std::ranges::find_if(entries, [&](const StoreEntry& entry) {
+      return entry.key.ends_with(name) && file_name_of(entry.key) == name;
+    });
     return found == entries.end() ? nullptr : &*found;
   }
 

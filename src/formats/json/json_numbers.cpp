@@ -198,14 +198,14 @@ class NestingCheck {
   }
 
   [[noreturn]] void fail_ragged(std::string_view odd, std::string_view first) const {
-    const bool is_pair = shape_.size() >= 2 && path_ == Index{0, 1};
+    Hint hint{"to pad rows, write each as a line of JSON Lines and use stack {}", {{"pad", "0"}}};
+    if (shape_.size() >= 2 && path_ == Index{0, 1}) {
+      hint = {"if these are [input, target] pairs, use stack {}", {{"pairs", ""}}};
+    }
     throw RaggedList(ErrorKind::BadInput,
                      fmt::format("ragged list: {} {}, but {} {}", index_path_text(path_), odd,
                                  index_path_text(Index(path_.size(), 0)), first),
-                     is_pair
-                         ? Hint{"if these are [input, target] pairs, use stack {}", {{"pairs", ""}}}
-                         : Hint{"to pad rows, write each as a line of JSON Lines and use stack {}",
-                                {{"pad", "0"}}});
+                     std::move(hint));
   }
 
   const JsonText& text_;

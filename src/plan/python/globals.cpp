@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "plan/python/interpreter.hpp"
 #include "plan/python/library/builtins.hpp"
+#include "plan/python/library/stand_ins.hpp"
 
 namespace tenspect::python {
 namespace {
@@ -84,7 +85,8 @@ std::optional<Value> Interpreter::builtin(std::string_view name) {
     value = builtin_class(name)->value();
   } else if (const auto function = find_builtin(fmt::format("builtins.{}", name))) {
     value = native(heap_.keep(std::string(name)), *function);
-  } else {
+  } else if (stand_in_source("builtins").find(name) != std::string_view::npos) {
+    // Parsing that source would double the work of one chain, whose names are not in it.
     value = own_global(*library("builtins"), name);
   }
   builtins_[heap_.keep(std::string(name))] = value;
