@@ -49,7 +49,8 @@ template <class T>
   } else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8) {
     constexpr DType kSigned[] = {DType::Int8, DType::Int16, DType::Int32, DType::Int64};
     constexpr DType kUnsigned[] = {DType::UInt8, DType::UInt16, DType::UInt32, DType::UInt64};
-    return (std::is_signed_v<T> ? kSigned : kUnsigned)[std::bit_width(sizeof(T)) - 1];
+    constexpr auto kPlace = std::bit_width(sizeof(T)) - 1;
+    return std::is_signed_v<T> ? kSigned[kPlace] : kUnsigned[kPlace];
   } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
     return sizeof(T) == 4 ? DType::Float32 : DType::Float64;
   } else {

@@ -65,9 +65,10 @@ std::vector<std::string> subfolders_with_tensors(const Store& store, const std::
   }
   if (hint.pattern.empty() && unread != skipped.end()) {
     message += fmt::format("; {}: {}", file_name_of(unread->path), unread->reason);
-    hint = store.is_folder(unread->path) && options.folder_scope == FolderScope::Top
-               ? Hint{"add {}", {{"recursive", ""}}}
-               : Hint{"name a file, or add {} for headerless ones", {{"raw", "DTYPE"}}};
+    hint = {"name a file, or add {} for headerless ones", {{"raw", "DTYPE"}}};
+    if (store.is_folder(unread->path) && options.folder_scope == FolderScope::Top) {
+      hint = {"add {}", {{"recursive", ""}}};
+    }
   }
   throw Error(ErrorKind::NotFound, message, hint, folder);
 }

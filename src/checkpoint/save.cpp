@@ -97,9 +97,9 @@ void require_values_writable(const std::string& path, const NamedTensors& tensor
     const bool needs_values = tensor.handle().is_existing() || writer.extension != ".json";
     if (const std::string reason = tensor.unreadable_reason(); needs_values && !reason.empty()) {
       const std::string& file = tensor.provenance().file;
+      const Hint exclusion{"add {}", {{"exclude", escape_glob(name)}}};
       throw Error(ErrorKind::Unsupported, "cannot read the values: " + reason,
-                  tensors.size() > 1 ? Hint{"add {}", {{"exclude", escape_glob(name)}}} : Hint{},
-                  file.empty() ? path : file, name);
+                  tensors.size() > 1 ? exclusion : Hint{}, file.empty() ? path : file, name);
     }
     if (!writer.holds(tensor.dtype())) {
       throw Error(ErrorKind::Unsupported,

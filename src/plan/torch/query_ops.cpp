@@ -111,7 +111,8 @@ Value to_list(const OpCall& call) {
 
 Value common_shape(const OpCall& call) {
   Shape shape;
-  for (const Value given : call.value("shapes").items()) {
+  const Value shapes = call.value("shapes");
+  for (const Value given : shapes.items()) {
     shape = broadcast_shapes(shape, given.is_sequence() ? given.as_ints() : Shape{given.as_int()});
   }
   return call.is_numpy() ? call.heap().int_tuple(shape) : call.heap().size(shape);
