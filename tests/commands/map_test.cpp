@@ -79,11 +79,14 @@ TEST_CASE("a tile that cuts through heads is read right", "[map]") {
 }
 
 TEST_CASE("ops that a map cannot run are refused", "[map]") {
-  CHECK_THROWS_WITH(made_by({"a"}, "x.exp()"),
-                    Catch::Contains("rule 1 of the map: a map runs layout ops"));
-  CHECK_THROWS_WITH(made_by({"a"}, "x.t().view(-1)"), Catch::Contains("needs a copy"));
-  CHECK_THROWS_WITH(made_by({"a"}, "x[0] = 1; x"), Catch::Contains("in place"));
-  CHECK_THROWS_WITH(made_by({"a"}, "x.chunk(2)"), Catch::Contains("2 tensors"));
+  CHECK(error_of([&] { static_cast<void>(made_by({"a"}, "x.exp()")); }) ==
+        Containing{"rule 1 of the map: a map runs layout ops"});
+  CHECK(error_of([&] { static_cast<void>(made_by({"a"}, "x.t().view(-1)")); }) ==
+        Containing{"needs a copy"});
+  CHECK(error_of([&] { static_cast<void>(made_by({"a"}, "x[0] = 1; x")); }) ==
+        Containing{"in place"});
+  CHECK(error_of([&] { static_cast<void>(made_by({"a"}, "x.chunk(2)")); }) ==
+        Containing{"2 tensors"});
   CHECK_THROWS(made_by({"a"}, "x.div(2, rounding_mode='floor')"));
   CHECK_THROWS(made_by({"a"}, "x.reshape(4)"));
   CHECK_THROWS(made_by({"a"}, "y.t()"));
@@ -100,11 +103,13 @@ TEST_CASE("a map renames by patterns, drops nulls and keeps the rest", "[map]") 
   CHECK(apply_map(map, scalars_named({"h.10.w", "h.2.mlp.w", "head", "net.a.b", "kept", "odd{n}"}))
             .ids() == std::vector<std::string>{"blk.10.w", "blk.2.ffn", "a.b", "kept", "even"});
   CHECK(TensorMap::parse(map.json()).rules == map.rules);
-  CHECK_THROWS_WITH(apply_map(map, scalars_named({"kept", "net.kept"})),
-                    Catch::Contains("two tensors the name 'kept'"));
-  CHECK_THROWS_WITH(apply_map({{{{"q.{n}", "k.{n}"}, "qk.{n}", "torch.cat(x)"}}},
-                              scalars_named({"q.0", "k.0", "k.1"})),
-                    Catch::Contains("no tensor 'q.1'"));
+  CHECK(error_of([&] {
+          static_cast<void>(apply_map(map, scalars_named({"kept", "net.kept"})));
+        }) == Containing{"two tensors the name 'kept'"});
+  CHECK(error_of([&] {
+          static_cast<void>(apply_map({{{{"q.{n}", "k.{n}"}, "qk.{n}", "torch.cat(x)"}}},
+                                      scalars_named({"q.0", "k.0", "k.1"})));
+        }) == Containing{"no tensor 'q.1'"});
 }
 
 TEST_CASE("a map that is not sound is refused, with the rule at fault", "[map]") {
@@ -118,7 +123,8 @@ TEST_CASE("a map that is not sound is refused, with the rule at fault", "[map]")
       {R"({"version": 1, "rules": [{"from": "a{", "to": "b"}]})", "brace"},
       {R"({"version": 1, "rules": [{"from": ["a", "b"], "to": "c"}]})", "a list needs ops"},
   }));
-  CHECK_THROWS_WITH(TensorMap::parse(text), Catch::Contains(message));
+  CHECK(error_of([json = text] { static_cast<void>(TensorMap::parse(json)); }) ==
+        Containing{message});
 }
 
 TEST_CASE("diff applies a map to EXPECTED, and blames the source that differs", "[map]") {

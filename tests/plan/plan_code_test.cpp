@@ -182,6 +182,16 @@ TEST_CASE("a conditional expression takes the branch that Python would", "[plan]
         Containing{"limit on nesting"});
 }
 
+TEST_CASE("an array with a negative stride has flags, and can be padded", "[plan]") {
+  const auto padded = [](const std::string& array) {
+    const Plan plan = plan_of(Layout::contiguous({2, 3}), "np.pad(" + array + ", 1)", Rules::NumPy);
+    return layout_of(plan).strides();
+  };
+  CHECK(padded("x[::-1]") == Strides{5, 1});
+  CHECK(padded("x.T") == Strides{1, 5});
+  CHECK(padded("x.T[::-1]") == Strides{4, 1});
+}
+
 TEST_CASE("the library applies layout ops to a tensor, and words its plan", "[plan]") {
   const Tensor matrix = arange(DType::Int32, {2, 3});
   CHECK(doubles_of(apply_ops(matrix, "x.t().reshape(-1)[1:]")) ==

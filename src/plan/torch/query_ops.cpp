@@ -142,7 +142,9 @@ constexpr auto kQueryOps = std::to_array<Op>({
 class Flags(dict):
   def __getattr__(self, key):
     return self[key.upper()]
-c, f = torch.Tensor.is_contiguous(torch.from_numpy(input)), torch.Tensor.is_contiguous(torch.from_numpy(input.T))
+def is_row_major(a):
+  return a.size == 0 or all(a.shape[i] == 1 or a.strides[i] == a.itemsize * math.prod(a.shape[i + 1:]) for i in range(a.ndim))
+c, f = is_row_major(input), is_row_major(input.T)
 return Flags(C_CONTIGUOUS=c, CONTIGUOUS=c, C=c, F_CONTIGUOUS=f, FORTRAN=f, F=f, FNC=f and not c, FORC=f or c))", kAnswer}},
   {"x.,a.: dtype", "input", Procedure{[](const OpCall& call) { return Value::of(call.input().dtype); }, kAnswer}},
   {"np: dtype", "dtype", Procedure{[](const OpCall& call) { return Value::of(dtype_named(call, call.self())); }, kAnswer}},
