@@ -252,7 +252,7 @@ TEST_CASE("a written zip file holds its members, their comments and their CRCs",
     CHECK(members[i].crc == expected[i].crc);
     // The CRC in a member's own header is filled in after its data is written. minizip-ng sets a
     // flag instead, and puts it after the data.
-    const std::int64_t header = members[i].saved.offset_bytes - std::ssize(items[i].name) - 30;
+    const std::size_t header = bytes.rfind("PK\x03\x04", members[i].saved.offset_bytes - 30);
     const bool is_after_data = (load<std::uint16_t>(&bytes[header + 6]) & 8U) != 0;
     const std::int64_t data_end = members[i].saved.offset_bytes + members[i].saved.size_bytes;
     CHECK(load<std::uint32_t>(&bytes[is_after_data ? data_end + 4 : header + 14]) ==
