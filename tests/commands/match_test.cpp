@@ -325,6 +325,7 @@ TEST_CASE("fresh norms are found under other libraries' names, counted or stacke
   CHECK(failing_in(matched(llama, port)) == NameSet{"p.h.1.input_layernorm"});
 
   std::vector<MapRule> counted;
+  counted.reserve(6);
   for (int i = 0; i < 6; ++i) {
     counted.push_back(
         {{fmt::format("h.{}.ln{}", i / 2, i % 2 + 1)}, i == 0 ? "rms" : fmt::format("rms_{}", i)});
