@@ -116,7 +116,8 @@ Moments block_moments(DType dtype, const std::byte* elements, std::size_t count)
 Moments one_byte_moments(DType dtype, std::span<const std::uint8_t> codes) {
   // Several tables, so that a run of one code does not wait on one counter.
   constexpr std::size_t kTables = 4;
-  std::array<std::array<std::int64_t, 256>, kTables> counts{};
+  // Each has a spare cache line: counters 4 KiB apart would wait on one another too.
+  alignas(64) std::array<std::array<std::int64_t, 256 + 8>, kTables> counts{};
   std::size_t i = 0;
   for (; i + kTables <= codes.size(); i += kTables) {
     for (std::size_t table = 0; table < kTables; ++table) {
