@@ -19,7 +19,7 @@
 #include "layout/dtype_table.hpp"
 #include "plan/advice/lineage.hpp"
 #include "plan/python/evaluate.hpp"
-#include "tensor/storage/storage.hpp"
+#include "tensor/storage/elementwise_storage.hpp"
 #include "tenspect/batch_stacker.hpp"
 
 namespace tenspect {
@@ -97,15 +97,14 @@ ValueMap in_float64(const Arithmetic& op, std::size_t parts, bool is_exact_only)
 }
 
 /// The usual case, without the detour through float64.
-class Float32Arithmetic final : public Storage {
+class Float32Arithmetic final : public ElementwiseStorage {
  public:
   Float32Arithmetic(std::shared_ptr<const Storage> source, const Arithmetic& op)
-      : source_(std::move(source)), op_(op) {}
+      : ElementwiseStorage(std::move(source)), op_(op) {}
 
-  [[nodiscard]] std::int64_t element_count() const override { return source_->element_count(); }
   [[nodiscard]] std::size_t width_bytes() const override { return sizeof(float); }
   void gather(const Layout& view, std::byte* out) const override {
-    source_->gather(view, out);
+    source().gather(view, out);
     const auto factor = static_cast<float>(op_.factor);
     const auto divisor = static_cast<float>(op_.divisor);
     // Adding -0 changes nothing, not even a zero's sign.
@@ -115,16 +114,8 @@ class Float32Arithmetic final : public Storage {
       value = value * factor / divisor + shift;
     }
   }
-  [[nodiscard]] Strides access_strides(const Layout& view) const override {
-    return source_->access_strides(view);
-  }
-  [[nodiscard]] Access access() const override { return source_->access(); }
-  [[nodiscard]] std::string unreadable_reason() const override {
-    return source_->unreadable_reason();
-  }
 
  private:
-  std::shared_ptr<const Storage> source_;
   Arithmetic op_;
 };
 

@@ -6,23 +6,23 @@
 #include "kernels/encode.hpp"
 #include "layout/dtype_table.hpp"
 #include "runtime/scratch.hpp"
+#include "tensor/storage/elementwise_storage.hpp"
 
 namespace tenspect {
 namespace {
 
-class LazyCast final : public Storage {
+class LazyCast final : public ElementwiseStorage {
  public:
   LazyCast(std::shared_ptr<const Storage> source, DType from, DType to,
            std::shared_ptr<CastCounter> counter)
-      : source_(std::move(source)), counter_(std::move(counter)), from_(from), to_(to) {}
+      : ElementwiseStorage(std::move(source)), counter_(std::move(counter)), from_(from), to_(to) {}
 
-  [[nodiscard]] std::int64_t element_count() const override { return source_->element_count(); }
   [[nodiscard]] std::size_t width_bytes() const override { return unpacked_width(to_); }
 
   void gather(const Layout& view, std::byte* out) const override {
     // A run of a file is cast in pieces that stay in the cache.
     constexpr std::int64_t kPieceElements = 32 * 1024;
-    if (!view.is_contiguous() || source_->saved_bytes() == nullptr) {
+    if (!view.is_contiguous() || source().saved_bytes() == nullptr) {
       cast_whole(view, out);
       return;
     }
@@ -32,26 +32,17 @@ class LazyCast final : public Storage {
     }
   }
 
-  [[nodiscard]] Strides access_strides(const Layout& view) const override {
-    return source_->access_strides(view);
-  }
-  [[nodiscard]] Access access() const override { return source_->access(); }
-  [[nodiscard]] std::string unreadable_reason() const override {
-    return source_->unreadable_reason();
-  }
-
  private:
   void cast_whole(const Layout& view, std::byte* out) const {
     const auto count = static_cast<std::size_t>(view.element_count());
     const Scratch elements(count * unpacked_width(from_));
-    source_->gather(view, elements.data());
+    source().gather(view, elements.data());
     const CastLosses losses = cast_elements(from_, elements.data(), to_, out, count);
     if (counter_) {
       counter_->add(losses);
     }
   }
 
-  std::shared_ptr<const Storage> source_;
   std::shared_ptr<CastCounter> counter_;
   DType from_;
   DType to_;
