@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "plan/python/interpreter.hpp"
 #include "plan/python/library/builtins.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::python {
 

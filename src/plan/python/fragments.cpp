@@ -9,6 +9,7 @@
 #include "plan/python/interpreter.hpp"
 #include "plan/python/library/builtins.hpp"
 #include "plan/python/library/formatting.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::python {
 namespace {

@@ -7,6 +7,7 @@
 #include "plan/python/interpreter.hpp"
 #include "plan/python/library/builtins.hpp"
 #include "plan/python/library/stand_ins.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::python {
 namespace {

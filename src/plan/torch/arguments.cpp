@@ -10,6 +10,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::op {
 namespace {
@@ -83,11 +84,11 @@ bool answers_to(const Parameter& parameter, std::string_view keyword, const Spel
   // PyTorch's own parser knows NumPy's words, and its functions that are written in Python do not.
   if (!is_numpy && (spelling.name == "split" ||
                     (spelling.name == "unflatten" && spelling.home == Home::Tensor))) {
-    return is_among(keyword, parameter.keywords, '|');
+    return is_word_of(parameter.keywords, keyword, '|');
   }
   for (const Synonyms& synonyms : kSynonyms) {
     if (parameter.name() == synonyms.name) {
-      if (is_among(keyword, synonyms.in_numpy, '|')) {
+      if (is_word_of(synonyms.in_numpy, keyword, '|')) {
         return true;
       }
       if (is_numpy && keyword == synonyms.name) {
@@ -95,7 +96,7 @@ bool answers_to(const Parameter& parameter, std::string_view keyword, const Spel
       }
     }
   }
-  return is_among(keyword, parameter.keywords, '|');
+  return is_word_of(parameter.keywords, keyword, '|');
 }
 
 class Binder {

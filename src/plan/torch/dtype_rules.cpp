@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "layout/dtype_table.hpp"
 #include "plan/torch/op_call.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::op {
 namespace {
@@ -47,7 +48,7 @@ constexpr auto kDTypeNames = std::to_array<DTypeNames>({
 
 std::optional<DType> dtype_in_column(std::string_view DTypeNames::*column, std::string_view name) {
   for (const DTypeNames& row : kDTypeNames) {
-    if (is_among(name, row.*column)) {
+    if (is_word_of(row.*column, name)) {
       return row.dtype;
     }
   }

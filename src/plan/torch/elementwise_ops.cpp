@@ -10,6 +10,7 @@
 #include "plan/torch/dtype_rules.hpp"
 #include "plan/torch/op_call.hpp"
 #include "plan/torch/stride_rules.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::op {
 namespace {
@@ -70,7 +71,7 @@ std::string_view formula_name(const OpCall& call) {
                                                         {"bitwise_xor", "logical_xor"},
                                                         {"bitwise_not invert", "logical_not"}});
     for (const auto& [names, meaning] : kOnBools) {
-      if (is_among(call.name(), names)) {
+      if (is_word_of(names, call.name())) {
         return meaning;
       }
     }
@@ -80,8 +81,9 @@ std::string_view formula_name(const OpCall& call) {
 
 std::optional<Values> formula_values(const OpCall& call, const Shape& shape) {
   const std::string_view name = formula_name(call);
-  const auto* formula = std::find_if(kFormulas.begin(), kFormulas.end(),
-                                     [&](const Formula& row) { return is_among(name, row.names); });
+  const auto* formula = std::find_if(kFormulas.begin(), kFormulas.end(), [&](const Formula& row) {
+    return is_word_of(row.names, name);
+  });
   if (formula == kFormulas.end()) {
     return std::nullopt;
   }

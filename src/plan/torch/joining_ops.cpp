@@ -15,6 +15,7 @@
 #include "plan/torch/moves.hpp"
 #include "plan/torch/op_call.hpp"
 #include "plan/torch/stride_rules.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::op {
 namespace {
@@ -206,7 +207,7 @@ Shape padded_shape(const OpCall& call) {
   const std::vector<std::int64_t> pad = call.list("pad");
   const std::string_view mode = call.word("mode");
   const std::size_t axes = pad.size() / 2;
-  if (!is_among(mode, "constant reflect replicate circular")) {
+  if (!is_word_of("constant reflect replicate circular", mode)) {
     fail("unknown mode '{}'", excerpt(mode));
   }
   if (pad.size() % 2 != 0 || axes > call.rank() ||

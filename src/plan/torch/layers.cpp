@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "plan/torch/composites.hpp"
 #include "plan/torch/op_table.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::op {
 namespace {
@@ -398,7 +399,7 @@ std::span<const Layer> layers() { return kLayers; }
 std::string layer_definition(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('.') + 1);
   const auto* helper = std::find_if(kHelpers.begin(), kHelpers.end(),
-                                    [&](const Helper& row) { return is_among(path, row.paths); });
+                                    [&](const Helper& row) { return is_word_of(row.paths, path); });
   if (helper != kHelpers.end()) {
     return spelled_for(name, helper->text);
   }
@@ -407,7 +408,7 @@ std::string layer_definition(std::string_view path) {
     return {};
   }
   const auto* layer = std::find_if(kLayers.begin(), kLayers.end(),
-                                   [&](const Layer& row) { return is_among(name, row.names); });
+                                   [&](const Layer& row) { return is_word_of(row.names, name); });
   if (layer == kLayers.end()) {
     return {};
   }

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::op {
 namespace {
@@ -83,7 +84,7 @@ const Spelling* find_op(Home home, std::string_view name) {
     for (const OpGroup& group : op_groups()) {
       for (const Op& op : group.ops) {
         for_each_name(op, [&](std::string_view homes, std::string_view own) {
-          if (is_among(kHomeWords.at(place), homes, ',')) {
+          if (is_word_of(homes, kHomeWords.at(place), ',')) {
             spellings.emplace(own, Spelling{&op, home, own});
           }
         });
@@ -92,15 +93,6 @@ const Spelling* find_op(Home home, std::string_view name) {
   });
   const auto found = spellings.find(name);
   return found == spellings.end() ? nullptr : &found->second;
-}
-
-bool is_among(std::string_view word, std::string_view words, char separator) {
-  while (!words.empty()) {
-    if (take_word(words, separator) == word) {
-      return true;
-    }
-  }
-  return false;
 }
 
 bool is_layout_op(const Op& op) {

@@ -139,8 +139,6 @@ struct OpGroup {
 [[nodiscard]] const Spelling* find_op(Home home, std::string_view name);
 /// Whether the op only moves elements.
 [[nodiscard]] bool is_layout_op(const Op& op);
-/// Whether `word` is one of `words`, which have `separator` between.
-[[nodiscard]] bool is_among(std::string_view word, std::string_view words, char separator = ' ');
 
 // The rows, each in the file of its name.
 [[nodiscard]] std::span<const Op> reshaping_ops();

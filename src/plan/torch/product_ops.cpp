@@ -10,6 +10,7 @@
 #include "plan/torch/einsum.hpp"
 #include "plan/torch/op_call.hpp"
 #include "plan/torch/stride_rules.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::op {
 namespace {
@@ -56,7 +57,7 @@ Shape product_shape(const OpCall& call) {
   const Shape& left = call.tensor(call.has("left") ? "left" : "input").shape();
   const Shape& right = call.tensor("other").shape();
   for (const Ranks& ranks : kRanks) {
-    if (is_among(call.name(), ranks.names) &&
+    if (is_word_of(ranks.names, call.name()) &&
         (left.size() != ranks.left || right.size() != ranks.right ||
          batch_of(left) != batch_of(right))) {
       fail("it needs ranks {} and {}{}, not the shapes {} and {}", ranks.left, ranks.right,

@@ -13,6 +13,7 @@
 #include "plan/torch/dtype_rules.hpp"
 #include "plan/torch/op_call.hpp"
 #include "plan/torch/stride_rules.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::op {
 namespace {
@@ -23,7 +24,7 @@ std::vector<bool> reduced_axes(const OpCall& call) {
   const bool names_axes = call.has("dim") && !call.value("dim").is(Kind::Bool);
   const AxisOrder axes =
       names_axes ? call.axes("dim", std::max<std::size_t>(call.rank(), 1)) : AxisOrder{};
-  const bool takes_empty_list = call.is_numpy() || is_among(call.name(), "any all");
+  const bool takes_empty_list = call.is_numpy() || is_word_of("any all", call.name());
   std::vector<bool> reduced(call.rank() + 1, axes.empty() && !(names_axes && takes_empty_list));
   for (const std::size_t axis : axes) {
     reduced[axis] = true;
@@ -60,16 +61,16 @@ using Fold = double (*)(double, double);
 
 /// Null for an op whose values are not followed.
 Fold fold_named(std::string_view name) {
-  if (is_among(name, "sum cumsum")) {
+  if (is_word_of("sum cumsum", name)) {
     return [](double a, double b) { return a + b; };
   }
-  if (is_among(name, "prod cumprod all")) {
+  if (is_word_of("prod cumprod all", name)) {
     return [](double a, double b) { return a * b; };
   }
-  if (is_among(name, "max amax any")) {
+  if (is_word_of("max amax any", name)) {
     return [](double a, double b) { return a > b || std::isnan(a) ? a : b; };
   }
-  return is_among(name, "min amin")
+  return is_word_of("min amin", name)
              ? +[](double a, double b) { return a < b || std::isnan(a) ? a : b; }
              : nullptr;
 }
@@ -87,7 +88,7 @@ std::optional<Values> folded_values(const OpCall& call, const Shape& /*shape*/) 
   }
   const Shape kept = shape_with_axes_kept(call);
   Values running = call.values_of(call.self());
-  if (is_among(call.name(), "any all")) {
+  if (is_word_of("any all", call.name())) {
     std::replace_if(
         running.begin(), running.end(), [](double value) { return value != 0; }, 1);
   }

@@ -14,6 +14,7 @@
 #include "layout/shape.hpp"
 #include "plan/torch/dtype_rules.hpp"
 #include "plan/torch/op_call.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::op {
 namespace {
@@ -27,9 +28,9 @@ bool all_layouts(std::span<const Layout> layouts, Test test) {
 std::optional<Layout> reused_temporary(const OpCall& call, const Shape& shape,
                                        const Layout& otherwise) {
   constexpr std::int64_t kLeastReusedBytes = 256 * kKiB;  // NumPy's NPY_MIN_ELIDE_BYTES.
-  const bool commutes = is_among(call.python().name, "__add__ __mul__ __and__ __or__ __xor__");
+  const bool commutes = is_word_of("__add__ __mul__ __and__ __or__ __xor__", call.python().name);
   if (!commutes &&
-      !is_among(call.python().name, "__sub__ __truediv__ __floordiv__ __lshift__ __rshift__")) {
+      !is_word_of("__sub__ __truediv__ __floordiv__ __lshift__ __rshift__", call.python().name)) {
     return std::nullopt;
   }
   const std::vector<Value> operands = call.all_tensors();

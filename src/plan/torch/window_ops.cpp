@@ -17,6 +17,7 @@
 #include "plan/torch/moves.hpp"
 #include "plan/torch/op_call.hpp"
 #include "plan/torch/stride_rules.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::op {
 namespace {
@@ -280,8 +281,8 @@ Shape interpolated_shape(const OpCall& call) {
   require_rank(call, 3, 5);
   const std::size_t rank = call.rank() - 2;
   constexpr std::array<std::string_view, 3> kModesByRank{"linear", "bilinear bicubic", "trilinear"};
-  if (!is_among(call.word("mode"), "nearest nearest-exact area") &&
-      !is_among(call.word("mode"), kModesByRank.at(rank - 1))) {
+  if (!is_word_of("nearest nearest-exact area", call.word("mode")) &&
+      !is_word_of(kModesByRank.at(rank - 1), call.word("mode"))) {
     fail("there is no mode '{}' for rank {}", excerpt(call.word("mode")), call.rank());
   }
   if (call.has("size") == call.has("scale_factor")) {

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "plan/python/interpreter.hpp"
 #include "plan/python/library/formatting.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::python {
 namespace {
@@ -254,17 +255,6 @@ Value argument(const Call& call, std::size_t position) {
 
 bool is_builtin_type_name(std::string_view name) {
   return is_word_of("object bool int float str tuple list dict set slice range type super", name);
-}
-
-bool is_word_of(std::string_view words, std::string_view word) {
-  for (std::size_t at = word.empty() ? std::string_view::npos : words.find(word);
-       at != std::string_view::npos; at = words.find(word, at + 1)) {
-    const std::size_t end = at + word.size();
-    if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) {
-      return true;
-    }
-  }
-  return false;
 }
 
 }  // namespace tenspect::python

@@ -51,7 +51,4 @@ void add_builtin_methods(Interpreter& interpreter, Class& type);
 /// Whether assigning to it changes a tensor's layout.
 [[nodiscard]] bool sets_layout(std::string_view attribute);
 
-/// `words` has single spaces between them.
-[[nodiscard]] bool is_word_of(std::string_view words, std::string_view word);
-
 }  // namespace tenspect::python

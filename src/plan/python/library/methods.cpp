@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "plan/python/interpreter.hpp"
 #include "plan/python/library/builtins.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::python {
 namespace {

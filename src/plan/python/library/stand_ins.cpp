@@ -1,6 +1,7 @@
 #include "plan/python/library/stand_ins.hpp"
 
 #include "plan/python/library/builtins.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::python {
 namespace {

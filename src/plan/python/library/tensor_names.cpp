@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "plan/python/library/builtins.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::python {
 namespace {
