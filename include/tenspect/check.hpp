@@ -37,7 +37,7 @@ struct CheckOperand {
 /// Each is the command's flag of that name; see docs/check.md.
 struct CheckOptions {
   bool finite = false;
-  /// A pattern, such as "B, 3, *, ...".
+  /// A pattern, such as "B, T<=512, *, ...".
   std::optional<std::string> shape{};
   /// In any usual spelling, such as "f32".
   std::optional<std::string> dtype{};
@@ -53,6 +53,8 @@ struct CheckOptions {
   /// Globs. A tensor that they leave out is not checked, and is neither missing nor extra.
   std::vector<std::string> only{};
   std::vector<std::string> exclude{};
+  /// The path of an ONNX model, whose inputs the tensors of each operand must be.
+  std::optional<std::string> fits{};
 };
 
 enum class CheckRule : std::uint8_t {
@@ -63,7 +65,7 @@ enum class CheckRule : std::uint8_t {
   Finite,
   Min,
   Max,
-  // Only a spec has these.
+  // Only a spec and `fits` have these.
   Missing,
   Extra,
 };

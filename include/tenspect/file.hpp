@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "tenspect/container.hpp"
@@ -57,6 +58,26 @@ enum class FileRole : std::uint8_t {
   Data,
 };
 
+/// A number, a symbol such as "batch_size", or `std::monostate` for any extent.
+using GraphExtent = std::variant<std::monostate, std::int64_t, std::string>;
+
+/// An input or an output of a model's graph.
+struct GraphValue {
+  std::string name;
+  DType dtype = DType::Opaque;
+  /// `name_of(dtype)`, or else what it is, such as "string" or "sequence". Empty if not stated.
+  std::string dtype_name;
+  /// Empty if not even the rank is stated.
+  std::optional<std::vector<GraphExtent>> shape;
+  /// An input that may be left out: it has an initializer as its default, or an optional type.
+  bool is_optional = false;
+};
+
+struct GraphSignature {
+  std::vector<GraphValue> inputs;
+  std::vector<GraphValue> outputs;
+};
+
 /// One file on disk.
 struct FileInfo {
   std::string path;
@@ -69,6 +90,8 @@ struct FileInfo {
   /// Whether it also holds something that was passed over, such as a second array in a .npy.
   bool has_unread_content = false;
   FileRole role = FileRole::Whole;
+  /// Set for an ONNX model.
+  std::optional<GraphSignature> graph{};
 };
 
 enum class Naming : std::uint8_t {

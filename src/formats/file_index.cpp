@@ -91,6 +91,8 @@ void FileIndex::skip(std::string name, std::string reason, SkippedContent conten
 
 void FileIndex::set_item_count(std::size_t count) { file_.item_count = count; }
 
+void FileIndex::set_graph(GraphSignature graph) { file_.files[0].graph = std::move(graph); }
+
 void FileIndex::set_format(std::string format) { file_.files[0].format = std::move(format); }
 
 TensorFile FileIndex::finish() && {

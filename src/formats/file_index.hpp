@@ -62,6 +62,7 @@ class FileIndex {
   void skip(std::string name, std::string reason, SkippedContent content);
   /// See `TensorFile::item_count`.
   void set_item_count(std::size_t count);
+  void set_graph(GraphSignature graph);
   /// For a reader that serves several formats.
   void set_format(std::string format);
 
