@@ -37,6 +37,13 @@ enum class FolderScope : std::uint8_t {
   Recursive,
 };
 
+/// How much of a second copy of a folder's model is read before it is skipped as one.
+enum class CopyScrutiny : std::uint8_t {
+  Sample,
+  /// All of it: a file with a NaN or an infinity that the model lacks is no copy, and is opened.
+  EveryValue,
+};
+
 struct OpenOptions {
   /// Applies to standard input and to every file without a known format's extension.
   std::optional<RawFormat> raw;
@@ -47,6 +54,7 @@ struct OpenOptions {
   /// Gives each quantised weight, with its scales, zeros and indices, as one float32 tensor under
   /// the unquantised model's name and shape. `open` throws on a scheme that it cannot be sure of.
   bool dequantize = false;
+  CopyScrutiny copy_scrutiny = CopyScrutiny::Sample;
 };
 
 enum class FileRole : std::uint8_t {
