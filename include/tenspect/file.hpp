@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -44,6 +45,8 @@ enum class CopyScrutiny : std::uint8_t {
   EveryValue,
 };
 
+struct TensorFile;
+
 struct OpenOptions {
   /// Applies to standard input and to every file without a known format's extension.
   std::optional<RawFormat> raw;
@@ -55,6 +58,9 @@ struct OpenOptions {
   /// the unquantised model's name and shape. `open` throws on a scheme that it cannot be sure of.
   bool dequantize = false;
   CopyScrutiny copy_scrutiny = CopyScrutiny::Sample;
+  /// Gives the tensors that a path stands for in place of a file's, or null. Called from any
+  /// thread.
+  std::function<const TensorFile*(const std::string& path)> stand_in{};
 };
 
 enum class FileRole : std::uint8_t {

@@ -38,7 +38,18 @@ TensorFile open(const Store& store, const std::string& key, const OpenOptions& o
 }
 
 TensorFile open(const std::string& path, const OpenOptions& options) {
-  return open(store_for(path), path, options);
+  const TensorFile* const stand_in = options.stand_in ? options.stand_in(path) : nullptr;
+  if (stand_in == nullptr) {
+    return open(store_for(path), path, options);
+  }
+  TensorFile file = *stand_in;
+  if (options.dequantize) {
+    // Tensors that were never in a file have no config.json beside them.
+    const MemoryStore nowhere;
+    const Store& store = store_for(file.path);
+    dequantise_weights(store.exists(file.path) ? store : nowhere, file);
+  }
+  return file;
 }
 
 }  // namespace tenspect
