@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -13,6 +14,9 @@
 #include "tenspect/metadata.hpp"
 
 namespace tenspect {
+
+/// Many items' tensors, held field by field. Opaque to users.
+struct ItemTable;
 
 /// How to read a file that has no header.
 struct RawFormat {
@@ -47,6 +51,14 @@ enum class CopyScrutiny : std::uint8_t {
 
 struct TensorFile;
 
+/// How the items of JSON Lines and of Arrow are given.
+enum class ItemForm : std::uint8_t {
+  /// Each field of each item is among the named tensors.
+  Named,
+  /// Most are in `TensorFile::tables`, at a few bytes each. `stack` and `check` ask for this.
+  Tabled,
+};
+
 struct OpenOptions {
   /// Applies to standard input and to every file without a known format's extension.
   std::optional<RawFormat> raw;
@@ -57,6 +69,7 @@ struct OpenOptions {
   /// Gives each quantised weight, with its scales, zeros and indices, as one float32 tensor under
   /// the unquantised model's name and shape. `open` throws on a scheme that it cannot be sure of.
   bool dequantize = false;
+  ItemForm item_form = ItemForm::Named;
   CopyScrutiny copy_scrutiny = CopyScrutiny::Sample;
   /// Gives the tensors that a path stands for in place of a file's, or null. Called from any
   /// thread.
@@ -144,7 +157,7 @@ struct TensorFile {
   /// In the order in which the files list them.
   NamedTensors tensors;
   Naming naming = Naming::Stored;
-  /// Set for a JSON list of objects and for JSON Lines. Item `i` is the tensor named `i`, or
+  /// Set for a JSON list of objects, JSON Lines and Arrow. Item `i` is the tensor named `i`, or
   /// those named `i.FIELD`.
   std::optional<std::size_t> item_count;
   /// What a person should know about how it was read.
@@ -157,6 +170,8 @@ struct TensorFile {
   /// Files that are not among `files` and yet belong to one: a shard index, or the other shards of
   /// a shard that was opened alone.
   std::vector<std::string> related_files;
+  /// With `ItemForm::Tabled`, the items' tensors that `tensors` does not list.
+  std::vector<std::shared_ptr<ItemTable>> tables;
 };
 
 /// Opens a file, a folder, or "-" for standard input. Reads headers only where the format allows;

@@ -93,6 +93,10 @@ void FileIndex::set_item_count(std::size_t count) { file_.item_count = count; }
 
 void FileIndex::set_graph(GraphSignature graph) { file_.files[0].graph = std::move(graph); }
 
+void FileIndex::add_table(std::shared_ptr<ItemTable> table) {
+  file_.tables.push_back(std::move(table));
+}
+
 void FileIndex::set_format(std::string format) { file_.files[0].format = std::move(format); }
 
 TensorFile FileIndex::finish() && {

@@ -63,6 +63,8 @@ class FileIndex {
   /// See `TensorFile::item_count`.
   void set_item_count(std::size_t count);
   void set_graph(GraphSignature graph);
+  /// See `TensorFile::tables`.
+  void add_table(std::shared_ptr<ItemTable> table);
   /// For a reader that serves several formats.
   void set_format(std::string format);
 
