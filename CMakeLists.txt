@@ -68,7 +68,8 @@ target_include_directories(tenspect_library PRIVATE src PUBLIC
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tenspect_library PUBLIC fmt::fmt PRIVATE
                       Threads::Threads Iconv::Iconv ZLIB::ZLIB PkgConfig::libdeflate PkgConfig::minizip
-                      PkgConfig::re2 ${CMAKE_DL_LIBS}
+                      BZip2::BZip2 PkgConfig::blosc PkgConfig::liblz4 PkgConfig::liblzma
+                      PkgConfig::libzstd PkgConfig::re2 ${CMAKE_DL_LIBS}
                       "$<BUILD_INTERFACE:tenspect_json;tenspect_highway>"
                       "$<BUILD_INTERFACE:tenspect_utf8cpp>")
 

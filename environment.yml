@@ -7,6 +7,8 @@ dependencies:
   - cmake
   - make
   - pkg-config
+  - blosc
+  - bzip2
   - catch2
   - cli11
   - fmt
@@ -14,8 +16,11 @@ dependencies:
   - libiconv
   - libpng
   - libdeflate
+  - liblzma-devel
+  - lz4-c
   - minizip
   - nlohmann_json
   - re2
   - utfcpp
   - zlib
+  - zstd

@@ -45,5 +45,6 @@ batches samples, and compares, checks and converts tensors in scripts.
 Includes the C++ library and its headers.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Needed only to build against the library.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfmt-dev, libdeflate-dev, libminizip-dev, libre2-dev, pkg-config, zlib1g-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libblosc-dev, libbz2-dev, libdeflate-dev, libfmt-dev, liblz4-dev, \
+liblzma-dev, libminizip-dev, libre2-dev, libzstd-dev, pkg-config, zlib1g-dev")
 include(CPack)

@@ -4,7 +4,7 @@
 #include "formats/foreign_content.hpp"
 #include "formats/format.hpp"
 #include "formats/readers.hpp"
-#include "io/codecs/inflate.hpp"
+#include "io/codecs/codec.hpp"
 #include "io/codecs/utf16.hpp"
 #include "io/paths.hpp"
 
@@ -51,7 +51,7 @@ bool is_gzip(const Input& input) {
 }
 
 Input inflated(const Input& input) {
-  Input content = make_input(input.path, gunzipped(input.source), input.options);
+  Input content = make_input(input.path, decompressed(Codec::Gzip, input.source), input.options);
   content.store = input.store;
   if (content.extension.ends_with(".gz")) {
     content.extension.resize(content.extension.size() - 3);

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/limits.hpp"
+#include "io/codecs/codec.hpp"
 #include "io/codecs/zip_reader.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
@@ -69,7 +70,7 @@ class LongDeflatedMember {
 };
 
 std::string gunzipped_text(std::string bytes) {
-  const SourcePtr source = gunzipped(memory_source(std::move(bytes)));
+  const SourcePtr source = decompressed(Codec::Gzip, memory_source(std::move(bytes)));
   return source->read_string(0, source->size_bytes());
 }
 

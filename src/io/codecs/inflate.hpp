@@ -6,9 +6,6 @@
 
 namespace tenspect {
 
-/// The content of a gzip file. Throws `Error` if it is damaged or inflates past the limit.
-[[nodiscard]] SourcePtr gunzipped(const SourcePtr& source);
-
 /// A raw deflate stream, as a zip file's directory describes it.
 struct DeflatedBytes {
   ByteRange compressed;

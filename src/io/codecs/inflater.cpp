@@ -7,17 +7,14 @@
 
 namespace tenspect {
 
-Inflater::Inflater(ByteRange compressed, DeflateFraming framing)
-    : rest_(std::move(compressed)), framing_(framing) {
-  // zlib takes the framing in the sign and the high bits of the window's size.
-  const int window_bits = framing == DeflateFraming::Raw ? -MAX_WBITS : MAX_WBITS + 16;
-  if (inflateInit2(&stream_, window_bits) != Z_OK) {
+Inflater::Inflater(ByteRange compressed) : rest_(std::move(compressed)) {
+  // A negative window size tells zlib that the stream has no header.
+  if (inflateInit2(&stream_, -MAX_WBITS) != Z_OK) {
     fail(ErrorKind::System, "not enough memory to inflate");
   }
 }
 
-Inflater::Inflater(const Inflater& other)
-    : rest_(other.rest_), framing_(other.framing_), has_ended_(other.has_ended_) {
+Inflater::Inflater(const Inflater& other) : rest_(other.rest_), has_ended_(other.has_ended_) {
   if (inflateCopy(&stream_, const_cast<z_stream*>(&other.stream_)) != Z_OK) {
     fail(ErrorKind::System, "not enough memory to inflate");
   }
@@ -41,18 +38,6 @@ void Inflater::refill() {
   stream_.avail_in = static_cast<uInt>(buffer_.size());
 }
 
-bool Inflater::start_next_gzip_member() {
-  // Zeros may pad any member.
-  for (;; ++stream_.next_in, --stream_.avail_in) {
-    if (stream_.avail_in == 0 && rest_.size_bytes > 0) {
-      refill();
-    }
-    if (stream_.avail_in == 0 || *stream_.next_in != 0) {
-      return stream_.avail_in > 0 && inflateReset(&stream_) == Z_OK;
-    }
-  }
-}
-
 std::size_t Inflater::read(std::span<std::byte> out) {
   std::size_t filled = 0;
   while (filled < out.size() && !has_ended_) {
@@ -65,7 +50,7 @@ std::size_t Inflater::read(std::span<std::byte> out) {
     const int status = inflate(&stream_, Z_NO_FLUSH);
     filled += room - stream_.avail_out;
     if (status == Z_STREAM_END) {
-      has_ended_ = framing_ == DeflateFraming::Raw || !start_next_gzip_member();
+      has_ended_ = true;
     } else if (status == Z_BUF_ERROR) {
       fail("the compressed data is cut off; copy or download the file again");
     } else if (status != Z_OK) {

@@ -3,7 +3,6 @@
 #include <zlib.h>
 
 #include <cstddef>
-#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -11,12 +10,10 @@
 
 namespace tenspect {
 
-enum class DeflateFraming : std::uint8_t { Raw, Gzip };
-
-/// A position in a deflate stream. A copy carries on from the same position.
+/// A position in a raw deflate stream. A copy carries on from the same position.
 class Inflater {
  public:
-  Inflater(ByteRange compressed, DeflateFraming framing);
+  explicit Inflater(ByteRange compressed);
   Inflater(const Inflater& other);
   Inflater(Inflater&&) = delete;
   Inflater& operator=(const Inflater&) = delete;
@@ -29,13 +26,11 @@ class Inflater {
 
  private:
   void refill();
-  [[nodiscard]] bool start_next_gzip_member();
 
   z_stream stream_{};
   /// The input that is not in `buffer_` yet.
   ByteRange rest_;
   std::vector<std::byte> buffer_;
-  DeflateFraming framing_;
   bool has_ended_ = false;
 };
 

@@ -30,7 +30,7 @@ constexpr std::int64_t kInflatePieceBytes = 256 * kKiB;
 class CheckedInflater {
  public:
   explicit CheckedInflater(const DeflatedBytes& bytes)
-      : bytes_(&bytes), inflater_(bytes.compressed, DeflateFraming::Raw) {}
+      : bytes_(&bytes), inflater_(bytes.compressed) {}
 
   [[nodiscard]] std::int64_t position_bytes() const { return position_bytes_; }
   void read(std::span<std::byte> out);
