@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 namespace tenspect {
@@ -17,12 +18,21 @@ struct Progress {
   WorkUnit unit = WorkUnit::Bytes;
 };
 
+/// What reading URLs has taken so far.
+struct Transfer {
+  /// Redirects and retries count.
+  std::int64_t requests = 0;
+  /// Of the answers' bodies.
+  std::int64_t bytes = 0;
+};
+
 /// The threads, progress and cancellation of one caller, apart from all others in the process:
 ///
 ///     Context context(4);
 ///     const Statistics result = context.run([&] { return statistics(tensor); });
 ///
-/// Any thread may call `cancel` and `progress` meanwhile.
+/// Any thread may call `cancel`, `progress` and `transfer` meanwhile. A context keeps what servers
+/// have told it, so all its calls see one version of each remote file and folder.
 class Context {
  public:
   /// 0 threads stands for the default of `set_thread_count`. No result depends on the number.
@@ -40,6 +50,7 @@ class Context {
   void cancel() noexcept { is_cancelled_ = true; }
   [[nodiscard]] bool is_cancelled() const noexcept { return is_cancelled_; }
   [[nodiscard]] Progress progress() const noexcept { return {done_, expected_, unit_}; }
+  [[nodiscard]] Transfer transfer() const noexcept { return {request_count_, received_bytes_}; }
 
  private:
   friend struct ContextState;
@@ -61,6 +72,9 @@ class Context {
   std::atomic<std::int64_t> done_{0};
   std::atomic<std::int64_t> expected_{0};
   std::atomic<WorkUnit> unit_{WorkUnit::Bytes};
+  std::atomic<std::int64_t> request_count_{0};
+  std::atomic<std::int64_t> received_bytes_{0};
+  std::shared_ptr<void> remote_state_;
 };
 
 }  // namespace tenspect

@@ -1,5 +1,6 @@
 #include "io/source.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/byte_order.hpp"
@@ -33,6 +34,9 @@ class WindowSource final : public Source {
 
   [[nodiscard]] std::int64_t size_bytes() const override { return range_.size_bytes; }
   [[nodiscard]] Access access() const override { return range_.source->access(); }
+  void prefetch(std::int64_t offset_bytes, std::int64_t size_bytes, ReadPlan& plan) const override {
+    range_.prefetch(offset_bytes, size_bytes, plan);
+  }
 
  private:
   void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
@@ -69,6 +73,14 @@ std::string Source::read_string(std::int64_t offset_bytes, std::int64_t size_byt
   std::string text(static_cast<std::size_t>(size_bytes), '\0');
   read(offset_bytes, std::as_writable_bytes(std::span(text)));
   return text;
+}
+
+void ByteRange::prefetch(std::int64_t skipped_bytes, std::int64_t most_bytes,
+                         ReadPlan& plan) const {
+  if (source && skipped_bytes >= 0 && skipped_bytes < size_bytes) {
+    source->prefetch(offset_bytes + skipped_bytes, std::min(most_bytes, size_bytes - skipped_bytes),
+                     plan);
+  }
 }
 
 ByteRange whole(SourcePtr source) {

@@ -6,6 +6,8 @@
 #include <span>
 #include <string>
 
+#include "io/read_plan.hpp"
+
 namespace tenspect {
 
 enum class Access : std::uint8_t {
@@ -29,6 +31,11 @@ class Source {
   [[nodiscard]] virtual std::int64_t size_bytes() const = 0;
   [[nodiscard]] virtual Access access() const { return Access::Random; }
 
+  /// Adds a read that is to come to `plan`, if it will cross a network. It reads nothing, and
+  /// takes any range. A source that reads from another forwards it.
+  virtual void prefetch(std::int64_t /*offset_bytes*/, std::int64_t /*size_bytes*/,
+                        ReadPlan& /*plan*/) const {}
+
   /// Fills `out`. Throws an `Error` that says the file is cut off if the range is outside it.
   void read(std::int64_t offset_bytes, std::span<std::byte> out) const;
   /// As `read`; checks the range before it allocates.
@@ -47,6 +54,10 @@ struct ByteRange {
   SourcePtr source;
   std::int64_t offset_bytes = 0;
   std::int64_t size_bytes = 0;
+
+  /// As `Source::prefetch`, for the part of the range from `skipped_bytes` on, or all of it.
+  void prefetch(std::int64_t skipped_bytes, std::int64_t most_bytes, ReadPlan& plan) const;
+  void prefetch(ReadPlan& plan) const { prefetch(0, size_bytes, plan); }
 };
 
 [[nodiscard]] ByteRange whole(SourcePtr source);

@@ -18,6 +18,8 @@ std::string temporary_folder() {
   return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
 }
 
+}  // namespace
+
 Descriptor unlinked_temporary_file() {
   std::string path = temporary_folder() + "/tenspect-XXXXXX";
   Descriptor file(::mkostemp(path.data(), O_CLOEXEC));
@@ -28,7 +30,14 @@ Descriptor unlinked_temporary_file() {
   return file;
 }
 
-}  // namespace
+void on_temporary_file(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    fail("a temporary file in {} is needed, but {} (set TMPDIR to another folder)",
+         temporary_folder(), error.message());
+  }
+}
 
 void Spool::append(std::span<const std::byte> bytes) {
   if (!file_.is_open() && size_bytes_ + std::ssize(bytes) <= kMiB) {
@@ -36,7 +45,7 @@ void Spool::append(std::span<const std::byte> bytes) {
     size_bytes_ += std::ssize(bytes);
     return;
   }
-  try {
+  on_temporary_file([&] {
     if (!file_.is_open()) {
       Descriptor file = unlinked_temporary_file();
       file.write_at(0, bytes_of(memory_));
@@ -44,10 +53,7 @@ void Spool::append(std::span<const std::byte> bytes) {
       std::string().swap(memory_);
     }
     file_.write_at(size_bytes_, bytes);
-  } catch (const Error& error) {
-    fail("a temporary file in {} is needed, but {} (set TMPDIR to another folder)",
-         temporary_folder(), error.message());
-  }
+  });
   size_bytes_ += std::ssize(bytes);
 }
 

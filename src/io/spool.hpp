@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -9,6 +10,11 @@
 #include "io/source.hpp"
 
 namespace tenspect {
+
+/// A file without a name in TMPDIR.
+[[nodiscard]] Descriptor unlinked_temporary_file();
+/// Runs `work`, which makes or writes such a file, and adds the remedy to any `Error`.
+void on_temporary_file(const std::function<void()>& work);
 
 /// Bytes that are written once, in order, and then read by offset. The first megabyte stays in
 /// memory; beyond it they move to an unlinked temporary file.

@@ -1,6 +1,7 @@
 #include "io/store.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 #include <utility>
 
@@ -12,6 +13,10 @@ namespace tenspect {
 
 std::string Store::resolve(const std::string& key) const {
   return std::filesystem::path(key).lexically_normal().string();
+}
+
+SourcePtr Store::open_if_present(const std::string& key) const {
+  return is_file(key) ? open(key) : nullptr;
 }
 
 bool Store::exists(const std::string& key) const { return stat(key).kind != EntryKind::Missing; }
@@ -41,6 +46,13 @@ void require_beside(const Store& store, const std::string& anchor, const std::st
         "this is a link that leads out of the model's folder (put the file itself in its place)",
         key);
   }
+}
+
+bool is_url(std::string_view path) {
+  const std::size_t end = path.find("://");
+  return end != std::string_view::npos && end > 1 &&
+         std::all_of(path.begin(), path.begin() + end,
+                     [](unsigned char letter) { return std::isalnum(letter) != 0; });
 }
 
 const Store& store_for(std::string_view /*path*/) { return disk_store(); }

@@ -46,12 +46,21 @@ class Store {
 
   /// The source may outlive the store. Its reads fail once the file has changed.
   [[nodiscard]] virtual SourcePtr open(const std::string& key) const = 0;
-  /// Does not throw for a key that leads nowhere.
+  /// Does not throw for a key that leads nowhere, but may if a server cannot say.
   [[nodiscard]] virtual EntryStatus stat(const std::string& key) const = 0;
   /// Every entry, hidden ones too, in natural order. Throws rather than give a part of them.
   [[nodiscard]] virtual std::vector<StoreEntry> list(const std::string& folder) const = 0;
+  /// False for a folder on a web server that shows no index, where `list` throws `Unsupported`.
+  [[nodiscard]] virtual bool can_list(const std::string& /*folder*/) const { return true; }
+  /// Adds to `plan` that `key`, which need not exist, will be opened and about `size_bytes` read
+  /// from its start. A small remote file then takes one request for `stat`, `open` and its reads.
+  virtual void prefetch(const std::string& /*key*/, std::int64_t /*size_bytes*/,
+                        ReadPlan& /*plan*/) const {}
   /// The one spelling of `key` that passes through no link. Its last parts need not exist.
   [[nodiscard]] virtual std::string resolve(const std::string& key) const;
+
+  /// Null unless `key` is a file. Remotely it takes one request, and never asks for a folder.
+  [[nodiscard]] virtual SourcePtr open_if_present(const std::string& key) const;
 
   [[nodiscard]] bool exists(const std::string& key) const;
   [[nodiscard]] bool is_file(const std::string& key) const;
@@ -70,7 +79,10 @@ void require_beside(const Store& store, const std::string& anchor, const std::st
 /// The file system, where "-" is standard input.
 [[nodiscard]] const Store& disk_store();
 
-/// The store in which `path`, as a user typed it, is a key.
+/// Whether `path` starts as a URL does, with a scheme and "://".
+[[nodiscard]] bool is_url(std::string_view path);
+
+/// The store in which `path`, as a user typed it, is a key. It lasts as long as the process.
 [[nodiscard]] const Store& store_for(std::string_view path);
 
 /// Files in memory. A folder exists while a file is in it.

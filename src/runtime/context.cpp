@@ -33,6 +33,13 @@ struct ContextState {
       context.done_.fetch_add(amount, std::memory_order_relaxed);
     }
   }
+
+  static void count(Context& context, const Transfer& transfer) {
+    context.request_count_ += transfer.requests;
+    context.received_bytes_ += transfer.bytes;
+  }
+
+  static std::shared_ptr<void>& remote_state(Context& context) { return context.remote_state_; }
 };
 
 Context::Scope::Scope(Context* context) noexcept
@@ -68,6 +75,16 @@ void finish_work(std::int64_t amount, WorkUnit unit) {
   if (context_of_thread != nullptr) {
     ContextState::advance(*context_of_thread, amount, unit);
   }
+}
+
+void count_transfer(const Transfer& transfer) {
+  if (context_of_thread != nullptr) {
+    ContextState::count(*context_of_thread, transfer);
+  }
+}
+
+std::shared_ptr<void>* remote_state_of_context() noexcept {
+  return context_of_thread ? &ContextState::remote_state(*context_of_thread) : nullptr;
 }
 
 void throw_if_cancelled() {

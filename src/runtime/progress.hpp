@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "tenspect/context.hpp"
 
@@ -17,6 +18,10 @@ void expect_work(std::int64_t amount, WorkUnit unit = WorkUnit::Bytes);
 void expect_work_if_idle(std::int64_t bytes);
 /// Bytes count as `Tensor::size_bytes` does. Work in another unit than the stage's is not counted.
 void finish_work(std::int64_t amount, WorkUnit unit = WorkUnit::Bytes);
+
+void count_transfer(const Transfer& transfer);
+/// Where the context keeps what it knows of servers; null without one. The caller guards it.
+[[nodiscard]] std::shared_ptr<void>* remote_state_of_context() noexcept;
 
 void throw_if_cancelled();
 

@@ -203,7 +203,8 @@ void check_all_values(std::vector<CheckItem>& items) {
     }
   }
   expect_work(total_bytes);
-  parallel_by_cost(costs, [&](std::size_t i) {
+  const auto announce = [&](std::size_t i, ReadPlan& plan) { prefetch(*pending[i]->tensor, plan); };
+  parallel_passes(costs, announce, [&](std::size_t i) {
     CheckItem& item = *pending[i];
     try {
       for (Violation& violation : check_values(*item.tensor, item.rules)) {

@@ -29,6 +29,9 @@ class StatedRounding final : public Storage {
   [[nodiscard]] std::int64_t element_count() const override { return values_->element_count(); }
   [[nodiscard]] std::size_t width_bytes() const override { return values_->width_bytes(); }
   void gather(const Layout& view, std::byte* out) const override { values_->gather(view, out); }
+  void prefetch(const Layout& view, ReadPlan& plan) const override {
+    values_->prefetch(view, plan);
+  }
   [[nodiscard]] Strides access_strides(const Layout& view) const override {
     return values_->access_strides(view);
   }

@@ -27,6 +27,10 @@ class DerivedStorage : public ComputedStorage {
   }
 
  private:
+  void prefetch_fill(const Box& box, ReadPlan& plan) const override {
+    prefetch_box(source_, box, plan);
+  }
+
   Tensor source_;
 };
 

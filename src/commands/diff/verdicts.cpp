@@ -77,7 +77,12 @@ std::vector<Error> compare_all_values(std::vector<TensorDiff>& pairs, const Diff
   }
   expect_work(total_bytes);
   std::vector<std::optional<Error>> failures(pairs.size());
-  parallel_by_cost(costs, [&](std::size_t i) {
+  const auto announce = [&](std::size_t i, ReadPlan& plan) {
+    if (is_readable_pair(pairs[i])) {
+      prefetch(pairs[i].expected->tensor, pairs[i].actual->tensor, plan);
+    }
+  };
+  parallel_passes(costs, announce, [&](std::size_t i) {
     if (!pairs[i].expected || !pairs[i].actual) {
       return;
     }

@@ -62,7 +62,8 @@ void examine(Inspection& inspection, const Examination& examination) {
     }
   }
   expect_work(work_bytes);
-  parallel_by_cost(costs, [&](std::size_t i) {
+  const auto announce = [&](std::size_t i, ReadPlan& plan) { prefetch(readable[i]->view(), plan); };
+  parallel_passes(costs, announce, [&](std::size_t i) {
     try {
       examine_tensor(*readable[i], examination);
     } catch (const Error& error) {

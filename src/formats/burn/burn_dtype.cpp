@@ -41,6 +41,9 @@ class NarrowedBooleans final : public Source {
   explicit NarrowedBooleans(const ByteRange& words) : words_(window_source(words)) {}
 
   [[nodiscard]] std::int64_t size_bytes() const override { return words_->size_bytes() / 4; }
+  void prefetch(std::int64_t offset_bytes, std::int64_t size_bytes, ReadPlan& plan) const override {
+    words_->prefetch(4 * offset_bytes, 4 * size_bytes, plan);
+  }
 
  private:
   void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {

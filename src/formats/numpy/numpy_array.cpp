@@ -41,6 +41,10 @@ class UnalignedField final : public ComputedStorage {
     bytes_->gather(Layout(std::move(extents), std::move(strides), offset), out);
   }
 
+  void prefetch_fill(const Box& box, ReadPlan& plan) const override {
+    bytes_->prefetch(restricted(first_bytes_, box), plan);
+  }
+
   [[nodiscard]] Strides fill_strides() const override {
     Strides strides = first_bytes_.strides();
     for (std::int64_t& stride : strides) {

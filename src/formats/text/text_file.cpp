@@ -24,6 +24,8 @@ std::string_view without_byte_order_mark(std::string_view text) {
 TextFile::TextFile(const Source& source) : memory_(uninitialised_bytes(source.size_bytes() + 1)) {
   const std::int64_t size_bytes = source.size_bytes();
   const std::span<std::byte> bytes(memory_.get(), size_bytes);
+  ReadPlan reads;
+  source.prefetch(0, size_bytes, reads);
   parallel_for(
       divide_rounding_up(size_bytes, kTextReadBytes),
       [&](std::int64_t piece) {

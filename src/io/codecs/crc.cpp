@@ -80,6 +80,9 @@ class CrcCheckedSource final : public Source {
 
   [[nodiscard]] std::int64_t size_bytes() const override { return range_.size_bytes; }
   [[nodiscard]] Access access() const override { return range_.source->access(); }
+  void prefetch(std::int64_t offset_bytes, std::int64_t size_bytes, ReadPlan& plan) const override {
+    range_.prefetch(offset_bytes, size_bytes, plan);
+  }
 
  private:
   /// They take 256 KiB. Reads that leave more, such as those of a tall matrix's columns, are only

@@ -33,6 +33,11 @@ constexpr std::size_t kDeviceReaders = 2;
 /// Shorter reads spend more time in the system call than in copying.
 constexpr std::int64_t kGoodReadBytes = 8 * kKiB;
 
+/// A pair is announced in slabs of this size, so that a plan stays ahead on both sides.
+constexpr std::int64_t kAnnouncedSlabBytes = kMiB;
+/// Up to this size, a job has too few tiles to be worth more than one thread.
+constexpr std::int64_t kSideBySideJobBytes = kMiB;
+
 Strides access_strides_of(const Tensor& tensor) {
   return readable_storage(tensor).access_strides(tensor.layout());
 }
@@ -126,6 +131,7 @@ std::size_t most_readers(const Tensor& tensor) {
 
 void read_whole(const Tensor& tensor, std::byte* out) {
   const Tensor folded = with_copies_folded(tensor);
+  const ReadPlan reads = plan_reads(folded);
   read_box_in_parallel(folded, {Index(folded.rank()), folded.shape()}, out);
 }
 
@@ -137,10 +143,70 @@ void read_box(const Tensor& tensor, const Box& box, std::byte* out) {
   }
 }
 
-Pass plan_pass(const Tensor& tensor) { return plan_pass_over(std::array{&tensor}); }
+void prefetch_box(const Tensor& tensor, const Box& box, ReadPlan& plan) {
+  if (ReadPlan::is_useful() && tensor.handle().is_existing() && box.element_count() > 0) {
+    tensor.handle().get()->prefetch(restricted(tensor.layout(), box), plan);
+  }
+}
+
+void prefetch(const Tensor& tensor, ReadPlan& plan) {
+  if (ReadPlan::is_useful()) {
+    prefetch_box(tensor, {Index(tensor.rank()), tensor.shape()}, plan);
+  }
+}
+
+void prefetch(const Tensor& first, const Tensor& second, ReadPlan& plan) {
+  if (!ReadPlan::is_useful()) {
+    return;
+  }
+  // A pair that is larger than any file is mostly repeats.
+  constexpr std::int64_t kMostSlabs = 1 << 14;
+  const std::int64_t slab_elements =
+      std::max(kAnnouncedSlabBytes / std::max<std::int64_t>(width_of(first), 1),
+               first.element_count() / kMostSlabs);
+  if (first.shape() != second.shape() || first.element_count() <= slab_elements) {
+    prefetch(first, plan);
+    prefetch(second, plan);
+    return;
+  }
+  const Tiling slabs = row_major_tiling(first.shape(), slab_elements);
+  for (std::int64_t number = 0; number < slabs.size(); ++number) {
+    prefetch_box(first, slabs[number], plan);
+    prefetch_box(second, slabs[number], plan);
+  }
+}
+
+Pass plan_pass(const Tensor& tensor) {
+  Pass pass = plan_pass_over(std::array{&tensor});
+  pass.reads = plan_reads(tensor);
+  return pass;
+}
 
 Pass plan_pass(const Tensor& first, const Tensor& second) {
-  return plan_pass_over(std::array{&first, &second});
+  Pass pass = plan_pass_over(std::array{&first, &second});
+  pass.reads = plan_reads(first, second);
+  return pass;
+}
+
+void parallel_passes(std::span<const std::int64_t> costs,
+                     const std::function<void(std::size_t, ReadPlan&)>& announce,
+                     const std::function<void(std::size_t)>& job) {
+  ReadPlan plan;
+  for (std::size_t number = 0; number < costs.size() && ReadPlan::is_useful(); ++number) {
+    announce(number, plan);
+  }
+  if (plan.is_empty()) {
+    parallel_by_cost(costs, job);
+    return;
+  }
+  // Large jobs side by side would each need a window of their own.
+  const auto is_large = [](std::int64_t cost) { return std::abs(cost) > kSideBySideJobBytes; };
+  for (auto first = costs.begin(); first != costs.end();) {
+    const auto end = is_large(*first) ? first + 1 : std::find_if(first, costs.end(), is_large);
+    parallel_for(end - first,
+                 [&](std::int64_t i) { job(static_cast<std::size_t>(first - costs.begin() + i)); });
+    first = end;
+  }
 }
 
 std::int64_t pass_cost(const Tensor& tensor) {
@@ -167,6 +233,7 @@ void read_in_order(const Tensor& tensor,
                    const std::function<void(std::span<const std::byte>)>& consume) {
   Tensor folded = with_copies_folded(tensor);
   const std::int64_t width = width_of(folded);
+  const ReadPlan reads = plan_reads(folded);
   Tiling tiling = row_major_tiling(folded.shape(), tile_bytes_for(folded, kCacheTileBytes) / width);
   const Strides strides = access_strides_of(folded);
   const std::vector<std::size_t> order = axes_by_stride(strides);

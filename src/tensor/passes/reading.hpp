@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "io/read_plan.hpp"
 #include "layout/tiling.hpp"
 #include "tenspect/tensor.hpp"
 
@@ -17,6 +18,22 @@ namespace tenspect {
 /// Writes the elements of `box` to `out`, row-major and with no gaps, on this thread.
 void read_box(const Tensor& tensor, const Box& box, std::byte* out);
 
+/// Adds to `plan` what reading `box` would fetch. These three never read or throw for a tensor that
+/// cannot be read, and cost nothing unless a remote file is open.
+void prefetch_box(const Tensor& tensor, const Box& box, ReadPlan& plan);
+/// The same for all of a tensor.
+void prefetch(const Tensor& tensor, ReadPlan& plan);
+/// For two tensors that are read side by side. Their shapes may differ.
+void prefetch(const Tensor& first, const Tensor& second, ReadPlan& plan);
+
+/// A plan to hold over a pass that does not use `plan_pass`.
+template <class... Tensors>
+[[nodiscard]] ReadPlan plan_reads(const Tensors&... tensors) {
+  ReadPlan plan;
+  prefetch(tensors..., plan);
+  return plan;
+}
+
 /// How to visit tensors of one shape together, with `parallel_for` or `map_then_fold`.
 struct Pass {
   /// Cache-sized where the layouts agree, and up to 8 MiB for each tensor where they do not.
@@ -24,6 +41,8 @@ struct Pass {
   Tiling tiling;
   /// Keeps the boxes in flight within the memory budget; 1 for a sequential source.
   std::size_t max_workers;
+  /// Fetches remote tensors ahead, for as long as the pass is kept.
+  ReadPlan reads;
 };
 
 /// The most threads that a pass over `tensor` should use.
@@ -37,6 +56,12 @@ void read_whole(const Tensor& tensor, std::byte* out);
 
 /// The tensor's entry for `parallel_by_cost`.
 [[nodiscard]] std::int64_t pass_cost(const Tensor& tensor);
+
+/// `parallel_by_cost` for jobs that read tensors, which `announce` adds to a plan. If any is
+/// remote, the jobs run in their order, with the plan ahead of them.
+void parallel_passes(std::span<const std::int64_t> costs,
+                     const std::function<void(std::size_t, ReadPlan&)>& announce,
+                     const std::function<void(std::size_t)>& job);
 
 /// A view of the same values in the order that is cheapest to read, under any shape: for passes
 /// that need no indices.

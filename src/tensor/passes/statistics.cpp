@@ -105,6 +105,7 @@ Scalar extreme_as(DType dtype, Wide value) {
 StatisticsPass statistics_pass(const Tensor& tensor) {
   const bool is_on_device = readable_storage(tensor).access() == Access::Device;
   const Tensor ordered = in_storage_order(tensor);
+  const ReadPlan reads = plan_reads(ordered);
   const DType dtype = tensor.dtype();
   const auto width = static_cast<std::int64_t>(unpacked_width(dtype));
   const Tiling tiling = row_major_tiling(

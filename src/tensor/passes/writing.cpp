@@ -63,6 +63,7 @@ void write_by_blocks(const OutputFile& file, std::int64_t offset_bytes, const Te
   const auto width = static_cast<std::int64_t>(unpacked_width(tensor.dtype()));
   const Layout dense = Layout::contiguous(tensor.shape());
   const Pass pass = plan_blocks(tensor, dense, width);
+  const ReadPlan reads = plan_reads(tensor);
   const auto write_block = [&](std::int64_t number) {
     const Box box = pass.tiling[number];
     const Scratch block(static_cast<std::size_t>(box.element_count() * width));
@@ -102,7 +103,10 @@ void append_packed(OutputFile& file, std::span<const NamedTensors::Entry* const>
   }
   expect_work_if_idle(total_bytes);
   const std::int64_t start_bytes = file.claim(total_bytes);
-  parallel_by_cost(costs, [&](std::size_t number) {
+  const auto announce = [&](std::size_t number, ReadPlan& plan) {
+    prefetch(tensors[number]->tensor, plan);
+  };
+  parallel_passes(costs, announce, [&](std::size_t number) {
     const NamedTensors::Entry& entry = *tensors[number];
     in_context(entry.tensor.provenance().file, entry.id,
                [&] { write_tensor(file, start_bytes + offsets_bytes[number], entry.tensor); });
@@ -154,6 +158,7 @@ void stream_packed_or_blocks(const Tensor& tensor,
     fail(ErrorKind::Unsupported, Hint{"add {}", {{"cast", "float32"}}},
          "the view breaks {} blocks apart", info.name);
   }
+  const ReadPlan reads = plan_reads(tensor);
   const Tiling runs({layout.element_count() / info.block_elements},
                     {kDeviceCopyBytes / info.block_bytes});
   for (std::int64_t number = 0; number < runs.size(); ++number) {

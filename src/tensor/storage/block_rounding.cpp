@@ -74,6 +74,9 @@ class BlockSteps final : public ComputedStorage {
     std::memcpy(out, steps.as<float>().data() + lead,
                 static_cast<std::size_t>(box.extent[0]) * sizeof(float));
   }
+  void prefetch_fill(const Box& box, ReadPlan& plan) const override {
+    values_->prefetch({box.extent, {1}, box.start[0]}, plan);
+  }
   [[nodiscard]] Strides fill_strides() const override { return {1}; }
 
   std::shared_ptr<const Storage> values_;

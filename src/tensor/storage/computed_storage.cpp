@@ -132,6 +132,18 @@ void ComputedStorage::gather(const Layout& view, std::byte* out) const {
   gather_runs(read, access(), width_bytes_, view, out);
 }
 
+void ComputedStorage::prefetch(const Layout& view, ReadPlan& plan) const {
+  if (const std::optional<Composition> composition = compose(view, shape())) {
+    prefetch_fill(bounds_of(*composition), plan);
+    return;
+  }
+  for (std::int64_t first = view.storage_begin(); first < view.storage_end();) {
+    const Box box = leading_box(layout_, first, view.storage_end() - first);
+    prefetch_fill(box, plan);
+    first += box.element_count();
+  }
+}
+
 Strides ComputedStorage::access_strides(const Layout& view) const {
   if (element_count() == 0) {
     return view.strides();

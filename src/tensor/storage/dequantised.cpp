@@ -153,6 +153,25 @@ class Dequantised final : public ComputedStorage {
     }
   }
 
+  void prefetch_fill(const Box& box, ReadPlan& plan) const override {
+    if (yield_ == Yield::Values || !parts_.book.empty()) {
+      prefetch_box(parts_.codes, box, plan);
+    }
+    Box grid = grid_box(box);
+    if (parts_.index) {
+      const auto& [list, axis] = *parts_.index;
+      tenspect::prefetch(list, plan);
+      grid.start[axis] = 0;
+      grid.extent[axis] = parts_.scales.shape()[axis];
+    }
+    for (const Tensor* part : {&parts_.scales, parts_.zeros ? &*parts_.zeros : nullptr,
+                               parts_.biases ? &*parts_.biases : nullptr}) {
+      if (part != nullptr) {
+        prefetch_box(*part, grid, plan);
+      }
+    }
+  }
+
   void read_levels(const Box& box, std::span<float> out) const {
     if (!parts_.book.empty()) {
       const Scratch codes(out.size());
@@ -275,6 +294,9 @@ class DequantisedBlocks final : public Storage {
   [[nodiscard]] std::int64_t element_count() const override { return storage().element_count(); }
   [[nodiscard]] std::size_t width_bytes() const override { return sizeof(float); }
   void gather(const Layout& view, std::byte* out) const override { storage().gather(view, out); }
+  void prefetch(const Layout& view, ReadPlan& plan) const override {
+    storage().prefetch(view, plan);
+  }
   [[nodiscard]] Access access() const override { return storage().access(); }
   [[nodiscard]] std::string unreadable_reason() const override {
     return blocks_.unreadable_reason();

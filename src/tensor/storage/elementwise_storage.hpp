@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -14,8 +15,12 @@ class ElementwiseStorage : public Storage {
   explicit ElementwiseStorage(std::shared_ptr<const Storage> source) : source_(std::move(source)) {}
 
   [[nodiscard]] std::int64_t element_count() const final { return source_->element_count(); }
+  void prefetch(const Layout& view, ReadPlan& plan) const final { source_->prefetch(view, plan); }
   [[nodiscard]] Strides access_strides(const Layout& view) const final {
     return source_->access_strides(view);
+  }
+  [[nodiscard]] std::optional<ChunkGrid> chunk_grid(const Layout& view) const final {
+    return source_->chunk_grid(view);
   }
   [[nodiscard]] Access access() const final { return source_->access(); }
   [[nodiscard]] std::string unreadable_reason() const final { return source_->unreadable_reason(); }

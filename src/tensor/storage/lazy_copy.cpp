@@ -39,6 +39,14 @@ class LazyCopy final : public ComputedStorage {
     }
   }
 
+  void prefetch(const Layout& view, ReadPlan& plan) const override {
+    if (const std::optional<Layout> direct = through(view)) {
+      storage().prefetch(*direct, plan);
+    } else {
+      ComputedStorage::prefetch(view, plan);
+    }
+  }
+
   /// How many lazy copies lie beneath this one.
   [[nodiscard]] int depth() const {
     const auto* inner = dynamic_cast<const LazyCopy*>(&storage());
@@ -63,6 +71,9 @@ class LazyCopy final : public ComputedStorage {
 
   void fill(const Box& box, std::byte* out) const override {
     storage().gather(restricted(source_.layout(), box), out);
+  }
+  void prefetch_fill(const Box& box, ReadPlan& plan) const override {
+    prefetch_box(source_, box, plan);
   }
   [[nodiscard]] Strides fill_strides() const override {
     return storage().access_strides(source_.layout());

@@ -36,7 +36,8 @@ class PackedCodes final : public ComputedStorage {
   }
 
  private:
-  void fill(const Box& box, std::byte* out) const override {
+  /// The words with the codes of `box`.
+  [[nodiscard]] Box words_box(const Box& box) const {
     const std::size_t axis = packing_.axis;
     const bool is_along_rows = axis + 1 == shape().size();
     // Along a row, codes are unpacked in whole octets.
@@ -45,6 +46,16 @@ class PackedCodes final : public ComputedStorage {
     Box held = box;
     held.start[axis] = first * packing_.bits / 8 / word_bytes_;
     held.extent[axis] = words_for_codes(end, packing_.bits, words_.dtype()) - held.start[axis];
+    return held;
+  }
+
+  void prefetch_fill(const Box& box, ReadPlan& plan) const override {
+    prefetch_box(words_, words_box(box), plan);
+  }
+
+  void fill(const Box& box, std::byte* out) const override {
+    const bool is_along_rows = packing_.axis + 1 == shape().size();
+    const Box held = words_box(box);
     const auto size_bytes = static_cast<std::size_t>(held.element_count() * word_bytes_);
     const Scratch words(size_bytes + 2 * kOctetSlackBytes);
     read_box(words_, held, words.data());

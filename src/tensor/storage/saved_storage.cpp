@@ -16,6 +16,9 @@
 namespace tenspect {
 namespace {
 
+/// A plan would fetch a gap this short in any case, and spanning it keeps the ranges few.
+constexpr std::int64_t kAnnouncedGapBytes = 64 * kKiB;
+
 void flip_float_signs(std::span<std::byte> bytes, std::size_t first_byte, std::size_t step_bytes) {
   for (std::size_t at = first_byte; at < bytes.size(); at += step_bytes) {
     bytes[at] ^= std::byte{0x80};
@@ -47,6 +50,16 @@ class SavedStorage final : public Storage {
       is_packed(dtype_) ? read_packed(first, count, run) : read_plain(first, count, run);
     };
     gather_runs(read, access(), width_bytes(), view, out);
+  }
+
+  void prefetch(const Layout& view, ReadPlan& plan) const override {
+    const DTypeInfo& info = info_of(dtype_);
+    const std::int64_t gap = kAnnouncedGapBytes / info.block_bytes * info.block_elements;
+    for_each_span(view, gap, [&](std::int64_t first, std::int64_t count) {
+      const std::int64_t block = first / info.block_elements;
+      const std::int64_t end = divide_rounding_up(first + count, info.block_elements);
+      bytes_.prefetch(block * info.block_bytes, (end - block) * info.block_bytes, plan);
+    });
   }
 
   [[nodiscard]] Access access() const override { return bytes_.source->access(); }

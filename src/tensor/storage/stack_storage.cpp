@@ -52,6 +52,17 @@ class SlottedStorage : public ComputedStorage {
  protected:
   [[nodiscard]] const StackPlan& plan() const { return *plan_; }
 
+  /// `part` of an item's `values`, in the item's own axes.
+  [[nodiscard]] Box in_item(const Box& part, const Box& values) const {
+    Box box = box_relative_to(part, values.start);
+    if (plan_->joining() == Joining::NewAxis) {
+      const auto axis = static_cast<std::ptrdiff_t>(plan_->axis());
+      box.start.erase(box.start.begin() + axis);
+      box.extent.erase(box.extent.begin() + axis);
+    }
+    return box;
+  }
+
  private:
   /// As `read_box`; `box` is in the item's own axes.
   virtual void read_item(std::size_t item, const Box& box, std::byte* out) const = 0;
@@ -117,12 +128,7 @@ class SlottedStorage : public ComputedStorage {
   void fill_piece(std::size_t item, const Box& piece, std::byte* out) const {
     const Box values = plan_->values_box(item);
     const Box real = box_intersection(values, piece);
-    Box wanted = box_relative_to(real, values.start);
-    if (plan_->joining() == Joining::NewAxis) {
-      const auto axis = static_cast<std::ptrdiff_t>(plan_->axis());
-      wanted.start.erase(wanted.start.begin() + axis);
-      wanted.extent.erase(wanted.extent.begin() + axis);
-    }
+    const Box wanted = in_item(real, values);
     if (real.extent == piece.extent) {
       read_item(item, wanted, out);
       return;
@@ -206,6 +212,17 @@ class StackedValues final : public SlottedStorage {
     } catch (const Error& error) {
       const ItemOrigin origin = plan().origin_of(item);
       throw with_context(error, origin.file, origin.name);
+    }
+  }
+
+  void prefetch_fill(const Box& box, ReadPlan& reads) const override {
+    const std::size_t axis = plan().axis();
+    const std::size_t last = plan().item_at(box.start[axis] + box.extent[axis] - 1);
+    for (std::size_t item = plan().item_at(box.start[axis]); item <= last; ++item) {
+      const Box values = plan().values_box(item);
+      if (const Box real = box_intersection(values, box); real.element_count() > 0) {
+        prefetch_box(plan().items()[item], in_item(real, values), reads);
+      }
     }
   }
 

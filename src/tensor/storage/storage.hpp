@@ -32,6 +32,13 @@ struct Rounding {
   bool is_searched = false;
 };
 
+/// Where the chunks that are decoded whole begin along each axis of a view: at `n * extent -
+/// phase`.
+struct ChunkGrid {
+  Shape extent;
+  Index phase;
+};
+
 /// A numbered run of elements that a `Layout` indexes. Immutable, and safe from any thread.
 class Storage {
  public:
@@ -50,8 +57,16 @@ class Storage {
   /// `view` is not empty and lies inside the storage.
   virtual void gather(const Layout& view, std::byte* out) const = 0;
 
+  /// Adds to `plan` what `gather` would read of remote files, and reads nothing itself. A storage
+  /// that reads from another forwards it.
+  virtual void prefetch(const Layout& /*view*/, ReadPlan& /*plan*/) const {}
+
   /// Strides that tell how far apart the elements of `view` really lie, to plan tiles by.
   [[nodiscard]] virtual Strides access_strides(const Layout& view) const { return view.strides(); }
+  /// Set if reading any element decodes a whole chunk, so that tiles should follow the grid.
+  [[nodiscard]] virtual std::optional<ChunkGrid> chunk_grid(const Layout& /*view*/) const {
+    return std::nullopt;
+  }
   [[nodiscard]] virtual Access access() const { return Access::Random; }
 
   /// The saved bytes whose start is position 0; null if the elements are computed, or lie

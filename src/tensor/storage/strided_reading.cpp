@@ -119,4 +119,12 @@ void gather_runs(const RunReader& read, Access access, std::size_t width_bytes, 
   }
 }
 
+void for_each_span(const Layout& view, std::int64_t most_gap,
+                   const std::function<void(std::int64_t first, std::int64_t count)>& visit) {
+  const Staging staging = plan_staging(view.shape(), view.strides(), 1, {most_gap});
+  for_each_position(
+      staging.spans, view.storage_begin(), 0,
+      [&](std::int64_t from, std::int64_t /*to*/) { visit(from, staging.span_elements); });
+}
+
 }  // namespace tenspect

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "io/descriptor.hpp"
+#include "io/source.hpp"
+
+namespace tenspect {
+
+/// An unlinked temporary file that any thread may add to while others read.
+class SpillFile final : public Source {
+ public:
+  /// Throws `Error` if none can be made.
+  SpillFile();
+
+  /// Returns where the bytes lie. Throws `Error` if the disk refuses them.
+  std::int64_t append(std::span<const std::byte> bytes);
+  /// What its disk had free when it was made.
+  [[nodiscard]] std::int64_t room_bytes() const noexcept { return room_bytes_; }
+  [[nodiscard]] std::int64_t size_bytes() const override { return size_bytes_; }
+
+ private:
+  void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override;
+
+  Descriptor file_;
+  std::int64_t room_bytes_ = 0;
+  std::atomic<std::int64_t> size_bytes_{0};
+};
+
+}  // namespace tenspect
