@@ -60,8 +60,7 @@ list(FILTER png_sources INCLUDE REGEX ${png_pattern})
 list(FILTER library_sources EXCLUDE REGEX ${png_pattern})
 add_library(tenspect_library STATIC ${library_sources})
 add_library(tenspect::tenspect ALIAS tenspect_library)
-set_target_properties(tenspect_library PROPERTIES OUTPUT_NAME tenspect EXPORT_NAME tenspect
-                                                  POSITION_INDEPENDENT_CODE ON)
+set_target_properties(tenspect_library PROPERTIES OUTPUT_NAME tenspect EXPORT_NAME tenspect)
 target_compile_features(tenspect_library PUBLIC cxx_std_20)
 target_include_directories(tenspect_library PRIVATE src PUBLIC
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
@@ -84,21 +83,27 @@ add_library(tenspect_png STATIC ${png_sources})
 target_include_directories(tenspect_png PUBLIC src)
 target_link_libraries(tenspect_png PUBLIC tenspect_library PRIVATE PNG::PNG)
 
+# The commands and their flags, which the tool and the Python module share.
 sources_under(cli_sources src/cli)
-add_executable(tenspect ${cli_sources})
-target_link_libraries(tenspect PRIVATE tenspect_png tenspect_library ${static_archives}
-                      tenspect_cli11)
-target_link_options(tenspect PRIVATE LINKER:--as-needed)
-target_compile_definitions(tenspect PRIVATE TENSPECT_VERSION="${PROJECT_VERSION}")
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(tenspect_cli STATIC ${cli_sources})
+target_link_libraries(tenspect_cli PUBLIC tenspect_png PRIVATE tenspect_cli11)
+target_compile_definitions(tenspect_cli PUBLIC TENSPECT_VERSION="${PROJECT_VERSION}")
 
-set_target_properties(tenspect_library tenspect_png tenspect PROPERTIES
-                      UNITY_BUILD ${TENSPECT_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+add_executable(tenspect src/cli/main.cpp)
+target_link_libraries(tenspect PRIVATE tenspect_cli tenspect_png tenspect_library
+                      ${static_archives})
+target_link_options(tenspect PRIVATE LINKER:--as-needed)
+
+set_target_properties(tenspect_library tenspect_png tenspect_cli PROPERTIES
+                      POSITION_INDEPENDENT_CODE ON UNITY_BUILD ${TENSPECT_UNITY_BUILD}
+                      UNITY_BUILD_MODE GROUP)
 # CLI11 is slow to compile, so its one user stands alone.
 set_source_files_properties(src/cli/parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(TENSPECT_PRECOMPILE_HEADERS)
   # Without unity builds, these take most of the time. The timestamp would defeat ccache.
-  foreach(target tenspect_library tenspect)
+  foreach(target tenspect_library tenspect_cli)
     target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <functional> <map> <memory>
                               <optional> <span> <string> <variant> <vector> <fmt/format.h>)
     target_compile_options(${target} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")

@@ -65,7 +65,8 @@ ExitCode run_check(const Arguments& arguments, Console& console) {
       write_errors(json, result.errors);
     }
     json.end_object();
-  } else if (result.tensor_count > 0 || !result.failures.empty()) {
+  }
+  if (console.wants_text() && (result.tensor_count > 0 || !result.failures.empty())) {
     write_check_text(console.text(), result);
   }
   if (!result.errors.empty()) {

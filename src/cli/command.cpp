@@ -10,6 +10,11 @@ namespace tenspect {
 Arguments::Arguments(std::vector<std::string> operands, Values values)
     : operands_(std::move(operands)), values_(std::move(values)) {}
 
+void Arguments::set_operands(std::vector<std::string> operands, StandIn stand_in) {
+  operands_ = std::move(operands);
+  stand_in_ = std::move(stand_in);
+}
+
 bool Arguments::has(std::string_view flag) const { return values_.contains(flag); }
 
 std::vector<std::string> Arguments::all(std::string_view flag) const {

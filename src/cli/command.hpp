@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tenspect/file.hpp"
+
 namespace tenspect {
 
 class Console;
@@ -31,7 +33,13 @@ class Arguments {
  public:
   using Values = std::map<std::string, std::vector<std::string>, std::less<>>;
 
+  using StandIn = decltype(OpenOptions::stand_in);
+
   Arguments(std::vector<std::string> operands, Values values);
+
+  /// For a front end whose operands may be tensors in memory.
+  void set_operands(std::vector<std::string> operands, StandIn stand_in);
+  [[nodiscard]] const StandIn& stand_in() const { return stand_in_; }
 
   [[nodiscard]] const std::vector<std::string>& operands() const { return operands_; }
   [[nodiscard]] bool has(std::string_view flag) const;
@@ -48,6 +56,7 @@ class Arguments {
  private:
   std::vector<std::string> operands_;
   Values values_;
+  StandIn stand_in_;
 };
 
 struct Command {

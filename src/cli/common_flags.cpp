@@ -21,6 +21,7 @@ std::vector<Flag> common_flags() {
 
 OpenOptions open_options(const Arguments& arguments) {
   OpenOptions options;
+  options.stand_in = arguments.stand_in();
   options.folder_scope = arguments.has("--recursive") ? FolderScope::Recursive : FolderScope::Top;
   options.dequantize = arguments.has("--dequantize");
   const std::optional<std::string> raw = arguments.text("--raw");
@@ -39,6 +40,17 @@ OpenOptions open_options(const Arguments& arguments) {
     options.raw->shape = parse_integers(raw->substr(colon + 1));
   }
   return options;
+}
+
+ColourChoice colour_choice(const Arguments& arguments) {
+  const std::optional<std::string> word = arguments.text("--color");
+  return word == "always"  ? ColourChoice::Always
+         : word == "never" ? ColourChoice::Never
+                           : ColourChoice::Auto;
+}
+
+std::size_t thread_count_of(const Arguments& arguments) {
+  return static_cast<std::size_t>(arguments.integer_at_least("--threads", 1).value_or(0));
 }
 
 Selection selection_of(const Arguments& arguments) {

@@ -4,6 +4,7 @@
 
 #include "checkpoint/operand.hpp"
 #include "cli/command.hpp"
+#include "cli/console.hpp"
 #include "tenspect/file.hpp"
 
 namespace tenspect {
@@ -25,6 +26,9 @@ inline constexpr Flag kCastFlag{"--cast", "[GLOB=]DTYPE",
                                 Repetition::Repeatable};
 
 [[nodiscard]] OpenOptions open_options(const Arguments& arguments);
+[[nodiscard]] ColourChoice colour_choice(const Arguments& arguments);
+/// 0 if --threads is not given.
+[[nodiscard]] std::size_t thread_count_of(const Arguments& arguments);
 [[nodiscard]] Selection selection_of(const Arguments& arguments);
 [[nodiscard]] UnreadNumbers unread_numbers_of(const Arguments& arguments);
 

@@ -59,10 +59,20 @@ Console::Console(OutputMode mode, ColourChoice colour)
       text_{style_of_stream(STDOUT_FILENO, colour),
             [this](std::string_view text) { write_text(text); }} {}
 
+Console::Console(Transcript& transcript, ColourChoice colour, SettingWording wording)
+    : transcript_(&transcript),
+      mode_(OutputMode::Both),
+      colour_(colour),
+      text_{{.has_colour = colour == ColourChoice::Always, .word_setting = wording},
+            [this](std::string_view text) { write_text(text); }} {}
+
 Console::~Console() = default;
 
 TextOutput Console::diagnostics() {
   flush_text();
+  if (transcript_ != nullptr) {
+    return {text_.style, [this](std::string_view text) { transcript_->error_details += text; }};
+  }
   return {style_of_stream(STDERR_FILENO, colour_), write_standard_error};
 }
 
@@ -73,8 +83,20 @@ JsonWriter Console::json() {
 
 void Console::note(std::string_view message) {
   flush_text();
-  write_standard_error("tenspect: note: " + printable(message) + "\n");
+  if (transcript_ != nullptr) {
+    transcript_->notes.push_back(printable(message));
+  } else {
+    write_standard_error("tenspect: note: " + printable(message) + "\n");
+  }
   notes_.emplace_back(message);
+}
+
+void Console::note_for_json(std::string_view message) {
+  if (wants_text()) {
+    notes_.emplace_back(message);
+  } else {
+    note(message);
+  }
 }
 
 void Console::skipped(std::span<const Skipped> parts) {
@@ -89,6 +111,10 @@ void Console::notes(std::span<const std::string> messages) {
 
 void Console::error(const Error& error) {
   flush_text();
+  if (transcript_ != nullptr) {
+    transcript_->errors.push_back(error);
+    return;
+  }
   // Not `what()`, which would end at a NUL in a name.
   write_standard_error("tenspect: " + printable(error.line(as_flag)) + "\n");
 }
@@ -109,7 +135,8 @@ void Console::flush() {
   if (const std::unique_ptr<Spool> document = std::move(document_)) {
     const std::int64_t end = document->size_bytes() - std::ssize(std::string_view("}\n"));
     for (std::int64_t at = 0; at < end; at += kConsolePieceBytes) {
-      write_standard_output(document->read_string(at, std::min(kConsolePieceBytes, end - at)));
+      write_out(document->read_string(at, std::min(kConsolePieceBytes, end - at)),
+                &Transcript::json);
     }
     write_common_keys();
   }
@@ -131,7 +158,15 @@ void Console::write_common_keys() const {
     keys.string(message);
   }
   keys.end_array().end_object();
-  write_standard_output(text.replace(0, 1, ", "));
+  write_out(text.replace(0, 1, ", "), &Transcript::json);
+}
+
+void Console::write_out(std::string_view text, std::string Transcript::*part) const {
+  if (transcript_ != nullptr) {
+    transcript_->*part += text;
+  } else {
+    write_standard_output(text);
+  }
 }
 
 void Console::write_text(std::string_view text) {
@@ -143,7 +178,7 @@ void Console::write_text(std::string_view text) {
 
 void Console::flush_text() {
   if (!pending_text_.empty()) {
-    write_standard_output(std::exchange(pending_text_, {}));
+    write_out(std::exchange(pending_text_, {}), &Transcript::text);
   }
 }
 

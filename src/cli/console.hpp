@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/json_writer.hpp"
@@ -16,23 +17,38 @@ namespace tenspect {
 
 class Spool;
 
-enum class OutputMode : std::uint8_t { Text, Json };
+enum class OutputMode : std::uint8_t { Text, Json, Both };
 enum class ColourChoice : std::uint8_t { Auto, Always, Never };
 
 /// "--cast float16", quoted for a shell.
 [[nodiscard]] std::string as_flag(const Setting& setting);
 
-/// Standard output and standard error.
+/// All that a command says, for a front end other than the terminal.
+struct Transcript {
+  std::string text;
+  std::string json;
+  std::vector<std::string> notes;
+  std::vector<Error> errors;
+  /// What `Console::diagnostics` was given.
+  std::string error_details;
+};
+
+/// Where a command's words go.
 class Console {
  public:
+  /// To standard output and standard error.
   Console(OutputMode mode, ColourChoice colour);
+  /// To `transcript`, as both text and JSON.
+  Console(Transcript& transcript, ColourChoice colour, SettingWording wording);
   Console(const Console&) = delete;
   Console(Console&&) = delete;
   Console& operator=(const Console&) = delete;
   Console& operator=(Console&&) = delete;
   ~Console();
 
-  [[nodiscard]] bool wants_json() const noexcept { return mode_ == OutputMode::Json; }
+  /// Both may be true, so a command asks for each.
+  [[nodiscard]] bool wants_json() const noexcept { return mode_ != OutputMode::Text; }
+  [[nodiscard]] bool wants_text() const noexcept { return mode_ != OutputMode::Json; }
 
   [[nodiscard]] const TextOutput& text() const noexcept { return text_; }
   /// Standard error, for an error's details that take more than a line.
@@ -43,11 +59,22 @@ class Console {
 
   /// One line on standard error; made `printable` here.
   void note(std::string_view message);
+  /// A note that the text report has among its own lines.
+  void note_for_json(std::string_view message);
   void notes(std::span<const std::string> messages);
   /// For the document's "skipped". Call it after selection.
   void skipped(std::span<const Skipped> parts);
   /// One line on standard error, for a command that carries on after an error.
   void error(const Error& error);
+
+  /// Keeps a result for as long as the console lives. The tool exits without freeing it, since
+  /// freeing 100,000 tensors one by one would take a fifth of its time.
+  template <class Result>
+  Result& keep(Result result) {
+    const auto kept = std::make_shared<Result>(std::move(result));
+    results_.push_back(kept);
+    return *kept;
+  }
 
   /// Ends the run with `error`: its line, and under --json a document in place of any other.
   void abort(const Error& error);
@@ -55,10 +82,13 @@ class Console {
   void flush();
 
  private:
+  void write_out(std::string_view text, std::string Transcript::*part) const;
   void write_text(std::string_view text);
   void flush_text();
   void write_common_keys() const;
 
+  /// Null for the standard streams.
+  Transcript* transcript_ = nullptr;
   OutputMode mode_;
   ColourChoice colour_;
   TextOutput text_;
@@ -66,6 +96,7 @@ class Console {
   std::unique_ptr<Spool> document_;
   std::vector<Skipped> skipped_;
   std::vector<std::string> notes_;
+  std::vector<std::shared_ptr<void>> results_;
 };
 
 /// Writes the "errors" key and its list, which a document must have on exit 2.

@@ -41,7 +41,8 @@ ExitCode run_convert(const Arguments& arguments, Console& console) {
   if (console.wants_json()) {
     JsonWriter json = console.json();
     write_conversion_json(json, conversion, *output);
-  } else {
+  }
+  if (console.wants_text()) {
     write_conversion_text(console.text(), conversion, *output);
   }
   return ExitCode::Fine;

@@ -126,7 +126,7 @@ void draw_errors(const Arguments& arguments, const DiffResult& result, Console& 
   if (!arguments.has("--heatmap")) {
     return;
   }
-  if (console.wants_json()) {
+  if (!console.wants_text()) {
     console.note("--heatmap draws nothing under --json (use --png)");
   } else if (tensor->comparison->is_equal) {
     console.note("all compared values are equal, so there is no heat map");
@@ -183,7 +183,8 @@ ExitCode run_diff(const Arguments& arguments, Console& console) {
       write_errors(json, result.errors);
     }
     json.end_object();
-  } else if (!result.tensors.empty() || result.numbers_compared > 0) {
+  }
+  if (console.wants_text() && (!result.tensors.empty() || result.numbers_compared > 0)) {
     write_diff_text(console.text(), result);
   }
   if (arguments.has("--heatmap") || arguments.has("--png")) {

@@ -1,5 +1,3 @@
-#include <list>
-
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "checkpoint/overwrite_guard.hpp"
@@ -19,7 +17,7 @@ namespace {
 
 InspectDisplay inspect_display_of(const Arguments& arguments, const Console& console) {
   const SortKey order = parse_sort_key(arguments.text("--sort").value_or("name"));
-  return {.statistics = arguments.has("--stats") || (is_statistic(order) && !console.wants_json()),
+  return {.statistics = arguments.has("--stats") || (is_statistic(order) && console.wants_text()),
           .values = arguments.has("--values"),
           .metadata = arguments.has("--metadata"),
           .everything = arguments.has("--all"),
@@ -29,12 +27,12 @@ InspectDisplay inspect_display_of(const Arguments& arguments, const Console& con
 
 Examination examination_of(const Arguments& arguments, const Console& console,
                            const Inspection& inspection, const InspectDisplay& display) {
-  const bool is_described = !console.wants_json() && shows_one_tensor(inspection, display);
+  const bool is_described = console.wants_text() && shows_one_tensor(inspection, display);
   Examination examination{
       .statistics = display.statistics || is_statistic(display.order) || is_described,
       .histogram = arguments.has("--histogram")};
   if (arguments.has("--heatmap")) {
-    examination.heat_map = terminal_grid(console.wants_json() ? Style{} : console.text().style);
+    examination.heat_map = terminal_grid(console.wants_text() ? console.text().style : Style{});
   }
   return examination;
 }
@@ -53,13 +51,6 @@ void write_inspection_png(const std::string& path, const Inspection& inspection)
   write_heat_map_png(path, map, inspected.name());
 }
 
-/// Never freed: the process ends with the command, and freeing 100,000 tensors one by one would
-/// take a fifth of its time.
-Inspection& kept_until_exit(Inspection inspection) {
-  static auto* const kept = new std::list<Inspection>;
-  return kept->emplace_back(std::move(inspection));
-}
-
 ExitCode run_inspect(const Arguments& arguments, Console& console) {
   if (arguments.operands().empty()) {
     fail("inspect needs a file, a folder, or - for standard input");
@@ -70,8 +61,8 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
     require_png_path(*png_path);
   }
   Inspection& inspection =
-      kept_until_exit(list_tensors({arguments.operands(), open_options(arguments),
-                                    selection_of(arguments), arguments.text("--slice")}));
+      console.keep(list_tensors({arguments.operands(), open_options(arguments),
+                                 selection_of(arguments), arguments.text("--slice")}));
   console.notes(inspection.notes);
   for (const TensorFile& file : inspection.selections) {
     console.skipped(file.skipped);
@@ -103,7 +94,8 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
       write_errors(json, inspection.errors);
     }
     json.end_object();
-  } else {
+  }
+  if (console.wants_text()) {
     write_inspection_text(console.text(), inspection, display);
   }
   // Last, where a long table does not scroll them away.

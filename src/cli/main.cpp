@@ -92,13 +92,6 @@ std::string text_about_tool(Words words, std::span<const Command> commands) {
   return has_word(words, "--version") ? "tenspect " TENSPECT_VERSION "\n" : "";
 }
 
-ColourChoice colour_choice(const Arguments& arguments) {
-  const std::optional<std::string> word = arguments.text("--color");
-  return word == "always"  ? ColourChoice::Always
-         : word == "never" ? ColourChoice::Never
-                           : ColourChoice::Auto;
-}
-
 ExitCode run_command_line(Words words, OutputMode mode, std::optional<Console>& console) {
   const std::vector<Command> commands = all_commands();
   if (const std::string text = text_about_tool(words, commands); !text.empty()) {
@@ -117,7 +110,7 @@ ExitCode run_command_line(Words words, OutputMode mode, std::optional<Console>& 
   words.erase(name);
   const Arguments arguments = parse_arguments(command, std::move(words));
   console.emplace(mode, colour_choice(arguments));
-  Context context(static_cast<std::size_t>(arguments.integer_at_least("--threads", 1).value_or(0)));
+  Context context(thread_count_of(arguments));
   return context.run([&] { return command.run(arguments, *console); });
 }
 
@@ -136,7 +129,8 @@ Error error_in_flight() {
 ExitCode run_and_report(Words words) {
   // Looked for before parsing, so that a usage error is JSON too.
   const OutputMode mode = has_word(words, "--json") ? OutputMode::Json : OutputMode::Text;
-  std::optional<Console> console(std::in_place, mode, ColourChoice::Never);
+  // Never destroyed: see `Console::keep`.
+  static auto& console = *new std::optional<Console>(std::in_place, mode, ColourChoice::Never);
   try {
     const ExitCode code = run_command_line(std::move(words), mode, console);
     console->flush();

@@ -198,13 +198,15 @@ ExitCode run_reshape_plan(const Arguments& arguments, Console& console) {
                                 : plan_operand(arguments, std::move(request), console);
   if (console.wants_json()) {
     for (const Plan::Remark& unknown : report.plan.unknowns) {
-      console.note(remark_text(unknown, as_flag));
+      console.note_for_json(remark_text(unknown, as_flag));
     }
-    console.notes(report.plan.notes);
+  }
+  console.notes(report.plan.notes);
+  if (console.wants_json()) {
     JsonWriter json = console.json();
     write_plan_json(report, as_flag, json);
-  } else {
-    console.notes(report.plan.notes);
+  }
+  if (console.wants_text()) {
     write_plan_text(report, console.text());
   }
   return report.is_ok ? ExitCode::Fine : ExitCode::AnswerIsNo;

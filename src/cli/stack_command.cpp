@@ -111,9 +111,10 @@ void report_mismatches(const Stacking& stacking, Console& console) {
     write_errors(json, errors);
     write_mismatches_json(json, mismatches);
     json.end_object();
-    return;
   }
-  write_mismatch_tables(console.diagnostics(), mismatches);
+  if (console.wants_text()) {
+    write_mismatch_tables(console.diagnostics(), mismatches);
+  }
 }
 
 ExitCode run_stack(const Arguments& arguments, Console& console) {
@@ -138,7 +139,8 @@ ExitCode run_stack(const Arguments& arguments, Console& console) {
     JsonWriter json = console.json();
     write_stack_json(json, stacking, run,
                      wants_values ? JsonValues::Included : JsonValues::Omitted);
-  } else {
+  }
+  if (console.wants_text()) {
     const StackValues unasked =
         run == StackRun::Shown ? StackValues::Preview : StackValues::Omitted;
     write_stack_text(console.text(), stacking, run, wants_values ? StackValues::All : unasked);
