@@ -3,6 +3,7 @@ project(tenspect VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Inspect, plan, stack, compare and convert tensors without Python")
 
 option(TENSPECT_BUILD_TESTS "Build the tests" OFF)
+option(TENSPECT_BUILD_PYTHON "Build the Python module; needs nanobind" OFF)
 option(TENSPECT_BUILD_FUZZER "Build the fuzzer with the tests; needs Clang" OFF)
 option(TENSPECT_FUZZ_COVERAGE "With the fuzzer, instrument the library to guide it" ON)
 option(TENSPECT_TEST_OPENCL "Also test device tensors through OpenCL" OFF)
@@ -111,7 +112,12 @@ if(TENSPECT_PRECOMPILE_HEADERS)
   set_source_files_properties(${kernel_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
-include(cmake/Install.cmake)
+if(TENSPECT_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 
 if(TENSPECT_BUILD_TESTS)
   enable_testing()

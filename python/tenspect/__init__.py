@@ -1,0 +1,30 @@
+"""Inspect, compare, check, stack and convert tensors, in files or alive in this process."""
+
+from ._commands import Report, check, convert, diff, inspect, reshape_plan, stack
+from ._errors import Error, InputError, NotFoundError, SystemFailure
+from ._file import File, open
+from ._native import version as __version__
+from ._operands import Operand, save
+from ._tensor import Tensor
+from ._testing import assert_close
+
+__all__ = [
+    "Error",
+    "File",
+    "InputError",
+    "NotFoundError",
+    "Operand",
+    "Report",
+    "SystemFailure",
+    "Tensor",
+    "__version__",
+    "assert_close",
+    "check",
+    "convert",
+    "diff",
+    "inspect",
+    "open",
+    "reshape_plan",
+    "save",
+    "stack",
+]
