@@ -104,7 +104,28 @@ def external():
     )
 
 
+def encoder():
+    """Takes tokens as a text encoder does. Its scale is an input with a default."""
+    value, tokens = helper.make_tensor_value_info, ["batch", "tokens"]
+    nodes = [
+        helper.make_node("Mul", ["input_ids", "attention_mask"], ["kept"]),
+        helper.make_node("Gather", ["embedding", "kept"], ["rows"]),
+        helper.make_node("Mul", ["rows", "scale"], ["hidden"]),
+    ]
+    inputs = [
+        value("input_ids", TensorProto.INT64, tokens),
+        value("attention_mask", TensorProto.INT64, tokens),
+        value("scale", TensorProto.FLOAT, []),
+    ]
+    outputs = [value("hidden", TensorProto.FLOAT, [*tokens, 2])]
+    weights = [floats([[0, 1], [2, 3]], "embedding"), floats(1, "scale")]
+    result = model(helper.make_graph(nodes, "graph", inputs, outputs, weights))
+    onnx.checker.check_model(result, full_check=True)
+    onnx.save(result, "encoder.onnx")
+
+
 every_type()
+encoder()
 branches()
 external()
 onnx.save_tensor(numpy_helper.from_array(np.array([[1, 2], [3, 4]], np.int32)), "input_0.pb")

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <clocale>
+#include <cstdlib>
 #include <numeric>
 
+#include "base/glob_index.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 
@@ -81,13 +83,25 @@ bool matches_without_braces(const std::string& glob, const std::string& name) {
 /// Lists in braces multiply, and each choice is one match.
 constexpr Limit kBraceChoiceLimit{"choices in a glob's braces", 100'000};
 
-/// The numbers of "0..7", "00..31" or "0..6..2" that `name` holds, however wide the range is.
-/// Empty if `range` is no range.
-std::optional<std::vector<std::string>> numbers_in_range(std::string_view range,
-                                                         std::string_view name) {
-  const std::vector<std::string_view> ends = words_of(range, '.');
-  if ((ends.size() != 2 && ends.size() != 3) || range.find("..") == std::string_view::npos ||
-      range.find_first_not_of("0123456789.") != std::string_view::npos) {
+/// "0..7", "00..31" or "0..6..2".
+struct BraceRange {
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+  std::int64_t step = 1;
+  /// The least and the most digits of a number.
+  std::size_t width = 1;
+  std::size_t longest = 1;
+
+  [[nodiscard]] std::string spelling_of(std::int64_t number) const {
+    const std::string digits = std::to_string(number);
+    return std::string(width - std::min(width, digits.size()), '0') + digits;
+  }
+};
+
+std::optional<BraceRange> parse_brace_range(std::string_view text) {
+  const std::vector<std::string_view> ends = words_of(text, '.');
+  if ((ends.size() != 2 && ends.size() != 3) || text.find("..") == std::string_view::npos ||
+      text.find_first_not_of("0123456789.") != std::string_view::npos) {
     return std::nullopt;
   }
   const auto first = to_integer(ends[0]);
@@ -98,16 +112,21 @@ std::optional<std::vector<std::string>> numbers_in_range(std::string_view range,
   }
   const auto is_padded = [](std::string_view end) { return end.size() > 1 && end[0] == '0'; };
   const std::size_t longest = std::max(ends[0].size(), ends[1].size());
-  const std::size_t width = is_padded(ends[0]) || is_padded(ends[1]) ? longest : 1;
+  return BraceRange{*first, *last, step, is_padded(ends[0]) || is_padded(ends[1]) ? longest : 1,
+                    longest};
+}
+
+/// Those that `name` holds, however wide the range is.
+std::vector<std::string> numbers_in_range(const BraceRange& range, std::string_view name) {
+  const auto& [first, last, step, width, longest] = range;
   // With no choice at all, a list around the range would lose its other choices.
-  std::vector<std::string> numbers{
-      std::string(width - std::min(width, ends[0].size()), '0').append(ends[0])};
+  std::vector<std::string> numbers{range.spelling_of(first)};
   for (std::size_t start = 0; start < name.size(); ++start) {
     for (std::size_t size = width; size <= std::min(longest, name.size() - start); ++size) {
       const std::string_view digits = name.substr(start, size);
       const auto number = is_decimal_digit(digits[0]) ? to_integer(digits) : std::nullopt;
-      if (number && (size == width || digits[0] != '0') && *number >= std::min(*first, *last) &&
-          *number <= std::max(*first, *last) && (*number - *first) % step == 0 &&
+      if (number && (size == width || digits[0] != '0') && *number >= std::min(first, last) &&
+          *number <= std::max(first, last) && (*number - first) % step == 0 &&
           std::ranges::find(numbers, digits) == numbers.end()) {
         numbers.emplace_back(digits);
       }
@@ -119,17 +138,23 @@ std::optional<std::vector<std::string>> numbers_in_range(std::string_view range,
 struct BraceGroup {
   std::size_t open = 0;
   std::size_t close = 0;
+  /// A list's choices, or else a range.
   std::vector<std::string> choices;
+  std::optional<BraceRange> range;
+
+  [[nodiscard]] std::string replaced_in(const std::string& glob, const std::string& choice) const {
+    return glob.substr(0, open) + choice + glob.substr(close + 1);
+  }
 };
 
 /// The innermost group that closes first. Braces without a comma or a range are plain text.
-std::optional<BraceGroup> first_brace_group(const std::string& glob, const std::string& name) {
+std::optional<BraceGroup> first_brace_group(const std::string& glob) {
   std::vector<std::size_t> marks;  // The open braces, each followed by its commas.
   for (std::size_t at = 0; at < glob.size(); at += glob[at] == '\\' ? 2 : 1) {
     if (glob[at] == '{' || (glob[at] == ',' && !marks.empty())) {
       marks.push_back(at);
     } else if (glob[at] == '}' && !marks.empty()) {
-      BraceGroup group{at, at, {}};
+      BraceGroup group{at, at, {}, {}};
       while (glob[group.open] != '{') {
         group.choices.push_back(glob.substr(marks.back() + 1, group.open - marks.back() - 1));
         group.open = marks.back();
@@ -138,8 +163,8 @@ std::optional<BraceGroup> first_brace_group(const std::string& glob, const std::
       if (group.choices.size() > 1) {
         return group;
       }
-      if (auto numbers = numbers_in_range(group.choices.front(), name)) {
-        group.choices = std::move(*numbers);
+      group.range = parse_brace_range(group.choices.front());
+      if (group.range) {
         return group;
       }
     }
@@ -151,14 +176,31 @@ bool matches_expanded(const std::string& glob, const std::string& name, std::int
                       std::int64_t depth = 0) {
   require_within(kBraceChoiceLimit, ++tried);
   require_within(kNestingLimit, depth);
-  const std::optional<BraceGroup> group = first_brace_group(glob, name);
+  std::optional<BraceGroup> group = first_brace_group(glob);
   if (!group) {
     return matches_without_braces(glob, name);
   }
+  if (group->range) {
+    group->choices = numbers_in_range(*group->range, name);
+  }
   return std::ranges::any_of(group->choices, [&](const std::string& choice) {
-    return matches_expanded(glob.substr(0, group->open) + choice + glob.substr(group->close + 1),
-                            name, tried, depth + 1);
+    return matches_expanded(group->replaced_in(glob, choice), name, tried, depth + 1);
   });
+}
+
+/// A long range is any text.
+std::vector<std::string> choices_covering(const BraceRange& range) {
+  constexpr std::int64_t kMostListed = 32;
+  const std::int64_t steps = std::abs(range.last - range.first) / range.step;
+  if (steps >= kMostListed) {
+    return {"*"};
+  }
+  std::vector<std::string> numbers;
+  for (std::int64_t i = 0; i <= steps; ++i) {
+    numbers.push_back(
+        range.spelling_of(range.first + (range.last < range.first ? -i : i) * range.step));
+  }
+  return numbers;
 }
 
 }  // namespace
@@ -203,6 +245,28 @@ bool glob_matches(const std::string& glob, const std::string& name) {
   std::int64_t tried = 0;
   return matches_without_braces(glob, name) ||
          (glob.find('{') != std::string::npos && matches_expanded(glob, name, tried));
+}
+
+std::optional<std::vector<std::string>> expand_braces(const std::string& glob, std::size_t most) {
+  std::vector<std::string> expanded;
+  std::vector<std::string> pending{glob};
+  for (std::size_t tried = 0; !pending.empty(); ++tried) {
+    // A tree whose nodes all branch has fewer than twice as many of them as leaves.
+    if (expanded.size() + pending.size() > most || tried > 2 * most) {
+      return std::nullopt;
+    }
+    std::string next = std::move(pending.back());
+    pending.pop_back();
+    if (const std::optional<BraceGroup> group = first_brace_group(next)) {
+      for (const std::string& choice :
+           group->range ? choices_covering(*group->range) : group->choices) {
+        pending.push_back(group->replaced_in(next, choice));
+      }
+    } else {
+      expanded.push_back(std::move(next));
+    }
+  }
+  return expanded;
 }
 
 bool matches_one_of(std::string_view globs, const std::string& name) {

@@ -38,7 +38,8 @@ CheckOptions check_options(const Arguments& arguments) {
           .write_spec = arguments.text("--write-spec"),
           .allow_skipped = arguments.has("--allow-skipped"),
           .only = arguments.all("--only"),
-          .exclude = arguments.all("--exclude")};
+          .exclude = arguments.all("--exclude"),
+          .fits = arguments.text("--fits")};
 }
 
 CheckResult check_operands(const Arguments& arguments) {
@@ -78,27 +79,29 @@ ExitCode run_check(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command check_command() {
-  return {
-      "check",
-      "Check tensors against rules, for scripts and CI",
-      "OPERAND...",
-      {"tenspect check model.safetensors --finite",
-       "tenspect check batch.npy --shape 'B,3,224,224' --dtype f32 --min 0 --max 1",
-       "tenspect check good.safetensors --write-spec model.spec.json",
-       "tenspect check new.safetensors --spec model.spec.json"},
-      {{"--finite", "", "No value is NaN or infinite"},
-       {"--shape", "SHAPE", "The shape fits: numbers, names, * for any extent, ... for any axes"},
-       {"--dtype", "DTYPE", "The dtype is this one"},
-       {"--min", "X", "No value is below X, or NaN"},
-       {"--max", "X", "No value is above X, or NaN"},
-       {"--contiguous", "", "The layout is row-major with no gaps"},
-       {"--location", "host|device", "The file says that the tensor lived there"},
-       {"--spec", "FILE", "Apply the rules in this JSON file, tensor by tensor"},
-       {"--write-spec", "FILE", "Record the names, shapes and dtypes as a spec"},
-       kAllowSkippedFlag,
-       kOnlyFlag,
-       kExcludeFlag},
-      run_check};
+  return {"check",
+          "Check tensors against rules, for scripts and CI",
+          "OPERAND...",
+          {"tenspect check model.safetensors --finite",
+           "tenspect check batch.npy --shape 'B,3,224,224' --dtype f32 --min 0 --max 1",
+           "tenspect check batch.safetensors --fits model.onnx",
+           "tenspect check good.safetensors --write-spec model.spec.json",
+           "tenspect check new.safetensors --spec model.spec.json"},
+          {{"--finite", "", "No value is NaN or infinite"},
+           {"--shape", "SHAPE",
+            "The shape fits: numbers, names, T<=512, * for any extent, ... for any axes"},
+           {"--dtype", "DTYPE", "The dtype is this one"},
+           {"--min", "X", "No value is below X, or NaN"},
+           {"--max", "X", "No value is above X, or NaN"},
+           {"--contiguous", "", "The layout is row-major with no gaps"},
+           {"--location", "host|device", "The file says that the tensor lived there"},
+           {"--fits", "FILE", "The tensors are this ONNX model's inputs: names, dtypes and shapes"},
+           {"--spec", "FILE", "Apply the rules in this JSON file, tensor by tensor"},
+           {"--write-spec", "FILE", "Record the names, shapes and dtypes as a spec"},
+           kAllowSkippedFlag,
+           kOnlyFlag,
+           kExcludeFlag},
+          run_check};
 }
 
 }  // namespace tenspect

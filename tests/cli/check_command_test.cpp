@@ -52,6 +52,53 @@ TEST_CASE("check reports every failure with its first offending index", "[check]
   CHECK(partial.out == Containing{"2 failures, 1 error"});
 }
 
+TEST_CASE("an extent may be bounded, in flags and in specs", "[check]") {
+  TemporaryFolder folder;
+  folder.save("x.npy", arange(DType::Float32, {2, 6}));
+  for (const std::string shape : {"B,T<=6", "B, T <= 6", "*>=2,<=6", "2<=B<=2,7>T", "B>1<3,T≤6"}) {
+    CHECK(check_verdict(folder, "x.npy --shape '" + shape + "'") == "ok");
+  }
+  for (const std::string shape : {"B,T<=5", "B>=3,T", "B,T<6", "3<=B,T", "N<=9,N", "...,*>6"}) {
+    CHECK(check_verdict(folder, "x.npy --shape '" + shape + "'") == "x:shape");
+  }
+  for (const std::string shape :
+       {"B,T<=", "B,T<=B", "B,3<=5", "B,5<=T<=4", "B,T<0", "B,T=<6", "B,3<="}) {
+    CHECK(check_verdict(folder, "x.npy --shape '" + shape + "'") == Containing{"error: "});
+  }
+  CHECK(check_verdict(folder, "x.npy --shape '>=1,T>0<9' --write-spec s.json") == "ok");
+  CHECK(read_text(folder.path("s.json")) == Containing{"[*>=1, 1<=T<=8]"});
+  folder.save("long.npy", arange(DType::Float32, {2, 9}));
+  CHECK(run_shell("tenspect check long.npy --spec s.json", folder.root()).out ==
+        Containing{"axis 1 is 9, above 8"});
+}
+
+TEST_CASE("each batch is held against a model's inputs", "[check]") {
+  TemporaryFolder folder;
+  const Tensor three = arange(DType::Int64, {2, 3});
+  const Tensor four = arange(DType::Int64, {2, 4});
+  const auto verdict = [&](const std::string& arguments) {
+    return check_verdict(folder, arguments + " --fits " + data_path("onnx/encoder.onnx"));
+  };
+  folder.save("good/0.safetensors", {{"input_ids", three}, {"attention_mask", three}});
+  folder.save(
+      "good/1.npz",
+      {{"input_ids", four}, {"attention_mask", four}, {"scale", arange(DType::Float32, {})}});
+  folder.save("good/2/input_ids.npy", three);
+  folder.save("good/2/attention_mask.npy", three);
+  CHECK(verdict("good") == "ok");
+  CHECK(verdict("good/0.safetensors good/1.npz good/2/*.npy") == "ok");
+  CHECK(verdict("good/2/input_ids.npy") == "attention_mask:missing");
+  CHECK(verdict("good/1.npz --shape '...,T<=3' --exclude scale") ==
+        "attention_mask:shape input_ids:shape");
+
+  folder.save("bad/0.npz", {{"input_ids", three.cast(DType::Int32)}, {"attention_mask", four}});
+  folder.save("bad/1.npz", {{"input_ids", three}, {"input_ids.mask", three}});
+  CHECK(verdict("bad") ==
+        "0.input_ids:dtype 0.attention_mask:shape 1.attention_mask:missing 1.input_ids.mask:extra");
+  CHECK(verdict("bad/1.npz --exclude '*.mask'") == "attention_mask:missing");
+  CHECK(check_verdict(folder, "good --fits bad/0.npz") == Containing{"not one ONNX model"});
+}
+
 TEST_CASE("bounds are exact for 64-bit integers, and as printed for float32", "[check]") {
   TemporaryFolder folder;
   folder.save("i.npy", Tensor::from_values<std::int64_t>(DType::Int64, {2}, {0, (1LL << 62) + 1}));

@@ -66,7 +66,55 @@ struct OnnxExternalFolder {
   }
 };
 
+/// A `ValueInfoProto`. `type` is a `TypeProto`.
+std::string onnx_value(const std::string& name, const std::string& type) {
+  return proto_bytes(1, name) + proto_bytes(2, type);
+}
+
+/// Each of `extents` is a `Dimension`.
+std::string onnx_tensor_type(std::int64_t type, const std::vector<std::string>& extents) {
+  std::string shape;
+  for (const std::string& extent : extents) {
+    shape += proto_bytes(1, extent);
+  }
+  return proto_bytes(1, proto_number(1, type) + proto_bytes(2, shape));
+}
+
 }  // namespace
+
+TEST_CASE("a graph's inputs and outputs are listed with all that they leave open", "[onnx]") {
+  const std::string image = onnx_tensor_type(
+      kOnnxFloat, {proto_bytes(2, "n + 1"), proto_number(1, 3), proto_number(1, -1), ""});
+  TemporaryFolder folder;
+  const std::string model = folder.write(
+      "m.onnx",
+      onnx_model_of(
+          onnx_initializer(onnx_one_float("w", 1)) + proto_bytes(11, onnx_value("image", image)) +
+          proto_bytes(11, onnx_value("w", proto_bytes(1, proto_number(1, kOnnxFloat)))) +
+          proto_bytes(11,
+                      onnx_value("text", proto_bytes(9, proto_bytes(1, onnx_tensor_type(8, {}))))) +
+          proto_bytes(12, onnx_value("boxes", proto_bytes(4, proto_bytes(1, image))))));
+  const std::string json = run_tenspect({"inspect", model, "--json"}).out;
+  CHECK(json_at(json, "/files/0/inputs/0/shape") == R"(["n + 1",3,null,null])");
+  CHECK(json_at(json, "/files/0/inputs/0/optional") == "false");
+  CHECK(json_at(json, "/files/0/inputs/1/shape") == "null");
+  CHECK(json_at(json, "/files/0/inputs/1/optional") == "true");
+  CHECK(json_at(json, "/files/0/inputs/2/shape") == "[]");
+  CHECK(json_string_at(json, "/files/0/inputs/2/dtype") == "string");
+  CHECK(json_at(json, "/files/0/inputs/2/optional") == "true");
+  CHECK(json_string_at(json, "/files/0/outputs/0/dtype") == "sequence");
+
+  // It needs one input, so each unnamed tensor is taken for that.
+  folder.save("good.npy", Tensor::from_values<float>(DType::Float32, {1, 3, 1, 1}, {1, 2, 3}));
+  folder.save("grey.npy", Tensor::from_values<float>(DType::Float32, {1, 1, 1, 1}, {1}));
+  CHECK(run_shell("tenspect check . --fits m.onnx", folder.root()).out ==
+        "./grey.npy: grey: shape: shape [1, 1, 1, 1] does not fit [n + 1, 3, *, *]: axis 1 is 1, "
+        "not 3\n2 tensors checked: 1 failure\n");
+
+  folder.write("list.onnx", onnx_model_of(proto_bytes(11, onnx_value("xs", proto_bytes(4, "")))));
+  CHECK(run_shell("tenspect check good.npy --fits list.onnx", folder.root()).err ==
+        Containing{"'xs' is of type sequence"});
+}
 
 TEST_CASE("every ONNX type agrees with the onnx package, raw and listed", "[onnx]") {
   const TensorFile file = open(data_path("onnx/types.onnx"));

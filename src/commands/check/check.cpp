@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "checkpoint/operand.hpp"
 #include "commands/check/findings.hpp"
+#include "commands/check/graph_fit.hpp"
 #include "commands/unread.hpp"
 #include "layout/shape.hpp"
 
@@ -30,7 +31,8 @@ CheckPlan check_plan_of(const CheckOptions& options) {
                   .min = options.min,
                   .max = options.max},
                  options.spec ? read_spec(*options.spec) : Spec{},
-                 {options.only, options.exclude}};
+                 {options.only, options.exclude},
+                 options.fits ? graph_inputs_of(*options.fits) : std::vector<GraphValue>{}};
   if (options.shape) {
     plan.common.shape =
         parsed_option("shape", [&] { return ShapePattern(split_shape(*options.shape)); });
@@ -39,15 +41,15 @@ CheckPlan check_plan_of(const CheckOptions& options) {
     plan.common.dtype = parsed_option("dtype", [&] { return parse_dtype_label(*options.dtype); });
   }
   require_valid(plan.common);
-  if (!plan.common.empty() || plan.spec.has_rule() || options.write_spec) {
+  if (!plan.common.empty() || plan.spec.has_rule() || options.fits || options.write_spec) {
     return plan;
   }
   if (options.spec) {
     throw Error("the spec has no rule, so every file would pass", *options.spec);
   }
-  Hint rules{"{}, {}, {}, {}, {}, {}, {}, {} or {}", {}};
-  for (const char* name :
-       {"finite", "shape", "dtype", "min", "max", "contiguous", "location", "spec", "write_spec"}) {
+  Hint rules{"{}, {}, {}, {}, {}, {}, {}, {}, {} or {}", {}};
+  for (const char* name : {"finite", "shape", "dtype", "min", "max", "contiguous", "location",
+                           "fits", "spec", "write_spec"}) {
     rules.settings.push_back({name, ""});
   }
   fail(ErrorKind::BadUsage, std::move(rules), "check needs a rule");
@@ -59,11 +61,14 @@ TensorFile open_for_check(CheckOperand operand, const CheckOptions& options) {
     return std::get<TensorFile>(std::move(operand.source));
   }
   unopened->options.folder_scope = FolderScope::Recursive;
-  // A spec may be kept in the folder that it describes.
+  // A spec or a model may be kept in the folder that it checks.
   for (const std::optional<std::string>& spec : {options.spec, options.write_spec}) {
     if (spec && is_spec_file(*spec)) {
       unopened->options.ignored_files.push_back(*spec);
     }
+  }
+  if (options.fits) {
+    unopened->options.ignored_files.push_back(*options.fits);
   }
   return open_operand(parse_operand(unopened->text), unopened->options);
 }

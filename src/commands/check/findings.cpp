@@ -1,12 +1,16 @@
 #include "commands/check/findings.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/fail.hpp"
+#include "base/glob_index.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "checkpoint/operand.hpp"
+#include "commands/check/graph_fit.hpp"
 #include "commands/check/value_rules.hpp"
 #include "layout/shape.hpp"
 #include "runtime/parallel.hpp"
@@ -45,42 +49,39 @@ std::optional<std::string> literal_of(std::string_view glob) {
   return name;
 }
 
-/// Finds the tensors that a spec's key stands for: an exact name in constant time.
-class SpecKeyMatcher {
- public:
-  explicit SpecKeyMatcher(const std::vector<CheckItem>& items) {
-    for (const CheckItem& item : items) {
-      by_key_.emplace(spec_key(item.name), names_.size());
-      names_.push_back(item.name);
+/// For each entry of `spec`, the places of the names that its key stands for.
+std::vector<std::vector<std::size_t>> match_spec_keys(const Spec& spec,
+                                                      std::span<const std::string> names) {
+  std::unordered_map<std::string, std::size_t> by_key;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    by_key.emplace(spec_key(names[i]), i);
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    by_key.emplace(names[i], i);
+  }
+  std::vector<std::vector<std::size_t>> matches(spec.entries.size());
+  std::vector<std::string> globs;
+  std::vector<std::size_t> entry_of_glob;
+  for (std::size_t entry = 0; entry < matches.size(); ++entry) {
+    const std::string& key = spec.entries[entry].glob;
+    auto exact = by_key.find(key);
+    const std::optional<std::string> name = literal_of(key);
+    if (exact == by_key.end() && name) {
+      exact = by_key.find(spec_key(*name));
     }
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      by_key_.emplace(names_[i], i);
+    if (exact != by_key.end()) {
+      matches[entry] = {exact->second};
+    } else if (!name) {
+      globs.push_back(key);
+      entry_of_glob.push_back(entry);
     }
   }
-
-  [[nodiscard]] std::vector<std::size_t> matches(const std::string& key) const {
-    if (const auto exact = by_key_.find(key); exact != by_key_.end()) {
-      return {exact->second};
-    }
-    std::vector<std::size_t> found;
-    if (const std::optional<std::string> name = literal_of(key)) {
-      if (const auto exact = by_key_.find(spec_key(*name)); exact != by_key_.end()) {
-        found.push_back(exact->second);
-      }
-      return found;
-    }
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      if (glob_matches(key, names_[i])) {
-        found.push_back(i);
-      }
-    }
-    return found;
+  std::vector<std::vector<std::size_t>> found = match_globs(globs, names);
+  for (std::size_t glob = 0; glob < found.size(); ++glob) {
+    matches[entry_of_glob[glob]] = std::move(found[glob]);
   }
-
- private:
-  std::vector<std::string> names_;
-  std::unordered_map<std::string, std::size_t> by_key_;
-};
+  return matches;
+}
 
 void check_structure(CheckItem& item, const CheckRules& rules, ExtentBindings& bindings) {
   const Tensor& tensor = *item.tensor;
@@ -116,14 +117,15 @@ std::vector<std::string> assign_spec_rules(std::vector<CheckItem>& items, const 
   if (spec.entries.empty()) {
     return unmatched;
   }
-  const SpecKeyMatcher matcher(items);
-  for (const SpecEntry& entry : spec.entries) {
-    const std::vector<std::size_t> matches = matcher.matches(entry.glob);
-    for (const std::size_t i : matches) {
-      items[i].rules.push_back(&entry.rules);
+  std::vector<std::string> names(items.size());
+  std::ranges::transform(items, names.begin(), &CheckItem::name);
+  const std::vector<std::vector<std::size_t>> matches = match_spec_keys(spec, names);
+  for (std::size_t entry = 0; entry < matches.size(); ++entry) {
+    for (const std::size_t i : matches[entry]) {
+      items[i].rules.push_back(&spec.entries[entry].rules);
     }
-    if (matches.empty()) {
-      unmatched.push_back(entry.glob);
+    if (matches[entry].empty()) {
+      unmatched.push_back(spec.entries[entry].glob);
     }
   }
   return unmatched;
@@ -237,14 +239,32 @@ void collect_findings(CheckItem& item, CheckResult& result) {
   }
 }
 
+/// The names of the plain numbers that a key of `spec` with the rule `finite` stands for.
+std::unordered_set<std::string> finite_by_spec(const NamedTensors& numbers, const Spec& spec) {
+  std::unordered_set<std::string> wanted;
+  if (numbers.empty() || spec.entries.empty()) {
+    return wanted;
+  }
+  std::vector<std::string> names;
+  for (const NamedTensors::Entry& entry : numbers) {
+    names.push_back(entry.id);
+  }
+  const std::vector<std::vector<std::size_t>> matches = match_spec_keys(spec, names);
+  for (std::size_t entry = 0; entry < matches.size(); ++entry) {
+    for (const std::size_t i : matches[entry]) {
+      if (spec.entries[entry].rules.is_finite) {
+        wanted.insert(names[i]);
+      }
+    }
+  }
+  return wanted;
+}
+
 /// Plain numbers are neither missing nor extra, and no rule but `finite` applies to them.
 void check_numbers(const TensorFile& file, const CheckPlan& plan, CheckResult& result) {
+  const std::unordered_set<std::string> wanted = finite_by_spec(file.numbers, plan.spec);
   for (const NamedTensors::Entry& entry : file.numbers) {
-    const auto wants_finite = [&](const SpecEntry& rules) {
-      return rules.rules.is_finite && picks_name(rules.glob, entry.id);
-    };
-    if (!plan.selection.keeps(entry.id) ||
-        (!plan.common.is_finite && std::ranges::none_of(plan.spec.entries, wants_finite))) {
+    if (!plan.selection.keeps(entry.id) || (!plan.common.is_finite && !wanted.contains(entry.id))) {
       continue;
     }
     ++result.number_count;
@@ -273,6 +293,10 @@ void apply_rules(std::span<const TensorFile> files, const CheckPlan& plan, Check
       collect_findings(items[item], result);
     }
     check_numbers(files[file], plan, result);
+  }
+  if (!plan.graph_inputs.empty()) {
+    std::ranges::move(graph_misfits(files, plan.graph_inputs, plan.selection),
+                      std::back_inserter(result.failures));
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "commands/check/spec.hpp"
 #include "tenspect/check.hpp"
@@ -14,6 +15,8 @@ struct CheckPlan {
   /// For each file on its own.
   Spec spec;
   Selection selection;
+  /// For each batch on its own. Empty if there is no model to fit.
+  std::vector<GraphValue> graph_inputs;
 };
 
 /// Adds to `result` the counts, the failures, and an error for each tensor that cannot be read.

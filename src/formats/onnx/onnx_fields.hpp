@@ -19,7 +19,20 @@ namespace onnx_function {
 inline constexpr std::uint32_t kName = 1, kNode = 7, kAttributeDefault = 11;
 }
 namespace onnx_graph {
-inline constexpr std::uint32_t kNode = 1, kInitializer = 5, kSparseInitializer = 15;
+inline constexpr std::uint32_t kNode = 1, kInitializer = 5, kInput = 11, kOutput = 12,
+    kSparseInitializer = 15;
+}
+namespace onnx_value_info {
+inline constexpr std::uint32_t kName = 1, kType = 2;
+}
+namespace onnx_type {  // TypeProto, then the messages inside it
+inline constexpr std::uint32_t kTensor = 1, kSequence = 4, kMap = 5, kOpaque = 7, kSparseTensor = 8,
+    kOptional = 9;
+inline constexpr std::uint32_t kElementType = 1, kShape = 2;
+}
+namespace onnx_shape {  // TensorShapeProto, then its Dimension
+inline constexpr std::uint32_t kDimension = 1;
+inline constexpr std::uint32_t kValue = 1, kSymbol = 2;
 }
 namespace onnx_node {
 inline constexpr std::uint32_t kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5;

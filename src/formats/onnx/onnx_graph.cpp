@@ -105,13 +105,9 @@ class OnnxModelWalker {
     while (const auto field = reader_.take_field(message)) {
       if (field->is_delimited(onnx_graph::kNode)) {
         walk_node(field->span, scope);
-      } else if (field->is_delimited(onnx_graph::kInitializer)) {
-        keep(scope, reader_.text_field(field->span, onnx_tensor::kName), field->span,
-             OnnxTensorForm::Dense);
-      } else if (field->is_delimited(onnx_graph::kSparseInitializer)) {
-        const ProtoSpan values = reader_.find_field(field->span, onnx_sparse::kValues);
-        keep(scope, reader_.text_field(values, onnx_tensor::kName), field->span,
-             OnnxTensorForm::Sparse);
+      } else if (const std::optional<std::string> name = onnx_initializer_name(reader_, *field)) {
+        const bool is_dense = field->number == onnx_graph::kInitializer;
+        keep(scope, *name, field->span, is_dense ? OnnxTensorForm::Dense : OnnxTensorForm::Sparse);
       }
     }
   }
@@ -192,6 +188,17 @@ TensorDescriptor describe_found(const FoundOnnxTensor& found, OnnxTensorReader& 
 }
 
 }  // namespace
+
+std::optional<std::string> onnx_initializer_name(ProtoReader& reader, const ProtoField& field) {
+  if (field.is_delimited(onnx_graph::kSparseInitializer)) {
+    return reader.text_field(reader.find_field(field.span, onnx_sparse::kValues),
+                             onnx_tensor::kName);
+  }
+  if (field.is_delimited(onnx_graph::kInitializer)) {
+    return reader.text_field(field.span, onnx_tensor::kName);
+  }
+  return std::nullopt;
+}
 
 void for_each_onnx_node(ProtoReader& reader, const OnnxNodeVisitor& visit) {
   OnnxModelWalker(reader, visit).walk();

@@ -29,10 +29,6 @@ constexpr auto kOnnxTypes = std::to_array<DType>({
 });
 // clang-format on
 
-DType onnx_dtype(std::uint64_t data_type) {
-  return data_type < kOnnxTypes.size() ? kOnnxTypes[data_type] : DType::Opaque;
-}
-
 /// The field that holds a dtype's values where there is no raw_data.
 NumberField onnx_number_field(DType dtype) {
   switch (dtype) {
@@ -83,6 +79,17 @@ std::int64_t external_data_number(const OnnxEntry& entry) {
 }
 
 }  // namespace
+
+DType onnx_dtype(std::uint64_t data_type) {
+  return data_type < kOnnxTypes.size() ? kOnnxTypes[data_type] : DType::Opaque;
+}
+
+std::string onnx_dtype_name(std::uint64_t data_type) {
+  if (onnx_dtype(data_type) != DType::Opaque) {
+    return std::string(name_of(onnx_dtype(data_type)));
+  }
+  return data_type == kOnnxStringType ? "string" : fmt::format("onnx_type_{}", data_type);
+}
 
 struct OnnxTensorReader::Fields {
   /// How often a field of values occurs.
@@ -193,7 +200,7 @@ TensorDescriptor OnnxTensorReader::dense(ProtoSpan message) {
   const std::int64_t needed_bytes = packed_bytes(tensor.dtype, tensor.layout.element_count());
   const bool is_float6 = tensor.dtype == DType::Float6E2M3FN || tensor.dtype == DType::Float6E3M2FN;
   if (tensor.dtype == DType::Opaque) {
-    tensor.dtype_name = fmt::format("onnx_type_{}", fields.data_type);
+    tensor.dtype_name = onnx_dtype_name(fields.data_type);
     tensor.unreadable_reason = fmt::format("ONNX data type {} is unknown", fields.data_type);
     tensor.bytes = bytes_at(reader_, raw.last);
   } else if (fields.seen[onnx_tensor::kSegment].count > 0) {

@@ -45,6 +45,10 @@ class OnnxTensorReader {
   std::map<std::string, ExternalFile> external_files_;
 };
 
+/// Both take a `TensorProto.DataType`. The name is also that of an `Opaque` one.
+[[nodiscard]] DType onnx_dtype(std::uint64_t data_type);
+[[nodiscard]] std::string onnx_dtype_name(std::uint64_t data_type);
+
 /// Whether a Constant's attribute is value_float, value_int or value_string, or their plurals.
 [[nodiscard]] bool is_plain_onnx_constant(std::string_view attribute_name);
 

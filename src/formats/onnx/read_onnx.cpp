@@ -5,6 +5,7 @@
 #include "formats/onnx/onnx_fields.hpp"
 #include "formats/onnx/onnx_graph.hpp"
 #include "formats/onnx/onnx_quantised.hpp"
+#include "formats/onnx/onnx_signature.hpp"
 #include "formats/onnx/onnx_tensor.hpp"
 #include "formats/readers.hpp"
 
@@ -225,6 +226,7 @@ void read_onnx(const Input& input, FileIndex& index) {
   if (message == OnnxMessage::Model) {
     add_onnx_metadata(reader, index);
     add_onnx_model_tensors(reader, tensors, index);
+    index.set_graph(read_onnx_signature(reader));
     if (input.options.dequantize) {
       dequantise_onnx_weights(reader, index.tensors());
     } else {

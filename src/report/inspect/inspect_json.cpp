@@ -1,6 +1,7 @@
 #include <array>
 
 #include "commands/inspect/totals.hpp"
+#include "report/inspect/graph_report.hpp"
 #include "report/inspect/inspect_report.hpp"
 #include "report/tensor_json.hpp"
 
@@ -23,6 +24,9 @@ void write_file_object(JsonWriter& json, const InspectedFile& file) {
     json.key("unused_bytes_exact").boolean(false);
   }
   json.key("metadata").metadata(file.info.metadata);
+  if (file.info.graph) {
+    write_graph_keys(json, *file.info.graph);
+  }
   json.end_object();
 }
 

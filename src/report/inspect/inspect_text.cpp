@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "commands/inspect/totals.hpp"
 #include "layout/shape.hpp"
+#include "report/inspect/graph_report.hpp"
 #include "report/inspect/inspect_report.hpp"
 #include "report/inspect/lines.hpp"
 #include "report/inspect/metadata_text.hpp"
@@ -81,7 +82,7 @@ class InspectionPrinter {
   void print_sections() const {
     TensorList rest = tensors_;
     for (std::size_t input = 0; input < shown_counts_.size(); ++input) {
-      write_input_heading(commentary_, inspection_.inputs[input], shown_counts_[input]);
+      print_heading(commentary_, input);
       print_listing(rest.first(shown_counts_[input]),
                     [](const auto& each) { return leading_name(each.name()); });
       rest = rest.subspan(shown_counts_[input]);
@@ -99,7 +100,23 @@ class InspectionPrinter {
       return;
     }
     for (std::size_t input = 0; input < shown_counts_.size(); ++input) {
-      write_input_heading(out, inspection_.inputs[input], shown_counts_[input]);
+      print_heading(out, input);
+    }
+  }
+
+  /// With a model's inputs and outputs, unless only some of its tensors are asked for.
+  void print_heading(const TextOutput& out, std::size_t place) const {
+    const InspectedInput& input = inspection_.inputs[place];
+    write_input_heading(out, input, shown_counts_[place]);
+    for (const InspectedFile& file : input.files) {
+      if (file.info.graph && shown_counts_[place] == input.tensor_count) {
+        if (std::ranges::any_of(input.files, [&](const InspectedFile& other) {
+              return other.info.graph && &other != &file;
+            })) {
+          out.line(printable(file.info.path) + ":");
+        }
+        write_graph_text(out, *file.info.graph, display_);
+      }
     }
   }
 
