@@ -42,21 +42,12 @@ enum class FolderScope : std::uint8_t {
   Recursive,
 };
 
-/// How much of a second copy of a folder's model is read before it is skipped as one.
-enum class CopyScrutiny : std::uint8_t {
-  Sample,
-  /// All of it: a file with a NaN or an infinity that the model lacks is no copy, and is opened.
-  EveryValue,
-};
-
-struct TensorFile;
-
-/// How the items of JSON Lines and of Arrow are given.
-enum class ItemForm : std::uint8_t {
-  /// Each field of each item is among the named tensors.
-  Named,
-  /// Most are in `TensorFile::tables`, at a few bytes each. `stack` and `check` ask for this.
-  Tabled,
+/// How closely a folder's logs, and second copies of its model, are read before they are skipped.
+enum class Scrutiny : std::uint8_t {
+  Usual,
+  /// In full. A copy with a NaN or an infinity of its own is opened, and a log's first NaN becomes
+  /// a plain number.
+  FindNonFinite,
 };
 
 struct OpenOptions {
@@ -70,7 +61,7 @@ struct OpenOptions {
   /// the unquantised model's name and shape. `open` throws on a scheme that it cannot be sure of.
   bool dequantize = false;
   ItemForm item_form = ItemForm::Named;
-  CopyScrutiny copy_scrutiny = CopyScrutiny::Sample;
+  Scrutiny scrutiny = Scrutiny::Usual;
   /// Gives the tensors that a path stands for in place of a file's, or null. Called from any
   /// thread.
   std::function<const TensorFile*(const std::string& path)> stand_in{};
