@@ -60,16 +60,6 @@ enum class ItemForm : std::uint8_t {
   Tabled,
 };
 
-struct TensorFile;
-
-/// How the items of JSON Lines and of Arrow are given.
-enum class ItemForm : std::uint8_t {
-  /// Each field of each item is among the named tensors.
-  Named,
-  /// Most are in `TensorFile::tables`, at a few bytes each. `stack` and `check` ask for this.
-  Tabled,
-};
-
 struct OpenOptions {
   /// Applies to standard input and to every file without a known format's extension.
   std::optional<RawFormat> raw;
