@@ -81,6 +81,24 @@ TEST_CASE("an op that is invalid for its shape says which numbers disagree", "[p
   CHECK(outcome_of_op("flatten(begin=1)") == Containing{"it takes start_dim, end_dim"});
 }
 
+TEST_CASE("rare spellings mean what they do in their libraries", "[plan]") {
+  CHECK(outcome_of_op("np.split(x, [1, None], 2)[1]") == "[2, 3, 3] [12, 4, 1] 1");
+  CHECK(outcome_of_op("np.split(x, [1, None], 2)[2]") == "[2, 3, 4] [12, 4, 1] 0");
+  CHECK(outcome_of_op("x.tensor_split([1, None])") == Containing{"expected an int"});
+  CHECK(outcome_of_op("repeat(x, 'a b c -> n a b c', n=-1)") == "[1, 2, 3, 4] [24, 12, 4, 1] 0");
+  CHECK(outcome_of_op("repeat(x, 'a b c -> n (a b c)', n=-1)") == "[1, 24] [24, 1] 0");
+  CHECK(outcome_of_op("repeat(x, 'a b c -> a b (c n)', n=-1)") == Containing{"-1"});
+  CHECK(outcome_of_op("repeat(x, 'a b c -> n a b c', n=-1)", Rules::NumPy) == Containing{"-1"});
+  for (const std::string view : {"x[0]", "x.mT.add_(1)", "x.chunk(2)[0]", "x.mT.ravel()"}) {
+    CHECK(outcome_of_op(view + ".detach_()") == Containing{"cannot be detached in place"});
+  }
+  for (const std::string own : {"x", "x.mT.mT.detach()", "x.view(torch.int32)", "x.contiguous()"}) {
+    CHECK(outcome_of_op(own + ".detach_()") == "[2, 3, 4] [12, 4, 1] 0");
+  }
+  CHECK(plan_code({4}, "np.reshape(x, newshape=(2, 2))").assumed.back().message ==
+        Containing{"older than 2.4"});
+}
+
 TEST_CASE("a chain is NoChange only if it ends with the layout that it began with", "[plan]") {
   CHECK(action_of(plan_code({2, 3}, "t().t().contiguous()")) == "NoChange");
   CHECK(action_of(plan_code({2, 3}, "t().t()[1:]")) == "UpdateStrides");

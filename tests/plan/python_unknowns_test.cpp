@@ -78,6 +78,41 @@ TEST_CASE("an unknown matters only where it reaches a tensor", "[plan]") {
   CHECK(outcome_of("try: y = x.view(6)\nexcept RuntimeError: y = x[0]\ny") == "[2]");
 }
 
+TEST_CASE("what is unknown may raise, so its handler may run", "[plan]") {
+  for (const std::string body : {
+           "other.check()",
+           "helper()",
+           "assert flag",
+           "if flag: raise ValueError",
+           "if flag: other.n = 1",
+           "flag.name",
+           "flag['key']",
+           "a, b = flag",
+           "other.check(); raise KeyError",
+           "\n try: other.check()\n except OSError: raise",
+           "\n other.check()\n try: pass\n finally: pass",
+       }) {
+    INFO(body);
+    CHECK(outcome_of("flag = other.flag()\ndef helper(): other.check()\ntry:" +
+                     (body.starts_with("if") ? "\n " + body : body) +
+                     "\nexcept ValueError: x.reshape(-1)\nexcept KeyError: raise\nx") ==
+          "[3, 2], incomplete");
+  }
+  CHECK(outcome_of("try: other.check(); x = x.t()\nexcept OSError: pass\nx[0]") ==
+        "unknown, incomplete");
+  for (const std::string code : {
+           "try: other.check()\nexcept OSError: x.reshape(-1); raise",
+           "try: other.check()\nfinally: x[0]",
+           "other.check()\ntry: logger.info('trying'); x[0]\nexcept OSError: x.reshape(-1)",
+       }) {
+    INFO(code);
+    CHECK(outcome_of(code + "\nx") == "[3, 2]");
+  }
+  CHECK(outcome_from([] {
+          return plan_code({2, 3}, "try: y = (x + 1).view(6)\nexcept RuntimeError: y = x[0]\ny");
+        }) == "[6]");
+}
+
 TEST_CASE("a free operand is the input, on either side", "[plan]") {
   for (const std::string code : {"x + torch.ones(3)", "torch.ones(3) * feat", "torch.as_tensor(x)",
                                  "torch.maximum(torch.ones(3), other=x)"}) {

@@ -266,10 +266,10 @@ Value Interpreter::call_native(const NativeFunction& function, Arguments& argume
   try {
     return function.native.run(context);
   } catch (const Undecided& undecided) {
-    return derived(undecided.unknown);
+    return *(may_raise_ = derived(undecided.unknown));
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::Unsupported) {
-      return unknown(error.message(), Kind::Unknown, error.hint());
+      return *(may_raise_ = unknown(error.message(), Kind::Unknown, error.hint()));
     }
     const bool is_index = function.name == "__getitem__";
     throw raised_from(error, !function.is_op ? "TypeError"

@@ -220,6 +220,7 @@ Value Interpreter::free_attribute(Value object, std::string_view name) {
 Value Interpreter::free_item(Value container) {
   const auto& owner = container.as<Unknown>();
   const Value result = derived(container, owner.may_hold_tensor() ? Kind::Unknown : Kind::Instance);
+  may_raise_ = result;
   if (!owner.free_name.empty()) {
     result.as<Unknown>().hint.settings = {
         {"let", fmt::format("{}=(N, N)", last_name(owner.free_name))}};
@@ -273,6 +274,7 @@ void Interpreter::run_deferred(Value tensor) {
 
 Value Interpreter::part_of(Value whole, Kind type) {
   const Value part = derived(whole, type);
+  may_raise_ = part;
   const auto is_whole = [&](const Deferred& each) { return each.result.is_same(whole); };
   tick(deferred_.size());
   if (!whole.as<Unknown>().is_missing_name &&

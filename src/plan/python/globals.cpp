@@ -297,6 +297,7 @@ void Interpreter::run_unit(Module& module, UnitIndex index) {
   const Scoped importing(is_importing_, true);
   const Scoped gradients(is_grad_enabled, true);
   const Scoped views(view_guards_, 0);
+  const Scoped raising(may_raise_, std::optional<Value>());
   const Location caller = here_;
   Frame frame;
   frame.module = &module;

@@ -123,8 +123,9 @@ Flow Interpreter::execute_form(const Syntax& statement, Frame& frame) {
       execute_raise(statement, frame);
     case Form::Assert:
       // If an unknown test failed, there would be no run to plan.
-      if (const Value truth = condition(statement[0], frame);
-          !truth.is_unknown() && !truth.as_bool()) {
+      if (const Value truth = condition(statement[0], frame); truth.is_unknown()) {
+        may_raise_ = truth;
+      } else if (!truth.as_bool()) {
         const Value message = evaluate(statement[1], frame);
         locate(statement[0], frame);
         raise("AssertionError", "{}",
@@ -281,6 +282,7 @@ Flow Interpreter::execute_if(const Syntax& statement, Frame& frame) {
     }
     branch = only_reports(statement[1]) ? 2 : 1;
     if (raises) {
+      may_raise_ = truth;
       locate(statement[0], frame);
       assume(fmt::format("the check of {} is taken to pass", excerpt(site().text)));
     }
@@ -363,7 +365,26 @@ Flow Interpreter::execute_try_body(const Syntax& statement, Frame& frame) {
   const bool catches_imports = catches(statement, {"ImportError", "ModuleNotFoundError"});
   const Scoped imports(frame.optional_imports, frame.optional_imports + (catches_imports ? 1 : 0));
   const Scoped views(view_guards_, view_guards_ + (catches(statement, {"RuntimeError"}) ? 1 : 0));
-  return execute_block(statement[0].children(), frame);
+  const std::optional<Value> earlier = std::exchange(may_raise_, std::nullopt);
+  // A handler that raises leaves no run to plan. Any other may or may not have run.
+  const auto recovers = [](const Syntax& handler) {
+    return !only_reports(handler[1]) || handler[1].children().back().kind != Form::Raise;
+  };
+  const auto require_known_outcome = [&] {
+    const std::span<const Syntax> handlers = statement[1].children();
+    if (may_raise_ && std::any_of(handlers.begin(), handlers.end(), recovers)) {
+      throw Undecided{*may_raise_};
+    }
+    may_raise_ = may_raise_ ? may_raise_ : earlier;
+  };
+  try {
+    const Flow flow = execute_block(statement[0].children(), frame);
+    require_known_outcome();
+    return flow;
+  } catch (const Raised&) {
+    require_known_outcome();
+    throw;
+  }
 }
 
 std::optional<std::size_t> Interpreter::find_handler(const Syntax& statement, const Raised& raised,

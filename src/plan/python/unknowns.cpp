@@ -111,6 +111,7 @@ Value Interpreter::derived(Value source, Kind type) {
 }
 
 Value Interpreter::miss(Value cause) {
+  may_raise_ = cause;
   const auto is_same_gap = [&](Value gap) {
     return gap.as<Unknown>().cause == cause.as<Unknown>().cause &&
            gap.as<Unknown>().origin.node == cause.as<Unknown>().origin.node;
@@ -216,17 +217,22 @@ Value Interpreter::call_unknown(Value callee, Arguments& arguments) {
   }
   if (callee.is(Kind::Foreign) && described_.empty() &&
       is_word_of("numpy.load torch.load", callee.as<Foreign>().path)) {
+    may_raise_ = result;
     return first_unknown_call(arguments, result).value_or(result);
   }
   spoil_out(arguments, result);
   const std::string_view name = callee.is_unknown() ? callee.as<Unknown>().free_name : "";
-  if (!name.empty()) {
-    if (here_.node != nullptr && is_report(*here_.node)) {
-      return {};
-    }
-    if (const auto output = call_free_name(name, arguments, result)) {
-      return *output;
-    }
+  if (!name.empty() && here_.node != nullptr && is_report(*here_.node)) {
+    return {};
+  }
+  const std::optional<Value> output =
+      name.empty() ? std::nullopt : call_free_name(name, arguments, result);
+  // A free name may turn out to be an op, as `permute` does.
+  if (!output || output->is_unknown()) {
+    may_raise_ = result;
+  }
+  if (output) {
+    return *output;
   }
   std::vector<Value> given = arguments.positional;
   for (const Keyword& keyword : arguments.keywords) {
@@ -406,6 +412,7 @@ bool Interpreter::forget_effects(const Syntax& node, Value cause, Frame& frame) 
 }
 
 Flow Interpreter::skip(const Syntax& node, Value cause, Frame& frame) {
+  may_raise_ = cause;
   const std::size_t outer_calls = forgetting_.size();
   if (forget_effects(node, cause, frame)) {
     miss(cause);

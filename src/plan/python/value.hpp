@@ -167,6 +167,8 @@ struct TensorObject : Object {
   NodeId node{};
   bool requires_grad = false;
   bool is_parameter = false;
+  /// Autograd knows it as a view of another tensor. What `detach` gives is not one.
+  bool is_view = false;
   /// What the code has set on it.
   Names attributes;
 };

@@ -185,7 +185,11 @@ Value require_flags(const OpCall& call) {
 }
 
 Value detach(const OpCall& call) {
+  if (call.is_in_place() && call.self().as<python::TensorObject>().is_view) {
+    fail("a view cannot be detached in place; use detach()");
+  }
   const Value detached = call.emit(OpKind::Reshape, {});
+  detached.as<python::TensorObject>().is_view = false;
   detached.as<python::TensorObject>().requires_grad = false;
   return detached;
 }

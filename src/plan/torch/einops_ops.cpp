@@ -246,8 +246,12 @@ Recipe recipe_of(const OpCall& call) {
     }
   }
   recipe.before.emplace_back(permuting(std::move(order)));
+  Shape grown = extents_of(onto);
   if (!added.empty()) {
-    const Shape grown = extents_of(onto);
+    if (!call.is_numpy()) {
+      // `expand` leaves a new unit axis as it is for -1.
+      std::replace(grown.begin(), grown.end(), std::int64_t{-1}, std::int64_t{1});
+    }
     recipe.after = {unsqueezing(added), expanding(grown)};
     if (call.is_numpy()) {
       const bool grows = std::any_of(added.begin(), added.end(),
@@ -259,7 +263,11 @@ Recipe recipe_of(const OpCall& call) {
   if (!is_elementary(right)) {
     ReshapeMove merge{{}, OnCopy::Allow, onto};
     for (const AxisGroup& group : right) {
-      merge.shape.push_back(element_count_of(extents_of(group.names)));
+      const Shape members = extents_of(group.names);
+      merge.shape.push_back(members == Shape{-1} ? -1 : element_count_of(members));
+    }
+    if (std::find(merge.shape.begin(), merge.shape.end(), -1) != merge.shape.end()) {
+      merge.shape = resolve_shape(merge.shape, element_count_of(grown));
     }
     recipe.after.emplace_back(std::move(merge));
   }

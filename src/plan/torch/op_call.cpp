@@ -385,6 +385,13 @@ Value OpCall::emit_on(Value tensor, OpKind kind, Moves moves, std::string_view s
   // A view keeps its base's flag even under `no_grad`.
   object.requires_grad = requires_grad(tensor) && is_inexact(graph()[id].dtype) &&
                          (graph()[id].copies.empty() || call_.is_grad_enabled());
+  if (!made.is_same(tensor)) {
+    // `ravel` views its own copy.
+    const Node& node = graph()[id];
+    object.is_view = node_of(tensor).library == Library::Torch && call_.is_grad_enabled() &&
+                     (node.copies.empty() || name() == "ravel") &&
+                     !node.step.has_move<RetypeMove>() && !name().starts_with("unsafe_");
+  }
   object.node = id;
   return made;
 }

@@ -56,6 +56,12 @@ Value is_contiguous(const OpCall& call) {
   return Value::boolean(layout.is_contiguous());
 }
 
+Value array_flags(const OpCall& call) {
+  const Layout& layout = call.input().layout();
+  return call.apply("_native.Flags", {Value::boolean(layout.is_contiguous()),
+                                      Value::boolean(is_column_major(layout))});
+}
+
 /// The Python number that an element of the input is. If not `number`, only its type is known.
 Value element_of(const OpCall& call, std::optional<double> number) {
   const DType dtype = call.input().dtype;
@@ -138,14 +144,7 @@ constexpr auto kQueryOps = std::to_array<Op>({
   {"x: stride a.: strides", "input dim?", Procedure{steps, kAnswer}},
   {"x: storage_offset", "input", Procedure{[](const OpCall& call) { return Value::integer(call.input().layout().offset()); }, kAnswer}},
   {"x: is_contiguous", "input memory_format?", Procedure{is_contiguous, kAnswer}},
-  {"a.: flags", "input", Composite{R"(
-class Flags(dict):
-  def __getattr__(self, key):
-    return self[key.upper()]
-def is_row_major(a):
-  return a.size == 0 or all(a.shape[i] == 1 or a.strides[i] == a.itemsize * math.prod(a.shape[i + 1:]) for i in range(a.ndim))
-c, f = is_row_major(input), is_row_major(input.T)
-return Flags(C_CONTIGUOUS=c, CONTIGUOUS=c, C=c, F_CONTIGUOUS=f, FORTRAN=f, F=f, FNC=f and not c, FORC=f or c))", kAnswer}},
+  {"a.: flags", "input", Procedure{array_flags, kAnswer}},
   {"x.,a.: dtype", "input", Procedure{[](const OpCall& call) { return Value::of(call.input().dtype); }, kAnswer}},
   {"np: dtype", "dtype", Procedure{[](const OpCall& call) { return Value::of(dtype_named(call, call.self())); }, kAnswer}},
   {"torch,np: promote_types", "type1 type2", Procedure{[](const OpCall& call) {

@@ -70,6 +70,11 @@ Moves numpy_view(const OpCall& call) {
 }
 
 Moves reshape(const OpCall& call) {
+  for (const python::Keyword& keyword : call.python().keywords) {
+    if (keyword.name == "newshape") {
+      call.python().assume("NumPy is taken to be older than 2.4, which refuses newshape=");
+    }
+  }
   ReshapeMove move{wanted_shape(call, "shape")};
   if (call.flag("copy")) {
     return in_index_order(call, {CopyMove{row_major_like, "copy=True always copies."}, move});

@@ -23,16 +23,18 @@ Moves indexing_axis(std::size_t axis, IndexItem item) {
   return {indexing(std::move(items))};
 }
 
+/// As a slice's bound, it may be left out.
+using Edge = std::optional<std::int64_t>;
+
 /// Part `i` runs from `edge(i)` up to `edge(i + 1)`, and the last one to the axis's end.
-Parts parts_between(std::size_t axis, std::int64_t count,
-                    std::function<std::int64_t(std::int64_t)> edge) {
+Parts parts_between(std::size_t axis, std::int64_t count, std::function<Edge(std::int64_t)> edge) {
   return {count, [=, edge = std::move(edge)](std::int64_t index) {
-            const auto stop = index + 1 < count ? std::optional(edge(index + 1)) : std::nullopt;
+            const Edge stop = index + 1 < count ? edge(index + 1) : std::nullopt;
             return indexing_axis(axis, IndexRange{edge(index), stop});
           }};
 }
 
-Parts parts_starting_at(std::size_t axis, std::vector<std::int64_t> starts) {
+Parts parts_starting_at(std::size_t axis, std::vector<Edge> starts) {
   starts.insert(starts.begin(), 0);
   return parts_between(axis, std::ssize(starts), [starts](auto index) { return starts[index]; });
 }
@@ -89,13 +91,22 @@ Parts torch_split(const OpCall& call) {
     fail("the sizes {} do not add up to axis {}, which has {}", list_text(sizes), axis, extent);
   }
   ends.pop_back();
-  return parts_starting_at(axis, std::move(ends));
+  return parts_starting_at(axis, {ends.begin(), ends.end()});
 }
 
 Parts array_split(const OpCall& call) {
   const std::size_t axis = call.axis("dim");
+  if (const Value listed = call.value("indices_or_sections");
+      call.is_numpy() && listed.is_sequence()) {
+    std::vector<Edge> starts;
+    for (const Value item : listed.items()) {
+      starts.push_back(item.is_none() ? Edge() : call.integer_of(item));
+    }
+    return parts_starting_at(axis, std::move(starts));
+  }
   if (is_listed(call, "indices_or_sections")) {
-    return parts_starting_at(axis, call.integers("indices_or_sections"));
+    const std::vector<std::int64_t> starts = call.integers("indices_or_sections");
+    return parts_starting_at(axis, {starts.begin(), starts.end()});
   }
   const std::int64_t count = positive_count(call, "indices_or_sections");
   return parts_between(axis, count, [count, extent = call.shape()[axis]](std::int64_t index) {

@@ -240,6 +240,12 @@ class Namespace:
   def __iter__(self): return _native.unknown("the names of a module are not listed")
   def get(self, name, default=None): return getattr(self.module, name, default)
 
+class Flags(dict):
+  "Of a NumPy array."
+  def __init__(self, c, f):
+    self.update(C_CONTIGUOUS=c, CONTIGUOUS=c, C=c, F_CONTIGUOUS=f, FORTRAN=f, F=f, FNC=f and not c, FORC=f or c)
+  def __getattr__(self, key): return self[key.upper()]
+
 class JsonDict(dict):
   def __getattr__(self, name):
     if name not in self: raise AttributeError(name)
