@@ -18,10 +18,8 @@ std::string temporary_folder() {
   return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
 }
 
-}  // namespace
-
-Descriptor unlinked_temporary_file() {
-  std::string path = temporary_folder() + "/tenspect-XXXXXX";
+Descriptor unlinked_file_in(const std::string& folder) {
+  std::string path = folder + "/tenspect-XXXXXX";
   Descriptor file(::mkostemp(path.data(), O_CLOEXEC));
   if (!file.is_open()) {
     fail_system("create it");
@@ -29,6 +27,10 @@ Descriptor unlinked_temporary_file() {
   ::unlink(path.c_str());
   return file;
 }
+
+}  // namespace
+
+Descriptor unlinked_temporary_file() { return unlinked_file_in(temporary_folder()); }
 
 void on_temporary_file(const std::function<void()>& work) {
   try {
@@ -45,15 +47,16 @@ void Spool::append(std::span<const std::byte> bytes) {
     size_bytes_ += std::ssize(bytes);
     return;
   }
-  on_temporary_file([&] {
+  const auto write = [&] {
     if (!file_.is_open()) {
-      Descriptor file = unlinked_temporary_file();
+      Descriptor file = unlinked_file_in(folder_.empty() ? temporary_folder() : folder_);
       file.write_at(0, bytes_of(memory_));
       file_ = std::move(file);
       std::string().swap(memory_);
     }
     file_.write_at(size_bytes_, bytes);
-  });
+  };
+  folder_.empty() ? on_temporary_file(write) : write();
   size_bytes_ += std::ssize(bytes);
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "io/descriptor.hpp"
 #include "io/source.hpp"
@@ -20,6 +21,10 @@ void on_temporary_file(const std::function<void()>& work);
 /// memory; beyond it they move to an unlinked temporary file.
 class Spool final : public Source {
  public:
+  Spool() = default;
+  /// With its file in `folder`, and not in the system's temporary one, which may be memory.
+  explicit Spool(std::string folder) : folder_(std::move(folder)) {}
+
   /// Not safe beside other calls.
   void append(std::span<const std::byte> bytes);
 
@@ -28,6 +33,7 @@ class Spool final : public Source {
  private:
   void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override;
 
+  std::string folder_;
   std::string memory_;
   Descriptor file_;
   std::int64_t size_bytes_ = 0;
