@@ -11,6 +11,7 @@
 #include "base/limits.hpp"
 #include "plan/advice/explanation.hpp"
 #include "plan/advice/warnings.hpp"
+#include "plan/copy_sites.hpp"
 #include "plan/graph/graph.hpp"
 #include "plan/source_files.hpp"
 #include "tenspect/plan.hpp"
@@ -48,6 +49,7 @@ struct Plan::Detail {
   std::optional<Strides> copy_free_input_strides;
   /// The first op that copies and does not lead to `outcome`.
   std::optional<NodeId> side_copy;
+  CopySites copy_sites;
   std::vector<Warning> warnings;
 
   /// In `steps`; empty for a node that is no step.

@@ -108,11 +108,8 @@ void add_steps(Plan::Detail& plan, Lineage& lineage, std::vector<NodeId> roots) 
         (position != position_of(plan.outcome) && is_initialisation(graph, node))) {
       continue;
     }
-    PlanStep& step = plan.steps.emplace_back(PlanStep{static_cast<NodeId>(position)});
-    for (const PlannedCopy& copy : node.copies) {
-      step.bytes_copied =
-          checked_add(step.bytes_copied, packed_bytes(node.dtype, copy.source.element_count()));
-    }
+    PlanStep& step =
+        plan.steps.emplace_back(PlanStep{static_cast<NodeId>(position), bytes_copied_by(node)});
     if (!node.copies.empty()) {
       require_within(kCopyLimit, ++copy_count);
       step.explanation = std::make_unique<Explanation>(explain_copy(lineage, step.node));
@@ -210,7 +207,7 @@ std::vector<Plan::Remark> remarks_of(const std::vector<python::Remark>& remarks,
   return shown;
 }
 
-Plan summary_of(const Plan::Detail& detail, const python::Evaluation& evaluation) {
+Plan summary_of(Plan::Detail& detail, const python::Evaluation& evaluation) {
   const Graph& graph = detail.graph;
   Plan plan;
   for (const std::optional<NodeId>& result : evaluation.results) {
@@ -221,10 +218,11 @@ Plan summary_of(const Plan::Detail& detail, const python::Evaluation& evaluation
   }
   for (const PlanStep& step : detail.steps) {
     if (const Node& node = graph[step.node]; step.explanation) {
-      plan.copies.push_back(
-          {node.place.file ? detail.files.as_given(*node.place.file) : "", node.place.line,
-           node.step.text, step.bytes_copied, node.action == Action::Refused,
-           joined(step.explanation->sentences, " "), joined(step.explanation->cures, " ")});
+      const auto copy =
+          explained_copy(graph, step.node, *step.explanation,
+                         node.place.file ? detail.files.as_given(*node.place.file) : "");
+      plan.copies.push_back(static_cast<const Plan::Copy&>(*copy));
+      detail.copy_sites.add(copy);
     }
   }
   plan.assumed = remarks_of(evaluation.assumed, detail.files);

@@ -152,6 +152,15 @@ void Graph::truncate(std::size_t count) {
   }
 }
 
+void Graph::relabel_from(std::size_t count, const std::string& text, const Place& place) {
+  for (std::size_t position = count; position < size(); ++position) {
+    // A part of a split keeps its index.
+    std::string& own = nodes_[position].step.text;
+    own = text + (own.ends_with(']') ? own.substr(own.rfind('[')) : "");
+    nodes_[position].place = place;
+  }
+}
+
 bool Graph::has_values(NodeId id) const {
   const Node& node = (*this)[id];
   return stored_values_.contains(node.storage) && node.dtype == (*this)[node.storage].dtype &&

@@ -127,6 +127,8 @@ class Graph {
   NodeId add_layout_op(std::string_view op, NodeId input, Step step, Place place, Library library);
   /// Drops the nodes from `count` on, to which nothing may still refer.
   void truncate(std::size_t count);
+  /// Says where the nodes from `count` on were written, and how.
+  void relabel_from(std::size_t count, const std::string& text, const Place& place);
 
   /// Empty unless they are known. They follow views, copies and writes in place.
   [[nodiscard]] std::optional<Values> values_of(NodeId id) const;

@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "report/loss_report.hpp"
+#include "report/plan/copy_report.hpp"
 #include "report/plan/plan_report.hpp"
 
 namespace tenspect {
@@ -20,13 +21,6 @@ void write_plan_layout(Rules rules, DType dtype, const Layout& layout, JsonWrite
     json.key("byte_strides").integers(*bytes);
   }
   json.key("offset").integer(layout.offset());
-}
-
-void write_plan_place(const std::string& file, std::int64_t line, JsonWriter& json) {
-  json.key("file");
-  file.empty() ? json.null() : json.string(file == kStandardInputName ? "-" : file);
-  json.key("line");
-  line == 0 ? json.null() : json.integer(line);
 }
 
 void write_step_index(const Plan::Detail& plan, std::string_view key, NodeId node,
@@ -64,7 +58,7 @@ void write_plan_steps(const Plan::Detail& plan, JsonWriter& json) {
     json.key("action").string(step_action_name(node.action));
     write_plan_layout(plan.graph.rules(), node.dtype, node.layout(), json);
     json.key("dtype").string(name_of(node.dtype));
-    write_plan_place(node.place.file ? plan.files.as_given(*node.place.file) : "", node.place.line,
+    write_code_place(node.place.file ? plan.files.as_given(*node.place.file) : "", node.place.line,
                      json);
     json.key("bytes_copied").integer(step.bytes_copied);
     if (node.action == Action::Refused) {
@@ -99,10 +93,7 @@ void write_plan_copies(const Plan& plan, JsonWriter& json) {
     if (!step.explanation) {
       continue;
     }
-    write_plan_place(copy->file, copy->line, json.begin_object());
-    json.key("op").string(copy->op).key("bytes").integer(copy->size_bytes);
-    json.key("refused").boolean(copy->is_refused).key("reason").string(copy->reason);
-    copy->cure.empty() ? json.key("cure").null() : json.key("cure").string(copy->cure);
+    write_copy_keys(*copy, json.begin_object());
     write_step_index(*plan.detail, "step", step.node, json);
     json.end_object();
     ++copy;
@@ -114,7 +105,7 @@ void write_plan_remarks(const std::vector<Plan::Remark>& remarks, SettingWording
                         JsonWriter& json) {
   json.begin_array();
   for (const Plan::Remark& remark : remarks) {
-    write_plan_place(remark.file, remark.line, json.begin_object());
+    write_code_place(remark.file, remark.line, json.begin_object());
     json.key("message").string(remark_text({"", 0, remark.message, remark.hint}, wording));
     json.end_object();
   }

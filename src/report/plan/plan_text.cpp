@@ -1,18 +1,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
-#include <tuple>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "base/text.hpp"
-#include "io/paths.hpp"
 #include "layout/shape.hpp"
 #include "report/loss_report.hpp"
+#include "report/plan/copy_report.hpp"
 #include "report/plan/plan_report.hpp"
-#include "report/table.hpp"
 
 namespace tenspect {
 namespace {
@@ -21,43 +19,6 @@ namespace {
 constexpr std::size_t kMostExplainedCopies = 5;
 constexpr std::size_t kMostRankedCopies = 20;
 constexpr std::size_t kMostPlanRemarks = 5;
-/// Short cures share a line.
-constexpr std::size_t kWidestCureLine = 96;
-
-/// The copies that one op of the source makes, in all the layers that run it.
-struct CopySite {
-  /// Of the largest, or of one that is refused.
-  const PlanStep* step;
-  const Plan::Copy* copy;
-  std::int64_t times = 0;
-  std::int64_t bytes = 0;
-};
-
-/// Refused views first, as run, and then by bytes.
-std::vector<CopySite> copy_sites(const Plan& plan) {
-  std::vector<CopySite> sites;
-  std::map<std::tuple<std::string_view, std::int64_t, std::string_view, bool>, std::size_t> places;
-  const Plan::Copy* copy = plan.copies.data();
-  for (const PlanStep& step : plan.detail->steps) {
-    if (!step.explanation) {
-      continue;
-    }
-    const auto [place, is_new] =
-        places.try_emplace({copy->file, copy->line, copy->op, copy->is_refused}, sites.size());
-    CopySite& site = is_new ? sites.emplace_back(CopySite{&step, copy}) : sites[place->second];
-    if (!copy->is_refused && copy->size_bytes > site.copy->size_bytes) {
-      site.step = &step;
-      site.copy = copy;
-    }
-    ++site.times;
-    site.bytes += copy->size_bytes;
-    ++copy;
-  }
-  std::stable_sort(sites.begin(), sites.end(), [](const CopySite& left, const CopySite& right) {
-    return !right.copy->is_refused && (left.copy->is_refused || left.bytes > right.bytes);
-  });
-  return sites;
-}
 
 class PlanText {
  public:
@@ -67,7 +28,7 @@ class PlanText {
         detail_(*plan_.detail),
         graph_(detail_.graph),
         out_(out),
-        sites_(copy_sites(plan_)) {
+        sites_(detail_.copy_sites.ranked()) {
     for (const PlanStep& step : detail_.steps) {
       const Place& place = graph_[step.node].place;
       has_files_ = has_files_ || place.file;
@@ -145,20 +106,8 @@ class PlanText {
     if (sites_.size() < 2) {
       return;
     }
-    Table table({{"copied", Align::Right}, {"times", Align::Right}, {"line"}, {"op"}});
-    for (std::size_t index = 0; index < shown(sites_.size(), kMostRankedCopies); ++index) {
-      const CopySite& site = sites_[index];
-      const Plan::Copy& copy = *site.copy;
-      table.add_row(
-          {copy.is_refused ? out_.style.painted(Tone::Bad, "refused") : bytes_text(site.bytes),
-           count_text(site.times),
-           !copy.file.empty() ? fmt::format("{}:{}", printable(file_name_of(copy.file)), copy.line)
-           : has_lines_       ? std::to_string(copy.line)
-                              : "",
-           printable(op_text(graph_[site.step->node], kWidestOpInTable))});
-    }
-    out_.line();
-    table.write(out_);
+    write_copy_ranking(std::span(sites_).first(shown(sites_.size(), kMostRankedCopies)), has_lines_,
+                       out_);
     write_rest(sites_.size(), kMostRankedCopies);
   }
 
@@ -170,51 +119,13 @@ class PlanText {
                    : "";
   }
 
-  /// Empty where the table of one short chain says it all.
-  [[nodiscard]] std::string heading_of(const CopySite& site, bool has_table) const {
-    const Node& node = graph_[site.step->node];
-    const std::string subject = prefix_for(node.place) + printable(op_text(node));
-    const std::string calls = site.times > 1 ? " in " + count_text(site.times, "call") : "";
-    if (site.copy->is_refused) {
-      return out_.style.painted(Tone::Bad, fmt::format("{} is refused{}.", subject, calls));
-    }
-    if (has_table && plan_.copies.size() == 1 && !has_lines_ && !has_files_) {
-      return {};
-    }
-    return out_.style.painted(
-        Tone::Strong, fmt::format("{} copies {}{}.", subject, bytes_text(site.bytes), calls));
-  }
-
   void write_copy(const CopySite& site, bool has_table) const {
-    const Explanation& explanation = *site.step->explanation;
-    const std::string heading = heading_of(site, has_table);
-    out_.line();
-    if (!heading.empty()) {
-      out_.line(heading);
-    }
-    const auto say = [&](const std::string& text) {
-      out_.line((heading.empty() ? "" : "  ") + printable(text));
-    };
-    const bool sizes_vary = site.bytes / site.times != site.copy->size_bytes;
-    if (!has_table || sizes_vary) {
-      const Layout& before = graph_[graph_[site.step->node].inputs.front()].layout();
-      say(fmt::format("Its {}input is {}, with strides {}.",
-                      !sizes_vary             ? ""
-                      : site.copy->is_refused ? "first "
-                                              : "largest ",
-                      list_text(before.shape()), list_text(before.strides())));
-    }
-    std::for_each(explanation.sentences.begin(), explanation.sentences.end(), say);
-    std::string cures;
-    for (const std::string& cure : explanation.cures) {
-      if (!cures.empty() && cures.size() + cure.size() > kWidestCureLine) {
-        say(std::exchange(cures, ""));
-      }
-      cures += (cures.empty() ? "" : " ") + cure;
-    }
-    if (!cures.empty()) {
-      say(cures);
-    }
+    // The table of one short chain says all that a heading would.
+    const bool is_plain = has_table && plan_.copies.size() == 1 && !has_lines_ && !has_files_ &&
+                          !site.example->is_refused;
+    const std::string prefix = prefix_for(graph_[site.example->node].place);
+    write_copy_site(site, is_plain ? "" : copy_heading(site, prefix, out_.style),
+                    has_table ? InputLayout::ShownElsewhere : InputLayout::Shown, out_);
   }
 
   void write_copies(bool has_table) const {
@@ -232,7 +143,9 @@ class PlanText {
                                     sites_.begin() + static_cast<std::ptrdiff_t>(count));
     if (has_table) {
       std::sort(explained.begin(), explained.end(),
-                [](const CopySite& left, const CopySite& right) { return left.step < right.step; });
+                [](const CopySite& left, const CopySite& right) {
+                  return left.example->node < right.example->node;
+                });
     }
     for (const CopySite& site : explained) {
       write_copy(site, has_table);
