@@ -1,6 +1,6 @@
 """Writes the samples for diff and check, and records what numpy.isclose answers.
 
-Needs numpy, ml_dtypes, safetensors and gguf. Run it from any folder.
+Needs numpy, ml_dtypes, safetensors, gguf and torch. Run it from any folder.
 """
 
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 import gguf
 import ml_dtypes
 import numpy as np
+import torch
 from safetensors.numpy import save_file
 
 HERE = Path(__file__).parent
@@ -94,6 +95,30 @@ def write_isclose():
     (HERE / "isclose.txt").write_text("\n".join(lines) + "\n")
 
 
+def write_run():
+    """Two checkpoints of a run in which layer 0 is frozen, and a row of a moment turns NaN."""
+    torch.manual_seed(0)
+    layers = torch.nn.Sequential(torch.nn.Linear(3, 3), torch.nn.Linear(3, 3))
+    model = torch.nn.ModuleDict({"layers": layers})
+    layers[0].requires_grad_(False)
+    optimiser = torch.optim.Adam(model.named_parameters(), lr=0.01)
+    for step in (100, 200):
+        layers(torch.randn(4, 3)).square().sum().backward()
+        optimiser.step()
+        state = optimiser.state_dict()
+        if step == 200:
+            state["state"][2]["exp_avg_sq"][1] = torch.nan
+        folder = HERE / "run" / f"step-{step}"
+        folder.mkdir(parents=True, exist_ok=True)
+        torch.save(state, folder.parent / f"named-{step}.pt")
+        del state["param_groups"][0]["param_names"]
+        torch.save(state, folder / "optimizer.pt")
+        weights = {name: values.numpy() for name, values in model.state_dict().items()}
+        save_file(weights, folder / "model.safetensors")
+        (folder / "config.json").write_text('{"model_type": "toy"}\n')
+
+
 write_port()
 write_quantised()
 write_isclose()
+write_run()

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,6 +27,8 @@ struct AxesPermuted {
   std::vector<std::size_t> axes;
   /// Whether the permuted tensor was then given ACTUAL's shape, its values staying in order.
   bool is_reshaped = false;
+  /// Whether that only added or dropped axes of extent 1.
+  bool differs_in_unit_axes = false;
 };
 
 /// The same values in the same order, under another shape.
@@ -87,9 +90,20 @@ struct Renamed {
   std::string name;
 };
 
+/// It grew or was cut, and is equal on the part that both have.
+struct Resized {
+  static constexpr std::string_view kKind = "resized";
+  /// ACTUAL's.
+  Shape shape;
+  /// Whether that part ends each axis, as under left padding. Otherwise it starts them.
+  bool is_at_end = false;
+  /// Whether all that only one side has is zero.
+  bool is_rest_zero = false;
+};
+
 /// Later releases add alternatives at the end.
 using Cause = std::variant<AxesPermuted, Reshaped, Reordered, Affine, SlicesScaled, FillChanged,
-                           Rounded, NewNonFinite, Region, Renamed>;
+                           Rounded, NewNonFinite, Region, Renamed, Resized>;
 
 [[nodiscard]] std::string_view kind_of(const Cause& cause);
 
@@ -150,6 +164,16 @@ struct DiffOptions {
   bool match = false;
   /// Rules to apply to EXPECTED first. With them or `match`, the globs see the names of both sides.
   std::optional<TensorMap> map{};
+  /// Compares this part of both sides of each pair, in NumPy's notation: ":, -1".
+  std::optional<std::string> slice{};
+  /// Compares only where it is not zero, in each pair that has its axes as the leading ones.
+  std::optional<Tensor> mask{};
+  /// Globs. The values of these pairs must differ, and those of the others must not.
+  std::vector<std::string> expect_changed{};
+  /// Fills `DiffResult::modules`, by this many parts of the names.
+  std::optional<std::int64_t> depth{};
+  /// Fails if `DiffCoverage::expected` is below it.
+  std::optional<double> min_coverage{};
 
   [[nodiscard]] Tolerance tolerance() const { return {rtol, atol, max_rel_rmse}; }
 };
@@ -210,10 +234,57 @@ struct AppliedRule {
   bool is_partly_missing = false;
 };
 
+/// How `DiffOptions::slice` and `mask` narrow a pair.
+struct Narrowing {
+  /// Both sides as they were before.
+  Tensor expected;
+  Tensor actual;
+  /// The mask, if it applies, in the shape of `TensorDiff::expected`.
+  std::optional<Tensor> mask{};
+};
+
+/// The indices of one axis at which no value of ACTUAL is finite, and some was gained.
+struct FilledSlices {
+  std::size_t axis = 0;
+  std::int64_t count = 0;
+  /// The first few of them.
+  Index indices;
+};
+
+/// The NaNs and infinities that ACTUAL has where EXPECTED has something else.
+struct GainedNonFinite {
+  std::int64_t nan_count = 0;
+  std::int64_t infinity_count = 0;
+  /// In row-major order.
+  DifferingValue first;
+  /// The smallest box around them.
+  Region hull;
+  /// For each axis that has any. A slice of one element does not count.
+  std::vector<FilledSlices> filled;
+  /// How many runs along the last axis they fill: in hidden states, how many tokens.
+  std::int64_t filled_rows = 0;
+};
+
+/// The leading indices that both sides of a tensor that grew or was cut have, or the last ones if
+/// `Resized::is_at_end`.
+struct SharedPart {
+  Shape extent;
+  Comparison comparison;
+};
+
+/// What an optimiser's `state.N.*` belongs to.
+struct StateOwner {
+  /// From the file's `param_names`.
+  std::optional<std::string> parameter;
+  /// Else, for a pair that fails: the tensors of that shape in the model beside it.
+  std::shared_ptr<const std::vector<std::string>> candidates;
+};
+
 struct TensorDiff {
   /// EXPECTED's name, else ACTUAL's after the renames.
   std::string name;
-  /// Each side is under its own file's name for it. At least one is there.
+  /// Each side is under its own file's name for it. At least one is there. Under a `narrowing`
+  /// they are as compared: sliced, and NaN or zero where the mask hides them.
   std::optional<NamedTensors::Entry> expected;
   std::optional<NamedTensors::Entry> actual;
   /// Whether the pair comes from `TensorFile::numbers`.
@@ -230,6 +301,35 @@ struct TensorDiff {
   std::optional<Drift> drift{};
   /// Where a rule names it.
   std::optional<AppliedRule> conversion;
+  std::optional<Narrowing> narrowing{};
+  /// How many elements of each side were compared, and the Euclidean norm of their errors.
+  std::int64_t compared_elements = 0;
+  double error_norm = 0;
+  /// Whether a glob of `DiffOptions::expect_changed` picks it.
+  bool is_expected_to_change = false;
+  std::optional<GainedNonFinite> gained{};
+  std::optional<SharedPart> shared{};
+  /// Where it is an optimiser's state, and the parameter or a candidate is known.
+  std::optional<StateOwner> owner{};
+};
+
+/// How far the pairs moved whose names start with `prefix`. Only those of one shape count.
+struct ModuleChange {
+  std::string prefix;
+  std::int64_t tensors = 0;
+  /// Those whose values are outside the tolerance.
+  std::int64_t changed = 0;
+  std::int64_t elements = 0;
+  std::int64_t non_finite_mismatches = 0;
+  /// Euclidean, over the finite values. Integers and bools count only in a module without floats:
+  /// a counter or a buffer of positions would outweigh the weights.
+  double expected_norm = 0;
+  double error_norm = 0;
+
+  /// `error_norm / expected_norm`; 0 where there is no error.
+  [[nodiscard]] double rel_change() const {
+    return error_norm > 0 ? error_norm / expected_norm : 0;
+  }
 };
 
 /// The share of each operand's elements that was compared, from 0 to 1.
@@ -279,7 +379,7 @@ struct RunSummary {
 struct DiffResult {
   DiffOptions options;
   /// In the order of the report, without those that have an error. Plain numbers are listed only
-  /// if they fail.
+  /// if they fail or are expected to change.
   std::vector<TensorDiff> tensors;
   /// How many plain numbers, or lists of them, both sides have.
   std::int64_t numbers_compared = 0;
@@ -298,7 +398,13 @@ struct DiffResult {
   std::optional<RenameTrial> failed_rename;
   /// The operands' notes, and the diff's own.
   std::vector<std::string> notes;
+  /// With `DiffOptions::depth`, in natural order.
+  std::vector<ModuleChange> modules;
 
+  /// Whether less was compared than `DiffOptions::min_coverage` asks.
+  [[nodiscard]] bool lacks_coverage() const {
+    return coverage.expected < options.min_coverage.value_or(0);
+  }
   [[nodiscard]] bool passes() const;
   explicit operator bool() const { return passes(); }
   /// The command's report, then a line for each error and note.

@@ -38,7 +38,11 @@ DiffOptions diff_options(const Arguments& arguments) {
                       .only = arguments.all("--only"),
                       .exclude = arguments.all("--exclude"),
                       .order = order_path ? read_order(*order_path) : std::vector<std::string>{},
-                      .match = arguments.has("--match")};
+                      .match = arguments.has("--match"),
+                      .slice = arguments.text("--slice"),
+                      .expect_changed = arguments.all("--expect-changed"),
+                      .depth = arguments.integer_at_least("--depth", 1),
+                      .min_coverage = arguments.number("--min-coverage")};
   if (const std::optional<std::string> path = arguments.text("--map")) {
     options.map = TensorMap::read(*path);
   }
@@ -66,16 +70,30 @@ DiffOptions diff_options(const Arguments& arguments) {
   return options;
 }
 
-DiffResult diff_operands(const Arguments& arguments, const DiffOptions& options) {
+DiffResult diff_operands(const Arguments& arguments, DiffOptions options) {
+  const std::optional<std::string> mask = arguments.text("--mask");
   const std::vector<std::string>& operands = arguments.operands();
-  if (parse_operand(operands[0]).path == "-" && parse_operand(operands[1]).path == "-") {
+  const auto is_piped = [](const std::string& operand) {
+    return parse_operand(operand).path == "-";
+  };
+  if (is_piped(operands[0]) && is_piped(operands[1])) {
     fail(ErrorKind::BadUsage, "standard input can be only one of EXPECTED and ACTUAL");
+  }
+  if (mask && is_piped(*mask) && std::ranges::any_of(operands, is_piped)) {
+    fail(ErrorKind::BadUsage, "standard input cannot be both the mask and an operand");
   }
   OpenOptions opening = open_options(arguments);
   opening.dequantize |= options.match;
   const DiffOperand expected(operands[0], opening);
   const DiffOperand actual(operands[1], opening);
   std::vector<std::string> other_inputs = arguments.all("--order");
+  if (mask) {
+    const TensorFile file = open_operand(parse_operand(*mask), opening);
+    options.mask = single_tensor(file).tensor;
+    for (const FileInfo& part : file.files) {
+      other_inputs.push_back(part.path);
+    }
+  }
   if (const std::optional<std::string> map = arguments.text("--map")) {
     other_inputs.push_back(*map);
   }
@@ -88,17 +106,20 @@ DiffResult diff_operands(const Arguments& arguments, const DiffOptions& options)
   return diff(expected, actual, options);
 }
 
-/// The first divergence, else the first tensor that fails by its values, else the first that is not
-/// equal, else the first with values. Null if no values were compared.
+/// The first divergence, else the tensor that leads the report if it fails by its values, else the
+/// first that does, that is not equal, or that has values. Null if no values were compared.
 const TensorDiff* tensor_to_draw(const DiffResult& result) {
   const auto rank = [&](const TensorDiff& tensor) {
     if (!tensor.comparison || tensor.expected->tensor.element_count() == 0) {
       return 0;
     }
     if (result.run && result.run->first_divergence == tensor.name) {
+      return 5;
+    }
+    if (leads_report(tensor, result.options)) {
       return 4;
     }
-    return !tensor.comparison->passes ? 3 : !tensor.comparison->is_equal ? 2 : 1;
+    return !tensor.comparison->passes && !tensor.passes ? 3 : !tensor.comparison->is_equal ? 2 : 1;
   };
   const auto best = std::max_element(
       result.tensors.begin(), result.tensors.end(),
@@ -184,7 +205,8 @@ ExitCode run_diff(const Arguments& arguments, Console& console) {
     }
     json.end_object();
   }
-  if (console.wants_text() && (!result.tensors.empty() || result.numbers_compared > 0)) {
+  if (console.wants_text() &&
+      (!result.tensors.empty() || result.numbers_compared > 0 || result.lacks_coverage())) {
     write_diff_text(console.text(), result);
   }
   if (arguments.has("--heatmap") || arguments.has("--png")) {
@@ -204,6 +226,7 @@ Command diff_command() {
       "Compare two sets of tensors, and say why they differ",
       "EXPECTED ACTUAL",
       {"tenspect diff reference.npz port.safetensors --rtol 1e-4 --atol 1e-6",
+       "tenspect diff base/ tuned/ --expect-changed 'layers.{4..5}.*' --depth 2",
        "tenspect diff f16.gguf q8.gguf --allow-rounding",
        "tenspect diff model.safetensors port.gguf --match --write-map port.map.json",
        "tenspect diff old.pt new.safetensors --structure --rename '^module\\.='"},
@@ -221,6 +244,12 @@ Command diff_command() {
        {"--map", "FILE", "Apply those rules to EXPECTED first"},
        {"--rename", "REGEX=NEW", "Rewrite ACTUAL's names before pairing", Repetition::Repeatable},
        {"--common", "", "Ignore the tensors that have no partner"},
+       {"--slice", "INDEX", "Compare only this part of each pair, in NumPy's notation: ':, -1'"},
+       {"--mask", "OPERAND", "Compare only where this tensor, over the leading axes, is not zero"},
+       {"--min-coverage", "F", "Fail if less than this share of EXPECTED's elements is compared"},
+       {"--expect-changed", "GLOB", "Pass only if these tensors differ, and no others do",
+        Repetition::Repeatable},
+       {"--depth", "N", "Show how far each module moved, by the first N parts of the names"},
        {"--order", "FILE", "Report in the order of these names, one a line"},
        {"--table", "", "Show every pair's error in the order run, and where it first jumps"},
        {"--sort", "name|position|error", "Show that table in another order"},

@@ -82,7 +82,8 @@ TEST_CASE("values stored in another order of axes are found under any shape", "[
   const Tensor channels_last = with_axes(image, {0, 2, 3, 1});
   for (const Shape& shape : {Shape{1, 3, 4, 5}, Shape{4, 5, 3}, Shape{60}}) {
     CHECK(diagnosis(image, channels_last.reshaped(shape)) ==
-          "EXPECTED with its axes permuted to [0, 2, 3, 1], then reshaped");
+          std::string("EXPECTED with its axes permuted to [0, 2, 3, 1], ") +
+              (shape.size() == 3 ? "unit axes aside" : "then reshaped"));
     CHECK(diagnosis(image, gaussian_weights(shape, 7)) == "none");
   }
 }

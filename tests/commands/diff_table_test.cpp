@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "support/files.hpp"
+#include "support/named_tensors.hpp"
 #include "support/process.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
@@ -83,6 +84,17 @@ std::vector<std::string> reported_names(const DiffResult& result) {
 }
 
 }  // namespace
+
+TEST_CASE("sorted names are in the order run if the file says so", "[diff]") {
+  const Tensor output = arange(DType::Float32, {2});
+  TemporaryFolder folder;
+  const std::string path = folder.root() + "/run.safetensors";
+  save(path, tensors_named({{"attn", output}, {"embed", output}}),
+       {{"order", {std::string("run")}}});
+  const DiffResult result = diff(path, path, {.table = true});
+  CHECK(result.run.value().order == RunOrder::Saved);
+  CHECK(result.tensors.at(0).name == "attn");
+}
 
 TEST_CASE("a clean port only drifts, and a bug is put in its layer", "[diff][table]") {
   const auto [dtype, scale] = GENERATE(table<DType, double>(

@@ -83,7 +83,7 @@ bool hides_a_fault(const Tolerance& tolerance, const TensorDiff& pair,
   // Nor is one that sits in a few values, as after clipping: Gaussian noise stays below 7 times its
   // rms, and one unit of bfloat16 is 2^-7.
   const bool is_concentrated = figures.max_abs > 12 * figures.rmse && figures.max_rel > 0x1p-6 &&
-                               10 * figures.mismatches < pair.expected->tensor.element_count();
+                               10 * figures.mismatches < pair.compared_elements;
   const bool has_fault =
       pair.cause ? !std::holds_alternative<Rounded>(*pair.cause) : is_concentrated;
   const double small_share = has_fault ? 0x1p-8 : kSmallErrorShare;
@@ -140,8 +140,8 @@ bool rounding_explains_all(JudgedPairs pairs, DiffOptions options) {
 /// What `pairs` need in order to pass, which may be nothing; empty if no safe options do.
 std::optional<DiffAdvice> options_to_pass(JudgedPairs pairs, DiffOptions options) {
   DiffAdvice advice;
-  if (options.allow_rounding) {
-    // What rounding does not explain is a fault.
+  if (options.allow_rounding || !options.expect_changed.empty()) {
+    // What rounding does not explain is a fault, and a tolerance would also change what is frozen.
     return std::all_of(pairs.begin(), pairs.end(),
                        [](const TensorDiff* pair) { return pair->passes; })
                ? std::optional(advice)
@@ -292,8 +292,14 @@ void advise(const DiffOperand& expected, const DiffOperand& actual,
   }
   const bool is_all_read =
       result.errors.empty() && (!trial || trial->unreadable == 0) && !unread_error(result);
+  Wide compared = 0;
+  for (const TensorDiff* pair : pairs) {
+    compared += pair->is_number ? 0 : static_cast<Wide>(pair->compared_elements);
+  }
+  const bool is_covered = !result.lacks_coverage() || (trial && share_of(compared, expected.file) >=
+                                                                    *result.options.min_coverage);
   std::optional<DiffAdvice> advice =
-      is_all_read ? options_to_pass(pairs, result.options) : std::nullopt;
+      is_all_read && is_covered ? options_to_pass(pairs, result.options) : std::nullopt;
   if (trial) {
     mark_renamed(trial->changed, result.tensors);
     if (advice) {

@@ -41,6 +41,10 @@ bool is_complex_valued(const Tensor& tensor) {
   return kind_of(tensor.dtype()) == DTypeKind::Complex;
 }
 
+bool is_discrete(const Tensor& tensor) {
+  return is_integer(tensor.dtype()) || tensor.dtype() == DType::Bool;
+}
+
 Box whole_box(const Shape& shape) { return {Index(shape.size(), 0), shape}; }
 
 bool box_holds(const Box& box, const Index& index) {

@@ -22,6 +22,8 @@ void decode_reals(const LoadedBox& loaded, std::size_t first, std::span<double> 
 [[nodiscard]] std::vector<double> reals_in(const Tensor& tensor, const Box& box);
 
 [[nodiscard]] bool is_complex_valued(const Tensor& tensor);
+/// Integers or bools.
+[[nodiscard]] bool is_discrete(const Tensor& tensor);
 
 [[nodiscard]] Box whole_box(const Shape& shape);
 [[nodiscard]] bool box_holds(const Box& box, const Index& index);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <initializer_list>
 #include <unordered_set>
 #include <utility>
 
@@ -15,6 +16,8 @@
 #include "commands/diff/finders.hpp"
 #include "commands/diff/mapped_diff.hpp"
 #include "commands/diff/match_verdict.hpp"
+#include "commands/diff/modules.hpp"
+#include "commands/diff/optimiser_state.hpp"
 #include "commands/diff/pairing.hpp"
 #include "commands/diff/verdicts.hpp"
 #include "tenspect/selection.hpp"
@@ -26,9 +29,7 @@ namespace {
 Wide compared_elements(const std::vector<TensorDiff>& pairs) {
   Wide count = 0;
   for (const TensorDiff& pair : pairs) {
-    if (!pair.is_number && pair.status >= DiffStatus::Values) {
-      count += static_cast<Wide>(pair.expected->tensor.element_count());
-    }
+    count += pair.is_number ? 0 : static_cast<Wide>(pair.compared_elements);
   }
   return count;
 }
@@ -38,46 +39,61 @@ Wide compared_in_actual(const std::vector<TensorDiff>& pairs) {
   std::unordered_set<std::string_view> seen;
   Wide count = 0;
   for (const TensorDiff& pair : pairs) {
-    if (!pair.is_number && pair.status >= DiffStatus::Values &&
-        seen.insert(pair.actual->id).second) {
-      count += static_cast<Wide>(pair.actual->tensor.element_count());
+    if (!pair.is_number && pair.compared_elements > 0 && seen.insert(pair.actual->id).second) {
+      count += static_cast<Wide>(pair.compared_elements);
     }
   }
   return count;
 }
 
+using GivenOption = std::pair<bool, const char*>;
+
+void refuse_beside(const char* option, std::initializer_list<GivenOption> others,
+                   std::string_view reason) {
+  for (const auto& [is_given, name] : others) {
+    if (is_given) {
+      fail(ErrorKind::BadUsage, Hint{"drop {} or {}", {{name, ""}, {option, ""}}}, "{}", reason);
+    }
+  }
+}
+
 /// Throws `Error` if they contradict each other.
 DiffOptions with_implied(DiffOptions options) {
   require_valid(options.tolerance());
+  if (const double share = options.min_coverage.value_or(0); !(share >= 0 && share <= 1)) {
+    fail(ErrorKind::BadUsage, "the least coverage is {}, but a share is from 0 to 1", share);
+  }
+  if (options.depth.value_or(1) < 1) {
+    fail(ErrorKind::BadUsage, "the depth is {}, but a name has at least 1 part", *options.depth);
+  }
+  const GivenOption mask{options.mask.has_value(), "mask"};
+  const GivenOption expect_changed{!options.expect_changed.empty(), "expect_changed"};
+  if (options.structure) {
+    refuse_beside("structure", {mask, expect_changed, {options.depth.has_value(), "depth"}},
+                  "comparing the structure reads no values");
+  }
   if (!options.match) {
     return options;
   }
-  for (const auto& [is_given, name] : {std::pair(options.map.has_value(), "map"),
-                                       {options.structure, "structure"},
-                                       {options.common, "common"},
-                                       {!options.rename.empty(), "rename"}}) {
-    if (is_given) {
-      fail(ErrorKind::BadUsage, Hint{"drop {} or {}", {{name, ""}, {"match", ""}}},
-           "matching finds every tensor's partner by its values");
-    }
-  }
+  refuse_beside("match",
+                {{options.map.has_value(), "map"},
+                 {options.structure, "structure"},
+                 {options.common, "common"},
+                 {!options.rename.empty(), "rename"}},
+                "matching finds every tensor's partner by its values");
+  refuse_beside("match", {mask, expect_changed, {options.slice.has_value(), "slice"}},
+                "matching pairs tensors that hold the same values throughout, and a map those that "
+                "do not");
   options.ignore_dtype = true;
   options.allow_rounding |= options.rtol == 0 && options.atol == 0 && !options.max_rel_rmse;
   return options;
 }
 
-double share_of(Wide compared, const TensorFile& file) {
-  Wide total = 0;
-  for (const NamedTensors::Entry& entry : file.tensors) {
-    total += static_cast<Wide>(entry.tensor.element_count());
-  }
-  return total > 0 ? static_cast<double>(compared / total) : 1;
-}
-
 /// A diff whose pairs all pass has still earned nothing if it compared nothing.
 void require_something_compared(const DiffResult& result, const Pairing& pairing,
                                 const TensorFile& expected, const TensorFile& actual) {
-  const bool has_numbers = result.numbers_compared > 0 && pairing.left_out == 0;
+  const bool has_numbers = result.numbers_compared > 0 && pairing.left_out == 0 &&
+                           !result.options.slice && !result.options.mask;
   const bool has_elements = std::min(result.coverage.expected, result.coverage.actual) > 0;
   if (has_numbers || (has_elements && std::ssize(result.tensors) > result.numbers_compared)) {
     return;
@@ -136,8 +152,7 @@ std::string_view name_of(DiffStatus status) {
 }
 
 bool DiffResult::passes() const {
-  return errors.empty() && std::all_of(tensors.begin(), tensors.end(),
-                                       [](const TensorDiff& tensor) { return tensor.passes; });
+  return errors.empty() && !lacks_coverage() && std::ranges::all_of(tensors, &TensorDiff::passes);
 }
 
 namespace {
@@ -175,6 +190,9 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
     const Wide compared = compared_elements(result.tensors);
     result.coverage = {share_of(compared, expected.file), share_of(compared, actual.file)};
   }
+  if (options.depth) {
+    result.modules = module_changes(result.tensors, *options.depth);
+  }
 
   if (matching) {
     conclude_match(*matching, *mapped, expected.file.tensors, actual.file.tensors, result);
@@ -193,10 +211,12 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
   } else if (!options.structure && !matching) {
     find_renamed(result.tensors, options.tolerance());
   }
-  std::erase_if(result.tensors,
-                [](const TensorDiff& pair) { return pair.is_number && pair.passes; });
+  std::erase_if(result.tensors, [](const TensorDiff& pair) {
+    return pair.is_number && pair.passes && !pair.is_expected_to_change;
+  });
+  name_state_owners(expected.file, actual.file, result.tensors);
   if (options.table || options.sort) {
-    tabulate(expected.file.tensors, result);
+    tabulate(expected.file, result);
   }
   return result;
 }

@@ -104,9 +104,8 @@ double least_drift(double last_place, std::size_t pair_count) {
 
 /// Of the coarser side, whose values may have been widened for the dump.
 double last_place_in(const Tensor& expected, const Tensor& actual) {
-  PairSample sample{reals_in(expected, sample_boxes(expected.shape())),
-                    reals_in(actual, sample_boxes(actual.shape()))};
-  sample = sample.finite();
+  const TensorSample taken = sample_of(expected);
+  const PairSample sample = PairSample{taken.values, reals_in(actual, taken.boxes)}.finite();
   return std::max(precision_of(expected, actual, sample).relative(),
                   precision_of(actual, expected, {sample.actual, sample.expected}).relative());
 }
@@ -152,10 +151,6 @@ class DriftTracker {
   }
 
  private:
-  static bool is_discrete(const Tensor& tensor) {
-    return is_integer(tensor.dtype()) || tensor.dtype() == DType::Bool;
-  }
-
   std::size_t pair_count_;
   bool allows_rounding_;
   bool has_begun_ = false;
@@ -177,7 +172,7 @@ double badness_of(const TensorDiff& pair) {
 
 }  // namespace
 
-void tabulate(const NamedTensors& expected, DiffResult& result) {
+void tabulate(const TensorFile& expected, DiffResult& result) {
   std::vector<TensorDiff>& pairs = result.tensors;
   RunSummary& run = result.run.emplace();
   run.order = result.options.order.empty() ? sort_as_run(pairs, expected) : RunOrder::Given;
@@ -197,7 +192,7 @@ void tabulate(const NamedTensors& expected, DiffResult& result) {
   if (result.options.sort == DiffSort::Name) {
     std::ranges::stable_sort(pairs, natural_less, &TensorDiff::name);
   } else if (result.options.sort == DiffSort::Position) {
-    sort_as_saved(pairs, expected);
+    sort_as_saved(pairs, expected.tensors);
   } else if (result.options.sort == DiffSort::Error) {
     sort_pairs_by(pairs, [](const TensorDiff& pair) { return -badness_of(pair); });
   }

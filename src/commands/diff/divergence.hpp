@@ -6,6 +6,6 @@ namespace tenspect {
 
 /// What `DiffOptions::table` and `sort` add to a finished `result`: it reads the pairs that differ
 /// once more, fills `DiffResult::run` and each `TensorDiff::drift`, and orders the tensors.
-void tabulate(const NamedTensors& expected, DiffResult& result);
+void tabulate(const TensorFile& expected, DiffResult& result);
 
 }  // namespace tenspect

@@ -131,6 +131,11 @@ class PermutationSearch {
   std::int64_t verifications_left_ = permutations_to_verify(*expected_);
 };
 
+Shape without_unit_axes(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
 /// Whether ACTUAL's values, whatever its shape, follow one another as those of EXPECTED with its
 /// axes in another order: a dump in NHWC read as NCHW, or a matrix written column-major.
 std::optional<Cause> find_permuted_then_reshaped(const Tensor& expected, const Tensor& actual,
@@ -147,7 +152,10 @@ std::optional<Cause> find_permuted_then_reshaped(const Tensor& expected, const T
     }
     const Tensor permuted = expected.with_layout(expected.layout().permuted(axes));
     if (judge.whole_passes(permuted, actual.reshaped(permuted.shape()))) {
-      return AxesPermuted{.axes = axes, .is_reshaped = permuted.shape() != actual.shape()};
+      const bool is_reshaped = permuted.shape() != actual.shape();
+      return AxesPermuted{
+          axes, is_reshaped,
+          is_reshaped && without_unit_axes(permuted.shape()) == without_unit_axes(actual.shape())};
     }
   }
   return std::nullopt;

@@ -17,6 +17,10 @@ namespace tenspect {
 [[nodiscard]] std::optional<Cause> cause_of_shape(const Tensor& expected, const Tensor& actual,
                                                   const Tolerance& tolerance);
 
+/// Compares a pair of different shapes on the part that both have, if it grew or was cut. Gives it
+/// `shared`, and the cause `Resized` if that part passes.
+void compare_shared_part(TensorDiff& pair, const DiffOptions& options);
+
 /// Gives the cause `Renamed` to each missing tensor that has none, if an extra one holds its
 /// values. An extra tensor is used once. Only those with the closest samples are compared in full.
 void find_renamed(std::span<TensorDiff> tensors, const Tolerance& tolerance);

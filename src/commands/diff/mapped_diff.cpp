@@ -10,12 +10,15 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "commands/diff/boxes.hpp"
+#include "commands/diff/narrowing.hpp"
 #include "commands/diff/pairing.hpp"
 #include "commands/diff/precision.hpp"
 #include "commands/diff/predictions.hpp"
 #include "commands/diff/rounding.hpp"
+#include "commands/diff/verdicts.hpp"
 #include "kernels/decode.hpp"
 #include "layout/dtype_table.hpp"
+#include "layout/slice.hpp"
 
 namespace tenspect {
 namespace {
@@ -113,6 +116,9 @@ class JoinBlame {
         options_(&options),
         labels_(labels_of(result)),
         verdicts_(result.sources.size()) {
+    if (options.slice) {
+      labels_ = labels_.with_layout(apply_slice(labels_.layout(), *options.slice));
+    }
     split(0, verdicts_.size(),
           Judgement{{{}, pair.first_mismatches, pair.largest}, *pair.comparison});
   }
@@ -134,7 +140,7 @@ class JoinBlame {
   [[nodiscard]] Judgement judge(std::size_t first, std::size_t end) const {
     const Tensor& expected = pair_->expected->tensor;
     const Tensor& actual = pair_->actual->tensor;
-    const Tensor masked =
+    const Tensor alone =
         mapped(expected, [&, first, end](const Box& box, std::span<double> values) {
           const std::vector<double> labels = reals_in(labels_, box);
           const LoadedBox loaded(actual, box);
@@ -149,8 +155,10 @@ class JoinBlame {
           }
         });
     const Rounding rounding = rounding_of(expected);
-    return judge_values(with_rounding(masked, rounding, steps_of(expected, rounding), expected),
-                        actual, *options_);
+    Judgement judgement = judge_values(
+        with_rounding(alone, rounding, steps_of(expected, rounding), expected), actual, *options_);
+    discount_hidden(*pair_, pair_->compared_elements, judgement);
+    return judgement;
   }
 
   /// `whole` is the verdict on that range. If neither half fails alone, both take the blame.
@@ -184,6 +192,9 @@ void take_verdict(TensorDiff& entry, const Judgement& verdict) {
     entry.passes = true;
     entry.cause.reset();
     entry.largest.reset();
+  }
+  if (verdict.comparison.non_finite_mismatches == 0) {
+    entry.gained.reset();
   }
 }
 
@@ -257,15 +268,19 @@ Wide MappedDiff::compared_in_expected(const std::vector<TensorDiff>& judged) con
   std::unordered_map<std::string_view, std::int64_t> counts;
   Wide total = 0;
   for (const TensorDiff& pair : judged) {
-    if (pair.is_number || pair.status < DiffStatus::Values) {
+    if (pair.is_number || pair.compared_elements == 0) {
       continue;
     }
+    const Tensor& whole = *result_of(pair).tensor;
+    // The sources of a join share alike in what a slice or a mask leaves of it.
+    const Wide share =
+        static_cast<Wide>(pair.compared_elements) / static_cast<Wide>(whole.element_count());
     for (const NamedTensors::Entry& source : result_of(pair).sources) {
       std::int64_t& count = counts[source.id];
       const std::int64_t more =
-          std::min(source.tensor.element_count() - count, pair.actual->tensor.element_count());
+          std::min(source.tensor.element_count() - count, whole.element_count());
       count += more;
-      total += static_cast<Wide>(more);
+      total += share * static_cast<Wide>(more);
     }
   }
   return total;
@@ -295,6 +310,11 @@ std::vector<TensorDiff> MappedDiff::by_source(std::vector<TensorDiff> judged) co
       entry.conversion->original = source.tensor;
       if (blame) {
         take_verdict(entry, blame->of(i));
+      }
+      if (pair.is_expected_to_change) {
+        const Selection changing{options_->expect_changed, {}};
+        entry.is_expected_to_change = changing.keeps(source.id) || changing.keeps(*result.use.to);
+        entry.passes = verdict_on(entry, *options_);
       }
       const auto [position, is_new] = positions.emplace(source.id, entries.size());
       if (is_new) {

@@ -223,7 +223,8 @@ void conclude_match(const Matching& matching, const MappedDiff& mapped,
                     count_text(std::count_if(first, result.tensors.end(), is_unreadable), "tensor"),
                     first->name, first->actual->tensor.unreadable_reason()));
   }
-  if (!result.rules->rules.empty() && result.errors.empty() && !unread_error(result)) {
+  if (!result.rules->rules.empty() && result.errors.empty() && !unread_error(result) &&
+      !result.lacks_coverage()) {
     if (std::vector<std::string> globs = globs_for_absent_modules(result.tensors, expected, actual);
         !globs.empty()) {
       result.advice = DiffAdvice{.exclude = std::move(globs)};

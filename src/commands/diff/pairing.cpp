@@ -10,6 +10,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "commands/diff/mapped_diff.hpp"
+#include "commands/diff/narrowing.hpp"
 #include "commands/diff/prefix_rename.hpp"
 #include "commands/renaming.hpp"
 #include "formats/text/text_file.hpp"
@@ -133,6 +134,26 @@ void lend_shapes(std::vector<TensorDiff>& pairs, const DiffOperand& expected,
   }
 }
 
+/// Throws `Error` on a glob that picks no pair: the gate would hold nothing to changing.
+void mark_expected_changes(std::vector<TensorDiff>& pairs, const DiffOptions& options,
+                           const MappedDiff* mapped) {
+  const Selection changing{options.expect_changed, {}};
+  std::vector<std::string> all_names;
+  for (TensorDiff& pair : pairs) {
+    std::vector<std::string> names{pair.name};
+    if (pair.conversion) {
+      names.push_back(pair.conversion->to);
+      for (const NamedTensors::Entry& source : mapped->result_of(pair).sources) {
+        names.push_back(source.id);
+      }
+    }
+    pair.is_expected_to_change =
+        std::ranges::any_of(names, [&](const std::string& name) { return changing.keeps(name); });
+    all_names.insert(all_names.end(), names.begin(), names.end());
+  }
+  changing.require_matches(all_names);
+}
+
 /// What a line of an order may call a pair: by a name, or by a file, as `ls -tr` lists dumps.
 std::vector<std::string_view> order_keys(const TensorDiff& pair) {
   std::vector<std::string_view> keys{pair.name};
@@ -221,6 +242,10 @@ Pairing pair_tensors(const DiffOperand& expected, const DiffOperand& actual,
   lend_shapes(pairing.pairs, expected, actual);
   if (std::optional<std::string> note = put_in_order(pairing.pairs, options.order)) {
     pairing.notes.push_back(*std::move(note));
+  }
+  narrow_pairs(pairing.pairs, options, pairing.notes);
+  if (!options.expect_changed.empty()) {
+    mark_expected_changes(pairing.pairs, options, mapped);
   }
   return pairing;
 }

@@ -23,7 +23,7 @@ struct Pairing {
   std::vector<std::string> notes;
 };
 
-/// Throws `Error` on a bad rename, or on a glob of `only` that matches nothing.
+/// Throws `Error` on a bad rename, on a glob that matches nothing, or as `narrow_pairs` does.
 /// With `mapped`, its pairs take the place of those by name.
 [[nodiscard]] Pairing pair_tensors(const DiffOperand& expected, const DiffOperand& actual,
                                    const DiffOptions& options, const MappedDiff* mapped = nullptr);

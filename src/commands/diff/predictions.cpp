@@ -1,10 +1,12 @@
 #include "commands/diff/predictions.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
 
 #include "commands/diff/boxes.hpp"
+#include "commands/diff/rounding.hpp"
 #include "kernels/decode.hpp"
 #include "layout/dtype_table.hpp"
 #include "tensor/storage/computed_storage.hpp"
@@ -103,6 +105,55 @@ class SliceOrderStorage final : public DerivedStorage {
   Index order_;
 };
 
+class MaskedStorage final : public DerivedStorage {
+ public:
+  MaskedStorage(const Tensor& source, Tensor mask, std::vector<std::byte> filler)
+      : DerivedStorage(source.dtype(), source),
+        mask_(std::move(mask)),
+        filler_(std::move(filler)) {}
+
+  [[nodiscard]] std::optional<Rounding> rounding() const override {
+    Rounding rounding = rounding_of(source());
+    if (const std::optional<Tensor> steps = steps_of(source(), rounding)) {
+      rounding.steps = steps->row_major_copy().handle().get();
+    }
+    return rounding;
+  }
+
+ private:
+  void fill(const Box& box, std::byte* out) const override {
+    in_context(source().provenance().file, {}, [&] { read_box(source(), box, out); });
+    // Along the last axes, over which the mask is spread, one flag serves a whole run.
+    Box flagged = box;
+    for (std::size_t axis = box.extent.size(); axis-- > 0 && mask_.layout().strides()[axis] == 0;) {
+      flagged.extent[axis] = 1;
+    }
+    const LoadedBox flags(mask_, flagged);
+    const std::size_t run_bytes =
+        static_cast<std::size_t>(box.element_count()) / flags.size() * filler_.size();
+    std::array<double, 1024> piece{};
+    for (std::size_t first = 0; first < flags.size(); first += piece.size()) {
+      const std::size_t count = std::min(piece.size(), flags.size() - first);
+      decode(flags.dtype(), flags.element(first), std::span(piece).first(count));
+      for (std::size_t i = 0; i < count; ++i) {
+        if (piece[i] == 0) {
+          hide({out + (first + i) * run_bytes, run_bytes});
+        }
+      }
+    }
+  }
+
+  void hide(std::span<std::byte> run) const {
+    std::memcpy(run.data(), filler_.data(), filler_.size());
+    for (std::size_t done = filler_.size(); done < run.size(); done *= 2) {
+      std::memcpy(&run[done], run.data(), std::min(done, run.size() - done));
+    }
+  }
+
+  Tensor mask_;
+  std::vector<std::byte> filler_;
+};
+
 Tensor tensor_over(std::shared_ptr<const Storage> storage, DType dtype, const Shape& shape) {
   return {dtype, Layout::contiguous(shape), Existing{std::move(storage)}};
 }
@@ -113,6 +164,13 @@ Tensor mapped(const Tensor& source, ValueMap map) {
   const DType dtype = is_complex_valued(source) ? DType::Complex128 : DType::Float64;
   return tensor_over(std::make_shared<ValueMapStorage>(dtype, source, std::move(map)), dtype,
                      source.shape());
+}
+
+Tensor masked(const Tensor& source, const Tensor& mask, std::vector<std::byte> filler) {
+  return {source.dtype(), Layout::contiguous(source.shape()),
+          Existing<std::shared_ptr<const Storage>>{
+              std::make_shared<MaskedStorage>(source, mask, std::move(filler))},
+          source.location(), std::make_shared<Provenance>(source.provenance())};
 }
 
 Tensor with_slices_in_order(const Tensor& source, std::size_t axis, Index order) {

@@ -87,6 +87,14 @@ bool are_names_saved_sorted(const NamedTensors& tensors) {
   });
 }
 
+bool states_order_run(const TensorFile& file) {
+  return file.files.size() == 1 &&
+         std::ranges::any_of(file.files.front().metadata, [](const MetadataEntry& entry) {
+           const auto* const text = std::get_if<std::string>(&entry.value.value);
+           return entry.key == "order" && text != nullptr && *text == "run";
+         });
+}
+
 }  // namespace
 
 void sort_as_saved(std::vector<TensorDiff>& pairs, const NamedTensors& expected) {
@@ -100,9 +108,9 @@ void sort_as_saved(std::vector<TensorDiff>& pairs, const NamedTensors& expected)
   });
 }
 
-RunOrder sort_as_run(std::vector<TensorDiff>& pairs, const NamedTensors& expected) {
-  if (pairs.size() < 2 || !are_names_saved_sorted(expected)) {
-    sort_as_saved(pairs, expected);
+RunOrder sort_as_run(std::vector<TensorDiff>& pairs, const TensorFile& expected) {
+  if (pairs.size() < 2 || states_order_run(expected) || !are_names_saved_sorted(expected.tensors)) {
+    sort_as_saved(pairs, expected.tensors);
     return RunOrder::Saved;
   }
   std::unordered_map<std::string, ModulePlace> known;

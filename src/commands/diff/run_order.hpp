@@ -12,10 +12,11 @@ namespace tenspect {
 /// In the order in which `expected` was saved. The pairs that it lacks come last, as they were.
 void sort_as_saved(std::vector<TensorDiff>& pairs, const NamedTensors& expected);
 
-/// As saved, unless the names were saved sorted, as safetensors' library and a folder have them.
+/// As saved, unless the names were saved sorted, as safetensors' library and a folder have them,
+/// and no metadata says `order=run`.
 /// Then the order is inferred from them: layers by number, modules by their usual names, and each
 /// module after its parts, as hooks see them.
-RunOrder sort_as_run(std::vector<TensorDiff>& pairs, const NamedTensors& expected);
+RunOrder sort_as_run(std::vector<TensorDiff>& pairs, const TensorFile& expected);
 
 /// Stably, by `key(pair)`, which is called once for each.
 template <class Key>

@@ -1,13 +1,17 @@
 #include "commands/diff/verdicts.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "base/fail.hpp"
+#include "commands/diff/boxes.hpp"
 #include "commands/diff/finders.hpp"
+#include "commands/diff/gained.hpp"
+#include "commands/diff/narrowing.hpp"
 #include "commands/diff/rounding.hpp"
 #include "commands/unread.hpp"
 #include "runtime/parallel.hpp"
@@ -30,6 +34,26 @@ void require_values_to_compare(const NamedTensors::Entry& entry) {
   }
 }
 
+/// A mask hides other values once they have moved, so such causes show only without it.
+std::optional<Cause> cause_without_mask(const TensorDiff& pair, const DiffOptions& options) {
+  if (!pair.narrowing || options.slice) {
+    return std::nullopt;
+  }
+  const Tensor& expected = pair.narrowing->expected;
+  const Tensor& actual = pair.narrowing->actual;
+  const Tolerance tolerance = tolerance_for_causes(expected, actual, options);
+  if (pair.status == DiffStatus::ShapeDiffers) {
+    return cause_of_shape(expected, actual, tolerance);
+  }
+  const std::optional<Cause> cause =
+      cause_of_values(expected, actual, tolerance, measure(expected, actual, tolerance));
+  return cause && (std::holds_alternative<AxesPermuted>(*cause) ||
+                   std::holds_alternative<Reordered>(*cause) ||
+                   std::holds_alternative<Affine>(*cause))
+             ? cause
+             : std::nullopt;
+}
+
 void compare_values(TensorDiff& pair, const DiffOptions& options) {
   if (pair.status == DiffStatus::ShapeDiffers && !is_readable_pair(pair)) {
     return;
@@ -40,16 +64,27 @@ void compare_values(TensorDiff& pair, const DiffOptions& options) {
   const Tensor& actual = pair.actual->tensor;
   if (pair.status == DiffStatus::ShapeDiffers) {
     pair.cause = cause_of_shape(expected, actual, tolerance_for_causes(expected, actual, options));
+    pair.cause = pair.cause ? pair.cause : cause_without_mask(pair, options);
+    if (!pair.cause) {
+      compare_shared_part(pair, options);
+    }
     finish_work(expected.size_bytes());
     return;
   }
   Judgement judgement = judge_values(expected, actual, options, ProgressShare::Counted);
   Measurement& measurement = judgement.measurement;
+  pair.compared_elements = kept_elements(pair, whole_box(expected.shape()));
+  discount_hidden(pair, pair.compared_elements, judgement);
   pair.comparison = judgement.comparison;
+  pair.error_norm = static_cast<double>(std::sqrt(measurement.sums.squared_error));
   if (!pair.comparison->passes) {
     pair.status = DiffStatus::Values;
     pair.cause = cause_of_values(expected, actual, tolerance_for_causes(expected, actual, options),
                                  measurement);
+    pair.cause = pair.cause ? pair.cause : cause_without_mask(pair, options);
+    if (measurement.sums.gained_non_finite > 0) {
+      pair.gained = locate_gained(expected, actual);
+    }
     pair.first_mismatches = std::move(measurement.first_mismatches);
     pair.largest = std::move(measurement.largest);
   } else if (!pair.comparison->is_equal && pair.status == DiffStatus::Equal) {
@@ -127,18 +162,32 @@ bool dtypes_differ(const TensorDiff& pair) {
          pair.expected->tensor.dtype_name() != pair.actual->tensor.dtype_name();
 }
 
+bool is_frozen(const TensorDiff& pair) {
+  return pair.is_expected_to_change && pair.comparison && pair.compared_elements > 0 &&
+         (pair.comparison->passes || (pair.cause && std::holds_alternative<Rounded>(*pair.cause)));
+}
+
+bool verdict_on(const TensorDiff& pair, const DiffOptions& options) {
+  const bool allows_dtype = options.ignore_dtype || options.allow_rounding;
+  if (pair.is_expected_to_change && pair.comparison) {
+    return !is_frozen(pair) && !pair.gained && (allows_dtype || !dtypes_differ(pair));
+  }
+  return pair.status >= (allows_dtype ? DiffStatus::DTypeDiffers : DiffStatus::Close);
+}
+
 std::vector<Error> judge_pairs(std::vector<TensorDiff>& pairs, const DiffOptions& options) {
   for (TensorDiff& pair : pairs) {
     pair.status = structural_status(pair);
+    if (pair.status >= DiffStatus::Values) {
+      pair.compared_elements = pair.expected->tensor.element_count();
+    }
   }
   std::vector<Error> errors;
   if (!options.structure) {
     errors = compare_all_values(pairs, options);
   }
-  const DiffStatus first_passing =
-      options.ignore_dtype || options.allow_rounding ? DiffStatus::DTypeDiffers : DiffStatus::Close;
   for (TensorDiff& pair : pairs) {
-    pair.passes = pair.status >= first_passing;
+    pair.passes = verdict_on(pair, options);
   }
   return errors;
 }
@@ -155,6 +204,14 @@ bool would_pass(const TensorDiff& pair, const DiffOptions& options) {
     return figures.non_finite_mismatches == 0 && figures.rel_rmse <= *options.max_rel_rmse;
   }
   return figures.passes || (figures.min_atol && *figures.min_atol <= options.atol);
+}
+
+double share_of(Wide elements, const TensorFile& file) {
+  Wide total = 0;
+  for (const NamedTensors::Entry& entry : file.tensors) {
+    total += static_cast<Wide>(entry.tensor.element_count());
+  }
+  return total > 0 ? static_cast<double>(elements / total) : 1;
 }
 
 std::optional<Error> unread_error(const DiffResult& result) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/wide.hpp"
 #include "tenspect/diff.hpp"
 
 namespace tenspect {
@@ -13,6 +14,12 @@ namespace tenspect {
 /// Text states no dtype, and neither does a plain number, so theirs never differ.
 [[nodiscard]] bool dtypes_differ(const TensorDiff& pair);
 
+/// Whether a pair that should have changed is as it was, or only rounded to a narrower dtype.
+[[nodiscard]] bool is_frozen(const TensorDiff& pair);
+
+/// Whether a pair passes, once it has its status, figures and cause.
+[[nodiscard]] bool verdict_on(const TensorDiff& pair, const DiffOptions& options);
+
 /// Gives each pair its status, figures, cause and verdict. Those whose values cannot be read are
 /// removed, and their errors returned.
 [[nodiscard]] std::vector<Error> judge_pairs(std::vector<TensorDiff>& pairs,
@@ -21,6 +28,9 @@ namespace tenspect {
 /// The verdict that a judged pair would get under other options, without reading it again.
 /// A tolerance may differ from the one that it was judged by in `atol` and `max_rel_rmse`.
 [[nodiscard]] bool would_pass(const TensorDiff& pair, const DiffOptions& options);
+
+/// Of all the elements of `file`; 1 if it has none.
+[[nodiscard]] double share_of(Wide elements, const TensorFile& file);
 
 /// The error that a pass becomes because skipped parts may hold numbers, if it does.
 [[nodiscard]] std::optional<Error> unread_error(const DiffResult& result);

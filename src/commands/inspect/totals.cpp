@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/checked.hpp"
+#include "commands/name_prefix.hpp"
 #include "layout/dtype_table.hpp"
 #include "tensor/storage/storage.hpp"
 
@@ -58,15 +59,6 @@ std::vector<Totals> totals_by_label(TensorList tensors, const LabelOf& label_of)
     totals.back().label = label_of(*group.front());
   }
   return totals;
-}
-
-/// The slash that starts many ONNX names ends no part.
-std::string_view name_prefix(std::string_view name, std::int64_t depth) {
-  std::size_t end = 0;
-  for (std::int64_t part = 0; part < depth && end != std::string_view::npos; ++part) {
-    end = name.find_first_of("./", end + 1);
-  }
-  return name.substr(0, end);
 }
 
 }  // namespace

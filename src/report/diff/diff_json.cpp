@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cstddef>
+
 #include "commands/map/map_file.hpp"
 #include "layout/scalar_text.hpp"
 #include "report/diff/cause_text.hpp"
@@ -30,7 +33,7 @@ void write_diff_figures(JsonWriter& json, const TensorDiff& tensor) {
     return;
   }
   const Comparison& figures = *tensor.comparison;
-  json.key("elements").integer(tensor.expected->tensor.element_count());
+  json.key("elements").integer(tensor.compared_elements);
   json.key("mismatches").integer(figures.mismatches);
   json.key("non_finite_mismatches").integer(figures.non_finite_mismatches);
   json.key("first_mismatch");
@@ -64,8 +67,79 @@ void write_cause_object(JsonWriter& json, const Cause& cause, const Shape& shape
     json.key("slice").string(slice_text(*region, shape));
   } else if (const auto* renamed = std::get_if<Renamed>(&cause)) {
     json.key("name").string(renamed->name);
+  } else if (const auto* resized = std::get_if<Resized>(&cause)) {
+    json.key("slice").string(slice_text(*resized, shape));
+    json.key("rest_is_zero").boolean(resized->is_rest_zero);
   }
   json.end_object();
+}
+
+void write_gained_object(JsonWriter& json, const GainedNonFinite& gained, const Shape& shape) {
+  json.begin_object().key("nan").integer(gained.nan_count);
+  json.key("inf").integer(gained.infinity_count).key("first").integers(gained.first.index);
+  json.key("slice").string(slice_text(gained.hull, shape));
+  json.key("filled_rows").integer(gained.filled_rows).key("filled").begin_array();
+  for (const FilledSlices& filled : gained.filled) {
+    json.begin_object().key("axis").integer(static_cast<std::int64_t>(filled.axis));
+    json.key("count").integer(filled.count).key("indices").integers(filled.indices).end_object();
+  }
+  json.end_array().end_object();
+}
+
+void write_shared_object(JsonWriter& json, const TensorDiff& tensor) {
+  const Comparison& figures = tensor.shared->comparison;
+  json.begin_object().key("slice").string(shared_slice_text(tensor));
+  json.key("elements").integer(tensor.compared_elements);
+  json.key("mismatches").integer(figures.mismatches).key("max_abs").number(figures.max_abs);
+  json.key("rel_rmse").number(figures.rel_rmse).end_object();
+}
+
+void write_owner_keys(JsonWriter& json, const StateOwner& owner) {
+  // Every state of a mixture of experts would otherwise list thousands.
+  constexpr std::size_t kMostCandidates = 256;
+  if (owner.parameter) {
+    json.key("parameter").string(*owner.parameter);
+    return;
+  }
+  const std::vector<std::string>& names = *owner.candidates;
+  json.key("candidate_count").integer(std::ssize(names)).key("candidates").begin_array();
+  for (std::size_t i = 0; i < std::min(names.size(), kMostCandidates); ++i) {
+    json.string(names[i]);
+  }
+  json.end_array();
+}
+
+/// The keys that only some pairs have.
+void write_finding_keys(JsonWriter& json, const TensorDiff& tensor) {
+  if (tensor.is_expected_to_change) {
+    json.key("expected_to_change").boolean(true);
+  }
+  if (tensor.narrowing && tensor.narrowing->mask) {
+    json.key("masked").boolean(true);
+  }
+  if (tensor.owner) {
+    write_owner_keys(json, *tensor.owner);
+  }
+  if (tensor.gained) {
+    write_gained_object(json.key("gained"), *tensor.gained, tensor.expected->tensor.shape());
+  }
+  if (tensor.shared) {
+    write_shared_object(json.key("shared"), tensor);
+  }
+}
+
+void write_module_objects(JsonWriter& json, const std::vector<ModuleChange>& modules) {
+  json.begin_array();
+  for (const ModuleChange& module : modules) {
+    json.begin_object().key("prefix").string(module.prefix);
+    json.key("tensors").integer(module.tensors).key("changed").integer(module.changed);
+    json.key("elements").integer(module.elements);
+    json.key("non_finite_mismatches").integer(module.non_finite_mismatches);
+    json.key("expected_norm").number(module.expected_norm);
+    json.key("error_norm").number(module.error_norm);
+    json.key("rel_change").number(module.rel_change()).end_object();
+  }
+  json.end_array();
 }
 
 void write_conversion_object(JsonWriter& json, const AppliedRule& conversion) {
@@ -120,12 +194,19 @@ void write_diff_keys(JsonWriter& json, const DiffResult& result) {
     if (tensor.conversion) {
       write_conversion_object(json.key("rule"), *tensor.conversion);
     }
-    write_diff_side(json.key("expected"),
-                    tensor.conversion
-                        ? NamedTensors::Entry{tensor.name, tensor.conversion->original}
-                        : tensor.expected);
-    write_diff_side(json.key("actual"), tensor.actual);
+    std::optional<NamedTensors::Entry> expected = tensor.expected;
+    std::optional<NamedTensors::Entry> actual = tensor.actual;
+    if (tensor.narrowing) {
+      expected->tensor = tensor.narrowing->expected;
+      actual->tensor = tensor.narrowing->actual;
+    }
+    if (tensor.conversion) {
+      expected = {tensor.name, tensor.conversion->original};
+    }
+    write_diff_side(json.key("expected"), expected);
+    write_diff_side(json.key("actual"), actual);
     write_diff_figures(json, tensor);
+    write_finding_keys(json, tensor);
     if (result.run) {
       write_number_or_null(json.key("rel_mae"),
                            tensor.drift ? std::optional(tensor.drift->rel_mae) : std::nullopt);
@@ -142,6 +223,12 @@ void write_diff_keys(JsonWriter& json, const DiffResult& result) {
   json.end_array().key("numbers_compared").integer(result.numbers_compared);
   json.key("coverage").begin_object().key("expected").number(result.coverage.expected);
   json.key("actual").number(result.coverage.actual).end_object();
+  if (result.options.min_coverage) {
+    json.key("min_coverage").number(*result.options.min_coverage);
+  }
+  if (result.options.depth) {
+    write_module_objects(json.key("prefixes"), result.modules);
+  }
   if (result.run) {
     write_run_keys(json, *result.run);
   }

@@ -6,6 +6,12 @@
 
 namespace tenspect {
 
+/// Whether it comes before the other failures: it gained a NaN or an infinity, and no order is
+/// given.
+[[nodiscard]] inline bool leads_report(const TensorDiff& tensor, const DiffOptions& options) {
+  return tensor.gained && options.order.empty();
+}
+
 /// The first failing tensor in detail, a line for each other one, and a summary.
 void write_diff_text(const TextOutput& out, const DiffResult& result);
 

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "commands/diff/advice.hpp"
+#include "commands/diff/verdicts.hpp"
 #include "commands/unread.hpp"
 #include "layout/scalar_text.hpp"
 #include "layout/shape.hpp"
@@ -15,6 +16,7 @@
 #include "report/diff/diff_report.hpp"
 #include "report/diff/error_table.hpp"
 #include "report/diff/match_text.hpp"
+#include "report/diff/training_text.hpp"
 #include "report/table.hpp"
 
 namespace tenspect {
@@ -22,6 +24,30 @@ namespace {
 
 std::string type_and_shape(const NamedTensors::Entry& side) {
   return fmt::format("{} {}", printable(side.tensor.dtype_name()), list_text(side.tensor.shape()));
+}
+
+std::string mismatches_text(const Comparison& figures, std::int64_t elements,
+                            const Tolerance& tolerance) {
+  if (tolerance.max_rel_rmse && figures.non_finite_mismatches == 0) {
+    return fmt::format("rel rmse {} is above {}", rounded_up(figures.rel_rmse),
+                       *tolerance.max_rel_rmse);
+  }
+  return fmt::format("{} of {} {}", count_text(figures.mismatches), count_text(elements, "value"),
+                     figures.mismatches == 1 ? "differs" : "differ");
+}
+
+/// Whether what fails is that values differ. Under `expect_changed` they may be meant to.
+bool fails_by_its_values(const TensorDiff& tensor) {
+  return tensor.status == DiffStatus::Values && (!tensor.is_expected_to_change || tensor.gained);
+}
+
+/// Of a tensor that grew or was cut, and differs besides.
+std::string shared_text(const TensorDiff& tensor, const Tolerance& tolerance) {
+  const Comparison& figures = tensor.shared->comparison;
+  return fmt::format("on [{}], which both have, {}, max abs {:.4g}", shared_slice_text(tensor),
+                     figures.passes ? "the values are within the tolerance"
+                                    : mismatches_text(figures, tensor.compared_elements, tolerance),
+                     figures.max_abs);
 }
 
 /// What is wrong with a failing tensor, its cause aside.
@@ -33,18 +59,16 @@ std::string finding_text(const TensorDiff& tensor, const Tolerance& tolerance) {
     return tensor.expected ? fmt::format("only in EXPECTED, {}", type_and_shape(*tensor.expected))
                            : fmt::format("only in ACTUAL, {}", type_and_shape(*tensor.actual));
   }
-  if (tensor.status != DiffStatus::Values) {
+  if (is_frozen(tensor)) {
+    return tensor.comparison->is_equal ? "did not change"
+           : tensor.cause              ? "did not change but for rounding"
+                                       : "did not change beyond the tolerance";
+  }
+  if (!fails_by_its_values(tensor)) {
     return fmt::format("expected {}, found {}", type_and_shape(*tensor.expected),
                        type_and_shape(*tensor.actual));
   }
-  const Comparison& figures = *tensor.comparison;
-  if (tolerance.max_rel_rmse && figures.non_finite_mismatches == 0) {
-    return fmt::format("rel rmse {} is above {}", rounded_up(figures.rel_rmse),
-                       *tolerance.max_rel_rmse);
-  }
-  return fmt::format("{} of {} {}", count_text(figures.mismatches),
-                     count_text(tensor.expected->tensor.element_count(), "value"),
-                     figures.mismatches == 1 ? "differs" : "differ");
+  return mismatches_text(*tensor.comparison, tensor.compared_elements, tolerance);
 }
 
 void write_differing_values(const TextOutput& out, const TensorDiff& tensor) {
@@ -64,6 +88,10 @@ void write_differing_values(const TextOutput& out, const TensorDiff& tensor) {
     table.add_row({"  " + list_text(value.index), expected, actual,
                    is_largest ? out.style.painted(Tone::Faint, "largest difference") : ""});
   };
+  if (tensor.gained && std::ranges::count(tensor.first_mismatches, tensor.gained->first.index,
+                                          &DifferingValue::index) == 0) {
+    add_row(tensor.gained->first, false);
+  }
   bool has_shown_largest = false;
   for (const DifferingValue& value : tensor.first_mismatches) {
     const bool is_largest = tensor.largest && tensor.largest->index == value.index;
@@ -90,7 +118,7 @@ void write_error_figures(const TextOutput& out, const Comparison& figures) {
 
 void write_leading_tensor(const TextOutput& out, const TensorDiff& tensor,
                           const Tolerance& tolerance) {
-  std::string title = out.style.painted(Tone::Strong, printable(tensor.name));
+  std::string title = out.style.painted(Tone::Strong, name_text(tensor));
   if (tensor.expected && tensor.actual && tensor.actual->id != tensor.name) {
     title += fmt::format(" ({} in ACTUAL)", printable(tensor.actual->id));
   }
@@ -99,13 +127,21 @@ void write_leading_tensor(const TextOutput& out, const TensorDiff& tensor,
     out.line(fmt::format("{}: {}", title, out.style.painted(Tone::Bad, finding)));
     return;
   }
-  if (tensor.status == DiffStatus::Values) {
+  if (fails_by_its_values(tensor)) {
     const std::string_view dtype = tensor.actual->tensor.dtype_name();
     finding += fmt::format(
         " in {}{}", type_and_shape(*tensor.expected),
         dtype == tensor.expected->tensor.dtype_name() ? "" : " against " + printable(dtype));
   }
-  out.line(fmt::format("{}: {}", title, out.style.painted(Tone::Bad, finding)));
+  out.line(
+      fmt::format("{}: {}", title,
+                  out.style.painted(Tone::Bad, tensor.gained ? gained_text(tensor) : finding)));
+  if (const std::string candidates = candidates_text(tensor); !candidates.empty()) {
+    out.line("  " + candidates);
+  }
+  if (tensor.gained) {
+    out.line("  " + finding);
+  }
   if (tensor.conversion && !tensor.conversion->ops.empty()) {
     out.line("  EXPECTED is taken as " + printable(tensor.conversion->ops));
   }
@@ -113,10 +149,12 @@ void write_leading_tensor(const TextOutput& out, const TensorDiff& tensor,
     const std::string phrase = cause_text(*tensor.cause, tensor.expected->tensor.shape());
     out.line("  " + out.style.painted(Tone::Warning, "ACTUAL is " + phrase));
   }
-  if (tensor.status == DiffStatus::Values) {
+  if (fails_by_its_values(tensor)) {
     write_differing_values(out, tensor);
     write_error_figures(out, *tensor.comparison);
-  } else if (tensor.comparison) {
+  } else if (tensor.shared && !tensor.cause) {
+    out.line("  " + shared_text(tensor, tolerance));
+  } else if (tensor.comparison && !tensor.is_expected_to_change) {
     out.line(tensor.comparison->is_equal ? "  the values are equal"
                                          : "  the values are within the tolerance");
   }
@@ -126,26 +164,42 @@ std::vector<std::string> row_for(const Style& style, const TensorDiff& tensor,
                                  const Tolerance& tolerance) {
   std::string detail = finding_text(tensor, tolerance);
   if (breach_text(tensor)) {
-    return {printable(tensor.name), style.painted(Tone::Bad, name_of(tensor.status)), detail};
+    return {name_text(tensor), style.painted(Tone::Bad, name_of(tensor.status)), detail};
   }
-  if (tensor.status == DiffStatus::Values && tensor.comparison->max_abs > 0) {
+  if (tensor.gained) {
+    detail = gained_text(tensor) + "; " + detail;
+  }
+  if (fails_by_its_values(tensor) && tensor.comparison->max_abs > 0) {
     detail += fmt::format(", max abs {:.4g}", tensor.comparison->max_abs);
   }
   if (tensor.cause) {
     detail += ": " + style.painted(Tone::Warning,
                                    cause_text(*tensor.cause, tensor.expected->tensor.shape()));
+  } else if (tensor.shared) {
+    detail += ": " + shared_text(tensor, tolerance);
   }
-  return {printable(tensor.name), style.painted(Tone::Bad, name_of(tensor.status)), detail};
+  // Every state differs from one step to the next, so only those that went wrong get a long list.
+  if (tensor.owner && tensor.owner->candidates &&
+      (tensor.gained || tensor.owner->candidates->size() == 1)) {
+    detail += "; " + candidates_text(tensor);
+  }
+  return {name_text(tensor), style.painted(Tone::Bad, name_of(tensor.status)), detail};
 }
 
 /// Such as "3 equal, 1 close (max abs 0.001)".
 std::string passing_text(const DiffResult& result) {
   std::int64_t equal = 0;
   std::int64_t close = 0;
+  std::int64_t changed = 0;
   double max_abs = 0;
   double rel_rmse = 0;
   for (const TensorDiff& tensor : result.tensors) {
-    if (tensor.passes && tensor.comparison && !tensor.comparison->is_equal) {
+    if (tensor.is_number) {
+      continue;
+    }
+    if (tensor.passes && tensor.status == DiffStatus::Values) {
+      ++changed;
+    } else if (tensor.passes && tensor.comparison && !tensor.comparison->is_equal) {
       ++close;
       max_abs = std::max(max_abs, tensor.comparison->max_abs);
       rel_rmse = std::max(rel_rmse, tensor.comparison->rel_rmse);
@@ -154,6 +208,9 @@ std::string passing_text(const DiffResult& result) {
     }
   }
   std::vector<std::string> parts;
+  if (changed > 0) {
+    parts.push_back(count_text(changed) + " changed as expected");
+  }
   if (equal > 0) {
     parts.push_back(count_text(equal) +
                     (result.options.structure ? " equal in structure" : " equal"));
@@ -204,10 +261,13 @@ void write_verdict_line(const TextOutput& out, const DiffResult& result) {
   const std::int64_t numbers =
       count_pairs(result, [](const TensorDiff& pair) { return pair.is_number; });
   const std::int64_t failing =
-      count_pairs(result, [](const TensorDiff& pair) { return !pair.passes; });
+      count_pairs(result, [](const TensorDiff& pair) { return !pair.passes && !pair.is_number; });
+  const std::int64_t frozen = count_pairs(
+      result, [](const TensorDiff& pair) { return is_frozen(pair) && !pair.is_number; });
   const std::int64_t missing = with_status(DiffStatus::Missing);
   const std::int64_t extra = with_status(DiffStatus::Extra);
-  add_count(failing - numbers - missing - extra, "differs", "differ");
+  add_count(failing - frozen - missing - extra, "differs", "differ");
+  add_count(frozen, "frozen", "frozen");
   add_count(missing, "missing", "missing");
   add_count(extra, "extra", "extra");
   add_count(result.unreadable_pairs, "not read", "not read");
@@ -225,14 +285,32 @@ void write_verdict_line(const TextOutput& out, const DiffResult& result) {
   }
   if (result.numbers_compared > 0) {
     parts.clear();
-    add_count(numbers, "differs", "differ");
+    const auto count_numbers = [&](bool passes, bool frozen_ones) {
+      return count_pairs(result, [&](const TensorDiff& pair) {
+        return pair.is_number && pair.passes == passes && is_frozen(pair) == frozen_ones;
+      });
+    };
+    add_count(count_numbers(false, false), "differs", "differ");
+    add_count(count_numbers(false, true), "frozen", "frozen");
+    if (const std::int64_t changed = count_numbers(true, false); changed > 0) {
+      parts.push_back(count_text(changed) + " changed as expected");
+    }
     line += fmt::format("; {}: {}", count_text(result.numbers_compared, "number"),
-                        parts.empty() ? "none differs" : parts.front());
+                        parts.empty() ? "none differs" : joined(parts, ", "));
   }
   out.line(line + coverage_text(result.coverage));
 }
 
 void write_next_steps(const TextOutput& out, const DiffResult& result) {
+  write_frozen_modules(out, result);
+  if (result.lacks_coverage()) {
+    out.line(out.style.painted(
+        Tone::Bad,
+        fmt::format("Too little was compared: {} of EXPECTED's elements, below {}",
+                    percent_text(result.coverage.expected),
+                    out.style.word_setting(
+                        {"min_coverage", fmt::format("{}", *result.options.min_coverage)}))));
+  }
   const std::int64_t hopeless = count_pairs(result, [](const TensorDiff& pair) {
     return pair.comparison && pair.comparison->non_finite_mismatches > 0;
   });
@@ -245,7 +323,8 @@ void write_next_steps(const TextOutput& out, const DiffResult& result) {
                          shell_word(trial->rule), count_text(trial->paired),
                          trial->failing > 0
                              ? "but " + count_text(trial->failing) + " would still fail"
-                             : "but not all was read"));
+                         : result.lacks_coverage() ? "but too little would be compared"
+                                                   : "but not all was read"));
   }
   if (result.advice) {
     std::vector<std::string> settings;
@@ -270,20 +349,33 @@ void write_diff_text(const TextOutput& out, const DiffResult& result) {
   if (result.rules) {
     write_matching(out, result);
   }
-  Table others({{""}, {""}, {""}});
-  std::int64_t failing = 0;
+  const bool has_modules = !result.modules.empty();
+  if (has_modules) {
+    write_module_table(out, result);
+  }
+  std::vector<const TensorDiff*> failing;
   for (const TensorDiff& tensor : result.tensors) {
-    if (tensor.passes || result.run) {
-      continue;
-    }
-    if (failing++ == 0) {
-      write_leading_tensor(out, tensor, tolerance);
-      out.line();
-    } else {
-      others.add_row(row_for(out.style, tensor, tolerance));
+    // The modules' rows stand for plain changes, unless none was expected there.
+    const bool is_in_module = has_modules && result.options.expect_changed.empty() &&
+                              tensor.status == DiffStatus::Values && !tensor.is_number &&
+                              !tensor.gained && !tensor.cause && !breach_text(tensor);
+    if (!tensor.passes && !result.run && !is_in_module) {
+      failing.push_back(&tensor);
     }
   }
-  if (failing > 1) {
+  std::stable_partition(failing.begin(), failing.end(), [&](const TensorDiff* tensor) {
+    return leads_report(*tensor, result.options);
+  });
+  Table others({{""}, {""}, {""}});
+  for (const TensorDiff* tensor : failing) {
+    if (tensor == failing.front()) {
+      write_leading_tensor(out, *tensor, tolerance);
+      out.line();
+    } else {
+      others.add_row(row_for(out.style, *tensor, tolerance));
+    }
+  }
+  if (failing.size() > 1) {
     others.write(out);
     out.line();
   }

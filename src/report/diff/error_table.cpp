@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "commands/diff/verdicts.hpp"
 #include "report/diff/cause_text.hpp"
+#include "report/diff/training_text.hpp"
 #include "report/picture/histogram_text.hpp"
 #include "report/table.hpp"
 
@@ -29,7 +31,11 @@ std::string error_bar_cell(const Style& style, const TensorDiff& pair, const Err
     const std::string bar = bar_text(axis.place_of(pair.drift->rel_mae), kErrorBarColumns);
     parts.push_back(pair.drift->jumps ? style.painted(Tone::Bad, bar + " jump") : bar);
   }
-  if (pair.cause) {
+  if (pair.gained) {
+    parts.push_back(style.painted(Tone::Bad, gained_text(pair)));
+  } else if (is_frozen(pair)) {
+    parts.push_back(style.painted(Tone::Bad, "frozen"));
+  } else if (pair.cause) {
     parts.push_back(
         style.painted(Tone::Warning, cause_text(*pair.cause, pair.expected->tensor.shape())));
   }
@@ -98,7 +104,7 @@ void write_error_table(const TextOutput& out, const DiffResult& result,
                {fmt::format("1e{} to 1e{}", axis.lowest_power(), axis.highest_power())}});
   for (const TensorDiff& pair : result.tensors) {
     std::vector<std::string> cells{
-        printable(pair.name),
+        name_text(pair),
         out.style.painted(pair.passes ? Tone::Good : Tone::Bad, name_of(pair.status))};
     if (pair.comparison) {
       cells.insert(cells.end(),

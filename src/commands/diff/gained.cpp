@@ -1,0 +1,181 @@
+#include "commands/diff/gained.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "commands/diff/boxes.hpp"
+#include "kernels/decode.hpp"
+#include "runtime/parallel.hpp"
+#include "tensor/passes/reading.hpp"
+
+namespace tenspect {
+namespace {
+
+/// What a set of ACTUAL's values holds, as bits. They fill it if it is `kHoldsGained` alone.
+using Holdings = std::uint8_t;
+constexpr Holdings kHoldsFinite = 1;
+constexpr Holdings kHoldsGained = 2;
+
+/// Each slice and each row takes a byte. Longer axes and more rows are not examined.
+constexpr std::int64_t kMostSlicesExamined = 1 << 23;
+constexpr std::int64_t kFilledIndicesKept = 64;
+
+/// The holdings of one box.
+struct BoxHoldings {
+  /// Of each run along the last axis, and of each index on it.
+  std::vector<Holdings> rows;
+  std::vector<Holdings> columns;
+  std::int64_t nan_count = 0;
+  std::int64_t gained_count = 0;
+  /// Row-major.
+  std::size_t first = 0;
+};
+
+BoxHoldings holdings_of(const LoadedBox& expected, const LoadedBox& actual, std::size_t length) {
+  constexpr std::size_t kPiece = 1024;
+  BoxHoldings box{std::vector<Holdings>(actual.size() / length), std::vector<Holdings>(length)};
+  std::array<double, kPiece> before{};
+  std::array<double, kPiece> after{};
+  std::size_t row = 0;
+  std::size_t column = 0;
+  for (std::size_t start = 0; start < actual.size(); start += kPiece) {
+    const std::size_t count = std::min(kPiece, actual.size() - start);
+    decode(expected.dtype(), expected.element(start), std::span(before).first(count));
+    decode(actual.dtype(), actual.element(start), std::span(after).first(count));
+    for (std::size_t i = 0; i < count; ++i) {
+      Holdings held = kHoldsFinite;
+      if (!std::isfinite(after[i])) {
+        const bool is_nan = std::isnan(after[i]);
+        held = (is_nan ? std::isnan(before[i]) : before[i] == after[i]) ? 0 : kHoldsGained;
+        if (held == kHoldsGained) {
+          box.nan_count += is_nan ? 1 : 0;
+          box.first = box.gained_count++ == 0 ? start + i : box.first;
+        }
+      }
+      box.rows[row] |= held;
+      box.columns[column] |= held;
+      if (++column == length) {
+        column = 0;
+        ++row;
+      }
+    }
+  }
+  return box;
+}
+
+/// Gathers boxes, from any thread.
+class GainSurvey {
+ public:
+  explicit GainSurvey(const Shape& shape)
+      : shape_(shape), least_(shape), greatest_(shape.size()), slices_(shape.size()) {
+    const std::int64_t row_count = split_at(shape, shape.size() - 1).outer;
+    rows_.resize(row_count <= kMostSlicesExamined ? row_count : 0);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      slices_[axis].resize(shape[axis] <= kMostSlicesExamined ? shape[axis] : 0);
+    }
+  }
+
+  void add(const Box& box, const LoadedBox& expected, const LoadedBox& actual) {
+    const BoxHoldings held = holdings_of(expected, actual, box.extent.back());
+    const std::size_t last = shape_.size() - 1;
+    const std::lock_guard lock(mutex_);
+    if (held.gained_count > 0) {
+      Index index = box.index_of(static_cast<std::int64_t>(held.first));
+      if (gained_.first.index.empty() || index < gained_.first.index) {
+        gained_.first = {std::move(index), expected.at(held.first), actual.at(held.first)};
+      }
+    }
+    gained_.nan_count += held.nan_count;
+    gained_.infinity_count += held.gained_count - held.nan_count;
+    for (std::int64_t column = 0; column < box.extent[last]; ++column) {
+      add_to_slice(last, box.start[last] + column, held.columns[column]);
+    }
+    Index index = box.start;
+    for (const Holdings row : held.rows) {
+      std::int64_t number = 0;
+      for (std::size_t axis = 0; axis < last; ++axis) {
+        add_to_slice(axis, index[axis], row);
+        number = number * shape_[axis] + index[axis];
+      }
+      if (!rows_.empty()) {
+        rows_[number] |= row;
+      }
+      for (std::size_t axis = last;
+           axis-- > 0 && ++index[axis] == box.start[axis] + box.extent[axis];) {
+        index[axis] = box.start[axis];
+      }
+    }
+  }
+
+  [[nodiscard]] std::optional<GainedNonFinite> finish() && {
+    if (gained_.first.index.empty()) {
+      return std::nullopt;
+    }
+    gained_.hull.start = least_;
+    for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+      gained_.hull.extent.push_back(greatest_[axis] + 1 - least_[axis]);
+      FilledSlices filled{axis};
+      for (std::int64_t index = 0; index < std::ssize(slices_[axis]); ++index) {
+        if (slices_[axis][index] == kHoldsGained && filled.count++ < kFilledIndicesKept) {
+          filled.indices.push_back(index);
+        }
+      }
+      const AxisSplit others = split_at(shape_, axis);
+      if (filled.count > 0 && others.outer * others.inner > 1) {
+        gained_.filled.push_back(std::move(filled));
+      }
+    }
+    gained_.filled_rows = shape_.back() > 1 ? std::ranges::count(rows_, kHoldsGained) : 0;
+    return std::move(gained_);
+  }
+
+ private:
+  void add_to_slice(std::size_t axis, std::int64_t index, Holdings held) {
+    if (!slices_[axis].empty()) {
+      slices_[axis][index] |= held;
+    }
+    if ((held & kHoldsGained) != 0) {
+      least_[axis] = std::min(least_[axis], index);
+      greatest_[axis] = std::max(greatest_[axis], index);
+    }
+  }
+
+  Shape shape_;
+  std::mutex mutex_;
+  GainedNonFinite gained_;
+  Index least_;
+  Index greatest_;
+  std::vector<std::vector<Holdings>> slices_;
+  std::vector<Holdings> rows_;
+};
+
+}  // namespace
+
+std::optional<GainedNonFinite> locate_gained(const Tensor& expected, const Tensor& actual) {
+  if (expected.rank() == 0) {
+    std::optional<GainedNonFinite> gained =
+        locate_gained(expected.reshaped({1}), actual.reshaped({1}));
+    if (gained) {
+      gained->first.index.clear();
+      gained->hull = {};
+    }
+    return gained;
+  }
+  GainSurvey survey(expected.shape());
+  const Pass pass = plan_pass(expected, actual);
+  parallel_for(
+      pass.tiling.size(),
+      [&](std::int64_t tile) {
+        const Box box = pass.tiling[tile];
+        survey.add(box, LoadedBox(expected, box), LoadedBox(actual, box));
+      },
+      pass.max_workers);
+  return std::move(survey).finish();
+}
+
+}  // namespace tenspect

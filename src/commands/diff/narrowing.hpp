@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "commands/diff/rounding.hpp"
+#include "tenspect/diff.hpp"
+
+namespace tenspect {
+
+/// Applies `DiffOptions::slice` and `mask` to the pairs of tensors. Throws `Error` if the slice
+/// does not fit one, if nothing is left of one, or if the mask fits none.
+void narrow_pairs(std::vector<TensorDiff>& pairs, const DiffOptions& options,
+                  std::vector<std::string>& notes);
+
+/// How many elements of `box` of the pair's expected side no mask hides.
+[[nodiscard]] std::int64_t kept_elements(const TensorDiff& pair, const Box& box);
+
+/// Makes the mean in a `judgement` of the pair, or of a part of it, one over the `kept` elements.
+void discount_hidden(const TensorDiff& pair, std::int64_t kept, Judgement& judgement);
+
+}  // namespace tenspect
