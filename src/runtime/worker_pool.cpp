@@ -90,7 +90,11 @@ class WorkerPool {
 
 void run_on_workers(std::size_t helpers, const std::function<void()>& task) {
   // Never destroyed, since its threads wait on it until the process ends.
-  static auto* const pool = new WorkerPool;
+  static WorkerPool* pool = [] {
+    // A forked child, such as a data loader's, has none of them, so it starts its own.
+    pthread_atfork(nullptr, nullptr, [] { pool = new WorkerPool; });
+    return new WorkerPool;
+  }();
   pool->run(helpers, task);
 }
 
