@@ -69,6 +69,22 @@ def row_against(baseline: str, job: Job, tool: str, runs: int) -> list[str]:
     return [job.name, duration(seconds), duration(baseline_seconds), verdict]
 
 
+def print_assert_close_table(runs: int) -> None:
+    print("\n### Python\n\n| Job | Time | Faster than the peer | Memory added |")
+    print("| --- " * 4 + "|")
+    rows = measure.answer_of([sys.executable, str(HERE / "assert_close.py"), str(runs)])
+    for name, row in rows.items():
+        speedup, mib = row["peer_seconds"] / row["seconds"], row["added_mib"]
+        verdict = judged(f"{speedup:.1f}×", speedup >= 5, "≥ 5")
+        cells = [
+            f"assert_close, two tensors of 1 GiB, {name}",
+            duration(row["seconds"]),
+            f"{verdict} PyTorch, {duration(row['peer_seconds'])}",
+            judged(f"{mib:.0f} MiB", mib < 64, "< 64"),
+        ]
+        print("|", " | ".join(cells), "|", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", type=os.path.abspath, required=True)
@@ -97,6 +113,8 @@ def main():
             print("| --- " * len(columns) + "|")
         for job in jobs:
             print("|", " | ".join(row(job, options.tool, options.runs)), "|", flush=True)
+    if not options.baseline and wanted.search("Python: assert_close"):
+        print_assert_close_table(options.runs)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ build_packages=(g++ cmake make pkg-config libcli11-dev libfmt-dev nlohmann-json3
 # On newer systems this one pulls in libcatch2-dev.
 test_packages=(catch2)
 opencl_packages=(ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd)
-lint_packages=(clang clang-format clang-tidy git jq python3-venv)
+lint_packages=(clang clang-format clang-tidy git jq python3-dev python3-venv)
 
 # Kept between runs: compiled objects, the Python linters, and the units that passed clang-tidy.
 cache_folder=${TENSPECT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tenspect}

@@ -84,7 +84,7 @@ Tensor lent_tensor(const ForeignArray& array, DType dtype, const Encoding& encod
     return Tensor::borrow(dtype, std::move(layout), {});
   }
   if (array.data_handle() == nullptr) {
-    fail(ErrorKind::Unsupported, "the tensor has no memory of its own, as with a wrapper subclass");
+    fail(ErrorKind::Unsupported, "the tensor has no memory to read");
   }
   // With a negative stride, the first element is not the lowest.
   const auto width_bytes = static_cast<std::int64_t>(unpacked_width(dtype));

@@ -53,7 +53,6 @@ void bind_tensor(nb::module_& module) {
       .def_prop_ro("location", [](const Tensor& tensor) { return name_of(tensor.location()); })
       .def_prop_ro("device",
                    [](const Tensor& tensor) { return python_text(tensor.provenance().device); })
-      .def_prop_ro("has_data", [](const Tensor& tensor) { return tensor.handle().is_existing(); })
       .def("cast", [](const Tensor& tensor,
                       std::string_view dtype) { return tensor.cast(parse_dtype(dtype)); })
       .def("sliced", [](const Tensor& tensor, std::string_view index) {

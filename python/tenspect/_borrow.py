@@ -82,6 +82,8 @@ def _borrow_torch(tensor: Any) -> _native.Tensor:
         raise TypeError("a nested tensor has no one shape (pass its unbind())")
     if torch.nn.parameter.is_lazy(tensor):
         raise InputError("a lazy module's parameter has no values before its first call")
+    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        raise InputError(f"a {type(tensor).__name__} has no memory of its own to read")
     tensor = tensor.detach()
     dtype = str(tensor.dtype).removeprefix("torch.")
     if tensor.is_meta:
@@ -90,6 +92,8 @@ def _borrow_torch(tensor: Any) -> _native.Tensor:
         tensor, dtype = tensor.dequantize(), "float32"
     if tensor.layout != torch.strided:
         tensor = tensor.to_dense()
+    if tensor.numel() and not tensor.untyped_storage().nbytes():
+        raise InputError("its storage was freed, as FSDP does with a parameter between uses")
     if tensor.is_cuda and torch.version.hip is None:
         with torch.cuda.device(tensor.device):
             return _native.borrow_array(_capsule(tensor.resolve_conj().resolve_neg()))

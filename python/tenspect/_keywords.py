@@ -50,7 +50,7 @@ def flag_words(command: str, keywords: Mapping[str, object]) -> list[str]:
 
 
 def _unknown_keyword(command: str, keyword: str) -> str:
-    import difflib  # It would double the time that importing the module takes.
+    import difflib  # Only here, to keep the import of the package quick.
 
     meant = difflib.get_close_matches(keyword, FLAGS[command], n=1)
     advice = f"did you mean {meant[0]}?" if meant else "it takes " + ", ".join(FLAGS[command])

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _native
 from ._borrow import borrow, is_number, is_numpy_scalar, is_tensor, is_torch_tensor
@@ -26,8 +25,7 @@ _DEFAULT_TOLERANCES = {
 _MOST_ITEMS_LISTED = 10
 
 
-@dataclasses.dataclass(frozen=True)
-class _Rules:
+class _Rules(NamedTuple):
     rtol: float | None
     atol: float | None
     equal_nan: bool
@@ -36,7 +34,7 @@ class _Rules:
     check_dtype: bool
     check_layout: bool
     check_stride: bool
-    #: Keywords of `diff` that let more pass, so that it must give the verdict.
+    #: Keywords of `diff` with which it must give the verdict.
     allowances: Mapping[str, Any]
 
     def tolerances(self, *dtypes: str) -> tuple[float, float]:
@@ -130,6 +128,10 @@ def _is_sequence(value: object) -> bool:
     return isinstance(value, Sequence) and not isinstance(value, str)
 
 
+def _is_scalar(value: object) -> bool:
+    return is_number(value) or is_numpy_scalar(value)
+
+
 def _failures(
     actual: Any, expected: Any, item: str, rules: _Rules
 ) -> Iterator[tuple[str, _Explain]]:
@@ -154,7 +156,9 @@ def _failures(
         if actual is not expected:
             yield item, lambda: f"Only {'actual' if actual is None else 'expected'} is None."
     elif not all(is_tensor(side) or is_number(side) for side in (actual, expected)) or (
-        not rules.allow_subclasses and type(actual) is not type(expected)
+        not rules.allow_subclasses
+        and type(actual) is not type(expected)
+        and not all(_is_scalar(side) for side in (actual, expected))
     ):
         raise TypeError(
             f"cannot compare {type(actual).__name__} with {type(expected).__name__}"
@@ -165,7 +169,7 @@ def _failures(
 
 
 def _tensor_failure(actual: Any, expected: Any, rules: _Rules) -> _Explain | None:
-    if all(is_number(side) or is_numpy_scalar(side) for side in (actual, expected)):
+    if all(_is_scalar(side) for side in (actual, expected)):
         actual, expected = (side if is_number(side) else side.item() for side in (actual, expected))
     ours, theirs = borrow(actual), borrow(expected)
     wanted = _attributes(expected, theirs, rules)
@@ -177,7 +181,7 @@ def _tensor_failure(actual: Any, expected: Any, rules: _Rules) -> _Explain | Non
     rtol, atol = rules.tolerances(ours.dtype, theirs.dtype)
     # A Python number has no dtype to disagree with a tensor's.
     checks_dtype = rules.check_dtype and is_number(actual) == is_number(expected)
-    has_values = ours.has_data and theirs.has_data
+    has_values = not any(is_torch_tensor(side) and side.is_meta for side in (actual, expected))
 
     def report() -> Report:
         flags = {"rtol": rtol, "atol": atol, "ignore_dtype": not checks_dtype, **rules.allowances}
@@ -198,9 +202,10 @@ def _tensor_failure(actual: Any, expected: Any, rules: _Rules) -> _Explain | Non
     if not has_values:
         # As in PyTorch, a tensor on the meta device has only its attributes to compare.
         return None
-    is_close, nan_count = _native.closeness(theirs, ours, rtol, atol)
-    if not is_close and rules.allowances and report().ok:
-        is_close, nan_count = True, _native.closeness(theirs, theirs, 0, 0)[1]
+    if rules.allowances and 0 not in ours.shape:
+        is_close, nan_count = report().ok, _native.closeness(theirs, theirs, 0, 0)[1]
+    else:
+        is_close, nan_count = _native.closeness(theirs, ours, rtol, atol)
     if not is_close:
         return with_cause(f"The values are not close (rtol={rtol:g}, atol={atol:g}).")
     if nan_count and not rules.equal_nan:
