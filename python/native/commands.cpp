@@ -46,21 +46,16 @@ nb::dict flags_of_commands() {
 /// One run of a command.
 class CommandCall {
  public:
-  /// Each operand is a path, or a label of its own and the `File` that it stands for.
-  CommandCall(std::string_view name, const nb::list& flag_words, const nb::list& operands)
+  /// `stand_ins` has a `File` for each path, among the operands or the flags, that stands for one.
+  CommandCall(std::string_view name, const nb::list& flag_words, const nb::list& operands,
+              const nb::dict& stand_ins)
       : command_(command_with(name)),
         arguments_(parse_arguments(command_, texts_of(flag_words))),
         console_(transcript_, colour_choice(arguments_), as_python_keyword) {
-    std::vector<std::string> paths;
-    for (const nb::handle operand : operands) {
-      if (nb::isinstance<nb::str>(operand)) {
-        paths.push_back(native_text(operand));
-      } else {
-        paths.push_back(native_text(operand[0]));
-        stand_ins_.emplace(paths.back(), &nb::cast<const TensorFile&>(operand[1]));
-      }
+    for (const auto& [path, file] : stand_ins) {
+      stand_ins_.emplace(native_text(path), &nb::cast<const TensorFile&>(file));
     }
-    arguments_.set_operands(std::move(paths), [this](const std::string& path) {
+    arguments_.set_operands(texts_of(operands), [this](const std::string& path) {
       const auto found = stand_ins_.find(path);
       return found == stand_ins_.end() ? nullptr : found->second;
     });
@@ -131,13 +126,12 @@ class CommandCall {
 
 void bind_commands(nb::module_& module) {
   module.def("flags", flags_of_commands);
-  module.def("run", [](std::string_view name, const nb::list& words, const nb::list& operands) {
-    return CommandCall(name, words, operands).run();
+  module.def("run", [](std::string_view name, const nb::list& words, const nb::list& operands,
+                       const nb::dict& stand_ins) {
+    return CommandCall(name, words, operands, stand_ins).run();
   });
-  module.def("open", [](const nb::list& words, const nb::str& path) {
-    nb::list operands;
-    operands.append(path);
-    return CommandCall("open", words, operands).open();
+  module.def("open", [](const nb::list& words, const nb::list& operands) {
+    return CommandCall("open", words, operands, nb::dict()).open();
   });
 }
 

@@ -1,6 +1,8 @@
 #include "tenspect/file.hpp"
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <iterator>
@@ -9,12 +11,14 @@
 #include <type_traits>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "bindings.hpp"
 #include "checkpoint/operand.hpp"
 #include "commands/unread.hpp"
+#include "tenspect/cast.hpp"
 
 namespace tenspect {
 namespace {
@@ -114,13 +118,15 @@ void add_file(TensorFile& file, const nb::str& name, const TensorFile& part, boo
   std::ranges::copy(part.related_files, std::back_inserter(file.related_files));
 }
 
-void save_file(const nb::str& path, const TensorFile& file, const nb::dict& entries) {
+void save_file(const nb::str& path, const TensorFile& file, const nb::dict& entries,
+               const std::vector<std::string>& casts) {
   Metadata metadata;
   for (const auto& [key, value] : entries) {
     metadata.push_back({native_text(key), {native_text(value)}});
   }
   const std::string output = native_text(path);
-  run_interruptibly([&] { save(output, file.tensors, metadata); });
+  run_interruptibly(
+      [&] { save(output, apply_casts(parse_cast_rules(casts), file.tensors), metadata); });
 }
 
 }  // namespace

@@ -45,6 +45,15 @@ def is_number(value: object) -> bool:
     return isinstance(value, (int, float, complex)) and not is_numpy_scalar(value)
 
 
+def view_identity(tensor: Any) -> object:
+    """Equal for two live tensors only if they are the same view of the same memory."""
+    if is_torch_tensor(tensor) and not tensor.is_meta and str(tensor.layout) == "torch.strided":
+        # A state_dict has an object of its own for each name of a tied weight.
+        if not (tensor.is_conj() or tensor.is_neg() or tensor.is_quantized):
+            return tensor.device, tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()
+    return id(tensor)
+
+
 def borrow(value: Any) -> _native.Tensor:
     """Keeps the memory alive. Its values must not change while a call reads them."""
     if isinstance(value, Tensor):

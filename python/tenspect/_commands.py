@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _native
 from ._borrow import is_tensor, tensor_of_numbers
-from ._keywords import flag_words, keywords_help, path_text, reworded, rewording_errors
+from ._keywords import FLAGS, flag_words, keywords_help, path_text, reworded, rewording_errors
 from ._operands import Numbers, Operand, in_memory, is_path
 
 _EXIT_BAD_INPUT = 2
@@ -51,15 +51,25 @@ def _run(
     numbers: Numbers = Numbers.PLAIN,
 ) -> Report:
     """`operands` are keyed by what the report calls those that are not paths."""
+    stand_ins: dict[str, _native.File] = {}
 
-    def native_operand(name: str, value: Any) -> str | tuple[str, _native.File]:
+    def path_of(name: str, operand: Any) -> str:
+        if is_path(operand):
+            return path_text(operand)
         label = f"<{name}>"
-        return path_text(value) if is_path(value) else (label, in_memory(value, label, numbers))
+        stand_ins[label] = in_memory(operand, label, numbers)
+        return label
 
+    flags = dict(flags)
+    for keyword, flag in FLAGS[command].items():
+        if flag.value_name == "OPERAND" and flags.get(keyword) is not None:
+            flags[keyword] = path_of(keyword, flags[keyword])
     words = flag_words(command, flags)
-    natives = [native_operand(name, value) for name, value in operands.items()]
+    paths = [path_of(name, operand) for name, operand in operands.items()]
     with rewording_errors(command):
-        code, text, json_text, notes, errors, details = _native.run(command, words, natives)
+        code, text, json_text, notes, errors, details = _native.run(
+            command, words, paths, stand_ins
+        )
         report = Report(text, json_text, code == 0, [reworded(command, note) for note in notes])
         if code == _EXIT_BAD_INPUT:
             error = errors[0]

@@ -60,5 +60,5 @@ def open(path: str | os.PathLike[str], **flags: Any) -> File:
     `only` and `exclude`. Nothing in a file is ever executed.
     """
     with rewording_errors("open"):
-        native, remarks = _native.open(flag_words("open", flags), path_text(path))
+        native, remarks = _native.open(flag_words("open", flags), [path_text(path)])
     return File(native, json.loads(remarks))

@@ -41,7 +41,7 @@ def flag_words(command: str, keywords: Mapping[str, object]) -> list[str]:
         if value is None:
             continue
         if flag.value_name:
-            words += [f"{flag.name}={text}" for text in _flag_values(keyword, flag, value)]
+            words += [f"{flag.name}={text}" for text in flag_values(keyword, flag, value)]
         elif value not in (True, False):
             raise TypeError(f"{keyword} takes True or False, not {value!r}")
         elif value:
@@ -57,7 +57,7 @@ def _unknown_keyword(command: str, keyword: str) -> str:
     return f"{_keyword_of(command)}() has no keyword {keyword} ({advice})"
 
 
-def _flag_values(keyword: str, flag: Flag, value: object) -> list[str]:
+def flag_values(keyword: str, flag: Flag, value: object) -> list[str]:
     if keyword == "slice" and not isinstance(value, str):
         return [index_text(value)]
     if isinstance(value, bool) and "VALUE" not in flag.value_name:
@@ -68,6 +68,10 @@ def _flag_values(keyword: str, flag: Flag, value: object) -> list[str]:
         return [f"{name}={spell(each)}" for name, each in value.items()]
     if isinstance(value, (list, tuple, set, frozenset)) and flag.is_repeatable:
         return [value_text(each) for each in value]
+    if isinstance(value, Mapping) or (
+        flag.value_name == "FILE" and isinstance(value, (list, tuple))
+    ):
+        raise TypeError(f"{keyword} takes a {flag.value_name}, not a {type(value).__name__}")
     return [value_text(value)]
 
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 from . import _native
-from ._borrow import borrow, is_tensor, tensor_of_numbers
+from ._borrow import borrow, is_tensor, tensor_of_numbers, view_identity
 from ._errors import Error
 from ._file import File, open
-from ._keywords import path_text
+from ._keywords import FLAGS, flag_values, path_text
 
 
 class SupportsDLPack(Protocol):
@@ -64,13 +64,19 @@ def in_memory(value: Any, label: str, numbers: Numbers) -> _native.File:
         return file
     leaves = list(_leaves(value, ""))
     has_tensors = any(is_tensor(leaf) for _, leaf in leaves)
+    # Tied weights are borrowed once, so that they share a storage as they do in a checkpoint.
+    borrowed: dict[object, _native.Tensor] = {}
     for name, leaf in leaves:
         if is_path(leaf) or isinstance(leaf, File):
             _add_file(file, name, leaf)
-        elif is_tensor(leaf) or numbers is Numbers.TENSORS or not has_tensors:
-            file.add_tensor(name, _borrow_leaf(leaf, f"{label}: {name}"))
+            continue
+        tensor = _borrow_leaf(leaf, f"{label}: {name}")
+        if is_tensor(leaf):
+            file.add_tensor(name, borrowed.setdefault(view_identity(leaf), tensor))
+        elif numbers is Numbers.TENSORS or not has_tensors:
+            file.add_tensor(name, tensor)
         else:
-            file.add_number(name, _borrow_leaf(leaf, f"{label}: {name}"))
+            file.add_number(name, tensor)
     return file
 
 
@@ -89,7 +95,7 @@ def _add_file(file: _native.File, name: str, source: Any) -> None:
     try:
         part = source if isinstance(source, File) else open(source, recursive=True)
     except Error as error:
-        error.args = (f"{file.path}: {name}: text in a mapping is a path: {error}",)
+        error.args = (f"{file.path}: {name} is text, so it was taken for a path: {error}",)
         raise
     is_picked = is_path(source) and any(path_text(source).endswith(f"::{own}") for own in part)
     is_one_tensor = len(part) == 1 and (is_picked or not part._native.has_names)
@@ -97,11 +103,16 @@ def _add_file(file: _native.File, name: str, source: Any) -> None:
 
 
 def save(
-    path: str | os.PathLike[str], tensors: Operand, metadata: Mapping[str, str] | None = None
+    path: str | os.PathLike[str],
+    tensors: Operand,
+    metadata: Mapping[str, str] | None = None,
+    *,
+    cast: object = None,
 ) -> None:
     """Writes tensors, in their order, in the format that the extension names.
 
-    Any strides will do, and memory stays flat. The file appears whole or not at all.
+    Any strides will do, and memory stays flat. The file appears whole or not at all. `cast` is
+    as in `convert`.
     """
     entries = dict(metadata or {})
     if not all(isinstance(part, str) for entry in entries.items() for part in entry):
@@ -110,4 +121,5 @@ def save(
         raise TypeError("save takes tensors; for a path, use convert")
     if not isinstance(tensors, Mapping) and (is_tensor(tensors) or tensor_of_numbers(tensors)):
         tensors = {"tensor": tensors}
-    _native.save(path_text(path), in_memory(tensors, "<tensors>", Numbers.TENSORS), entries)
+    casts = [] if cast is None else flag_values("cast", FLAGS["convert"]["cast"], cast)
+    _native.save(path_text(path), in_memory(tensors, "<tensors>", Numbers.TENSORS), entries, casts)

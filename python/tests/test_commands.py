@@ -85,13 +85,14 @@ def test_errors_are_ordinary_exceptions():
         (lambda: tenspect.diff(1, 1, atoll=1), TypeError, "did you mean atol"),
         (lambda: tenspect.diff(1, 1, table="no"), TypeError, "True or False"),
         (lambda: tenspect.diff(1, 1, atol=True), TypeError, "atol takes"),
+        (lambda: tenspect.diff(1, 1, order=["a", "b"]), TypeError, "order takes a FILE"),
         (lambda: tenspect.diff(1, 1, atol="x"), ValueError, "^atol: 'x' is not a number"),
         (lambda: tenspect.reshape_plan(MATRIX), ValueError, "to=SHAPE or ops=CODE"),
         (lambda: tenspect.stack(MATRIX, MATRIX[:2]), ValueError, r"<item 1>.*pad=0"),
         (lambda: tenspect.inspect({"a": {"b": object()}}), TypeError, "a.b: .* not object"),
         (lambda: tenspect.inspect(torch.nn.Linear(1, 1)), TypeError, "state_dict"),
         (lambda: tenspect.inspect({"a.b": MATRIX, "a": {"b": 1}}), ValueError, "two entries"),
-        (lambda: tenspect.inspect({"arch": "resnet"}), FileNotFoundError, "arch: text .* path"),
+        (lambda: tenspect.inspect({"arch": "resnet"}), FileNotFoundError, "arch is text.* path"),
         (lambda: tenspect.inspect("data/matrix.npy\0"), ValueError, "null character"),
         (lambda: tenspect.check({}, finite=True), tenspect.Error, "no tensor"),
         (lambda: tenspect.diff({}, {}), tenspect.Error, "no tensor"),
@@ -128,6 +129,21 @@ def test_names_come_from_keys_places_fields_and_paths():
         "n",
     ]
     assert len(tenspect.inspect(named).json["tensors"]) == 5
+
+
+def test_tied_weights_share_a_storage():
+    weight = torch.ones(2, 2)
+    tensors = {"a": weight.detach(), "b": weight.detach(), "c": weight.T, "d": weight.clone()}
+    a, b, c, d = tenspect.inspect(tensors).json["tensors"]
+    assert a["storage"] == b["storage"] != d["storage"]
+    assert c["strides"] == [1, 2]
+
+
+def test_a_flag_that_takes_an_operand_takes_a_tensor():
+    actual = MATRIX.copy()
+    actual[2] = -1
+    assert tenspect.diff(MATRIX, actual, mask=torch.tensor([1, 1, 0]))
+    assert not tenspect.diff(MATRIX, actual, mask=[0, 1, 1])
 
 
 def test_stack_takes_items_from_any_iterable():

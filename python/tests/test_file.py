@@ -53,7 +53,9 @@ def test_slices_and_casts_agree_with_numpys():
 
 def test_a_quantised_tensor_arrives_as_its_float32_values():
     file = tenspect.open("data/gguf/model.gguf")
-    tenspect.convert(file.path + "::output.weight", cast="f32", output="a.npy")
+    with pytest.raises(ValueError, match="cast='float32'"):
+        tenspect.save("a.npy", file["output.weight"])
+    tenspect.save("a.npy", file["output.weight"], cast="float32")
     assert file["output.weight"].dtype == "q8_0"
     np.testing.assert_array_equal(
         np.from_dlpack(file["output.weight"]), np.load("a.npy"), strict=True
