@@ -12,6 +12,7 @@ dependencies:
   - catch2
   - cli11
   - fmt
+  - libcurl
   - libhwy
   - libiconv
   - libpng

@@ -64,7 +64,7 @@ class CommandCall {
   /// The exit code, the text, the JSON, the notes, the errors and their details.
   nb::tuple run() {
     ExitCode code = ExitCode::Fine;
-    speak([&] { code = command_.run(arguments_, console_); });
+    speak([&] { code = run_command(command_, arguments_, console_); });
     nb::list notes;
     for (const std::string& note : transcript_.notes) {
       notes.append(python_text(note));

@@ -16,6 +16,7 @@
 #include "formats/foreign_content.hpp"
 #include "io/paths.hpp"
 #include "runtime/parallel.hpp"
+#include "io/opening_plan.hpp"
 
 namespace tenspect {
 namespace {
@@ -31,7 +32,7 @@ std::vector<std::string> subfolders_with_tensors(const Store& store, const std::
   std::vector<std::string> found;
   for (std::size_t i = 0; i < std::min(queue.size(), kMostSearched) && found.size() < kMostFound;
        ++i) {
-    const std::vector<StoreEntry> entries = store.list(queue[i]);
+    const std::vector<StoreEntry> entries = store.can_list(queue[i]) ? store.list(queue[i]) : std::vector<StoreEntry>{};
     if (i > 0 && std::ranges::any_of(entries, has_binary_tensor_extension, &StoreEntry::key)) {
       found.push_back(queue[i]);
       continue;
@@ -216,6 +217,7 @@ class FolderOpener {
 
   void add_files(const SurveyedFolder& folder, const std::vector<std::string>& paths,
                  Failure failure) {
+    const ReadPlan reads = plan_opening(store_, paths);
     std::size_t next = 0;
     map_then_fold(
         std::ssize(paths),

@@ -11,6 +11,7 @@
 #include "base/names.hpp"
 #include "checkpoint/shard_name.hpp"
 #include "io/paths.hpp"
+#include "checkpoint/unlisted_folder.hpp"
 
 namespace tenspect {
 namespace {
@@ -62,7 +63,8 @@ class FolderSurveyor {
  private:
   void visit(FolderPlace place) {
     in_context(place.path, {}, [&] { require_within(kNestingLimit, place.depth); });
-    std::vector<StoreEntry> entries = store_.list(place.path);
+    const bool is_listed = store_.can_list(place.path);
+    std::vector<StoreEntry> entries = is_listed ? store_.list(place.path) : usual_entries_in(store_, place.path);
     if (!ignored_.empty()) {
       std::erase_if(entries, [&](const StoreEntry& entry) {
         return ignored_.contains(store_.stat(entry.key).identity);
@@ -70,6 +72,9 @@ class FolderSurveyor {
     }
     const std::size_t own_place = folders_.size();
     SurveyedFolder& folder = folders_.emplace_back(SurveyedFolder{place.path, place.prefix});
+    if (!is_listed) {
+      folder.skipped.push_back({place.path, place.prefix, std::string(kUnlistedFolderReason)});
+    }
     if (std::string reason = foreign_folder_reason(entries); !reason.empty()) {
       folder.model_place = place.model_place;
       folder.skipped.push_back({place.path, place.prefix, std::move(reason)});

@@ -6,6 +6,8 @@
 #include "checkpoint/quantised/dequantise_weights.hpp"
 #include "checkpoint/shards.hpp"
 #include "formats/format.hpp"
+#include "io/url.hpp"
+#include "runtime/progress.hpp"
 
 namespace tenspect {
 namespace {
@@ -40,7 +42,9 @@ TensorFile open(const Store& store, const std::string& key, const OpenOptions& o
 TensorFile open(const std::string& path, const OpenOptions& options) {
   const TensorFile* const stand_in = options.stand_in ? options.stand_in(path) : nullptr;
   if (stand_in == nullptr) {
-    return open(store_for(path), path, options);
+    const auto open_key = [&] { return open(store_for(path), key_of_path(path), options); };
+    // What a server has said is kept by a context.
+    return is_url(path) && current_context() == nullptr ? Context().run(open_key) : open_key();
   }
   TensorFile file = *stand_in;
   if (options.dequantize) {

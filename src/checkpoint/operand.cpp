@@ -6,6 +6,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "io/store.hpp"
+#include "io/url.hpp"
 
 namespace tenspect {
 namespace {
@@ -22,7 +23,7 @@ void keep_tensors(NamedTensors& tensors, const Keeps& keeps) {
 void reject_single_colon(const std::string& path) {
   const Store& store = store_for(path);
   const std::size_t colon = path.rfind(':');
-  if (colon != std::string::npos && !store.exists(path) && store.is_file(path.substr(0, colon))) {
+  if (colon != std::string::npos && colon >= selector_search_start(path) && !store.exists(path) && store.is_file(path.substr(0, colon))) {
     throw Error(fmt::format("no such file (for a tensor write two colons: {}:{})",
                             path.substr(0, colon), path.substr(colon)),
                 path);
@@ -43,7 +44,11 @@ Error no_match_error(const std::string& glob, const std::vector<std::string>& na
 
 Operand parse_operand(const std::string& text) {
   constexpr std::string_view kSeparator = "::";
-  const std::size_t first = text.find(kSeparator);
+  const std::size_t first = text.find(kSeparator, selector_search_start(text));
+  if (is_url(text)) {
+    return {key_of_path(text.substr(0, first)),
+            first == std::string::npos ? std::nullopt : std::optional(text.substr(first + kSeparator.size()))};
+  }
   if (first == std::string::npos || store_for(text).exists(text)) {
     return {text, std::nullopt};
   }

@@ -21,7 +21,8 @@ struct Operand {
   std::optional<std::string> selector;
 };
 
-/// Splits at the first "::" that follows an existing path, since both sides may contain "::".
+/// Splits at the first "::" that follows an existing path, since both sides may contain "::". A
+/// URL is split at its first, and becomes its key, which shows no secret.
 [[nodiscard]] Operand parse_operand(const std::string& text);
 
 /// Keeps the tensors that a name or a glob picks, in the file's order. An exact name wins over a

@@ -14,6 +14,7 @@
 #include "io/paths.hpp"
 #include "io/store.hpp"
 #include "tensor/cast_rules.hpp"
+#include "io/url.hpp"
 
 namespace tenspect {
 namespace {
@@ -139,6 +140,7 @@ class ReplacedFile {
 
 void require_no_loss(const std::string& output_path, std::span<const TensorFile> inputs,
                      std::span<const std::string> other_inputs, const Carried* carried) {
+  require_local_output(output_path);
   EntryStatus status = store_for(output_path).stat(output_path);
   if (status.kind != EntryKind::File) {
     return;

@@ -6,7 +6,11 @@
 #include <string>
 #include <string_view>
 
+#include "base/limits.hpp"
+
 namespace tenspect {
+
+inline constexpr Limit kShardCountLimit{"shards in a checkpoint", 100'000};
 
 /// A path such as "m/model-00002-of-00003.safetensors", taken apart.
 struct ShardName {

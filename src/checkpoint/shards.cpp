@@ -7,17 +7,17 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "checkpoint/combined_files.hpp"
+#include "io/opening_plan.hpp"
 #include "io/paths.hpp"
 #include "runtime/parallel.hpp"
 
 namespace tenspect {
 namespace {
 
-constexpr Limit kShardCountLimit{"shards in a checkpoint", 100'000};
-
 /// `referrer` is the file that leads to them.
 TensorFile read_shards(const Store& store, const std::string& referrer,
                        const std::vector<std::string>& paths) {
+  const ReadPlan reads = plan_opening(store, paths);
   std::vector<std::string> missing;
   std::copy_if(paths.begin(), paths.end(), std::back_inserter(missing),
                [&](const std::string& path) { return !store.is_file(path); });

@@ -9,6 +9,7 @@
 #include "base/names.hpp"
 #include "checkpoint/shards.hpp"
 #include "io/paths.hpp"
+#include "io/opening_plan.hpp"
 
 namespace tenspect {
 namespace {
@@ -68,6 +69,7 @@ class WeightsFinder {
     const std::string name(file_name_of(path));
     Weights weights =
         ranked_weights(path, name.substr(0, name.rfind(".index.json")), WeightsKind::Indexed);
+    const ReadPlan reads = plan_opening(store_, shards);
     std::ranges::copy_if(shards, std::back_inserter(weights.files),
                          [&](const std::string& shard) { return store_.exists(shard); });
     weights.rank.extension = position_among(kWeightExtensions, extension_of(shards.front()));
@@ -124,6 +126,8 @@ class WeightsFinder {
 };
 
 }  // namespace
+
+std::span<const std::string_view> usual_weight_names() { return kUsualWeightNames; }
 
 std::vector<Weights> find_weights(const Store& store, const std::vector<std::string>& files,
                                   ModelSign sign, const OpenOptions& options) {

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "checkpoint/shard_index.hpp"
@@ -57,5 +59,8 @@ enum class ModelSign : std::uint8_t {
 
 [[nodiscard]] TensorFile open_weights(const Store& store, const Weights& weights,
                                       const OpenOptions& options);
+
+/// Such as "model.safetensors", in the order of preference.
+[[nodiscard]] std::span<const std::string_view> usual_weight_names();
 
 }  // namespace tenspect

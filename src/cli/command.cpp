@@ -3,7 +3,10 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "cli/common_flags.hpp"
+#include "cli/console.hpp"
+#include "io/url.hpp"
 #include "layout/scalar_text.hpp"
+#include "runtime/progress.hpp"
 
 namespace tenspect {
 
@@ -62,6 +65,25 @@ std::vector<Command> all_commands() {
     command.flags.insert(command.flags.end(), common.begin(), common.end());
   }
   return commands;
+}
+
+ExitCode run_command(const Command& command, const Arguments& arguments, Console& console) {
+  for (const std::string_view flag : {"--output", "--png", "--write-map", "--write-spec"}) {
+    require_local_output(arguments.text(flag).value_or(""));
+  }
+  const auto tell_transfer = [&] {
+    if (const std::shared_ptr<void>* const state = remote_state_of_context(); state && *state) {
+      console.transferred(current_context()->transfer());
+    }
+  };
+  try {
+    const ExitCode code = command.run(arguments, console);
+    tell_transfer();
+    return code;
+  } catch (...) {
+    tell_transfer();
+    throw;
+  }
 }
 
 }  // namespace tenspect

@@ -72,6 +72,9 @@ struct Command {
   ExitCode (*run)(const Arguments&, Console&);
 };
 
+/// `command.run`, after refusing an output that is a URL. The console learns what was transferred.
+ExitCode run_command(const Command& command, const Arguments& arguments, Console& console);
+
 [[nodiscard]] Command inspect_command();
 [[nodiscard]] Command reshape_plan_command();
 [[nodiscard]] Command stack_command();

@@ -157,7 +157,12 @@ void Console::write_common_keys() const {
   for (const std::string& message : notes_) {
     keys.string(message);
   }
-  keys.end_array().end_object();
+  keys.end_array();
+  if (transfer_) {
+    keys.key("transfer").begin_object().key("requests").integer(transfer_->requests);
+    keys.key("bytes").integer(transfer_->bytes).end_object();
+  }
+  keys.end_object();
   write_out(text.replace(0, 1, ", "), &Transcript::json);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 
 #include "base/json_writer.hpp"
 #include "report/style.hpp"
+#include "tenspect/context.hpp"
 #include "tenspect/error.hpp"
 #include "tenspect/file.hpp"
 
@@ -64,6 +66,8 @@ class Console {
   void notes(std::span<const std::string> messages);
   /// For the document's "skipped". Call it after selection.
   void skipped(std::span<const Skipped> parts);
+  /// For the document's "transfer", in a run that has read a URL.
+  void transferred(const Transfer& transfer) { transfer_ = transfer; }
   /// One line on standard error, for a command that carries on after an error.
   void error(const Error& error);
 
@@ -96,6 +100,7 @@ class Console {
   std::unique_ptr<Spool> document_;
   std::vector<Skipped> skipped_;
   std::vector<std::string> notes_;
+  std::optional<Transfer> transfer_;
   std::vector<std::shared_ptr<void>> results_;
 };
 

@@ -15,6 +15,7 @@
 #include "cli/help.hpp"
 #include "cli/manual_page.hpp"
 #include "cli/parser.hpp"
+#include "io/url.hpp"
 #include "tenspect/context.hpp"
 
 namespace tenspect {
@@ -59,8 +60,8 @@ const Command& command_named(const std::string& name, std::span<const Command> c
   }
   const bool looks_like_path = name.find_first_of("./") != std::string::npos;
   const std::optional<std::string> meant =
-      looks_like_path ? "inspect " + name : likely_meant(name, names);
-  fail("unknown command '{}' ({})", excerpt(name),
+      looks_like_path ? "inspect " + key_of_operand(name) : likely_meant(name, names);
+  fail("unknown command '{}' ({})", excerpt(key_of_operand(name)),
        meant ? "did you mean '" + *meant + "'?" : "the commands are " + joined(names, ", "));
 }
 
@@ -111,7 +112,7 @@ ExitCode run_command_line(Words words, OutputMode mode, std::optional<Console>& 
   const Arguments arguments = parse_arguments(command, std::move(words));
   console.emplace(mode, colour_choice(arguments));
   Context context(thread_count_of(arguments));
-  return context.run([&] { return command.run(arguments, *console); });
+  return context.run([&] { return run_command(command, arguments, *console); });
 }
 
 Error error_in_flight() {

@@ -7,6 +7,8 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "cli/flag_parts.hpp"
+#include "io/store.hpp"
+#include "io/url.hpp"
 
 namespace tenspect {
 namespace {
@@ -99,6 +101,11 @@ Arguments parse_arguments(const Command& command, std::vector<std::string> words
     options.push_back(declare_flag(app, flag));
   }
   words = with_values_apart(command, std::move(words));
+  for (std::string& word : words) {
+    if (is_url(word)) {
+      word = key_of_operand(word);
+    }
+  }
   try {
     std::reverse(words.begin(), words.end());
     app.parse(words);

@@ -16,6 +16,7 @@
 #include <thread>
 
 #include "base/text.hpp"
+#include "io/remote/http.hpp"
 #include "runtime/progress.hpp"
 
 namespace tenspect {
@@ -24,6 +25,7 @@ namespace {
 /// Work that ends sooner shows no bar.
 constexpr std::chrono::milliseconds kBarDelay{500};
 constexpr std::chrono::milliseconds kBarInterval{100};
+constexpr std::chrono::seconds kLongestSilentWait{1};
 constexpr std::size_t kWidestBar = 30;
 constexpr std::size_t kNarrowestBar = 5;
 constexpr std::size_t kUsualFiguresWidth = 52;
@@ -63,6 +65,17 @@ std::string progress_line(const Progress& reading, double seconds, std::size_t c
   const std::size_t width = std::min(kWidestBar, columns - taken);
   const auto filled = static_cast<std::size_t>(share * static_cast<double>(width));
   return "[" + std::string(filled, '#') + std::string(width - filled, '-') + "] " + figures;
+}
+
+/// For work of no known size, such as reading remote headers. Empty if nothing has been asked for.
+std::string transfer_line(const Transfer& transfer) {
+  return transfer.requests == 0 ? ""
+                                : fmt::format("fetched {} in {}", bytes_text(transfer.bytes),
+                                              count_text(transfer.requests, "request"));
+}
+
+std::string waiting_line(std::chrono::seconds wait) {
+  return "the server is busy; asking again in " + time_left_text(static_cast<double>(wait.count()));
 }
 
 /// One less than the terminal has, so that the line never wraps.
@@ -119,11 +132,16 @@ class ProgressBar::Painter {
       const Progress reading = context_.progress();
       const Clock::time_point now = Clock::now();
       // One file has no steps to show, and may be somebody typing at standard input.
-      if (reading.expected <= 1) {
-        start = now;
-      } else if (now >= first_paint && !is_background_job()) {
-        const double seconds = std::chrono::duration<double>(now - start).count();
-        redraw_line(progress_line(reading, seconds, progress_columns()));
+      const bool has_steps = reading.expected > 1;
+      start = has_steps ? start : now;
+      const double seconds = std::chrono::duration<double>(now - start).count();
+      const std::size_t columns = progress_columns();
+      const std::chrono::seconds wait = retry_wait_left();
+      const std::string line = wait > kLongestSilentWait ? waiting_line(wait)
+                               : has_steps               ? progress_line(reading, seconds, columns)
+                                                         : transfer_line(context_.transfer());
+      if (!line.empty() && now >= first_paint && !is_background_job()) {
+        redraw_line(line.substr(0, columns));
         has_painted = true;
       }
     }

@@ -22,7 +22,16 @@ void add_shards_beside(const std::string& path, std::unordered_set<std::string>&
   if (!shard || shard->count <= 1) {
     return;
   }
-  for (const StoreEntry& entry : store_for(path).list(std::string(folder_of(path)) + ".")) {
+  const std::string folder = std::string(folder_of(path)) + ".";
+  if (!store_for(path).can_list(folder)) {
+    const ShardName own = *parse_shard_name(path);
+    require_within(kShardCountLimit, own.count);
+    for (std::int64_t number = 0; number <= own.count; ++number) {
+      paths.insert(own.path_of(number));
+    }
+    return;
+  }
+  for (const StoreEntry& entry : store_for(path).list(folder)) {
     const auto other = parse_shard_name(file_name_of(entry.key));
     if (other && other->before == shard->before && other->after == shard->after) {
       paths.insert(entry.key);

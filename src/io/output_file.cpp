@@ -14,6 +14,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "io/paths.hpp"
+#include "io/url.hpp"
 
 namespace tenspect {
 namespace {
@@ -82,6 +83,7 @@ void OutputFile::require_replaceable(const std::string& path) {
 }
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  require_local_output(path_);
   in_context(path_, {}, [this] {
     require_replaceable(path_);
     target_ = with_links_followed(path_);

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "io/url.hpp"
 
 namespace tenspect {
 namespace {
@@ -33,8 +34,9 @@ std::string extension_of(std::string_view path) {
 
 std::string stem_of(std::string_view path) {
   const std::string_view name = file_name_of(path);
-  return std::string(path == "-" ? "stdin"
-                                 : name.substr(0, name.size() - extension_of(name).size()));
+  const std::string_view stem =
+      path == "-" ? "stdin" : name.substr(0, name.size() - extension_of(name).size());
+  return is_web_url(path) ? url_decoded(stem) : std::string(stem);
 }
 
 std::string sibling_path(std::string_view referrer, std::string_view relative) {
@@ -45,7 +47,8 @@ std::string sibling_path(std::string_view referrer, std::string_view relative) {
   if (normal.is_absolute() || *normal.begin() == "..") {
     fail("refers to '{}', which is outside the file's own folder", excerpt(relative, 200));
   }
-  const std::string path = std::string(folder_of(referrer)) + normal.string();
+  const std::string path = std::string(folder_of(referrer)) +
+      (is_web_url(referrer) ? as_part_of_web_key(normal.string()) : normal.string());
   return path == "-" ? "./-" : path;
 }
 

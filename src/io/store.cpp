@@ -8,6 +8,7 @@
 #include "base/names.hpp"
 #include "io/paths.hpp"
 #include "tenspect/error.hpp"
+#include "io/remote/remote_store.hpp"
 
 namespace tenspect {
 
@@ -49,13 +50,11 @@ void require_beside(const Store& store, const std::string& anchor, const std::st
 }
 
 bool is_url(std::string_view path) {
-  const std::size_t end = path.find("://");
-  return end != std::string_view::npos && end > 1 &&
-         std::all_of(path.begin(), path.begin() + end,
-                     [](unsigned char letter) { return std::isalnum(letter) != 0; });
+  const auto end = std::ranges::find_if_not(path, [](unsigned char letter) { return std::isalnum(letter) != 0; }) - path.begin();
+  return end > 1 && path.substr(end).starts_with("://");
 }
 
-const Store& store_for(std::string_view /*path*/) { return disk_store(); }
+const Store& store_for(std::string_view path) { return is_url(path) ? remote_store() : disk_store(); }
 
 void MemoryStore::put(const std::string& key, std::string bytes) {
   files_[resolve(key)] = memory_source(std::move(bytes));

@@ -93,8 +93,10 @@ class NpzReader {
   void add_archive(const std::vector<ZipMember>& members) {
     const std::string prefix = saves_.begin_save();
     std::unordered_map<std::string_view, const ZipMember*> last_named;
+    ReadPlan reads;
     for (const ZipMember& member : members) {
       last_named[member.name] = &member;
+      member.saved.prefetch(0, kKiB, reads);
     }
     for (const ZipMember& member : members) {
       std::string key = npz_key_of(member);

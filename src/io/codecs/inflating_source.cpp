@@ -217,12 +217,13 @@ class InflatingSource final : public Source {
   [[nodiscard]] std::int64_t size_bytes() const override { return bytes_.size_bytes; }
   [[nodiscard]] Access access() const override { return Access::Sequential; }
   void prefetch(std::int64_t offset_bytes, std::int64_t size_bytes, ReadPlan& plan) const override {
-    // A stream is inflated from its start. Where a place lies in it is judged by proportion.
+    // A stream is inflated from its start. Where a place lies in it is judged by proportion, with
+    // the least that an inflater reads to spare.
     const double share = (static_cast<double>(offset_bytes) + static_cast<double>(size_bytes)) /
                          static_cast<double>(std::max<std::int64_t>(bytes_.size_bytes, 1));
     const auto compressed_bytes = static_cast<double>(bytes_.compressed.size_bytes);
     bytes_.compressed.prefetch(
-        0, static_cast<std::int64_t>(std::clamp(share, 0.0, 1.0) * compressed_bytes), plan);
+        0, static_cast<std::int64_t>(std::clamp(share, 0.0, 1.0) * compressed_bytes) + kKiB, plan);
   }
 
  private:

@@ -3,7 +3,10 @@
 #include <libdeflate.h>
 
 #include <algorithm>
+#include <atomic>
+#include <memory>
 #include <optional>
+#include <utility>
 
 #include "base/byte_order.hpp"
 #include "base/checked.hpp"
@@ -176,21 +179,63 @@ ZipCoding zip_coding_of(std::string_view entry) {
   }
 }
 
-/// A member's own header has the only true length of what comes before its data.
+/// A member's own header, at which `headers` stands, has the only true length of what comes before
+/// its data.
 std::int64_t zip_data_offset(SourceReader& headers, std::int64_t header_offset,
                              const std::string& name) {
-  headers.seek(header_offset);
   const std::string header = headers.read_string(ZipLocalHeader::kSize);
   if (!header.starts_with(ZipLocalHeader::kMagic) ||
-      headers.read_string(zip_u16(header, ZipLocalHeader::kNameLength)) != name) {
+      zip_u16(header, ZipLocalHeader::kNameLength) != std::ssize(name) ||
+      headers.read_string(std::ssize(name)) != name) {
     fail_damaged_zip(fmt::format("member '{}' is not at byte {}, where its entry says",
                                  printable(excerpt(name)), count_text(header_offset)));
   }
-  return headers.position_bytes() + zip_u16(header, ZipLocalHeader::kExtraLength);
+  return header_offset + ZipLocalHeader::kSize + std::ssize(name) + zip_u16(header, ZipLocalHeader::kExtraLength);
 }
 
+/// A member of a remote archive, whose own header is read only when its data is. Else a listing
+/// would take a request for each member.
+class UnlocatedMember final : public Source {
+ public:
+  UnlocatedMember(SourcePtr archive, std::int64_t header_offset, std::string name,
+                  std::int64_t size_bytes)
+      : header_{std::move(archive), header_offset, ZipLocalHeader::kSize + std::ssize(name)},
+        name_(std::move(name)),
+        size_bytes_(size_bytes) {
+    header_.source->require_range(header_offset, checked_add(header_.size_bytes, size_bytes));
+  }
+
+  [[nodiscard]] std::int64_t size_bytes() const override { return size_bytes_; }
+
+  void prefetch(std::int64_t offset_bytes, std::int64_t size_bytes, ReadPlan& plan) const override {
+    // PyTorch aligns data to 64 bytes by an extra field, and zip64's takes 28 more.
+    constexpr std::int64_t kUsualExtraBytes = 128;
+    const ByteRange data{header_.source, header_.offset_bytes + header_.size_bytes,
+                         size_bytes_ + kUsualExtraBytes};
+    header_.prefetch(plan);
+    data.prefetch(offset_bytes, std::min(size_bytes, size_bytes_) + kUsualExtraBytes, plan);
+  }
+
+ private:
+  void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
+    if (data_offset_ < 0) {
+      // The window keeps the reader from reading ahead.
+      SourceReader header(window_source(header_));
+      data_offset_ = zip_data_offset(header, header_.offset_bytes, name_);
+    }
+    header_.source->read(data_offset_ + offset_bytes, out);
+  }
+
+  ByteRange header_;
+  std::string name_;
+  std::int64_t size_bytes_;
+  mutable std::atomic<std::int64_t> data_offset_{-1};
+};
+
+enum class ZipPlace : std::uint8_t { Local, Remote };
+
 /// Lowers `start_bytes` to the offset of the member's own header.
-ZipMember read_zip_entry(SourceReader& entries, SourceReader& headers, std::int64_t base_bytes,
+ZipMember read_zip_entry(SourceReader& entries, SourceReader& headers, ZipPlace place, std::int64_t base_bytes,
                          std::int64_t& start_bytes) {
   const std::string entry = entries.read_string(ZipEntry::kSize);
   if (!entry.starts_with(ZipEntry::kMagic)) {
@@ -217,9 +262,15 @@ ZipMember read_zip_entry(SourceReader& entries, SourceReader& headers, std::int6
                                  printable(excerpt(member.name)), count_text(saved_bytes),
                                  count_text(member.size_bytes)));
   }
-  member.saved = {headers.source(), zip_data_offset(headers, header_offset, member.name),
-                  saved_bytes};
-  headers.source()->require_range(member.saved.offset_bytes, saved_bytes);
+  if (place == ZipPlace::Remote) {
+    member.saved = whole(std::make_shared<UnlocatedMember>(headers.source(), header_offset,
+                                                           member.name, saved_bytes));
+  } else {
+    headers.seek(header_offset);
+    member.saved = {headers.source(), zip_data_offset(headers, header_offset, member.name),
+                    saved_bytes};
+    headers.source()->require_range(member.saved.offset_bytes, saved_bytes);
+  }
   constexpr std::int64_t kUtf8Flag = 0x800;
   if (std::optional<std::string> name = zip_unicode_text(extra, kUnicodeNameId, member.name)) {
     member.name = std::move(*name);
@@ -233,6 +284,9 @@ ZipMember read_zip_entry(SourceReader& entries, SourceReader& headers, std::int6
 std::int64_t read_zip_directory(const SourcePtr& source, const ZipDirectory& directory,
                                 ZipListing& listing) {
   const std::int64_t directory_offset = directory.base_bytes + directory.offset_bytes;
+  ReadPlan reads;
+  source->prefetch(directory_offset, directory.size_bytes, reads);
+  const ZipPlace place = reads.is_empty() ? ZipPlace::Local : ZipPlace::Remote;
   SourceReader entries(source, directory_offset);
   SourceReader headers(source);
   std::vector<ZipMember>& members = listing.archives.emplace_back();
@@ -241,7 +295,7 @@ std::int64_t read_zip_directory(const SourcePtr& source, const ZipDirectory& dir
   std::int64_t taken_bytes = 0;
   while (entries.position_bytes() < directory_offset + directory.size_bytes) {
     require_within(kTensorCountLimit, ++count);
-    ZipMember member = read_zip_entry(entries, headers, directory.base_bytes, start_bytes);
+    ZipMember member = read_zip_entry(entries, headers, place, directory.base_bytes, start_bytes);
     taken_bytes = checked_add(taken_bytes, member.saved.size_bytes);
     if (!member.name.ends_with('/')) {
       members.push_back(std::move(member));

@@ -14,8 +14,6 @@ namespace {
 
 /// The least that an unannounced read fetches: under a millisecond of a fast link.
 constexpr std::int64_t kLeastFetchBytes = 64 * kKiB;
-/// The start or the end of a file, which holds the header or the directory of 1,000 tensors.
-constexpr std::int64_t kFileEndBytes = 128 * kKiB;
 /// Unannounced reads that run straight on double their requests up to this size.
 constexpr std::int64_t kMostUnannouncedBytes = 2 * kCellBytes;
 /// A failed fetch has used up its retries, so the reads that follow it fail at once.
@@ -23,7 +21,6 @@ constexpr std::chrono::seconds kFailureLifetime{30};
 constexpr std::chrono::milliseconds kCancellationCheckInterval{50};
 
 std::atomic<std::int64_t> cached_file_count{0};
-const std::atomic<bool> kNeverAbandoned{false};
 
 }  // namespace
 
@@ -66,14 +63,13 @@ void CachedFile::prefetch(std::int64_t offset_bytes, std::int64_t size_bytes,
   const std::int64_t end = offset_bytes + std::min(size_bytes, limit - offset_bytes);
   for (std::int64_t begin = offset_bytes; begin < end;) {
     const std::int64_t cut = begin + std::min(end - begin, kCellBytes - begin % kCellBytes);
+    if (!plan.prefetcher_) {
+      plan.prefetcher_ = std::make_shared<Prefetcher>();
+    }
     const PlannedCell* const planned = cell_with(begin, cut);
-    if (planned == nullptr || planned->prefetcher == plan.prefetcher_.get()) {
-      if (!plan.prefetcher_) {
-        plan.prefetcher_ = std::make_shared<Prefetcher>();
-      }
-      if (!plan.prefetcher_->add(*this, begin, cut)) {
-        return;
-      }
+    if ((planned == nullptr || planned->prefetcher == plan.prefetcher_.get()) &&
+        !plan.prefetcher_->add(*this, begin, cut)) {
+      return;
     }
     begin = cut;
   }

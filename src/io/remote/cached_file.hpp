@@ -20,6 +20,12 @@ namespace tenspect {
 
 struct PlannedCell;
 
+/// What is fetched of the start or the end of a file: the header or the directory of 1,000 tensors.
+inline constexpr std::int64_t kFileEndBytes = 128 << 10;
+
+/// For work that only its context can cancel.
+inline const std::atomic<bool> kNeverAbandoned{false};
+
 struct Fetched {
   /// Of the whole file.
   std::int64_t file_bytes = 0;

@@ -1,0 +1,343 @@
+#include "io/remote/remote_store.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/limits.hpp"
+#include "base/names.hpp"
+#include "io/paths.hpp"
+#include "io/remote/service.hpp"
+#include "runtime/progress.hpp"
+
+namespace tenspect {
+namespace {
+
+constexpr Limit kListedEntryLimit{"entries in a remote folder", 4'000'000};
+constexpr Limit kListingPageCountLimit{"pages in a listing", 20'000};
+
+using FolderState = ListingPage::Folder;
+
+/// Without secrets, "." parts, and a "/" at its end. Two "/" in a row are part of an S3 key.
+std::string plain_key(const std::string& typed) {
+  if (!is_url(typed)) {
+    fail(ErrorKind::NotFound, "cannot open: a remote file cannot lead to a local one");
+  }
+  std::string key = key_of_path(typed) + "/";
+  for (std::size_t at = 0; (at = key.find("/./", at)) != std::string::npos;) {
+    key.erase(at, 2);
+  }
+  key.resize(std::max(key.find_last_not_of('/') + 1, key.find("://") + 3));
+  return key;
+}
+
+struct RemoteFile {
+  std::shared_ptr<HttpFile> http;
+  SourcePtr source;
+};
+
+/// As much of a folder's listing as has been asked for.
+struct RemoteFolder {
+  std::mutex mutex;
+  /// Empty before the first page.
+  std::optional<FolderState> state;
+  /// Both a file and a folder of S3's may have one name.
+  std::multimap<std::string, ListedEntry> entries;
+  std::string next_page;
+  std::int64_t page_count = 0;
+};
+
+/// What one context knows of servers. Keys are plain.
+class RemoteSession {
+ public:
+  explicit RemoteSession(Transport transport) : transport_(std::move(transport)) {}
+
+  /// Makes no request. Empty if `key` is known to be no file.
+  std::optional<RemoteFile> file(const std::string& key) {
+    const std::shared_ptr<const Service> service = service_for(key);
+    if (const std::lock_guard lock(mutex_); files_.contains(key)) {
+      return files_.at(key);
+    }
+    if (service->is_root(key)) {
+      return std::nullopt;
+    }
+    const std::optional<ListedEntry> listed = as_listed(key);
+    if (listed && listed->kind != EntryKind::File) {
+      return std::nullopt;
+    }
+    FileResource resource = service->file(key, listed ? &*listed : nullptr);
+    const std::optional<std::int64_t> size_bytes = resource.version.size_bytes;
+    const auto http = std::make_shared<HttpFile>(std::move(resource));
+    const RemoteFile file{http, std::make_shared<CachedFile>(
+                                    [http](auto&&... arguments) { return http->fetch(arguments...); },
+                                    size_bytes)};
+    const std::lock_guard lock(mutex_);
+    return files_.try_emplace(key, file).first->second;
+  }
+
+  /// What the listing of its folder says of `key`, if that is at hand and can tell.
+  std::optional<ListedEntry> as_listed(const std::string& key) {
+    const std::size_t slash = key.rfind('/');
+    RemoteFolder& parent = folder(key.substr(0, slash));
+    const std::lock_guard lock(parent.mutex);
+    const std::string name = key.substr(slash + 1);
+    if (const auto found = parent.entries.lower_bound(name);
+        found != parent.entries.end() && found->first == name) {
+      return found->second;
+    }
+    const bool is_whole = parent.state == FolderState::Listed && parent.next_page.empty();
+    return is_whole ? std::optional(ListedEntry{.kind = EntryKind::Missing}) : std::nullopt;
+  }
+
+  /// Asks for one page at most.
+  FolderState state_of(const std::string& key) {
+    RemoteFolder& known = folder(key);
+    const std::lock_guard lock(known.mutex);
+    if (!known.state) {
+      add_page(key, known);
+    }
+    return *known.state;
+  }
+
+  std::vector<StoreEntry> entries_of(const std::string& key, const std::string& prefix) {
+    RemoteFolder& known = folder(key);
+    const std::lock_guard lock(known.mutex);
+    while (!known.state || !known.next_page.empty()) {
+      add_page(key, known);
+    }
+    std::vector<StoreEntry> entries;
+    for (const auto& [name, entry] : known.entries) {
+      entries.push_back({prefix + name, entry.kind});
+    }
+    std::ranges::stable_sort(entries, natural_less, &StoreEntry::key);
+    return entries;
+  }
+
+  void note_opened(const std::string& key) {
+    const std::lock_guard lock(mutex_);
+    opened_hosts_.insert(key.substr(0, path_start_of(key)));
+  }
+
+  /// Whether a file of the same host or bucket has been opened.
+  bool has_opened_beside(const std::string& key) {
+    const std::lock_guard lock(mutex_);
+    return opened_hosts_.contains(key.substr(0, path_start_of(key)));
+  }
+
+  bool is_root(const std::string& key) { return service_for(key)->is_root(key); }
+
+ private:
+  std::shared_ptr<const Service> service_for(const std::string& key) {
+    const std::string scheme = is_web_url(key) ? "http" : key.substr(0, key.find(':'));
+    const auto make = scheme == "http" ? web_service
+                      : scheme == "hf" ? hub_service
+                      : scheme == "s3" ? s3_service
+                                       : nullptr;
+    if (make == nullptr) {
+      fail(ErrorKind::Unsupported,
+           "{}:// is not read; URLs start with hf://, s3://, https:// or http://", scheme);
+    }
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<const Service>& service = services_[scheme];
+    return service = service ? service : make(transport_);
+  }
+
+  RemoteFolder& folder(const std::string& key) {
+    const std::lock_guard lock(mutex_);
+    return folders_[key];
+  }
+
+  void add_page(const std::string& key, RemoteFolder& known) {
+    require_within(kListingPageCountLimit, ++known.page_count);
+    ListingPage page = service_for(key)->list(key, known.next_page);
+    if (!page.next.empty() && page.next == known.next_page) {
+      fail(ErrorKind::System, "the server's listing never ends");
+    }
+    for (ListedEntry& entry : page.entries) {
+      if (entry.name == ".." || entry.version.size_bytes.value_or(0) < 0) {
+        fail(ErrorKind::System, "the server's listing has an invalid entry, '{}'", entry.name);
+      }
+      const auto [first, last] = known.entries.equal_range(entry.name);
+      if (!entry.name.empty() && entry.name != "." &&
+          std::none_of(first, last, [&](const auto& other) { return other.second.kind == entry.kind; })) {
+        known.entries.emplace_hint(entry.kind == EntryKind::File ? first : last, entry.name, entry);
+      }
+    }
+    require_within(kListedEntryLimit, std::ssize(known.entries));
+    known.state = known.state.value_or(page.folder);
+    known.next_page = std::move(page.next);
+  }
+
+  Transport transport_;
+  /// Never held over a request.
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Service>> services_;
+  std::unordered_map<std::string, RemoteFile> files_;
+  std::unordered_map<std::string, RemoteFolder> folders_;
+  std::set<std::string> opened_hosts_;
+};
+
+std::mutex session_slot_mutex;
+
+std::shared_ptr<RemoteSession> remote_session() {
+  std::shared_ptr<void> own;
+  std::shared_ptr<void>* const of_context = remote_state_of_context();
+  std::shared_ptr<void>& slot = of_context != nullptr ? *of_context : own;
+  const std::lock_guard lock(session_slot_mutex);
+  if (!slot) {
+    slot = std::make_shared<RemoteSession>(send_by_curl);
+  }
+  return std::static_pointer_cast<RemoteSession>(slot);
+}
+
+/// Runs `work(session, key)` on the plain key, and names the file in any `Error`.
+template <class Work>
+auto with_session(const std::string& typed, const Work& work) {
+  return in_context(key_of_path(typed), {},
+                    [&] { return work(*remote_session(), plain_key(typed)); });
+}
+
+bool is_typed_as_folder(const std::string& typed) {
+  const std::string key = key_of_path(typed);
+  return key.ends_with('/') || key.ends_with("/.");
+}
+
+class RemoteStore final : public Store {
+ public:
+  [[nodiscard]] SourcePtr open(const std::string& typed) const override {
+    return with_session(typed, [&](RemoteSession& session, const std::string& key) {
+      const std::optional<RemoteFile> file = is_typed_as_folder(typed) ? std::nullopt : session.file(key);
+      if (!file) {
+        fail(ErrorKind::NotFound, "cannot open: there is no such file");
+      }
+      return opened(session, key, *file);
+    });
+  }
+
+  [[nodiscard]] SourcePtr open_if_present(const std::string& typed) const override {
+    return with_session(typed, [&](RemoteSession& session, const std::string& key) {
+      return opened_unless(HttpFile::Refusal::Missing, session, key);
+    });
+  }
+
+  [[nodiscard]] EntryStatus stat(const std::string& typed) const override {
+    if (!is_url(typed)) {
+      return {};
+    }
+    return with_session(typed, [&](RemoteSession& session, const std::string& key) -> EntryStatus {
+      // S3 denies a missing key to those who may not list the bucket, so a denial beside a file that
+      // could be read most likely means that.
+      const bool is_denial_absence = session.has_opened_beside(key);
+      const bool is_typed_folder = is_typed_as_folder(typed);
+      if (const SourcePtr file =
+              is_typed_folder ? nullptr
+                              : opened_unless(is_denial_absence ? HttpFile::Refusal::Denied
+                                                                : HttpFile::Refusal::Missing,
+                                              session, key)) {
+        return {EntryKind::File, file->size_bytes(), key};
+      }
+      return is_folder_key(session, key, is_typed_folder) ? EntryStatus{EntryKind::Folder, 0, key + "/"}
+                                                          : EntryStatus{};
+    });
+  }
+
+  [[nodiscard]] std::vector<StoreEntry> list(const std::string& folder) const override {
+    return with_session(folder, [&](RemoteSession& session, const std::string& key) {
+      if (!can_list(folder)) {
+        fail(ErrorKind::Unsupported, "the server does not list this folder (name the files in it)");
+      }
+      if (session.state_of(key) == FolderState::Absent) {
+        fail(ErrorKind::NotFound, "cannot list the folder: there is none");
+      }
+      return session.entries_of(key, as_folder(key_of_path(folder)));
+    });
+  }
+
+  [[nodiscard]] bool can_list(const std::string& folder) const override {
+    return with_session(folder, [&](RemoteSession& session, const std::string& key) {
+      const FolderState state = session.state_of(key);
+      return state != FolderState::Unlisted && (state != FolderState::Absent || !is_web_url(key));
+    });
+  }
+
+  void prefetch(const std::string& typed, std::int64_t size_bytes, ReadPlan& plan) const override {
+    try {
+      if (const std::optional<RemoteFile> file = remote_session()->file(plain_key(typed))) {
+        file->source->prefetch(0, size_bytes, plan);
+      }
+    } catch (const Error&) {
+      // A malformed key or setting fails again when the key is opened.
+    }
+  }
+
+  /// A web server decodes a path before it follows its "..".
+  [[nodiscard]] std::string resolve(const std::string& typed) const override {
+    const std::string key = key_of_path(typed);
+    const std::size_t start = path_start_of(key);
+    const std::string path = is_web_url(key) ? url_decoded(key.substr(start)) : key.substr(start);
+    return key.substr(0, start) + std::filesystem::path(path).lexically_normal().string();
+  }
+
+ private:
+  static SourcePtr opened(RemoteSession& session, const std::string& key, const RemoteFile& file) {
+    static_cast<void>(file.source->size_bytes());
+    session.note_opened(key);
+    return file.source;
+  }
+
+  /// Null if the file is missing, or is refused in the way that is `allowed`.
+  static SourcePtr opened_unless(HttpFile::Refusal allowed, RemoteSession& session,
+                                 const std::string& key) {
+    const std::optional<RemoteFile> file = session.file(key);
+    const auto is_absent = [&] {
+      return file->http->refusal() == HttpFile::Refusal::Missing || file->http->refusal() == allowed;
+    };
+    try {
+      return !file || is_absent() ? nullptr : opened(session, key, *file);
+    } catch (const Error&) {
+      if (!is_absent()) {
+        throw;
+      }
+      return nullptr;
+    }
+  }
+
+  /// `key` is no file.
+  static bool is_folder_key(RemoteSession& session, const std::string& key, bool is_typed_folder) {
+    const bool is_root = session.is_root(key);
+    const std::optional<ListedEntry> listed = is_root ? std::nullopt : session.as_listed(key);
+    if (listed && listed->kind != EntryKind::File) {
+      return listed->kind == EntryKind::Folder;
+    }
+    const FolderState state = session.state_of(key);
+    // A server that refuses every listing has not said that this one is of a folder.
+    if (state == FolderState::Unlisted || (state == FolderState::Absent && is_web_url(key))) {
+      const std::optional<RemoteFile> file = is_typed_folder ? std::nullopt : session.file(key);
+      return !file || file->http->is_folder();
+    }
+    return state != FolderState::Absent;
+  }
+};
+
+}  // namespace
+
+const Store& remote_store() {
+  static const RemoteStore store;
+  return store;
+}
+
+void use_transport(Transport transport) {
+  const auto session = std::make_shared<RemoteSession>(std::move(transport));
+  const std::lock_guard lock(session_slot_mutex);
+  if (std::shared_ptr<void>* const slot = remote_state_of_context()) {
+    *slot = session;
+  }
+}
+
+}  // namespace tenspect
