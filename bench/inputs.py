@@ -154,6 +154,17 @@ def save_model(path, layers, side, is_port=False):
     save_safetensors(path, tensors)
 
 
+def save_hub(path: Path) -> None:
+    """The files of the imitated Hub: 120 MiB each, in 300 tensors or in one."""
+    import torch
+
+    path.mkdir()
+    many = {f"layers.{n}.weight": torch.from_numpy(normal(128, 819, seed=n)) for n in range(300)}
+    torch.save(many, path / "many.pt")
+    save_safetensors(path / "many.safetensors", many)
+    save_safetensors(path / "one.safetensors", {"weight": torch.from_numpy(normal(6144, 5120))})
+
+
 MAKERS = {
     "packages": models.install_packages,
     "square.npy": lambda path: save_npy(path, normal(SIDE, SIDE)),
@@ -162,6 +173,7 @@ MAKERS = {
     "weights.safetensors": lambda path: save_safetensors(path, bf16_weights()),
     "nudged.safetensors": lambda path: save_safetensors(path, bf16_weights(nudge=1)),
     "weights.pt": save_pt,
+    "hub": save_hub,
     "samples": lambda path: save_samples(path, 10_000, (3, 64, 64)),
     "items-10k": lambda path: save_samples(path, 10_000, (3, 60, 60)),
     "items-100k": lambda path: save_samples(path, 100_000, (3, 60, 60)),
@@ -191,7 +203,7 @@ for size, layers, side in (("1g", 32, 2048), ("1k", 250, 128), ("10k", 2500, 128
 
 
 def main():
-    for name in (word.split("/")[0] for word in sys.argv[1:]):
+    for name in (word.replace("hf://", "hub/").split("/")[0] for word in sys.argv[1:]):
         if name in MAKERS and not os.path.exists(name):
             print(f"making {name}", file=sys.stderr)
             unfinished = Path(f"unfinished-{os.getpid()}")

@@ -4,6 +4,7 @@ import math
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import models
 from agreement import (
@@ -316,6 +317,45 @@ OTHERS = [
     ),
 ]
 
+HUB = "hf://org/public"
+
+REMOTE = [
+    Job(
+        "list 300 remote tensors",
+        f"tenspect inspect {HUB}/many.safetensors",
+        same_shapes,
+        Peer("huggingface_hub", "peer hub_list many.safetensors", 2),
+    ),
+    Job(
+        "list 300 remote tensors of .pt",
+        f"tenspect inspect {HUB}/many.pt",
+        same_shapes,
+        oracle="peer hub_list many.safetensors",
+        limit=Limit("safetensors", f"tenspect inspect {HUB}/many.safetensors", 2),
+    ),
+    Job(
+        "statistics, one remote tensor",
+        f"{STATS} {HUB}/many.safetensors::layers.150.weight",
+        same_statistics,
+        Peer("huggingface_hub", "peer hub_tensor many.safetensors layers.150.weight", 2),
+    ),
+    *(
+        Job(
+            f"statistics, 120 remote MiB in {form}",
+            f"{STATS} {HUB}/{name}",
+            same_statistics,
+            oracle=f"peer stats_torch hub/{Path(name).stem}.safetensors",
+            limit=Limit("30 round trips", "sleep 1.5", 1),
+            most_mib=128,
+        )
+        for form, name in (
+            ("one tensor", "one.safetensors"),
+            ("300 tensors", "many.safetensors"),
+            ("300 tensors of .pt", "many.pt"),
+        )
+    ),
+]
+
 WHOLE_MODELS = [
     Job(
         f"reshape-plan, {name}",
@@ -332,4 +372,5 @@ TABLES = {
     "Whole models": WHOLE_MODELS,
     "Cliffs": CLIFFS,
     "Scale and other formats": OTHERS,
+    "An imitated Hub, at 50 ms a request": REMOTE,
 }

@@ -1,6 +1,7 @@
 """Runs the jobs and prints a Markdown table for each group. A missed goal is in bold."""
 
 import argparse
+import importlib
 import os
 import re
 import resource
@@ -85,6 +86,20 @@ def print_assert_close_table(runs: int) -> None:
         print("|", " | ".join(cells), "|", flush=True)
 
 
+def start_hub() -> None:
+    """The commands then find it in place of the real one, and no cache or token."""
+    sys.path.append(str(HERE.parent / "tests" / "remote"))
+    hub = importlib.import_module("hub")
+    root, latency_seconds = Path("hub").resolve(), 0.05
+    server = hub.Hub(root, hub.Downloads(root, latency_seconds).url, latency_seconds)
+    os.environ.update(
+        HF_ENDPOINT=server.url,
+        HF_HUB_CACHE=str(root / "no-cache"),
+        HF_HUB_DISABLE_IMPLICIT_TOKEN="1",
+        no_proxy="127.0.0.1,127.0.0.2",
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", type=os.path.abspath, required=True)
@@ -98,6 +113,7 @@ def main():
     options.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(options.folder)
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+    start_hub()
 
     wanted = re.compile("|".join(options.patterns))
     row = partial(row_against, options.baseline) if options.baseline else row_of

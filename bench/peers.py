@@ -188,6 +188,28 @@ def corner(path):
     return np.load(path, mmap_mode="r")[8000:8004, ::4096].tolist()
 
 
+def hub_list(name: str) -> dict[str, list[int]]:
+    from huggingface_hub import parse_safetensors_file_metadata
+
+    tensors = parse_safetensors_file_metadata("org/public", name).tensors
+    return {key: tensor.shape for key, tensor in tensors.items()}
+
+
+def hub_tensor(name: str, key: str) -> dict[str, dict[str, float]]:
+    """In as few requests as the client allows: one for the header, and one for the values."""
+    import numpy as np
+    from huggingface_hub import get_session, hf_hub_url
+
+    def fetch(begin: int, end: int) -> bytes:
+        headers = {"range": f"bytes={begin}-{end - 1}"}
+        return get_session().get(hf_hub_url("org/public", name), headers=headers).content
+
+    head = fetch(0, 100_000)
+    start = 8 + int.from_bytes(head[:8], "little")
+    begin, end = json.loads(head[8:start])[key]["data_offsets"]
+    return {key: _summary(np.frombuffer(fetch(start + begin, start + end), np.float32))}
+
+
 def inflate(path):
     import zipfile
 
