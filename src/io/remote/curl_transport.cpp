@@ -39,6 +39,7 @@ struct Curl {
   TENSPECT_CURL_FUNCTION(easy_init);
   TENSPECT_CURL_FUNCTION(easy_cleanup);
   TENSPECT_CURL_FUNCTION(easy_setopt);
+  TENSPECT_CURL_FUNCTION(easy_getinfo);
   TENSPECT_CURL_FUNCTION(easy_strerror);
   TENSPECT_CURL_FUNCTION(multi_init);
   TENSPECT_CURL_FUNCTION(multi_setopt);
@@ -112,9 +113,14 @@ std::vector<std::string> ca_bundles_for(const HttpRequest& request) {
   return paths;
 }
 
+/// OpenSSL parses a whole bundle of certificates for each connection, which takes 35 ms and 1 MiB,
+/// but looks up only the one that it needs in a folder. libcurl trusts both.
+enum class Trust : std::uint8_t { FolderAlone, FolderAndBundles };
+
 class CurlTransfer {
  public:
-  CurlTransfer(const HttpRequest& request, const BodySink& sink) : request_(request), sink_(sink) {}
+  CurlTransfer(const HttpRequest& request, const BodySink& sink, Trust trust)
+      : request_(request), sink_(sink), trust_(trust) {}
   CurlTransfer(const CurlTransfer&) = delete;
   CurlTransfer& operator=(const CurlTransfer&) = delete;
 
@@ -127,10 +133,14 @@ class CurlTransfer {
     curl_.slist_free_all(headers_);
   }
 
-  HttpResponse run(const std::atomic<bool>& is_abandoned) && {
+  /// Empty if the folder alone was not enough, and nothing has been sent.
+  std::optional<HttpResponse> run(const std::atomic<bool>& is_abandoned) && {
     describe_request();
     add_credentials();
-    if (request_.url.scheme == "https") {
+    if (trust_ == Trust::FolderAlone && !trust_folder_alone()) {
+      return std::nullopt;
+    }
+    if (trust_ == Trust::FolderAndBundles && request_.url.scheme == "https") {
       add_trusted_certificates();
     }
     set(CURLOPT_HTTPHEADER, headers_);
@@ -139,6 +149,10 @@ class CurlTransfer {
     const std::optional<CURLcode> code = wait_for_end(is_abandoned);
     if (thrown_) {
       std::rethrow_exception(thrown_);
+    }
+    if (trust_ == Trust::FolderAlone &&
+        (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)) {
+      return std::nullopt;
     }
     if (!code) {
       response_.ending = HttpResponse::Ending::Stalled;
@@ -200,7 +214,8 @@ class CurlTransfer {
       const std::string_view user = request_.url.user;
       const std::string_view name = user.substr(0, user.find(':'));
       set(CURLOPT_USERNAME, url_decoded(name).c_str());
-      set(CURLOPT_PASSWORD, url_decoded(user.substr(std::min(name.size() + 1, user.size()))).c_str());
+      set(CURLOPT_PASSWORD,
+          url_decoded(user.substr(std::min(name.size() + 1, user.size()))).c_str());
     }
     if (const std::optional<AwsSigning>& aws = request_.credentials.aws) {
       // The SHA-256 of an empty body, which S3 wants stated.
@@ -214,10 +229,22 @@ class CurlTransfer {
     }
   }
 
+  /// False if there is no folder.
+  bool add_trusted_folder() {
+    const char* own_folder = nullptr;
+#if CURL_AT_LEAST_VERSION(7, 84, 0)
+    curl_.easy_getinfo(easy_, CURLINFO_CAPATH, &own_folder);
+#endif
+    const std::optional<std::string> folder = first_variable({"SSL_CERT_DIR"});
+    return folder ? set(CURLOPT_CAPATH, folder->c_str()) : own_folder != nullptr;
+  }
+
+  bool trust_folder_alone() {
+    return add_trusted_folder() && set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
+  }
+
   void add_trusted_certificates() {
-    if (const std::optional<std::string> folder = first_variable({"SSL_CERT_DIR"})) {
-      set(CURLOPT_CAPATH, folder->c_str());
-    }
+    add_trusted_folder();
     const std::vector<std::string> bundles = ca_bundles_for(request_);
     std::string joined_bundles;
     for (const std::string& path : bundles) {
@@ -260,7 +287,8 @@ class CurlTransfer {
     }
   }
 
-  /// The library's detailed text may quote a proxy's password, so only that on certificates is used.
+  /// The library's detailed text may quote a proxy's password, so only that on certificates is
+  /// used.
   void judge_failure(CURLcode code) {
     response_.cause = curl_.easy_strerror(code);
     switch (code) {
@@ -321,6 +349,7 @@ class CurlTransfer {
   const Curl& curl_ = curl();
   const HttpRequest& request_;
   const BodySink& sink_;
+  Trust trust_;
   CURL* easy_ = curl_.easy_init();
   CURLM* multi_ = nullptr;
   curl_slist* headers_ = nullptr;
@@ -337,7 +366,14 @@ class CurlTransfer {
 
 HttpResponse send_by_curl(const HttpRequest& request, const BodySink& sink,
                           const std::atomic<bool>& is_abandoned) {
-  return CurlTransfer(request, sink).run(is_abandoned);
+  static std::atomic<bool> needs_bundles{false};
+  if (request.url.scheme == "https" && !needs_bundles) {
+    if (auto response = CurlTransfer(request, sink, Trust::FolderAlone).run(is_abandoned)) {
+      return std::move(*response);
+    }
+    needs_bundles = true;
+  }
+  return *CurlTransfer(request, sink, Trust::FolderAndBundles).run(is_abandoned);
 }
 
 void throw_if_abandoned(const std::atomic<bool>& is_abandoned) {
