@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
+#include "io/opening_plan.hpp"
 #include "layout/shape.hpp"
 
 namespace tenspect {
@@ -67,6 +68,7 @@ std::vector<TensorFile> open_operands(const Arguments& arguments, Console& conso
 
 std::vector<TensorFile> open_operands(const Arguments& arguments, Console& console,
                                       const OpenOptions& options) {
+  const ReadPlan reads = plan_opening(arguments.operands());
   std::vector<TensorFile> files;
   for (const std::string& operand : arguments.operands()) {
     files.push_back(open_operand(parse_operand(operand), options));

@@ -21,6 +21,7 @@
 #include "commands/reruns.hpp"
 #include "commands/unpicked_scales.hpp"
 #include "formats/format.hpp"
+#include "io/opening_plan.hpp"
 #include "io/store.hpp"
 #include "tensor/cast_rules.hpp"
 
@@ -278,6 +279,7 @@ Conversion plan_conversion(const ConvertRequest& request) {
   OpenOptions without_output = request.open;
   without_output.ignored_files.push_back(request.output_path);
 
+  const ReadPlan reads = plan_opening(request.operands);
   std::vector<Operand> operands;
   std::vector<Operand> others;
   OutputPlace place = OutputPlace::Nowhere;

@@ -5,6 +5,7 @@
 
 #include "kernels/decode.hpp"
 #include "layout/scalar_text.hpp"
+#include "tensor/passes/reading.hpp"
 
 namespace tenspect {
 
@@ -24,6 +25,10 @@ void decode_reals(const LoadedBox& loaded, std::size_t first, std::span<double> 
 }
 
 std::vector<double> reals_in(const Tensor& tensor, std::span<const Box> boxes) {
+  ReadPlan reads;
+  for (const Box& box : boxes) {
+    prefetch_box(tensor, box, reads);
+  }
   std::vector<double> values;
   for (const Box& box : boxes) {
     const LoadedBox loaded(tensor, box);

@@ -10,6 +10,7 @@
 #include "commands/diff/finders.hpp"
 #include "commands/diff/sketch.hpp"
 #include "runtime/parallel.hpp"
+#include "tensor/passes/reading.hpp"
 
 namespace tenspect {
 namespace {
@@ -30,6 +31,12 @@ const NamedTensors::Entry& only_side(const TensorDiff& tensor) {
 Sketches sketch_samples(const std::vector<TensorDiff*>& tensors, const std::vector<Box>& boxes,
                         std::int64_t sample_size) {
   Sketches sketches(tensors.size(), sample_size, 1);
+  ReadPlan reads;
+  for (const TensorDiff* tensor : tensors) {
+    for (const Box& box : boxes) {
+      prefetch_box(only_side(*tensor).tensor, box, reads);
+    }
+  }
   parallel_for(std::ssize(tensors), [&](std::int64_t i) {
     const NamedTensors::Entry& entry = only_side(*tensors[i]);
     sketches.add(i, 0, in_context({}, entry.id, [&] { return reals_in(entry.tensor, boxes); }));

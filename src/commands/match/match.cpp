@@ -6,11 +6,13 @@
 #include <set>
 #include <utility>
 
+#include "base/limits.hpp"
 #include "base/names.hpp"
 #include "base/wide.hpp"
 #include "commands/map/apply_map.hpp"
 #include "commands/match/assignment.hpp"
 #include "commands/match/weak_links.hpp"
+#include "tensor/passes/reading.hpp"
 
 namespace tenspect {
 namespace match {
@@ -33,6 +35,27 @@ std::vector<Subject> subjects_of(const NamedTensors& tensors, const DiffOptions&
     subjects.emplace_back(entry->id, entry->tensor, options);
   }
   return subjects;
+}
+
+/// Probes jump about, a round trip each, and every remote value is then fetched to be compared. So
+/// a side that the cache's temporary file can keep is fetched whole. Of a larger one, only the
+/// starts of its tensors are sure to be probed.
+ReadPlan plan_probes(const Subjects& subjects) {
+  constexpr double kMostKeptBytes = 4 * kGiB;
+  ReadPlan plan;
+  for (const std::vector<Subject>* side : {&subjects.expected, &subjects.actual}) {
+    double side_bytes = 0;
+    for (const Subject& subject : *side) {
+      side_bytes += static_cast<double>(subject.tensor().size_bytes());
+    }
+    for (const Subject& subject : *side) {
+      const Tensor& tensor = subject.tensor();
+      side_bytes <= kMostKeptBytes
+          ? prefetch(tensor, plan)
+          : prefetch_box(tensor, row_major_tiling(tensor.shape(), 4 * kKiB)[0], plan);
+    }
+  }
+  return plan;
 }
 
 /// Decides which links become rules, the strongest first.
@@ -318,6 +341,7 @@ Matching find_matching(const NamedTensors& expected, const NamedTensors& actual,
                        const DiffOptions& options) {
   const match::Subjects subjects{match::subjects_of(expected, options),
                                  match::subjects_of(actual, options)};
+  const ReadPlan reads = match::plan_probes(subjects);
   match::Matcher matcher(subjects);
   const match::Assignment& assignment = matcher.run();
   Matching matching;

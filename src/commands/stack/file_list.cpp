@@ -7,7 +7,9 @@
 #include "base/text.hpp"
 #include "formats/text/text_file.hpp"
 #include "io/codecs/utf16.hpp"
+#include "io/paths.hpp"
 #include "io/store.hpp"
+#include "io/url.hpp"
 
 namespace tenspect {
 namespace {
@@ -35,13 +37,31 @@ std::vector<std::string> split_file_list(std::string_view text) {
   return operands;
 }
 
+/// As an index does, a remote list names files from its own folder, and none outside it.
+std::vector<std::string> remote_operands(const std::string& list, std::string_view text) {
+  std::vector<std::string> operands;
+  for (const std::string_view written : words_of(text, '\n')) {
+    const std::string_view line = trimmed(written);
+    if (is_url(line)) {
+      fail("a list that is a URL names files from its own folder, not by URLs (download the list)");
+    }
+    if (!line.empty()) {
+      const std::size_t split = std::min(line.find("::"), line.size());
+      std::string path = sibling_path(list, line.substr(0, split));
+      operands.push_back(path.append(line.substr(split)));
+    }
+  }
+  return operands;
+}
+
 }  // namespace
 
 std::vector<std::string> read_file_list(const std::string& path) {
   return in_context(path, {}, [&] {
     const SourcePtr source = as_utf8(store_for(path).open(path));
     require_within(kFileListLimit, source->size_bytes());
-    return split_file_list(text_sample(*source, source->size_bytes()));
+    const std::string text = text_sample(*source, source->size_bytes());
+    return is_url(path) ? remote_operands(key_of_path(path), text) : split_file_list(text);
   });
 }
 

@@ -91,10 +91,9 @@ class S3Service final : public Service, public std::enable_shared_from_this<S3Se
       return key.substr(prefix.size(), key.find('/', prefix.size()) - prefix.size());
     };
     for (const std::string_view object : elements_named(body, "Contents")) {
-      listing.entries.push_back(
-          {name_of(element_text(object, "Key")),
-           EntryKind::File,
-           {to_integer(element_text(object, "Size")), bare_etag(element_text(object, "ETag"))}});
+      listing.entries.push_back({name_of(element_text(object, "Key")),
+                                 EntryKind::File,
+                                 {to_integer(element_text(object, "Size"))}});
     }
     for (const std::string_view common : elements_named(body, "CommonPrefixes")) {
       listing.entries.push_back({name_of(element_text(common, "Prefix")), EntryKind::Folder});
