@@ -1,6 +1,5 @@
 #include "commands/diff/run_order.hpp"
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -10,38 +9,26 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "commands/diff/module_names.hpp"
 
 namespace tenspect {
 namespace {
 
-/// What sibling modules are usually called, in the order in which they run. The first row that
-/// matches counts. Numbered layers, and names that no row has, run at the empty one.
-constexpr auto kModuleStages = std::to_array<std::string_view>({
-    "input inputs input_ids inp_* tokens pixel_values shared embed embedder embedding embeddings "
-    "embed_tokens embed_positions tok*_emb* pos*_emb* patch_emb* word_emb* wte wpe stem",
-    "drop rotary_emb",
-    "ln_1 ln1 norm1 input_layernorm layernorm_before attn_norm attention_norm",
-    "c_attn qkv* in_proj [qkv] [qkv]_* w[qkv] [qkv]cur query* key value",
-    "self self_attn attn attention selfattention",
-    "attn_out* cross* encoder_attn",
-    "ln_2 ln2 norm2 post_attention_layernorm layernorm_after sa_layer_norm ffn_norm",
-    "c_fc fc1 lin1 linear1 gate_proj up_proj wi dense intermediate conv convolution",
-    "",
-    "mid_block c_proj o o_proj out_proj out_lin proj fc2 lin2 linear2 down_proj wo ffn_out",
-    "decoder up_blocks",
-    "*norm* ln_f final*",
-    "out output* *_out *dropout last* pooler",
-    "*head *logits classifier result* probs loss",
-});
-constexpr std::size_t kLayersStage = std::ranges::find(kModuleStages, "") - kModuleStages.begin();
+constexpr std::size_t kLayersStage =
+    std::ranges::find_if(
+        kModuleStages,
+        [](const ModuleStage& stage) { return stage.roles.empty() && stage.others.empty(); }) -
+    kModuleStages.begin();
 /// The numbers in these count no layers.
 constexpr std::string_view kNumberedModules = "ln_[12] ln[12] norm[12] fc[12] lin[12] linear[12]";
 /// That of no layer, so that what has no number follows the layers.
 constexpr std::int64_t kNoLayerNumber = INT64_MAX;
 
+/// The first that has it.
 std::size_t module_stage(const std::string& word) {
-  const auto* const row = std::ranges::find_if(
-      kModuleStages, [&](std::string_view globs) { return matches_one_of(globs, word); });
+  const auto* const row = std::ranges::find_if(kModuleStages, [&](const ModuleStage& stage) {
+    return matches_one_of(stage.roles, word) || matches_one_of(stage.others, word);
+  });
   return row == kModuleStages.end() ? kLayersStage
                                     : static_cast<std::size_t>(row - kModuleStages.begin());
 }

@@ -7,24 +7,12 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "commands/diff/module_names.hpp"
 
 namespace tenspect::match {
 namespace {
 
 constexpr std::array<std::string_view, 4> kPlaceholders{"{n}", "{m}", "{k}", "{j}"};
-
-/// Each row is what libraries call one module. They only decide what values leave open.
-constexpr auto kRoles = std::to_array<std::string_view>({
-    "embed embedding embed_tokens token_embd tok tok_emb tok_embeddings word_embeddings wte",
-    "ln_1 ln1 norm1 input_layernorm layernorm_before attn_norm attention_norm",
-    "q q_proj q_lin wq query attn_q",
-    "k k_proj k_lin wk key attn_k",
-    "v v_proj v_lin wv value attn_v",
-    "ln_2 ln2 norm2 post_attention_layernorm layernorm_after ffn_norm mlp_norm",
-    "gate gate_proj w1 ffn_gate",
-    "up up_proj w3 ffn_up",
-    "head lm_head output",
-});
 
 std::vector<std::pair<char, char>> letter_pairs(std::string_view name) {
   const std::string lower = lower_case(name);
@@ -100,9 +88,13 @@ std::string NumberedName::skeleton() const { return joined(words_, "*"); }
 std::optional<std::size_t> role_of(std::string_view name) {
   static const auto kRoleOfWord = [] {
     std::unordered_map<std::string_view, std::size_t> roles;
-    for (std::size_t role = 0; role < kRoles.size(); ++role) {
-      for (const std::string_view word : words_of(kRoles.at(role), ' ')) {
-        roles.emplace(word, role);
+    std::size_t role = 0;
+    for (const ModuleStage& stage : kModuleStages) {
+      for (const std::string_view names : words_of(stage.roles, '|')) {
+        for (const std::string_view word : words_of(names)) {
+          roles.emplace(word, role);
+        }
+        ++role;
       }
     }
     return roles;
