@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "support/files.hpp"
+#include "support/named_tensors.hpp"
 #include "support/process.hpp"
 #include "support/quantise.hpp"
 #include "support/tensors.hpp"
@@ -59,6 +60,28 @@ TEST_CASE("rounding explains a cast or a quantisation, and no more", "[diff]") {
   const Tensor transposed = original.with_layout(original.layout().transposed(0, 1));
   CHECK(kind_of(rounded_diff(transposed, square_as(dtype, values)).tensors.at(0).cause.value()) ==
         "axes_permuted");
+}
+
+TEST_CASE("a gain that hides in a quantiser's noise is neither rounding nor a match", "[diff]") {
+  const double gain = GENERATE(1.0, 1.05, 0.95);
+  for (std::uint64_t seed = 1; seed <= 6; ++seed) {
+    INFO("gain " << gain << ", seed " << seed);
+    std::vector<double> values = drawn_weights(seed);
+    values.resize(2048);
+    const Tensor original = tensor_of(DType::Float32, {32, 64}, values);
+    std::ranges::for_each(values, [&](double& value) { value *= gain; });
+    const Tensor port = quantised(tensor_of(DType::Float32, {32, 64}, values), DType::Q4_0);
+    const DiffResult result = rounded_diff(original, port);
+    CHECK(result.passes() == (gain == 1));
+    CHECK(std::get<Affine>(result.tensors.at(0).cause.value_or(Affine{})).scale ==
+          Approx(gain).margin(0.015));
+    CHECK(rounded_diff(port, original).passes() == (gain == 1));
+    // A lone tensor makes its own rule, which must then state the gain.
+    const DiffResult matched =
+        diff(tensors_named({{"w", original}}), tensors_named({{"p", port}}), {.match = true});
+    CHECK(matched);
+    CHECK(matched.rules.value().rules.at(0).ops.empty() == (gain == 1));
+  }
 }
 
 TEST_CASE("rounding explains no precision that a dtype does not show, and no lost tensor",

@@ -10,8 +10,10 @@
 #include <vector>
 
 #include "commands/diff/boxes.hpp"
+#include "commands/diff/line_fit.hpp"
 #include "commands/diff/sample.hpp"
 #include "kernels/step_errors.hpp"
+#include "runtime/parallel.hpp"
 
 namespace tenspect {
 namespace {
@@ -40,9 +42,10 @@ class Allowance {
     }
   }
 
-  [[nodiscard]] Measurement measure_all(ProgressShare progress) const {
+  /// All but the comparison.
+  [[nodiscard]] Judgement measure_all(ProgressShare progress) const {
     if (steps_.empty()) {
-      return measure(*expected_, *actual_, tolerance_, progress);
+      return {measure(*expected_, *actual_, tolerance_, progress)};
     }
     std::mutex mutex;
     StepErrors errors;
@@ -58,12 +61,16 @@ class Allowance {
                   errors.add(part);
                 });
     measurement.sums.max_excess = measurement.sums.max_abs;
-    const auto [limit_steps, count] = broken_limit(errors);
+    // Errors within half a step are rounding, whichever way they lean.
+    const std::optional<Affine> gain =
+        errors.beyond_half > 0 ? wrong_gain(measurement.sums) : std::nullopt;
+    const auto [limit_steps, count] =
+        gain ? BrokenLimit{0.5, errors.beyond_half} : broken_limit(errors);
     if (count > 0) {
       measurement.sums.mismatches += count;
       keep_first(measurement.first_mismatches, first_beyond(limit_steps));
     }
-    return measurement;
+    return {std::move(measurement), {}, gain};
   }
 
   /// Steps have no place in a `Tolerance`, so they become a limit on the norm.
@@ -99,6 +106,72 @@ class Allowance {
       read_box(steps_.back(), box, more.data());
       std::transform(out.begin(), out.end(), more.as<float>().begin(), out.begin(), std::plus());
     }
+  }
+
+  /// By what ACTUAL is larger or smaller throughout, if a quantiser does not leave it so. A gain of
+  /// 5% adds only a seventh to the rms error of four bits, but unlike noise it follows the values.
+  [[nodiscard]] std::optional<Affine> wrong_gain(const DifferenceSums& sums) const {
+    // The change is from the finer side to the quantised one.
+    const Wide squares = is_reversed_ ? sums.squared_actual : sums.squared_expected;
+    if (squares == 0) {
+      return std::nullopt;
+    }
+    const Wide change = sums.dot_product / squares - 1;
+    const Wide noise = std::max(sums.squared_error / squares - change * change, Wide{0});
+    // Scales that make the squared error least shrink values by the noise's share of their
+    // variance, and the clipping of Q4_0 shrinks uniform ones by 1.9 times that. Some IQ types then
+    // stretch.
+    const Wide bias = (change < 0 || steps_.size() > 1 ? 3 : 1.5L) * noise;
+    const auto count = static_cast<Wide>(expected_->element_count() - sums.non_finite_pairs);
+    const Wide excess =
+        std::abs(change) - tolerance_.rtol - tolerance_.atol * std::sqrt(count / squares);
+    if (excess <= bias) {
+      return std::nullopt;
+    }
+    const FinerSums finer = finer_sums();
+    const Wide variance_share = 1 - finer.values * finer.values / count / squares;
+    // Noise passes 5 standard errors once in two million tensors.
+    const Wide chance = 5 * std::sqrt(finer.squared_products) / squares;
+    if (variance_share <= 0 || excess <= bias / variance_share + chance) {
+      return std::nullopt;
+    }
+    const Wide error = noise + chance / 2;
+    return Affine{.scale = roundest_near(is_reversed_ ? 1 / (1 + change) : 1 + change, error),
+                  .scale_error = static_cast<double>(error)};
+  }
+
+  struct FinerSums {
+    Wide values = 0;
+    /// Of each value and its error: the variance of their sum, large where a few values decide it.
+    Wide squared_products = 0;
+  };
+
+  /// Of the side that is not quantised. Takes a pass.
+  [[nodiscard]] FinerSums finer_sums() const {
+    const Pass pass = plan_pass(*expected_, *actual_);
+    FinerSums total;
+    map_then_fold(
+        pass.tiling.size(),
+        [&](std::int64_t tile) {
+          const Box box = pass.tiling[tile];
+          const std::vector<double> finer = reals_in(is_reversed_ ? *actual_ : *expected_, box);
+          const std::vector<double> coarser = reals_in(is_reversed_ ? *expected_ : *actual_, box);
+          FinerSums sums;
+          for (std::size_t i = 0; i < finer.size(); ++i) {
+            if (const Wide product = Wide{finer[i]} * (coarser[i] - finer[i]);
+                std::isfinite(product)) {
+              sums.values += finer[i];
+              sums.squared_products += product * product;
+            }
+          }
+          return sums;
+        },
+        [&](const FinerSums& sums) {
+          total.values += sums.values;
+          total.squared_products += sums.squared_products;
+        },
+        pass.max_workers);
+    return total;
   }
 
   /// The limit that applies to these errors, and how many values are past it.
@@ -184,7 +257,7 @@ Judgement judge_values(const Tensor& expected, const Tensor& actual, const DiffO
     judgement.comparison = summarise(judgement.measurement, count, given);
     return judgement;
   }
-  judgement.measurement = Allowance(expected, actual, given).measure_all(progress);
+  judgement = Allowance(expected, actual, given).measure_all(progress);
   judgement.comparison = summarise(judgement.measurement, count, {given.rtol, given.atol});
   const Comparison& figures = judgement.comparison;
   if (figures.passes && figures.rel_rmse > kMostRoundedRelRmse) {

@@ -20,6 +20,8 @@ namespace tenspect {
 struct Judgement {
   Measurement measurement;
   Comparison comparison;
+  /// A scale that lies within a quantiser's noise, and is not its doing. Not verified as a cause.
+  std::optional<Affine> gain{};
 };
 
 /// Compares every value of two tensors of one shape by the options' tolerance, and by their

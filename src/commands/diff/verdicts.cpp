@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -12,6 +13,7 @@
 #include "commands/diff/finders.hpp"
 #include "commands/diff/gained.hpp"
 #include "commands/diff/narrowing.hpp"
+#include "commands/diff/predictions.hpp"
 #include "commands/diff/rounding.hpp"
 #include "commands/unread.hpp"
 #include "runtime/parallel.hpp"
@@ -54,6 +56,16 @@ std::optional<Cause> cause_without_mask(const TensorDiff& pair, const DiffOption
              : std::nullopt;
 }
 
+/// The search for causes allows a quantiser's noise, in which this one is lost.
+std::optional<Cause> verified_gain(const Tensor& expected, const Tensor& actual, const Affine& gain,
+                                   const DiffOptions& options) {
+  const Tensor predicted = mapped(expected, [&](const Box&, std::span<double> values) {
+    std::ranges::for_each(values, [&](double& value) { value *= gain.scale; });
+  });
+  return judge_values(predicted, actual, options).comparison.passes ? std::optional<Cause>(gain)
+                                                                    : std::nullopt;
+}
+
 void compare_values(TensorDiff& pair, const DiffOptions& options) {
   if (pair.status == DiffStatus::ShapeDiffers && !is_readable_pair(pair)) {
     return;
@@ -82,6 +94,9 @@ void compare_values(TensorDiff& pair, const DiffOptions& options) {
     pair.cause = cause_of_values(expected, actual, tolerance_for_causes(expected, actual, options),
                                  measurement);
     pair.cause = pair.cause ? pair.cause : cause_without_mask(pair, options);
+    if (!pair.cause && judgement.gain) {
+      pair.cause = verified_gain(expected, actual, *judgement.gain, options);
+    }
     if (measurement.sums.gained_non_finite > 0) {
       pair.gained = locate_gained(expected, actual);
     }

@@ -113,16 +113,15 @@ class LineJudge {
     return lines;
   }
 
-  /// Whether `line` leaves at most half as much again of the squared error as the best of `lines`.
+  /// Whether `line` leaves little more squared error than the best of `lines`. A quantiser with
+  /// relative noise r shrinks values by up to 3 r^2, so the true line may leave 9 r^2 more. The
+  /// least margin is for chance, which adds about 2 / n, and more where errors vary in size.
   [[nodiscard]] bool rivals(const Affine& line, const std::vector<Affine>& lines) const {
     const Wide misses = squared_misses(sample_, line);
+    const Wide margin = std::clamp(9 * std::pow(misfit(line), 2), 0.1, 0.5);
     return std::all_of(lines.begin(), lines.end(), [&](const Affine& other) {
-      return misses <= 1.5L * squared_misses(sample_, other);
+      return misses <= (1 + margin) * squared_misses(sample_, other);
     });
-  }
-
-  [[nodiscard]] bool is_quantised() const {
-    return expected_->is_quantised() || actual_->is_quantised();
   }
 
  private:
@@ -143,12 +142,13 @@ std::optional<Relation> judge_embedding(Probe& part, Probe& whole, Embedding emb
                      part_side);
   };
   const Affine unchanged;
-  if (const LineJudge quick = judge_by(kCheckedValues);
+  const bool is_quantised = part.subject().is_quantised() || whole.subject().is_quantised();
+  // Four-bit noise leaves the scale of 512 values within 0.4%, so one of 1.05 shows.
+  if (const LineJudge quick = judge_by(is_quantised ? 8 * kCheckedValues : kCheckedValues);
       quick.holds(unchanged) && quick.bits(unchanged) >= kFirmBits &&
-      (!quick.is_quantised() || quick.rivals(unchanged, quick.fitted_lines()))) {
+      (!is_quantised || quick.rivals(unchanged, quick.fitted_lines()))) {
     return Relation{std::move(embedding), unchanged, Bond::Firm, quick.misfit(unchanged)};
   }
-  const bool is_quantised = part.subject().is_quantised() || whole.subject().is_quantised();
   const LineJudge judge = judge_by(is_quantised ? kFittedValues : kFittedValues / 16);
   std::vector<Affine> lines = judge.fitted_lines();
   lines.insert(lines.begin(), unchanged);
