@@ -13,37 +13,33 @@ namespace {
 
 /// The sets of 4 places among 32.
 constexpr std::size_t kKeyCount = 35'960;
+constexpr int kDirectionNorm = 127;
 
 /// Each set of 4 among the places of the 6 values that lie furthest from the mean, so that two runs
 /// share a key unless noise has changed 3 of the 6.
-std::vector<std::uint32_t> keys_of(const Corner& corner) {
+std::vector<std::uint32_t> keys_of(const Corner::Run& run) {
   constexpr unsigned kLargest = 6;
   std::vector<std::uint32_t> keys;
-  for (const Corner::Run& run : corner.runs) {
-    if (run.length < kRunLength) {
+  const float mean = std::accumulate(run.values.begin(), run.values.end(), 0.0F) / kRunLength;
+  std::array<std::uint32_t, kRunLength> places{};
+  std::iota(places.begin(), places.end(), 0);
+  std::partial_sort(places.begin(), places.begin() + kLargest, places.end(),
+                    [&](std::uint32_t left, std::uint32_t right) {
+                      return std::pair(std::abs(run.values[left] - mean), left) >
+                             std::pair(std::abs(run.values[right] - mean), right);
+                    });
+  std::sort(places.begin(), places.begin() + kLargest);
+  for (unsigned subset = 0; subset < 1U << kLargest; ++subset) {
+    if (std::popcount(subset) != 4) {
       continue;
     }
-    const float mean = std::accumulate(run.values.begin(), run.values.end(), 0.0F) / kRunLength;
-    std::array<std::uint32_t, kRunLength> places{};
-    std::iota(places.begin(), places.end(), 0);
-    std::partial_sort(places.begin(), places.begin() + kLargest, places.end(),
-                      [&](std::uint32_t left, std::uint32_t right) {
-                        return std::pair(std::abs(run.values[left] - mean), left) >
-                               std::pair(std::abs(run.values[right] - mean), right);
-                      });
-    std::sort(places.begin(), places.begin() + kLargest);
-    for (unsigned subset = 0; subset < 1U << kLargest; ++subset) {
-      if (std::popcount(subset) != 4) {
-        continue;
-      }
-      std::array<std::uint32_t, 4> p{};
-      for (unsigned rest = subset, i = 0; rest != 0; rest &= rest - 1, ++i) {
-        p[i] = places[static_cast<std::size_t>(std::countr_zero(rest))];
-      }
-      // Its rank in the combinatorial number system.
-      keys.push_back(p[0] + p[1] * (p[1] - 1) / 2 + p[2] * (p[2] - 1) * (p[2] - 2) / 6 +
-                     p[3] * (p[3] - 1) * (p[3] - 2) * (p[3] - 3) / 24);
+    std::array<std::uint32_t, 4> p{};
+    for (unsigned rest = subset, i = 0; rest != 0; rest &= rest - 1, ++i) {
+      p[i] = places[static_cast<std::size_t>(std::countr_zero(rest))];
     }
+    // Its rank in the combinatorial number system.
+    keys.push_back(p[0] + p[1] * (p[1] - 1) / 2 + p[2] * (p[2] - 1) * (p[2] - 2) / 6 +
+                   p[3] * (p[3] - 1) * (p[3] - 2) * (p[3] - 3) / 24);
   }
   return keys;
 }
@@ -134,11 +130,31 @@ std::optional<Line> line_between(const Corner& from, const Corner& to) {
   return best.chance <= kMostChance ? std::optional(best.line) : std::nullopt;
 }
 
+CornerIndex::Direction CornerIndex::direction_of(const Corner::Run& run) {
+  const double mean = std::accumulate(run.values.begin(), run.values.end(), 0.0) / kRunLength;
+  double squares = 0;
+  for (const float value : run.values) {
+    squares += (value - mean) * (value - mean);
+  }
+  const double scale = kDirectionNorm / std::sqrt(squares);
+  Direction direction{};
+  std::ranges::transform(run.values, direction.begin(), [&](float value) {
+    return static_cast<std::int8_t>(std::lround((value - mean) * scale));
+  });
+  return direction;
+}
+
 CornerIndex::CornerIndex(std::span<const Corner> corners) : starts_(kKeyCount + 2) {
   std::vector<std::vector<std::uint32_t>> keys;
-  for (const Corner& corner : corners) {
-    for (const std::uint32_t key : keys.emplace_back(keys_of(corner))) {
-      ++starts_[key + 2];
+  for (std::size_t i = 0; i < corners.size(); ++i) {
+    for (const Corner::Run& run : corners[i].runs) {
+      if (run.length < kRunLength) {
+        continue;
+      }
+      runs_.push_back({direction_of(run), static_cast<std::uint32_t>(i)});
+      for (const std::uint32_t key : keys.emplace_back(keys_of(run))) {
+        ++starts_[key + 2];
+      }
     }
   }
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
@@ -153,10 +169,26 @@ CornerIndex::CornerIndex(std::span<const Corner> corners) : starts_(kKeyCount + 
 std::vector<std::size_t> CornerIndex::near(const Corner& corner) const {
   // Only equal tensors fill a key beyond this, and their names settle those.
   constexpr std::uint32_t kMostForEachKey = 128;
+  // Runs that share a key by chance grow with the number of tensors, so they must be cheap to
+  // drop. `fit_runs` asks for a correlation of 0.866, which rounding to bytes moves by 0.045 at
+  // most.
+  constexpr int kLeastProduct = kDirectionNorm * kDirectionNorm * 82 / 100;
   std::vector<std::size_t> hits;
-  for (const std::uint32_t key : keys_of(corner)) {
-    const std::uint32_t end = std::min(starts_[key + 1], starts_[key] + kMostForEachKey);
-    hits.insert(hits.end(), entries_.begin() + starts_[key], entries_.begin() + end);
+  for (const Corner::Run& run : corner.runs) {
+    if (run.length < kRunLength) {
+      continue;
+    }
+    const Direction direction = direction_of(run);
+    for (const std::uint32_t key : keys_of(run)) {
+      const std::uint32_t end = std::min(starts_[key + 1], starts_[key] + kMostForEachKey);
+      for (std::uint32_t entry = starts_[key]; entry < end; ++entry) {
+        const FiledRun& other = runs_[entries_[entry]];
+        if (std::abs(std::inner_product(direction.begin(), direction.end(), other.direction.begin(),
+                                        0)) >= kLeastProduct) {
+          hits.push_back(other.corner);
+        }
+      }
+    }
   }
   std::sort(hits.begin(), hits.end());
   hits.erase(std::unique(hits.begin(), hits.end()), hits.end());

@@ -43,7 +43,17 @@ class CornerIndex {
   [[nodiscard]] std::vector<std::size_t> near(const Corner& corner) const;
 
  private:
-  /// Those with key `k` are `entries_[starts_[k]]` up to `entries_[starts_[k + 1]]`.
+  /// A run less its mean, with a norm of 127.
+  using Direction = std::array<std::int8_t, kRunLength>;
+  struct FiledRun {
+    Direction direction;
+    std::uint32_t corner;
+  };
+
+  [[nodiscard]] static Direction direction_of(const Corner::Run& run);
+
+  std::vector<FiledRun> runs_;
+  /// The runs with key `k` are those from `entries_[starts_[k]]` up to `entries_[starts_[k + 1]]`.
   std::vector<std::uint32_t> starts_;
   std::vector<std::uint32_t> entries_;
 };
