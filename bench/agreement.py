@@ -51,6 +51,10 @@ def same_differences(report, answer):
     return _same_figures({tensor["name"]: tensor for tensor in report["tensors"]}, answer)
 
 
+def same_order(report, answer):
+    return report["tensors"][0]["cause"] == {"kind": "reordered", "axis": 1, "order": answer}
+
+
 def _npy_header(file):
     size = int.from_bytes(file.read(10)[8:], "little")
     return ast.literal_eval(file.read(size).decode())

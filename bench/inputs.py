@@ -82,6 +82,10 @@ def with_nans(share):
     return values
 
 
+def with_columns_reordered():
+    return normal(8192, 8192).take(np.random.default_rng(1).permutation(8192), axis=1)
+
+
 def save_gguf(path, kind, scale_bytes):
     """16 tensors of 4096 by 4096: random codes under small float16 scales."""
     import gguf
@@ -183,6 +187,8 @@ MAKERS = {
     "digits-4.json": lambda path: save_json(path, 4),
     "row-major.npy": lambda path: save_npy(path, normal(8192, 8192)),
     "fortran.npy": lambda path: save_npy(path, np.asfortranarray(nudged(normal(8192, 8192)))),
+    "row-major-copy.npy": lambda path: save_npy(path, normal(8192, 8192)),
+    "reordered-columns.npy": lambda path: save_npy(path, with_columns_reordered()),
     "big-endian.npy": lambda path: save_npy(path, normal(8192, 8192).astype(">f4")),
     "all-nan.npy": lambda path: save_npy(path, with_nans(1)),
     "half-nan.npy": lambda path: save_npy(path, with_nans(0.5)),

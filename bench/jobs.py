@@ -12,6 +12,7 @@ from agreement import (
     PEER_OUTPUT,
     all_found,
     same_differences,
+    same_order,
     same_output,
     same_plan,
     same_result,
@@ -214,6 +215,13 @@ CLIFFS = [
     conversion_cliff("big-endian", "big-endian.npy"),
     diff_cliff("row-major against column-major", "row-major.npy", "fortran.npy"),
     diff_cliff("half NaN", "row-major.npy", "half-nan.npy"),
+    Job(
+        "diff that finds reordered columns",
+        "tenspect diff row-major.npy reordered-columns.npy",
+        same_order,
+        oracle="peer column_order row-major.npy reordered-columns.npy",
+        limit=Limit("equal files", "tenspect diff row-major.npy row-major-copy.npy", 8),
+    ),
 ]
 
 

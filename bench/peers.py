@@ -156,6 +156,15 @@ def diff_reference(expected_path, actual_path):
     return {_stem(expected_path): {"mismatches": int((~same).sum())}}
 
 
+def column_order(expected_path, actual_path):
+    """Not timed: for each of ACTUAL's columns, the one of EXPECTED that has its first values."""
+    import numpy as np
+
+    expected, actual = (np.load(path, mmap_mode="r")[:4].T for path in (expected_path, actual_path))
+    places = {column.tobytes(): place for place, column in enumerate(expected)}
+    return [places[column.tobytes()] for column in actual]
+
+
 def stack(folder, axis, output):
     import numpy as np
 

@@ -88,6 +88,27 @@ TEST_CASE("values stored in another order of axes are found under any shape", "[
   }
 }
 
+TEST_CASE("reordered slices are found though a piece of them cannot tell them apart", "[diff]") {
+  Random random(3);
+  const std::vector<std::size_t> order = random.permutation(12);
+  for (const std::int64_t varied_rows : {600, 2}) {
+    std::vector<double> before(600 * 12);
+    std::vector<double> after(before.size());
+    for (std::size_t column = 0; column < 12; ++column) {
+      for (std::int64_t i = 0; i < varied_rows; ++i) {
+        before[(varied_rows == 2 ? 49 * column + i : i) * 12 + column] = random.normal();
+      }
+    }
+    for (std::size_t i = 0; i < after.size(); ++i) {
+      after[i] = before[i - i % 12 + order[i % 12]];
+    }
+    const DiffResult result = diff(tensor_of(DType::Float32, {600, 12}, before),
+                                   tensor_of(DType::Float32, {600, 12}, after));
+    CHECK(std::get<Reordered>(result.tensors.at(0).cause.value()).order ==
+          Index(order.begin(), order.end()));
+  }
+}
+
 TEST_CASE("a square weight saved transposed has its axes permuted", "[diff]") {
   const Tensor weight = gaussian_weights({96, 96});
   const Containing transposed{"axes permuted to [1, 0]"};

@@ -34,19 +34,21 @@ double sketch_radius(const Tolerance& tolerance, std::span<const double> sketch,
   return static_cast<double>(4 * allowed_norm(tolerance, norm, length) * scale);
 }
 
-/// Sketches of the slices along one axis, on both sides.
+/// Sketches of the slices along one axis on both sides, within a box that spans that axis.
 class SlicePairing {
  public:
-  SlicePairing(const Evidence& evidence, std::size_t axis)
-      : length_(evidence.expected().element_count() / evidence.expected().shape()[axis]),
+  SlicePairing(const Evidence& evidence, std::size_t axis, const Box& box)
+      : length_(box.element_count() / box.extent[axis]),
         scale_(sketch_scale(evidence)),
         tolerance_(evidence.tolerance()),
-        expected_(evidence.expected().shape()[axis], length_, scale_),
+        expected_(box.extent[axis], length_, scale_),
         actual_(expected_.size(), length_, scale_) {
-    const Tiling tiling = plan_pass(evidence.expected(), evidence.actual()).tiling;
+    const Tensor expected = part_of(evidence.expected(), box);
+    const Tensor actual = part_of(evidence.actual(), box);
+    const Pass pass = plan_pass(expected, actual);
     parallel_for(2, [&](std::int64_t side) {
-      side == 0 ? expected_.add_slices(evidence.expected(), axis, tiling)
-                : actual_.add_slices(evidence.actual(), axis, tiling);
+      side == 0 ? expected_.add_slices(expected, axis, pass.tiling)
+                : actual_.add_slices(actual, axis, pass.tiling);
     });
   }
 
@@ -159,11 +161,9 @@ bool is_closer_than_chance(const Evidence& evidence, std::size_t axis, const Dif
          std::sqrt(left.squared_error) <= std::sqrt(evidence.sums().squared_error) * chance / 4;
 }
 
-std::optional<Cause> find_order_along(const Evidence& evidence, std::size_t axis) {
-  if (looks_like_noise(evidence, axis) || !focus_could_have_moved(evidence, axis)) {
-    return std::nullopt;
-  }
-  std::optional<Index> order = SlicePairing(evidence, axis).order();
+/// The order that the values in `box` suggest, if it holds on all.
+std::optional<Cause> order_seen_in(const Evidence& evidence, std::size_t axis, const Box& box) {
+  std::optional<Index> order = SlicePairing(evidence, axis, box).order();
   if (!order) {
     return std::nullopt;
   }
@@ -173,6 +173,25 @@ std::optional<Cause> find_order_along(const Evidence& evidence, std::size_t axis
     return std::nullopt;
   }
   return Reordered{axis, std::move(*order)};
+}
+
+std::optional<Cause> find_order_along(const Evidence& evidence, std::size_t axis) {
+  if (looks_like_noise(evidence, axis) || !focus_could_have_moved(evidence, axis)) {
+    return std::nullopt;
+  }
+  // A short piece tells dense slices apart as well as all of each would: a sketch keeps only 8
+  // numbers of either. Sparse or padded slices may agree on it, and are then sketched whole.
+  constexpr std::int64_t kPieceLength = 8 * kSketchWidth;
+  const Box whole = whole_box(evidence.expected().shape());
+  Box pieces = window_in_slice(evidence.focus().index, whole.extent, axis, kPieceLength);
+  pieces.start[axis] = 0;
+  pieces.extent[axis] = whole.extent[axis];
+  if (pieces.element_count() <= whole.element_count() / 4) {
+    if (std::optional<Cause> cause = order_seen_in(evidence, axis, pieces)) {
+      return cause;
+    }
+  }
+  return order_seen_in(evidence, axis, whole);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <numeric>
+#include <type_traits>
 
 #include "commands/diff/boxes.hpp"
 #include "commands/diff/rounding.hpp"
@@ -68,6 +69,15 @@ class SliceOrderStorage final : public DerivedStorage {
     const std::int64_t* const sources = order_.data() + box.start[axis_];
     Index slices(static_cast<std::size_t>(box.extent[axis_]));
     std::iota(slices.begin(), slices.end(), 0);
+    // Sorting many short slices costs more than reading all that lies between them.
+    constexpr std::int64_t kMostSpareElements = 1 << 18;
+    const auto [least, most] = std::minmax_element(sources, sources + box.extent[axis_]);
+    const std::int64_t spare = *most - *least + 1 - box.extent[axis_];
+    if (spare <= (cheap_gap - 1) * box.extent[axis_] &&
+        spare * (box.element_count() / box.extent[axis_]) <= kMostSpareElements) {
+      copy_slices(box, slices, *least, *most, out);
+      return;
+    }
     std::sort(slices.begin(), slices.end(), [&](std::int64_t left, std::int64_t right) {
       return sources[left] < sources[right];
     });
@@ -77,27 +87,42 @@ class SliceOrderStorage final : public DerivedStorage {
              sources[*end] - sources[*first] < box.extent[axis_]) {
         ++end;
       }
-      copy_slices(box, {first, end}, out);
+      copy_slices(box, {first, end}, sources[*first], sources[end[-1]], out);
       first = end;
     }
   }
 
-  /// `slices` count from the start of `box`, and are in the source's order.
-  void copy_slices(const Box& box, std::span<const std::int64_t> slices, std::byte* out) const {
+  /// `slices` count from the start of `box`, and their sources are from `least` to `most`.
+  void copy_slices(const Box& box, std::span<const std::int64_t> slices, std::int64_t least,
+                   std::int64_t most, std::byte* out) const {
     const std::int64_t* const sources = order_.data() + box.start[axis_];
     Box span = box;
-    span.start[axis_] = sources[slices.front()];
-    span.extent[axis_] = sources[slices.back()] - span.start[axis_] + 1;
+    span.start[axis_] = least;
+    span.extent[axis_] = most - least + 1;
     const LoadedBox loaded(source(), span);
     const AxisSplit split = split_at(box.extent, axis_);
-    const std::int64_t run_bytes = split.inner * static_cast<std::int64_t>(width_bytes());
-    const std::byte* const in = loaded.element(0);
-    for (std::int64_t outer = 0; outer < split.outer; ++outer) {
-      for (const std::int64_t slice : slices) {
-        const std::int64_t from = outer * span.extent[axis_] + sources[slice] - span.start[axis_];
-        std::memcpy(out + (outer * box.extent[axis_] + slice) * run_bytes, in + from * run_bytes,
-                    static_cast<std::size_t>(run_bytes));
+    const auto copy_runs = [&](auto run_bytes) {
+      for (std::int64_t outer = 0; outer < split.outer; ++outer) {
+        const std::byte* const from = loaded.element(0) + outer * span.extent[axis_] * run_bytes;
+        std::byte* const to = out + outer * box.extent[axis_] * run_bytes;
+        for (const std::int64_t slice : slices) {
+          std::memcpy(to + slice * run_bytes, from + (sources[slice] - least) * run_bytes,
+                      run_bytes);
+        }
       }
+    };
+    // A constant size makes the copy of one element a move.
+    switch (const std::size_t run_bytes = split.inner * width_bytes()) {
+      case 1:
+        return copy_runs(std::integral_constant<std::size_t, 1>());
+      case 2:
+        return copy_runs(std::integral_constant<std::size_t, 2>());
+      case 4:
+        return copy_runs(std::integral_constant<std::size_t, 4>());
+      case 8:
+        return copy_runs(std::integral_constant<std::size_t, 8>());
+      default:
+        return copy_runs(run_bytes);
     }
   }
 
