@@ -24,6 +24,27 @@ SCALES = {
     Type.IQ4_NL: [0],
     Type.IQ4_XS: [0],
     Type.MXFP4: [],
+    Type.NVFP4: [],
+    Type.TQ1_0: [52],
+    Type.TQ2_0: [64],
+    Type.IQ1_S: [0],
+    Type.IQ1_M: [],
+    Type.IQ2_XXS: [0],
+    Type.IQ2_XS: [0],
+    Type.IQ2_S: [0],
+    Type.IQ3_XXS: [0],
+    Type.IQ3_S: [0],
+}
+# Where it has other fields wider than a byte, and their size, as ggml reads them.
+WORDS = {
+    Type.Q5_0: ([2], 4),
+    Type.Q5_1: ([4], 4),
+    Type.IQ4_XS: ([2], 2),
+    Type.IQ1_S: (range(34, 50, 2), 2),
+    Type.IQ1_M: (range(48, 56, 2), 2),
+    Type.IQ2_XXS: (range(6, 66, 8), 4),
+    Type.IQ2_XS: (range(2, 66, 2), 2),
+    Type.IQ3_XXS: (range(66, 98, 4), 4),
 }
 
 
@@ -39,6 +60,16 @@ def random_blocks(kind, elements):
     return random.integers(0, 256, (elements // block_elements, block_bytes), dtype=np.uint8)
 
 
+def checksum_of_many_blocks(kind):
+    """Of enough blocks to meet every point of a grid. dequantise_test.cpp makes the same bytes."""
+    mixed = np.arange(768 * gguf.GGML_QUANT_SIZES[kind][1], dtype=np.uint64) * 0x9E3779B97F4A7C15
+    blocks = ((mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15 >> 56).astype(np.uint8)
+    with np.errstate(all="ignore"):
+        values = gguf.quants.dequantize(blocks, kind).astype(np.float32)
+    bits = np.where(np.isnan(values), 1, values.view(np.uint32)).astype(np.uint64)
+    return int((bits * np.arange(1, bits.size + 1, dtype=np.uint64)).sum() >> 1)
+
+
 def blocks_with_answers():
     """NAME holds random blocks, and NAME.values what the package decodes them to."""
     little = gguf.GGUFWriter("blocks.gguf", "test")
@@ -47,6 +78,10 @@ def blocks_with_answers():
         blocks = random_blocks(kind, 768)
         if kind == Type.MXFP4:
             blocks[:5, 0] = [0, 1, 2, 254, 255]
+        elif kind == Type.NVFP4:
+            blocks[:6, 0] = [0, 1, 7, 8, 0x7F, 0xFF]
+        elif kind == Type.IQ1_M:  # finite
+            blocks[:, 55] &= 0xBF
         elif len(blocks) > 3:  # zeros, subnormals, the largest, infinity and NaN
             edges = np.array([0, 0x8000, 1, 0x83FF, 0x400, 0x7BFF, 0xFC00, 0x7E00], "<u2")
             blocks[:8, :2] = edges.view(np.uint8).reshape(8, 2)
@@ -57,13 +92,12 @@ def blocks_with_answers():
             values = gguf.quants.dequantize(blocks.reshape(3, -1), kind)
         little.add_tensor(name, blocks.reshape(3, -1), raw_dtype=kind)
         little.add_tensor(name + ".values", values)
+        little.add_uint64(name, checksum_of_many_blocks(kind))
         # The package swaps the scales of only some types, so the rest follow ggml's structs.
         swapped = blocks.copy()
-        for at in scales + ([2] if kind == Type.IQ4_XS else []):
-            swapped[:, [at, at + 1]] = swapped[:, [at + 1, at]]
-        if kind in (Type.Q5_0, Type.Q5_1):  # ggml reads the top bits as one uint32
-            at = 2 * len(scales)
-            swapped[:, at : at + 4] = blocks[:, at : at + 4][:, ::-1]
+        places, size = WORDS.get(kind, ([], 0))
+        for at, width in [(at, 2) for at in scales] + [(at, size) for at in places]:
+            swapped[:, at : at + width] = blocks[:, at : at + width][:, ::-1]
         big.add_tensor(name, swapped.reshape(3, -1), raw_dtype=kind)
     finish(little)
     finish(big)

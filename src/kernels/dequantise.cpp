@@ -11,6 +11,7 @@
 #include "base/byte_order.hpp"
 #include "layout/dtype_table.hpp"
 #include "base/fail.hpp"
+#include "kernels/iq_grids.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/dequantise.cpp"
@@ -284,6 +285,193 @@ HWY_INLINE void decode_mxfp4(Bytes block, float* out) {
   put_32_levels(std::bit_cast<float>(bits), kMxfp4Levels, block + 1, out);
 }
 
+/// Four unsigned float8 scales, and for each of them 8 bytes of nibbles.
+HWY_INLINE void decode_nvfp4(Bytes block, float* out) {
+  std::array<std::uint64_t, 8> codes;
+  for (unsigned half = 0; half < 8; ++half) {
+    codes[half] = load<std::uint64_t>(block + 4 + half / 2 * 8) >> (half % 2 * 4);
+  }
+  for (unsigned group = 0; group < 4; ++group) {
+    // E4M3, halved. ggml takes its NaN for 0.
+    const unsigned bits = block[group] == 0x7f ? 0 : block[group] & 0x7fU;
+    const unsigned units = bits < 8 ? bits : (8 + bits % 8) << (bits / 8 - 1);
+    const float scale = times(0x1p-10F, static_cast<int>(units));
+    for (unsigned i = group * 16; i < group * 16 + 16; i += lanes()) {
+      const Codes nibbles = bit_field(reinterpret_cast<Bytes>(codes.data()) + i, 0, 15);
+      put(scaled(scale, looked_up(kMxfp4Levels, nibbles)), out + i);
+    }
+  }
+}
+
+/// The next base-3 digit of each byte, which holds them as a fraction of 256.
+HWY_INLINE Codes ternary_digits(Codes bytes, Codes powers_of_three) {
+  const Codes fractions = hn::And(hn::Mul(bytes, powers_of_three), hn::Set(CodeTag(), 255));
+  return hn::ShiftRight<8>(hn::Add(fractions, hn::Add(fractions, fractions)));
+}
+
+/// Runs of 32 and 16 bytes of five digits, 4 bytes of four digits, d. A run's first digits come
+/// first, then its second ones.
+HWY_INLINE void decode_tq1_0(Bytes block, float* out) {
+  static constexpr std::array<std::int32_t, 5> kPowers = {1, 3, 9, 27, 81};
+  static constexpr std::array<std::int32_t, 16> kLastPowers = {1, 1, 1, 1, 3,  3,  3,  3,
+                                                               9, 9, 9, 9, 27, 27, 27, 27};
+  const float d = half_at(block + 52);
+  for (unsigned i = 0; i < 240; i += lanes()) {
+    const Codes bytes = bit_field(block + (i < 160 ? i % 32 : 32 + i % 16), 0, 255);
+    const Codes powers = hn::Set(CodeTag(), kPowers[i < 160 ? i / 32 : (i - 160) / 16]);
+    put(scaled(d, ternary_digits(bytes, powers), 1), out + i);
+  }
+  std::array<std::uint32_t, 4> last;
+  last.fill(load<std::uint32_t>(block + 48));
+  for (unsigned i = 0; i < 16; i += lanes()) {
+    const Codes bytes = bit_field(reinterpret_cast<Bytes>(last.data()) + i, 0, 255);
+    put(scaled(d, ternary_digits(bytes, hn::LoadU(CodeTag(), &kLastPowers[i])), 1), out + 240 + i);
+  }
+}
+
+/// 64 bytes of codes, d.
+HWY_INLINE void decode_tq2_0(Bytes block, float* out) {
+  const float d = half_at(block + 64);
+  for (unsigned i = 0; i < 256; i += lanes()) {
+    put(scaled(d, two_bits(block, i), 1), out + i);
+  }
+}
+
+// In the IQ1, IQ2 and IQ3 types each 8 elements are one point of a grid, or two in IQ3. Every
+// product in them is exact, so the order of the factors is free.
+
+constexpr std::uint64_t kOneInEachByte = 0x0101010101010101;
+
+/// A block of 256 elements, from `point_at(i)` with the signed bytes of elements `8 * i` on, and
+/// `scale_at(group)` for each 16 of them.
+template <class PointAt, class ScaleAt>
+HWY_INLINE void put_points(PointAt point_at, ScaleAt scale_at, float* out, int zero = 0) {
+  std::array<std::uint64_t, 32> points;
+  for (unsigned i = 0; i < 32; ++i) {
+    points[i] = point_at(i);
+  }
+  const auto* codes = reinterpret_cast<const std::int8_t*>(points.data());
+  for (unsigned group = 0; group < 16; ++group) {
+    const float scale = scale_at(group);
+    for (unsigned i = group * 16; i < group * 16 + 16; i += lanes()) {
+      const auto narrow = hn::LoadU(hn::Rebind<std::int8_t, CodeTag>(), codes + i);
+      put(scaled(scale, hn::PromoteTo(CodeTag(), narrow), zero), out + i);
+    }
+  }
+}
+
+/// Negates byte `i` where bit `i` of `signs` is set. No magnitude is 0, so nothing carries.
+HWY_INLINE std::uint64_t with_signs(std::uint64_t magnitudes, unsigned signs) {
+  const std::uint64_t own_bits = signs * kOneInEachByte & 0x8040201008040201;
+  const std::uint64_t ones = (own_bits + 127 * kOneInEachByte) >> 7U & kOneInEachByte;
+  return (magnitudes ^ ones * 255) + ones;
+}
+
+/// The low 7 bits, and an eighth that makes the number of minus signs even.
+HWY_INLINE unsigned even_signs(unsigned bits) {
+  return (bits & 127U) | static_cast<unsigned>(__builtin_parity(bits & 127U)) << 7U;
+}
+
+/// `unit` times 1, 3, 5, ...
+HWY_INLINE float odd_multiple(float unit, unsigned code) {
+  return times(unit, static_cast<int>(2 * code + 1));
+}
+
+HWY_INLINE unsigned nibble_at(Bytes bytes, unsigned i) { return bytes[i / 2] >> (i % 2 * 4) & 15U; }
+
+/// d, and for each 32 elements 4 indices and a uint32 of four times 7 signs and a scale.
+HWY_INLINE void decode_iq2_xxs(Bytes block, float* out) {
+  const float unit = half_at(block) / 8;
+  const auto word = [&](unsigned i) { return load<std::uint32_t>(block + 6 + 8 * i); };
+  put_points(
+      [&](unsigned i) {
+        return with_signs(kIq2XxsGrid[block[2 + i / 4 * 8 + i % 4]],
+                          even_signs(word(i / 4) >> (i % 4 * 7)));
+      },
+      [&](unsigned group) { return odd_multiple(unit, word(group / 2) >> 28U); }, out);
+}
+
+/// d, 32 uint16 of a 9-bit index and 7 signs, 8 bytes of 4-bit scales.
+HWY_INLINE void decode_iq2_xs(Bytes block, float* out) {
+  const float unit = half_at(block) / 8;
+  put_points(
+      [&](unsigned i) {
+        const unsigned code = load<std::uint16_t>(block + 2 + 2 * i);
+        return with_signs(kIq2XsGrid[code & 511U], even_signs(code >> 9U));
+      },
+      [&](unsigned group) { return odd_multiple(unit, nibble_at(block + 66, group)); }, out);
+}
+
+/// d, 32 indices, 32 bytes of signs, 8 bytes of the indices' top 2 bits, 8 bytes of 4-bit scales.
+HWY_INLINE void decode_iq2_s(Bytes block, float* out) {
+  const float unit = half_at(block) / 8;
+  put_points(
+      [&](unsigned i) {
+        const unsigned top = block[66 + i / 4] >> (i % 4 * 2) & 3U;
+        return with_signs(kIq2SGrid[block[2 + i] | top << 8U], block[34 + i]);
+      },
+      [&](unsigned group) { return odd_multiple(unit, nibble_at(block + 74, group)); }, out);
+}
+
+/// d, 64 indices, 8 uint32 of four times 7 signs and a scale.
+HWY_INLINE void decode_iq3_xxs(Bytes block, float* out) {
+  const float unit = half_at(block) / 4;
+  const auto word = [&](unsigned i) { return load<std::uint32_t>(block + 66 + 4 * i); };
+  const auto half = [&](unsigned i) -> std::uint64_t { return kIq3XxsGrid[block[2 + i]]; };
+  put_points(
+      [&](unsigned i) {
+        return with_signs(half(2 * i) | half(2 * i + 1) << 32U,
+                          even_signs(word(i / 4) >> (i % 4 * 7)));
+      },
+      [&](unsigned group) { return odd_multiple(unit, word(group / 2) >> 28U); }, out);
+}
+
+/// d, 64 indices, 8 bytes of their top bits, 32 bytes of signs, 4 bytes of 4-bit scales.
+HWY_INLINE void decode_iq3_s(Bytes block, float* out) {
+  const float d = half_at(block);
+  const auto half = [&](unsigned i) -> std::uint64_t {
+    return kIq3SGrid[block[2 + i] | (block[66 + i / 8] >> (i % 8) & 1U) << 8U];
+  };
+  put_points(
+      [&](unsigned i) { return with_signs(half(2 * i) | half(2 * i + 1) << 32U, block[74 + i]); },
+      [&](unsigned group) { return odd_multiple(d, nibble_at(block + 106, group / 2)); }, out);
+}
+
+/// An IQ1 value is -1, 0 or 1, shifted up or down by an eighth. This gives eighths, from 9 for 0.
+HWY_INLINE std::uint64_t iq1_point(unsigned index, bool is_shifted_down) {
+  return kIq1Grid[index] + (is_shifted_down ? 0 : 2 * kOneInEachByte);
+}
+constexpr int kIq1Zero = 9;
+
+/// d, 32 indices, 8 uint16 of four times their top 3 bits, a 3-bit scale and the shift's sign.
+HWY_INLINE void decode_iq1_s(Bytes block, float* out) {
+  const float unit = half_at(block) / 8;
+  const auto word = [&](unsigned i) -> unsigned { return load<std::uint16_t>(block + 34 + 2 * i); };
+  put_points(
+      [&](unsigned i) {
+        const unsigned top = word(i / 4) >> (i % 4 * 3) & 7U;
+        return iq1_point(block[2 + i] | top << 8U, word(i / 4) >= 0x8000);
+      },
+      [&](unsigned group) { return odd_multiple(unit, word(group / 2) >> 12U & 7U); }, out,
+      kIq1Zero);
+}
+
+/// 32 indices, 32 nibbles of their top 3 bits and the shift's sign, 4 uint16 of four 3-bit scales
+/// and a nibble of d.
+HWY_INLINE void decode_iq1_m(Bytes block, float* out) {
+  const auto word = [&](unsigned i) -> unsigned { return load<std::uint16_t>(block + 48 + 2 * i); };
+  const auto d = static_cast<std::uint16_t>(word(0) >> 12U | word(1) >> 12U << 4U |
+                                            word(2) >> 12U << 8U | word(3) >> 12U << 12U);
+  const float unit = half_at(reinterpret_cast<Bytes>(&d)) / 8;
+  put_points(
+      [&](unsigned i) {
+        const unsigned top = nibble_at(block + 32, i);
+        return iq1_point(block[i] | (top & 7U) << 8U, top >= 8);
+      },
+      [&](unsigned group) { return odd_multiple(unit, word(group / 4) >> (group % 4 * 3) & 7U); },
+      out, kIq1Zero);
+}
+
 template <void (*DecodeBlock)(Bytes, float*)>
 void decode_each_block(const DTypeInfo& type, Bytes HWY_RESTRICT blocks, std::size_t count,
                        float* HWY_RESTRICT out) {
@@ -310,6 +498,16 @@ BlockDecoder block_decoder(DType dtype) {
     case DType::IQ4_NL: return decode_each_block<decode_iq4_nl>;
     case DType::IQ4_XS: return decode_each_block<decode_iq4_xs>;
     case DType::MXFP4: return decode_each_block<decode_mxfp4>;
+    case DType::NVFP4: return decode_each_block<decode_nvfp4>;
+    case DType::TQ1_0: return decode_each_block<decode_tq1_0>;
+    case DType::TQ2_0: return decode_each_block<decode_tq2_0>;
+    case DType::IQ1_S: return decode_each_block<decode_iq1_s>;
+    case DType::IQ1_M: return decode_each_block<decode_iq1_m>;
+    case DType::IQ2_XXS: return decode_each_block<decode_iq2_xxs>;
+    case DType::IQ2_XS: return decode_each_block<decode_iq2_xs>;
+    case DType::IQ2_S: return decode_each_block<decode_iq2_s>;
+    case DType::IQ3_XXS: return decode_each_block<decode_iq3_xxs>;
+    case DType::IQ3_S: return decode_each_block<decode_iq3_s>;
     default: return nullptr;
   }
   // clang-format on
@@ -323,23 +521,31 @@ HWY_AFTER_NAMESPACE();
 namespace tenspect {
 namespace {
 
-/// A field of a block that is wider than a byte.
+/// A field of a block that is wider than a byte, or several that are evenly spaced.
 struct WideField {
   std::size_t offset_bytes = 0;
   std::size_t size_bytes = 0;
+  std::size_t count = size_bytes > 0 ? 1 : 0;
+  std::size_t stride_bytes = size_bytes;
 };
 
-std::array<WideField, 3> wide_fields_of(DType dtype) {
+std::array<WideField, 2> wide_fields_of(DType dtype) {
   // clang-format off
   switch (dtype) {
-    case DType::Q4_1: case DType::Q4_K: case DType::Q5_K: case DType::IQ4_XS:
-      return {{{0, 2}, {2, 2}}};
+    case DType::Q4_1: case DType::Q4_K: case DType::Q5_K: case DType::IQ4_XS: return {{{0, 2, 2}}};
     case DType::Q5_0: return {{{0, 2}, {2, 4}}};
-    case DType::Q5_1: return {{{0, 2}, {2, 2}, {4, 4}}};
-    case DType::Q2_K: return {{{80, 2}, {82, 2}}};
+    case DType::Q5_1: return {{{0, 2, 2}, {4, 4}}};
+    case DType::Q2_K: return {{{80, 2, 2}}};
     case DType::Q3_K: return {{{108, 2}}};
     case DType::Q6_K: return {{{208, 2}}};
-    case DType::MXFP4: return {};
+    case DType::TQ1_0: return {{{52, 2}}};
+    case DType::TQ2_0: return {{{64, 2}}};
+    case DType::IQ1_S: return {{{0, 2}, {34, 2, 8}}};
+    case DType::IQ1_M: return {{{48, 2, 4}}};
+    case DType::IQ2_XXS: return {{{0, 2}, {6, 4, 8, 8}}};
+    case DType::IQ2_XS: return {{{0, 2, 33}}};
+    case DType::IQ3_XXS: return {{{0, 2}, {66, 4, 8}}};
+    case DType::MXFP4: case DType::NVFP4: return {};
     default: return {{{0, 2}}};
   }
   // clang-format on
@@ -360,9 +566,12 @@ void dequantise(DType dtype, const std::byte* blocks, std::size_t block_count, f
 void swap_block_bytes(DType dtype, std::byte* blocks, std::size_t block_count) {
   const std::size_t block_bytes = info_of(dtype).block_bytes;
   for (const WideField& field : wide_fields_of(dtype)) {
-    for (std::size_t block = 0; block < block_count && field.size_bytes > 0; ++block) {
-      std::byte* const start = blocks + block * block_bytes + field.offset_bytes;
-      std::reverse(start, start + field.size_bytes);
+    for (std::size_t block = 0; block < block_count; ++block) {
+      for (std::size_t i = 0; i < field.count; ++i) {
+        std::byte* const start =
+            blocks + block * block_bytes + field.offset_bytes + i * field.stride_bytes;
+        std::reverse(start, start + field.size_bytes);
+      }
     }
   }
 }

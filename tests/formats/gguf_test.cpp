@@ -77,11 +77,11 @@ TEST_CASE("Q8_1 has the size of ggml's block", "[gguf]") {
 TEST_CASE("a GGUF type without a decoder is listed, and the others stay usable", "[gguf]") {
   const Outcome listed = run_shell("tenspect inspect data/gguf/types.gguf --stats");
   CHECK(listed.exit_code == 0);
-  CHECK(listed.out == Containing{"iq2_xxs blocks are not decoded"});
+  CHECK(listed.out == Containing{"q8_k blocks are not decoded"});
   CHECK(run_shell("tenspect check data/gguf/types.gguf::q4_k --finite").exit_code == 0);
-  const Outcome checked = run_shell("tenspect check data/gguf/types.gguf::iq2_xxs --finite");
+  const Outcome checked = run_shell("tenspect check data/gguf/types.gguf::q8_k --finite");
   CHECK(checked.exit_code == 2);
-  CHECK(checked.err == Containing{"iq2_xxs blocks are not decoded"});
+  CHECK(checked.err == Containing{"q8_k blocks are not decoded"});
 }
 
 TEST_CASE("an unknown GGUF type takes the bytes up to the next tensor", "[gguf]") {

@@ -1,9 +1,12 @@
 #include "kernels/dequantise.hpp"
 
+#include <fmt/format.h>
+
 #include <bit>
 #include <cmath>
 
 #include "base/byte_order.hpp"
+#include "formats/opened_files.hpp"
 #include "kernels/simd_target.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/small_float.hpp"
@@ -49,7 +52,31 @@ TEST_CASE("blocks decode bit for bit as in the gguf package, on every SIMD targe
           [&] { CHECK((dequantised_bits(doubles_of(named(file.tensors, name))) == expected)); });
     }
   }
-  CHECK(decoded_types == 13);
+  CHECK(decoded_types == 23);
+}
+
+TEST_CASE("every point of every grid decodes as in the gguf package", "[gguf]") {
+  // 768 blocks draw each of 2,048 points 12 times on average.
+  constexpr std::size_t kBlocks = 768;
+  constexpr std::uint64_t kMixer = 0x9E3779B97F4A7C15;
+  const TensorFile answers = open(data_path("gguf/blocks.gguf"));
+  for (const DTypeInfo& type : dtype_table()) {
+    if (!can_dequantise(type.dtype)) {
+      continue;
+    }
+    std::vector<std::byte> blocks(kBlocks * type.block_bytes);
+    for (std::uint64_t i = 0; i < blocks.size(); ++i) {
+      blocks[i] = static_cast<std::byte>((i * kMixer ^ i * kMixer >> 32U) * kMixer >> 56U);
+    }
+    std::vector<float> values(kBlocks * type.block_elements);
+    dequantise(type.dtype, blocks.data(), kBlocks, values.data());
+    std::uint64_t checksum = 0;
+    for (std::uint64_t i = 0; i < values.size(); ++i) {
+      checksum += (i + 1) * (std::isnan(values[i]) ? 1 : std::bit_cast<std::uint32_t>(values[i]));
+    }
+    CHECK(metadata_as_json(answers) ==
+          Containing{fmt::format("\"{}\":{}", type.name, checksum >> 1U)});
+  }
 }
 
 TEST_CASE("every float16 scale is widened exactly, on every SIMD target", "[gguf]") {

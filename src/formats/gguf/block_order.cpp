@@ -74,10 +74,11 @@ struct OrderEvidence {
 };
 
 bool is_written_as_bytes(const TensorDescriptor& tensor) {
-  // MXFP4 has no field wider than a byte.
+  // MXFP4 and NVFP4 have no field wider than a byte.
   return tensor.layout.element_count() > 0 &&
          (tensor.dtype == DType::BFloat16 ||
-          (can_dequantise(tensor.dtype) && tensor.dtype != DType::MXFP4));
+          (can_dequantise(tensor.dtype) && tensor.dtype != DType::MXFP4 &&
+           tensor.dtype != DType::NVFP4));
 }
 
 }  // namespace
