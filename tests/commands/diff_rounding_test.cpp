@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <random>
 
 #include <algorithm>
 #include <cmath>
@@ -82,6 +83,31 @@ TEST_CASE("a gain that hides in a quantiser's noise is neither rounding nor a ma
     CHECK(matched);
     CHECK(matched.rules.value().rules.at(0).ops.empty() == (gain == 1));
   }
+}
+
+TEST_CASE("a wrong row does not drown in the rounding of a low-bit type", "[diff]") {
+  const DType dtype = GENERATE(DType::IQ1_S, DType::IQ2_XXS, DType::IQ3_XXS);
+  INFO(name_of(dtype));
+  // Any bytes are a block, once its first two are a sound scale.
+  const auto block_bytes = static_cast<std::size_t>(packed_bytes(dtype, 256));
+  std::vector<std::uint8_t> bytes(64 * block_bytes);
+  std::mt19937 random(1);
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    bytes[i] = i % block_bytes == 1 ? 0x20 : static_cast<std::uint8_t>(random());
+  }
+  const Tensor blocks = Tensor::from_values(dtype, {64, 256}, bytes);
+  std::vector<double> values = doubles_of(blocks);
+  std::for_each(values.begin(), values.end(), [](double& value) { value *= 1.0005; });
+  CHECK(rounded_diff(tensor_of(DType::Float32, {64, 256}, values), blocks));
+
+  std::copy_n(values.begin(), 256, values.begin() + 5 * 256);
+  const Tensor wrong = tensor_of(DType::Float32, {64, 256}, values);
+  CHECK(rounded_diff(wrong, blocks).tensors.at(0).first_mismatches.at(0).index[0] == 5);
+  const auto turned = [](const Tensor& tensor) {
+    return tensor.with_layout(tensor.layout().transposed(0, 1));
+  };
+  CHECK(rounded_diff(turned(blocks), turned(wrong)).tensors.at(0).first_mismatches.at(0).index[1] ==
+        5);
 }
 
 TEST_CASE("rounding explains no precision that a dtype does not show, and no lost tensor",

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "commands/diff/block_fit.hpp"
 #include "commands/diff/boxes.hpp"
 #include "commands/diff/line_fit.hpp"
 #include "commands/diff/sample.hpp"
@@ -69,6 +70,11 @@ class Allowance {
     if (count > 0) {
       measurement.sums.mismatches += count;
       keep_first(measurement.first_mismatches, first_beyond(limit_steps));
+    } else {
+      UnrelatedBlocks blocks =
+          find_unrelated_blocks(*expected_, *actual_, {tolerance_.rtol, tolerance_.atol});
+      measurement.sums.mismatches += blocks.value_count;
+      keep_first(measurement.first_mismatches, std::move(blocks.first));
     }
     return {std::move(measurement), {}, gain};
   }
