@@ -38,3 +38,9 @@ np.savez_compressed(
     long_double=np.zeros(1, np.longdouble),
     float8=np.ones(2, ml_dtypes.float8_e4m3fn),
 )
+
+row = np.arange(2, dtype="f4")
+np.save("dict.npy", {"w": row, "inner": {"b": row + 1}, "loss": 0.5, "name": "run"})
+ragged = np.empty((1, 2), object)
+ragged[0, 0], ragged[0, 1] = row, row[:1]
+np.savez_compressed("ragged.npz", rows=ragged, plain=row)

@@ -14,6 +14,7 @@ import os
 import pathlib
 import pickle
 import sys
+import zipfile
 from unittest import mock
 
 import dill
@@ -296,6 +297,42 @@ def numbers():
     )
 
 
+class Exported(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(arange(2, 3))
+        self.register_buffer("column", self.weight.detach()[:, 1])
+        self.table = arange(3).bfloat16()
+
+    def forward(self, x):
+        return x @ self.weight.t() + self.column + self.table.sum()
+
+
+def exported():
+    """Without the graph, which is long and holds source paths."""
+    torch.export.save(torch.export.export(Exported(), (arange(1, 3),)), "exported.pt2")
+    with zipfile.ZipFile("exported.pt2") as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile("exported.pt2", "w") as archive:
+        for name, content in members.items():
+            is_dropped = "/models/" in name or "/sample_inputs/" in name
+            archive.writestr(zipfile.ZipInfo(name), b"{}" if is_dropped else content)
+
+
+def package():
+    with torch.package.PackageExporter("package.pt") as exporter:
+        exporter.extern("**")
+        exporter.save_pickle("model", "weights", linear().state_dict())
+        exporter.save_pickle("model", "settings.pkl", {"rate": 0.5})
+        exporter.save_text("model", "notes.txt", "a linear layer")
+
+
+def compressed():
+    value = {"w": np.arange(3, dtype="f4"), "half": np.array([1.5, -2], ml_dtypes.bfloat16)}
+    for method in ("zlib", "bz2", "lzma", "xz", "lz4"):
+        joblib.dump(value, f"{method}.joblib", compress=(method, 3))
+
+
 WRITERS = (
     views,
     dtypes,
@@ -309,6 +346,9 @@ WRITERS = (
     wrapped,
     text_protocols,
     numbers,
+    exported,
+    package,
+    compressed,
 )
 for write in [globals()[name] for name in sys.argv[1:]] or WRITERS:
     write()

@@ -19,9 +19,9 @@ constexpr auto kUsualWeightNames = std::to_array<std::string_view>(
     {"model.safetensors", "diffusion_pytorch_model.safetensors", "pytorch_model.bin",
      "diffusion_pytorch_model.bin", "adapter_model.safetensors", "adapter_model.bin",
      "model.onnx"});
-constexpr auto kWeightExtensions =
-    std::to_array<std::string_view>({".safetensors", ".sft", ".gguf", ".pt", ".pth", ".ckpt",
-                                     ".onnx", ".bpk", ".mpk", ".mpk.gz", ".npz", ".bin"});
+constexpr auto kWeightExtensions = std::to_array<std::string_view>(
+    {".safetensors", ".sft", ".gguf", ".pt", ".pth", ".ckpt", ".onnx", ".bpk", ".mpk", ".mpk.gz",
+     ".npz", ".pt2", ".msgpack", ".bin"});
 
 /// The files that a trainer saves beside the weights.
 constexpr std::string_view kTrainerState =

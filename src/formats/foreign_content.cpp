@@ -20,9 +20,6 @@ constexpr auto kForeignFormats = std::to_array<ForeignFormat>({
     {0, "MATLAB ", "a MATLAB file, which tenspect does not read"},
     {4, "TFL3", "a TensorFlow Lite model, which tenspect does not read"},
     {0, "PAR1", "a Parquet file, which tenspect does not read"},
-    {0, "\x28\xb5\x2f\xfd", "a Zstandard stream (pipe it through zstd -dc)"},
-    {0, "\3757zXZ", "an xz stream (pipe it through xz -dc)"},
-    {4, "1AY&SY", "a bzip2 stream (pipe it through bzip2 -dc)"},
 });
 
 std::string_view opening_text(const Input& input) {

@@ -24,9 +24,7 @@ constexpr std::array kWriters{TENSPECT_WRITERS(TENSPECT_WRITER)};
 std::span<const Reader> readers() { return kReaders; }
 
 const Reader* reader_for_extension(std::string_view extension) {
-  if (extension.ends_with(".gz")) {
-    extension.remove_suffix(3);
-  }
+  extension = without_compression(extension);
   for (const Reader& reader : kReaders) {
     for (std::string_view rest = reader.extensions; !rest.empty();) {
       const std::string_view known = rest.substr(0, rest.find(' '));

@@ -1,10 +1,11 @@
+#include "formats/read_file.hpp"
+
 #include <algorithm>
 
 #include "base/fail.hpp"
 #include "formats/foreign_content.hpp"
-#include "formats/format.hpp"
 #include "formats/readers.hpp"
-#include "io/codecs/codec.hpp"
+#include "formats/text/text_file.hpp"
 #include "io/codecs/utf16.hpp"
 #include "io/paths.hpp"
 
@@ -25,7 +26,9 @@ bool is_read_raw(const Input& input) {
 
 const Reader& reader_of(const Input& input) {
   const Reader* const by_extension = reader_for_extension(input.extension);
-  if (by_extension != nullptr && by_extension->recognises(input)) {
+  // A print is mostly numbers too.
+  if (by_extension != nullptr && by_extension->recognises(input) &&
+      !(by_extension->recognises == is_delimited && is_print(input))) {
     return *by_extension;
   }
   for (const Reader& reader : readers()) {
@@ -44,18 +47,10 @@ const Reader& reader_of(const Input& input) {
   return *by_extension;
 }
 
-/// Headerless data may start with any bytes, so there the extension has to agree.
-bool is_gzip(const Input& input) {
-  return input.head.starts_with("\x1f\x8b\x08") &&
-         (is_read_raw(input) ? input.extension.ends_with(".gz") : !is_safetensors(input));
-}
-
-Input inflated(const Input& input) {
-  Input content = make_input(input.path, decompressed(Codec::Gzip, input.source), input.options);
+Input inflated(Codec codec, const Input& input) {
+  Input content = make_input(input.path, decompressed(codec, input.source), input.options);
   content.store = input.store;
-  if (content.extension.ends_with(".gz")) {
-    content.extension.resize(content.extension.size() - 3);
-  }
+  content.extension = without_compression(input.extension);
   return content;
 }
 
@@ -101,11 +96,22 @@ Input with_text_in_utf8(Input input) {
   return input;
 }
 
+std::optional<Codec> compression_of(const Input& input) {
+  const std::optional<Codec> codec = stream_codec_of(input.head);
+  if (!codec || without_compression(input.extension) != input.extension) {
+    return codec;
+  }
+  // Headerless data may start with any bytes, a safetensors file with any length, and a table with
+  // "x^2", which is zlib's signature.
+  return is_read_raw(input) || is_safetensors(input) || !has_binary_bytes(input.head) ? std::nullopt
+                                                                                      : codec;
+}
+
 TensorFile read_file(const Input& input) {
   return in_context(input.path, {}, [&] {
     const std::int64_t size_bytes = input.source->size_bytes();
-    return is_gzip(input) ? read_content(inflated(input), size_bytes)
-                          : read_content(input, size_bytes);
+    const std::optional<Codec> codec = compression_of(input);
+    return read_content(codec ? inflated(*codec, input) : input, size_bytes);
   });
 }
 

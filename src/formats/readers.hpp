@@ -12,9 +12,11 @@ namespace tenspect {
   ROW(gguf, "gguf", ".gguf", Binary)                           \
   ROW(burnpack, "burnpack", ".bpk", Binary)                    \
   ROW(safetensors, "safetensors", ".safetensors .sft", Binary) \
-  ROW(pytorch, "pytorch", ".pt .pth .bin .ckpt", Binary)       \
+  ROW(pytorch, "pytorch", ".pt .pth .bin .ckpt .pt2", Binary)  \
   ROW(npz, "npz", ".npz", Binary)                              \
   ROW(burn_mpk, "burn-mpk", ".mpk", Binary)                    \
+  ROW(flax, "flax", ".msgpack", Binary)                        \
+  ROW(print, "print", "", Text)                                \
   ROW(json, "json", ".json .jsonl .ndjson", Text)              \
   ROW(onnx, "onnx", ".onnx .pb", Binary)                       \
   ROW(delimited, "text", ".csv .tsv .txt", Text)

@@ -23,10 +23,19 @@ std::string_view folder_of(std::string_view path) { return path.substr(0, path.r
 
 std::string as_folder(const std::string& path) { return path.ends_with('/') ? path : path + "/"; }
 
+std::string_view without_compression(std::string_view extension) {
+  for (const std::string_view suffix : {".gz", ".bz2", ".xz", ".lzma", ".lz4", ".zst", ".z"}) {
+    if (extension.ends_with(suffix)) {
+      return extension.substr(0, extension.size() - suffix.size());
+    }
+  }
+  return extension;
+}
+
 std::string extension_of(std::string_view path) {
   const std::string_view name = file_name_of(path);
   std::size_t start = extension_start(name);
-  if (lower_case(name.substr(start)) == ".gz") {
+  if (start < name.size() && without_compression(lower_case(name.substr(start))).empty()) {
     start = extension_start(name.substr(0, start));
   }
   return lower_case(name.substr(start));

@@ -5,8 +5,10 @@
 
 namespace tenspect {
 
-/// In lower case, with its dot; ".gz" keeps the extension before it (".mpk.gz"). May be empty.
+/// In lower case, with its dot; a compressor's keeps the one before it (".mpk.gz"). May be empty.
 [[nodiscard]] std::string extension_of(std::string_view path);
+/// ".mpk" for ".mpk.gz".
+[[nodiscard]] std::string_view without_compression(std::string_view extension);
 /// The file's name without its folder and `extension_of`; "stdin" for "-".
 [[nodiscard]] std::string stem_of(std::string_view path);
 [[nodiscard]] std::string_view file_name_of(std::string_view path);

@@ -96,6 +96,21 @@ Strings pickles_of_fixtures() {
   return pickles;
 }
 
+void parse_print(std::string_view text) {
+  static FileProbe probe("prints/torch.txt");
+  probe.inspect(text);
+}
+
+Strings print_seeds() {
+  Strings seeds = contents_ending_in({"prints/torch.txt", "prints/libtorch.txt"});
+  seeds.insert(seeds.end(),
+               {">>> x\narray([[1.+2.j, nan+0.j]], dtype=complex64)\ny: [[1 2]\n [3 4]]\n",
+                "out[0][1] = 0.5\nout[0][0] = -1e-3\nloss 0.5\n",
+                "float w[2][1] = {{1.5f}, /* c */ {0x1p-2}};",
+                "{'a': tensor([], size=(0, 2), device='cuda:0'), 'b': [np.float32(1.0), True]}"});
+  return seeds;
+}
+
 void report_on(const PlanRequest& request) {
   PlanReport report{make_plan(request)};
   verdict_of([&] { report.drawing = draw_plan(*report.plan.detail); });
@@ -195,6 +210,10 @@ std::span<const FuzzTarget> fuzz_targets() {
       file_target("npz", {".npz"}),
       file_target("safetensors", {".safetensors"}),
       file_target("pytorch", {".pt", ".pth", ".ckpt", ".pkl"}),
+      file_target("pt2", {".pt2"}),
+      file_target("package", {"package.pt"}),
+      file_target("joblib", {".joblib"}),
+      file_target("flax", {".msgpack"}),
       file_target("gguf", {".gguf"}),
       file_target("onnx", {"external/model.onnx", ".onnx", ".pb"}),
       file_target("burn", {".bpk", ".mpk", ".mpk.gz"}),
@@ -205,6 +224,7 @@ std::span<const FuzzTarget> fuzz_targets() {
       file_target("shards", {".index.json"}),
       file_target("json", {".json", ".jsonl", ".json.gz"}),
       file_target("text", {".csv", ".tsv", ".txt"}),
+      {"print", parse_print, print_seeds},
       {"pickle", parse_pickle, pickles_of_fixtures},
       {"ops", parse_ops, ops_seeds},
       {"python", parse_python, python_seeds},

@@ -109,19 +109,20 @@ std::vector<TensorDiff> selected_pairs(const DiffOperand& expected, const DiffOp
   return pairs;
 }
 
-/// Gives the tensors of headerless files their partners' shapes where the counts agree.
+/// Gives the vectors of headerless files and of printed C buffers their partners' shapes where the
+/// counts agree.
 void lend_shapes(std::vector<TensorDiff>& pairs, const DiffOperand& expected,
                  const DiffOperand& actual) {
   std::unordered_set<std::string_view> shapeless;
   for (const DiffOperand* operand : {&expected, &actual}) {
     for (const FileInfo& file : operand->file.files) {
-      if (operand->borrows_shapes && file.format == "raw") {
+      if ((operand->borrows_shapes && file.format == "raw") || file.format == "c-print") {
         shapeless.insert(file.path);
       }
     }
   }
   const auto lend = [&](const Tensor& partner, Tensor& tensor) {
-    if (shapeless.contains(tensor.provenance().file) &&
+    if (shapeless.contains(tensor.provenance().file) && tensor.rank() == 1 &&
         tensor.element_count() == partner.element_count()) {
       tensor = tensor.reshaped(partner.shape());
     }

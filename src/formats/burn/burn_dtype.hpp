@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "formats/burn/token_reader.hpp"
 #include "formats/file_index.hpp"
+#include "formats/token_reader.hpp"
 #include "io/source.hpp"
 #include "tenspect/dtype.hpp"
 #include "tenspect/layout.hpp"

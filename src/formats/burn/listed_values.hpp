@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "formats/burn/token_reader.hpp"
+#include "formats/token_reader.hpp"
 #include "io/spool.hpp"
 #include "tenspect/dtype.hpp"
 

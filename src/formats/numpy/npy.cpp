@@ -3,11 +3,10 @@
 #include <array>
 
 #include "base/fail.hpp"
-#include "base/limits.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "formats/numpy/npy_header.hpp"
-#include "formats/pytorch/pickle.hpp"
+#include "formats/pytorch/torch_tensor.hpp"
 #include "formats/readers.hpp"
 #include "formats/writers.hpp"
 #include "io/paths.hpp"
@@ -17,20 +16,10 @@
 namespace tenspect {
 namespace {
 
-/// As `describe_npy`, where more may follow. Only its pickle says where an object array ends.
-NpyContent describe_first_save(const SourcePtr& source, std::string_view head) {
-  // About a tenth of a second of parsing. A larger pickle is left unparsed if the file ends with
-  // an array's last opcodes.
-  constexpr std::int64_t kParsedBytes = 4 * kMiB;
-  NpyContent content = describe_npy(source, head);
-  const std::int64_t size_bytes = source->size_bytes();
-  if (!content.is_pickled ||
-      (size_bytes > kParsedBytes && source->read_string(size_bytes - 2, 2) == "b.")) {
-    return content;
-  }
-  SourceReader reader(source, content.header_bytes);
-  static_cast<void>(Pickle(reader));
-  return describe_npy(window_source({source, 0, reader.position_bytes()}));
+/// Whether the object array at the root of `pickle` holds another array.
+bool holds_arrays(const Pickle& pickle) {
+  const std::optional<PickledObjects> objects = pickled_object_array(pickle.root());
+  return objects && pickle.leads_to(is_pickled_tensor)[objects->list.id()];
 }
 
 }  // namespace
@@ -62,7 +51,42 @@ NpyContent describe_npy(const SourcePtr& source, std::string_view head) {
   return content;
 }
 
-void add_npy(Saves& saves, const std::string& name, NpyContent content) {
+NpySave read_npy_save(const SourcePtr& source, std::string_view head, PickleSpending& spending) {
+  NpySave save{describe_npy(source, head)};
+  if (!save.content.is_pickled) {
+    return save;
+  }
+  SourceReader reader(source, save.content.header_bytes);
+  try {
+    spending.spend_on_parsing(0);
+    save.pickle.emplace(reader);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::PastLimit) {
+      throw;
+    }
+    // Millions of strings, say. It is still listed, and so are the file's other arrays.
+    spending.parsing_steps += reader.position_bytes();
+    for (NpyTensor& tensor : save.content.tensors) {
+      tensor.descriptor.unreadable_reason = "its pickle is not read: " + error.message();
+    }
+    return save;
+  }
+  spending.parsing_steps += save.pickle->opcode_count();
+  if (reader.remaining_bytes() > 0) {
+    save.content = describe_npy(window_source({source, 0, reader.position_bytes()}));
+  }
+  if (!holds_arrays(*save.pickle)) {
+    save.pickle.reset();
+  }
+  return save;
+}
+
+void add_npy(Saves& saves, const std::string& name, NpySave save, PickleSpending& spending) {
+  if (save.pickle) {
+    add_checkpoint(*save.pickle, {}, name, spending, saves);
+    return;
+  }
+  NpyContent& content = save.content;
   for (NpyTensor& tensor : content.tensors) {
     saves.add(join_name(name, tensor.field), std::move(tensor.descriptor));
   }
@@ -75,18 +99,19 @@ bool is_npy(const Input& input) { return input.head.starts_with(kNpyMagic); }
 
 void read_npy(const Input& input, FileIndex& index) {
   Saves saves(index, stem_of(input.path));
-  NpyContent content = describe_first_save(input.source, input.head);
+  PickleSpending spending{.file_bytes = input.source->size_bytes()};
+  NpySave save = read_npy_save(input.source, input.head, spending);
   for (ByteRange rest = whole(input.source);;) {
-    rest.offset_bytes += content.size_bytes;
-    rest.size_bytes -= content.size_bytes;
-    add_npy(saves, saves.begin_save(), std::move(content));
+    rest.offset_bytes += save.content.size_bytes;
+    rest.size_bytes -= save.content.size_bytes;
+    add_npy(saves, saves.begin_save(), std::move(save), spending);
     if (rest.size_bytes < std::ssize(kNpyMagic) ||
         rest.source->read_string(rest.offset_bytes, std::ssize(kNpyMagic)) != kNpyMagic) {
       saves.skip_bytes(rest.size_bytes);
       break;
     }
     try {
-      content = describe_first_save(window_source(rest), {});
+      save = read_npy_save(window_source(rest), {}, spending);
     } catch (const Error& error) {
       rethrow_unless_of_content(error);
       saves.skip_bytes(rest.size_bytes, error.message());

@@ -72,7 +72,7 @@ std::string npz_key_of(const ZipMember& member) {
 }
 
 /// Empty if the member is not an array. Like NumPy, it goes by the content too.
-std::optional<NpyContent> describe_npz_member(const ZipMember& member) {
+std::optional<NpySave> read_npz_member(const ZipMember& member, PickleSpending& spending) {
   const SourcePtr source = source_of(member);
   // Nearly every header has this size, and a deflated member is best not read beyond it.
   const std::string head = source->read_string(0, std::min<std::int64_t>(128, member.size_bytes));
@@ -82,13 +82,15 @@ std::optional<NpyContent> describe_npz_member(const ZipMember& member) {
   if (!is_named_as_array && !head.starts_with(kNpyMagic)) {
     return std::nullopt;
   }
-  return describe_npy(source, head);
+  return read_npy_save(source, head, spending);
 }
 
 class NpzReader {
  public:
   NpzReader(Saves& saves, std::int64_t file_bytes)
-      : saves_(saves), excess_bytes_(-kNpzHeadersFreeRatio * file_bytes) {}
+      : saves_(saves),
+        spending_{.file_bytes = file_bytes},
+        excess_bytes_(-kNpzHeadersFreeRatio * file_bytes) {}
 
   void add_archive(const std::vector<ZipMember>& members) {
     const std::string prefix = saves_.begin_save();
@@ -123,9 +125,9 @@ class NpzReader {
 
  private:
   void add_member(const ZipMember& member, const std::string& name) {
-    std::optional<NpyContent> content;
+    std::optional<NpySave> save;
     try {
-      content = in_context({}, name, [&] { return describe_npz_member(member); });
+      save = in_context({}, name, [&] { return read_npz_member(member, spending_); });
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Unsupported) {
         throw;
@@ -134,7 +136,7 @@ class NpzReader {
       saves_.index().skip(name, error.message(), SkippedContent::Numbers);
       return;
     }
-    if (!content) {
+    if (!save) {
       if (!refusal_) {
         refusal_.emplace(ErrorKind::Unsupported,
                          fmt::format("the zip file holds neither .npy arrays nor PyTorch's "
@@ -145,17 +147,19 @@ class NpzReader {
       return;
     }
     has_array_ = true;
-    excess_bytes_ += content->header_bytes;
+    excess_bytes_ += save->content.header_bytes;
     require_within(kNpzHeadersLimit, excess_bytes_);
-    if (const std::int64_t tail_bytes = member.size_bytes - content->size_bytes; tail_bytes > 0) {
+    if (const std::int64_t tail_bytes = member.size_bytes - save->content.size_bytes;
+        tail_bytes > 0) {
       saves_.index().skip(name,
                           fmt::format("ignored {} after the array", count_text(tail_bytes, "byte")),
                           SkippedContent::Numbers);
     }
-    add_npy(saves_, name, std::move(*content));
+    add_npy(saves_, name, std::move(*save), spending_);
   }
 
   Saves& saves_;
+  PickleSpending spending_;
   std::int64_t excess_bytes_;
   bool has_array_ = false;
   std::optional<Error> refusal_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -23,6 +24,10 @@ constexpr Limit kPickleWorkLimit{
 constexpr std::int64_t kFreeStepsPerValue = 8;
 constexpr std::int64_t kStepsPerTensor = 16;
 constexpr std::int64_t kBytesPerStep = 16;
+
+constexpr Limit kParsingLimit{"opcodes in a zip file's pickles, beyond 8 for each of its bytes",
+                              24'000'000};
+constexpr std::int64_t kFreeOpcodesPerByte = 8;
 
 class CheckpointWalker {
  public:
@@ -51,6 +56,26 @@ class CheckpointWalker {
   }
 
  private:
+  /// An object array is only a container if each item holds a tensor. So is the one that `np.save`
+  /// wraps a file's content in, if any does.
+  [[nodiscard]] bool is_leaf(PickleValue value) {
+    if (!is_pickled_tensor(value)) {
+      return false;
+    }
+    const std::optional<PickledObjects> objects = pickled_object_array(value);
+    if (!objects || !holds_tensor_[objects->list.id()]) {
+      return true;
+    }
+    const PickleList items = objects->list.items();
+    for (std::size_t i = 0; i < items.size() && value.id() != pickle_.root().id(); ++i) {
+      spend(1);
+      if (!holds_tensor_[items[i].id()]) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   void visit_internals() {
     for (; !internals_.empty(); internals_.pop_front()) {
       visit(internals_.front().key, internals_.front().value, MemberRole::Internal, 0);
@@ -66,8 +91,8 @@ class CheckpointWalker {
          {PickleKind::Object, PickleKind::Sequence, PickleKind::Persistent}) {
       for (auto id = static_cast<PickleId>(pickle_.value_count()); id-- > 0;) {
         const PickleValue value(pickle_, id);
-        if (holds_tensor_[id] && !is_read_[id] && value.kind() == kind &&
-            is_pickled_tensor(value)) {
+        if (holds_tensor_[id] && !is_read_[id] && !is_seen_[id] && value.kind() == kind &&
+            is_leaf(value)) {
           visit(join_name(prefix, fmt::format("unnamed.{}", count++)), value, MemberRole::Internal,
                 0);
           visit_internals();
@@ -94,9 +119,12 @@ class CheckpointWalker {
     require_within(kNestingLimit, depth);
     require_within(kNameLimit, std::ssize(name));
     is_seen_[value.id()] = true;
-    if (is_pickled_tensor(value)) {
+    if (is_leaf(value)) {
       add_tensor(name, value);
       return;
+    }
+    if (const std::optional<PickledObjects> objects = pickled_object_array(value)) {
+      is_seen_[objects->state.id()] = true;
     }
     is_open_[value.id()] = true;
     for_each_member(value, [&](const PickleMember& member) {
@@ -174,6 +202,11 @@ class CheckpointWalker {
 };
 
 }  // namespace
+
+void PickleSpending::spend_on_parsing(std::int64_t steps) {
+  parsing_steps += steps;
+  require_within(kParsingLimit, parsing_steps - kFreeOpcodesPerByte * file_bytes);
+}
 
 void add_checkpoint(const Pickle& pickle, const TorchStorages& storages, const std::string& prefix,
                     PickleSpending& spending, Saves& saves) {

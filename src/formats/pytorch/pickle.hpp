@@ -104,6 +104,7 @@ class Pickle {
   /// Ids count from 0.
   [[nodiscard]] std::size_t value_count() const noexcept { return nodes_.size(); }
   [[nodiscard]] std::size_t reference_count() const noexcept { return children_.size(); }
+  [[nodiscard]] std::int64_t opcode_count() const noexcept { return opcode_count_; }
 
   /// By id: whether a value is wanted, or leads to one that is.
   [[nodiscard]] std::vector<bool> leads_to(const std::function<bool(PickleValue)>& is_wanted) const;
@@ -139,6 +140,7 @@ class Pickle {
   std::vector<PickleId> children_;
   std::vector<std::uint32_t> starts_;
   PickleId root_ = 0;
+  std::int64_t opcode_count_ = 0;
 };
 
 template <class Visit>

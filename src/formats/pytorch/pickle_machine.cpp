@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <unordered_map>
 #include <utility>
 
 #include "base/checked.hpp"
@@ -68,7 +69,7 @@ class PickleMachine {
 
   PickleId run_to_stop() {
     for (;;) {
-      require_within(kPickleOpcodeLimit, ++opcode_count_);
+      require_within(kPickleOpcodeLimit, ++pickle_.opcode_count_);
       const auto opcode = reader_.read_number<Opcode>();
       if (opcode == Opcode::Stop) {
         return pop();
@@ -183,7 +184,7 @@ class PickleMachine {
       case Opcode::PersId: push_line(); gather(Kind::Persistent, Pickle::kItems, 1); return true;
       case Opcode::NextBuffer: push(Kind::None); gather(Kind::Persistent, Pickle::kItems, 1); return true;
       case Opcode::ReadOnlyBuffer: return true;
-      case Opcode::BinPersId: gather(Kind::Persistent, Pickle::kItems, 1); return true;
+      case Opcode::BinPersId: push_persistent(); return true;
       default: return false;
     }
     // clang-format on
@@ -246,7 +247,7 @@ class PickleMachine {
 
   void remember(std::int64_t slot) {
     // Picklers number their slots from 0 or 1, so the memo never outgrows the pickle.
-    if (slot < 0 || slot > opcode_count_ + 0xffff) {
+    if (slot < 0 || slot > pickle_.opcode_count_ + 0xffff) {
       refuse(fmt::format("memo slot {} is far past the last one", slot));
     }
     memo_.resize(std::max<std::size_t>(memo_.size(), slot + 1), kNoPickleId);
@@ -386,13 +387,32 @@ class PickleMachine {
     push_call();
   }
 
+  /// torch.package writes a call as the reference ("reduce_package"[, id], function, arguments).
+  void push_persistent() {
+    const PickleId reference = top();
+    const Pickle::Node& node = pickle_.nodes_[reference];
+    if (node.kind != Kind::Sequence || node.second < 3 ||
+        !tuple_item(reference, 0).is_text("reduce_package")) {
+      gather(Kind::Persistent, Pickle::kItems, 1);
+      return;
+    }
+    pop();
+    stack_.insert(stack_.end(), {tuple_item(reference, node.second - 2).id(),
+                                 tuple_item(reference, node.second - 1).id()});
+    push_call();
+  }
+
   void build() {
     const std::size_t edge_count = edges_.size();
     const PickleId state = top();
     extend(Kind::Object, Pickle::kStates, 1);
-    const Pickle::Node& object = pickle_.nodes_[top()];
-    if (pickle_.nodes_[object.first].kind == Kind::Global &&
-        PickleValue(pickle_, top()).name().ends_with("joblib.numpy_pickle.NumpyArrayWrapper")) {
+    if (pickle_.nodes_[pickle_.nodes_[top()].first].kind != Kind::Global) {
+      return;
+    }
+    const std::string name = PickleValue(pickle_, top()).name();
+    if (name == "numpy.dtype") {
+      dtype_states_[top()] = state;
+    } else if (name.ends_with("joblib.numpy_pickle.NumpyArrayWrapper")) {
       read_joblib_array(state, edge_count);
     }
   }
@@ -404,6 +424,22 @@ class PickleMachine {
       refuse("a joblib array lacks its shape or its dtype");
     }
     return {pickle_, edges_[node.first + position].child};
+  }
+
+  /// Empty for a dtype that holds objects, as StringDType does, which has no state.
+  [[nodiscard]] std::optional<std::int64_t> width_bytes_of(PickleId dtype) const {
+    constexpr std::int64_t kStateWidth = 5;
+    constexpr std::int64_t kStateFlags = 7;
+    constexpr std::int64_t kHasObjectFlag = 1;
+    const auto state = dtype_states_.find(dtype);
+    if (state == dtype_states_.end() ||
+        (tuple_item(state->second, kStateFlags).integer() & kHasObjectFlag) != 0) {
+      return std::nullopt;
+    }
+    // It is -1 where the code tells it.
+    const std::int64_t stated = tuple_item(state->second, kStateWidth).integer();
+    const PickleValue code = tuple_item(static_cast<PickleId>(pickle_.nodes_[dtype].second), 0);
+    return stated >= 0 ? stated : parse_numpy_type(code.text()).width_bytes;
   }
 
   /// joblib writes an array's bytes between the opcodes, after a wrapper whose `state` describes
@@ -425,16 +461,9 @@ class PickleMachine {
     if (!shape || !order || !dtype || dtype->kind() != Kind::Object || is_in_joblib_array_) {
       refuse("a joblib array lacks its shape or its dtype");
     }
-    const PickleValue code =
-        tuple_item(static_cast<PickleId>(pickle_.nodes_[dtype->id()].second), 0);
-    const bool has_short_code =
-        code.is_text() && code.range().size_bytes <= Pickle::kShortTextBytes;
-    if (!has_short_code) {
-      fail(ErrorKind::Unsupported, "a joblib array has a dtype that is not one of NumPy's own");
-    }
-    const NumpyType type = parse_numpy_type(code.text());
+    const std::optional<std::int64_t> width_bytes = width_bytes_of(dtype->id());
     pop();
-    if (type.is_object()) {  // A whole pickle follows, with a memo of its own.
+    if (!width_bytes) {  // A whole pickle follows, with a memo of its own.
       std::vector<PickleId> outer_memo = std::exchange(memo_, {});
       is_in_joblib_array_ = true;
       stack_.push_back(run_to_stop());
@@ -446,7 +475,7 @@ class PickleMachine {
         alignment && alignment->kind() != Kind::None) {
       reader_.skip(read<std::uint8_t>());
     }
-    std::int64_t size_bytes = type.width_bytes;
+    std::int64_t size_bytes = *width_bytes;
     const std::int64_t rank = pickle_.nodes_[shape->id()].second;
     require_within(kRankLimit, rank);
     for (std::int64_t axis = 0; axis < rank; ++axis) {
@@ -504,12 +533,12 @@ class PickleMachine {
 
   SourceReader& reader_;
   Pickle& pickle_;
-  std::int64_t opcode_count_ = 0;
   std::vector<PickleId> stack_;
   std::vector<std::uint32_t> marks_;
   std::vector<PickleId> memo_;
   std::deque<Edge> edges_;
   std::string decoded_;
+  std::unordered_map<PickleId, PickleId> dtype_states_;
   bool is_in_joblib_array_ = false;
 };
 

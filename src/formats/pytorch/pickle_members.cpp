@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/names.hpp"
+#include "base/text.hpp"
 #include "formats/pytorch/pickle_bytes.hpp"
 #include "formats/pytorch/pickle_scalar.hpp"
+#include "formats/pytorch/pickled_numpy.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {
@@ -71,6 +75,26 @@ bool visit_entries(PickleList entries, MemberRole role, const MemberVisitor& vis
     // An optimizer's state has parameters as its keys.
     if (entries[i].kind() == PickleKind::Object &&
         !visit({"key" + std::to_string(i / 2), entries[i], MemberRole::Internal})) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Each under its index, as "1.0". The one object that `np.save` wraps stands for its array.
+bool visit_object_array(const PickledObjects& objects, const MemberVisitor& visit) {
+  const Shape shape = objects.shape.integers();
+  const PickleList items = objects.list.items();
+  if (element_count_of(shape) != std::ssize(items)) {
+    fail("the pickle is damaged: an object array of shape {} has {}", list_text(shape),
+         count_text(std::ssize(items), "item"));
+  }
+  for (std::int64_t i = 0; i < std::ssize(items); ++i) {
+    std::string key;
+    for (std::int64_t rest = i, axis = std::ssize(shape); axis-- > 0; rest /= shape[axis]) {
+      key = join_name(std::to_string(rest % shape[axis]), key);
+    }
+    if (!visit({std::move(key), items[i], MemberRole::Content})) {
       return false;
     }
   }
@@ -190,7 +214,9 @@ std::vector<PickleValue> parts_of_state(PickleValue state) {
 }
 
 void for_each_member(PickleValue value, const MemberVisitor& visit) {
-  if (value.kind() == PickleKind::Object) {
+  if (const std::optional<PickledObjects> objects = pickled_object_array(value)) {
+    visit_object_array(*objects, visit);
+  } else if (value.kind() == PickleKind::Object) {
     visit_object(value, visit);
   } else if (value.kind() == PickleKind::Dict) {
     visit_entries(value.entries(), MemberRole::Content, visit);

@@ -271,6 +271,20 @@ bool is_pickled_array(PickleValue value) {
          (value.arguments().size() >= 4 && numpy_function_of(value) == "_frombuffer");
 }
 
+std::optional<PickledObjects> pickled_object_array(PickleValue value) {
+  const std::optional<PickleValue> found = array_state_of(value);
+  if (!found) {
+    return std::nullopt;
+  }
+  const PickleList state = found->items();
+  const PickleList code = state[kStateDtype].arguments();
+  if (state[kStateData].kind() != PickleKind::Sequence || code.empty() ||
+      !(code[0].is_text("O8") || code[0].is_text("O4"))) {
+    return std::nullopt;
+  }
+  return PickledObjects{*found, state[kStateShape], state[kStateData]};
+}
+
 PickledTensor describe_pickled_array(PickleValue array, PickleBytes& bytes) {
   PickledTensor tensor;
   if (!python_array_type(array).empty()) {

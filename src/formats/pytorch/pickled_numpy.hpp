@@ -22,6 +22,17 @@ struct PickledTensor {
 /// so it may be inside any library's call or state.
 [[nodiscard]] bool is_pickled_array(PickleValue value);
 
+/// An array of dtype `object`.
+struct PickledObjects {
+  /// What NumPy rebuilds it from.
+  PickleValue state;
+  PickleValue shape;
+  /// In row-major order.
+  PickleValue list;
+};
+
+[[nodiscard]] std::optional<PickledObjects> pickled_object_array(PickleValue value);
+
 /// Throws `Error` on bad input.
 [[nodiscard]] PickledTensor describe_pickled_array(PickleValue array, PickleBytes& bytes);
 

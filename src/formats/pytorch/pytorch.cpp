@@ -4,10 +4,8 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "base/limits.hpp"
 #include "base/names.hpp"
-#include "base/text.hpp"
-#include "formats/pytorch/checkpoint.hpp"
+#include "formats/pytorch/torch_zip.hpp"
 #include "formats/readers.hpp"
 #include "io/codecs/zip_reader.hpp"
 #include "io/paths.hpp"
@@ -17,144 +15,53 @@ namespace {
 
 constexpr std::string_view kTorchPickleName = "data.pkl";
 
-// A pickle is held in memory, so a small file may not inflate to a large one.
-constexpr Limit kInflatedPickleLimit{"inflated size in bytes, beyond 64 times a pickle's own",
-                                     kMiB};
-constexpr std::int64_t kPickleFreeRatio = 64;
-
-/// Null if there is none. Of several, the one nearest the top.
-const ZipMember* find_torch_pickle(const std::vector<ZipMember>& members) {
-  const ZipMember* pickle = nullptr;
-  for (const ZipMember& member : members) {
-    if (file_name_of(member.name) == kTorchPickleName &&
-        (pickle == nullptr || member.name.size() < pickle->name.size())) {
-      pickle = &member;
-    }
-  }
-  return pickle;
-}
-
-/// The archive's own records, and TorchScript's code with its debug data and example inputs.
-bool is_torch_bookkeeping(std::string_view name) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"version", "byteorder", ".format_version", ".storage_alignment", ".data/version",
-       ".data/serialization_id", "bytecode.pkl", "traced_inputs.pkl", "callstack_debug_map.pkl",
-       "mobile_debug_handles.pkl"});
-  return std::find(kNames.begin(), kNames.end(), name) != kNames.end() ||
-         name.starts_with("code/") || name.starts_with("traced_inputs/");
-}
-
-/// After `set_crc32_options(False)`, PyTorch writes 0 for every CRC.
-ByteRange torch_member_content(const ZipMember& member) {
-  return member.crc == 0 && member.coding == ZipCoding::Stored ? member.saved
-                                                               : whole(source_of(member));
-}
-
-/// The members of a zip file that `torch.save` or `torch.jit.save` wrote.
-class TorchArchive {
- public:
-  TorchArchive(const std::vector<ZipMember>& members, PickleSpending& spending, Saves& saves)
-      : members_(members), spending_(spending), saves_(saves), is_read_(members.size()) {}
-
-  void add() && {
-    const std::string prefix = saves_.begin_save();
-    if (const ZipMember* pickle = find_torch_pickle(members_)) {
-      folder_ = folder_of(pickle->name);
-      add_record("data", prefix);
-      // TorchScript keeps the tensors of traced and frozen code apart.
-      add_record("constants", join_name(prefix, "CONSTANTS"));
-    }
-    for (std::size_t i = 0; i < members_.size(); ++i) {
-      const std::string& path = members_[i].name;
-      const std::string name = path.substr(path.starts_with(folder_) ? folder_.size() : 0);
-      if (is_read_[i] || is_torch_bookkeeping(name)) {
-        continue;
-      }
-      if (name.starts_with("data/") || name.starts_with("constants/")) {
-        saves_.index().skip(join_name(prefix, name), "no tensor refers to this storage",
-                            SkippedContent::Numbers);
-      } else {
-        saves_.skip_member(members_[i], join_name(prefix, name));
-      }
-    }
-  }
-
- private:
-  [[nodiscard]] const ZipMember* find(const std::string& name) const {
-    const std::string path = folder_ + name;
-    const auto found = std::find_if(members_.begin(), members_.end(),
-                                    [&](const ZipMember& member) { return member.name == path; });
-    return found == members_.end() ? nullptr : &*found;
-  }
-
-  /// Adds the pickle `record`.pkl, whose storages are in the folder `record`.
-  void add_record(const std::string& record, const std::string& prefix) {
-    const ZipMember* member = find(record + ".pkl");
-    if (member == nullptr) {
-      return;
-    }
-    is_read_[member - members_.data()] = true;
-    require_within(kInflatedPickleLimit,
-                   member->size_bytes - kPickleFreeRatio * member->saved.size_bytes);
-    SourceReader reader(window_source(torch_member_content(*member)));
-    const Pickle pickle(reader);
-    saves_.skip_bytes(reader.remaining_bytes());
-    if (record == "data" || !pickle.root().items().empty()) {
-      add_checkpoint(pickle, take_storages(pickle, record), prefix, spending_, saves_);
-    }
-  }
-
-  [[nodiscard]] TorchStorages take_storages(const Pickle& pickle, const std::string& record) {
-    const auto referenced = referenced_storages(pickle);
-    TorchStorages storages{{}, byte_order()};
-    const std::string prefix = folder_ + record + '/';
-    for (std::size_t i = 0; i < members_.size(); ++i) {
-      const ZipMember& member = members_[i];
-      std::string key = member.name.starts_with(prefix) ? member.name.substr(prefix.size()) : "";
-      if (key.empty() || !referenced.contains(key)) {
-        continue;
-      }
-      is_read_[i] = true;
-      if (!storages.by_key.emplace(std::move(key), torch_member_content(member)).second) {
-        fail("the zip file has two members named '{}'", printable(excerpt(member.name)));
-      }
-    }
-    return storages;
-  }
-
-  [[nodiscard]] ByteOrder byte_order() const {
-    const ZipMember* member = find("byteorder");
-    if (member == nullptr) {
-      return ByteOrder::Little;
-    }
-    const std::string text = window_source(torch_member_content(*member))
-                                 ->read_string(0, std::min<std::int64_t>(member->size_bytes, 16));
-    if (text != "little" && text != "big") {
-      fail("its byte order is '{}', which is neither little nor big", printable(text));
-    }
-    return text == "big" ? ByteOrder::Big : ByteOrder::Little;
-  }
-
-  const std::vector<ZipMember>& members_;
-  PickleSpending& spending_;
-  Saves& saves_;
-  /// By member.
-  std::vector<bool> is_read_;
-  std::string folder_;
+struct TorchZipKind {
+  /// The member that tells it. What comes before that in its path is the top folder.
+  std::string_view sign;
+  std::string_view format;
+  void (*add)(TorchZip&, const std::string& prefix);
 };
 
-bool has_torch_pickle(const ZipListing& listing) {
-  return std::any_of(listing.archives.begin(), listing.archives.end(), find_torch_pickle);
+/// A package may hold a "data.pkl" too.
+constexpr auto kTorchZipKinds = std::to_array<TorchZipKind>({
+    {"archive_format", "pt2", add_torch_export},
+    {"serialized_exported_program.json", "pt2", add_torch_export},
+    {".data/extern_modules", "torch-package", add_torch_package},
+    {kTorchPickleName, "pytorch", add_torch_save},
+});
+
+/// The kind and the top folder; a null kind if the archive is not PyTorch's.
+std::pair<const TorchZipKind*, std::string_view> kind_of_torch_zip(
+    const std::vector<ZipMember>& members) {
+  for (const TorchZipKind& kind : kTorchZipKinds) {
+    if (const ZipMember* sign = find_topmost(members, kind.sign)) {
+      return {&kind, std::string_view(sign->name).substr(0, sign->name.size() - kind.sign.size())};
+    }
+  }
+  return {};
+}
+
+bool has_torch_archive(const ZipListing& listing) {
+  return std::ranges::any_of(listing.archives, [](const std::vector<ZipMember>& members) {
+    return kind_of_torch_zip(members).first != nullptr;
+  });
 }
 
 void read_torch_zip(const SourcePtr& source, Saves& saves) {
   const ZipListing listing = list_zip(source);
-  if (!has_torch_pickle(listing)) {
-    fail("not a PyTorch file: it is a zip file without {}", kTorchPickleName);
-  }
-  PickleSpending spending;
+  PickleSpending spending{.file_bytes = source->size_bytes()};
+  bool is_torch = false;
   for (const std::vector<ZipMember>& members : listing.archives) {
-    TorchArchive(members, spending, saves).add();
+    const auto [kind, folder] = kind_of_torch_zip(members);
+    if (kind != nullptr) {
+      is_torch = true;
+      saves.index().set_format(std::string(kind->format));
+    }
+    TorchZip zip(members, folder, spending, saves);
+    (kind != nullptr ? kind->add : add_torch_save)(zip, saves.begin_save());
+  }
+  if (!is_torch) {
+    fail("not a PyTorch file: it is a zip file without {}", kTorchPickleName);
   }
   saves.skip_bytes(listing.unlisted_bytes);
 }
@@ -201,14 +108,15 @@ bool starts_with_protocol(std::string_view head) {
 
 bool is_torch_zip(const Input& input) {
   const std::string_view first_name = first_zip_name(input.head);
-  if (file_name_of(first_name) == kTorchPickleName) {
+  if (matches_one_of("data.pkl */data.pkl */.data/*.storage */data/weights/*",
+                     std::string(first_name))) {
     return true;
   }
   if (first_name.ends_with(".npy")) {
     return false;
   }
   try {
-    return has_torch_pickle(list_zip(input.source));
+    return has_torch_archive(list_zip(input.source));
   } catch (const Error& error) {
     rethrow_unless_of_content(error);
     return false;

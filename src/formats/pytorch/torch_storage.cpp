@@ -31,16 +31,14 @@ void reject_storage_as_text(PickleValue value) {
 
 }  // namespace
 
-std::unordered_map<std::string, TorchDType> referenced_storages(const Pickle& pickle) {
-  std::unordered_map<std::string, TorchDType> dtypes;
+void for_each_storage_reference(const Pickle& pickle,
+                                const std::function<void(const StorageReference&)>& visit) {
   for (PickleId id = 0; id < pickle.value_count(); ++id) {
     reject_storage_as_text({pickle, id});
     if (is_storage_reference({pickle, id})) {
-      StorageReference reference = storage_reference({pickle, id});
-      dtypes.try_emplace(std::move(reference.key), std::move(reference.dtype));
+      visit(storage_reference({pickle, id}));
     }
   }
-  return dtypes;
 }
 
 bool is_storage_reference(PickleValue value) {
@@ -83,7 +81,10 @@ LegacyTorchFile read_legacy_torch(const SourcePtr& source, std::int64_t start_by
   }
   LegacyTorchFile file{Pickle(reader), {}};
   // The file gives each storage's length in elements, and only the references give their width.
-  const auto dtypes = referenced_storages(file.pickle);
+  std::unordered_map<std::string, TorchDType> dtypes;
+  for_each_storage_reference(file.pickle, [&](const StorageReference& reference) {
+    dtypes.try_emplace(reference.key, reference.dtype);
+  });
   const Pickle key_list(reader);
   const PickleList keys = key_list.root().items();
   std::int64_t offset_bytes = reader.position_bytes();

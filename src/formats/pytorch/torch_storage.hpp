@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -34,8 +35,9 @@ struct StorageReference {
 /// Throws `Error` if `value` is not one.
 [[nodiscard]] StorageReference storage_reference(PickleValue value);
 
-/// The dtypes of the storages that a pickle refers to, by key.
-[[nodiscard]] std::unordered_map<std::string, TorchDType> referenced_storages(const Pickle& pickle);
+/// A storage that several tensors share is visited for each.
+void for_each_storage_reference(const Pickle& pickle,
+                                const std::function<void(const StorageReference&)>& visit);
 
 /// The format before PyTorch 1.6: five pickles in a row, and then the storages.
 struct LegacyTorchFile {

@@ -98,20 +98,6 @@ void count_float4_singly(TensorDescriptor& descriptor) {
   descriptor.layout = {std::move(shape), std::move(strides), checked_multiply(pairs.offset(), 2)};
 }
 
-TensorDescriptor torch_descriptor(const TorchDType& dtype, Layout layout, std::string device) {
-  TensorDescriptor descriptor;
-  descriptor.dtype = dtype.dtype;
-  descriptor.layout = std::move(layout);
-  set_torch_device(descriptor, std::move(device));
-  if (dtype.dtype == DType::Opaque) {
-    descriptor.dtype_name = dtype.name;
-    descriptor.unreadable_reason = "this dtype of PyTorch's is not decoded";
-  } else if (dtype.dtype == DType::Float4E2M1FN) {
-    count_float4_singly(descriptor);
-  }
-  return descriptor;
-}
-
 /// `{"conj": True}` and `{"neg": True}` put off an operation until the values are read.
 TensorDescriptor with_lazy_flags(TensorDescriptor descriptor, PickleList arguments,
                                  std::size_t position) {
@@ -172,6 +158,20 @@ bool is_foreign_view(PickleList arguments) {
 }
 
 }  // namespace
+
+TensorDescriptor torch_descriptor(const TorchDType& dtype, Layout layout, std::string device) {
+  TensorDescriptor descriptor;
+  descriptor.dtype = dtype.dtype;
+  descriptor.layout = std::move(layout);
+  set_torch_device(descriptor, std::move(device));
+  if (dtype.dtype == DType::Opaque) {
+    descriptor.dtype_name = dtype.name;
+    descriptor.unreadable_reason = "this dtype of PyTorch's is not decoded";
+  } else if (dtype.dtype == DType::Float4E2M1FN) {
+    count_float4_singly(descriptor);
+  }
+  return descriptor;
+}
 
 bool is_pickled_tensor(PickleValue value) {
   if (value.kind() != PickleKind::Object) {

@@ -13,6 +13,10 @@
 
 namespace tenspect {
 
+/// Without its bytes. `layout` counts PyTorch's elements.
+[[nodiscard]] TensorDescriptor torch_descriptor(const TorchDType& dtype, Layout layout,
+                                                std::string device);
+
 /// Whether `value` would load as a tensor, a storage or a NumPy array.
 [[nodiscard]] bool is_pickled_tensor(PickleValue value);
 

@@ -1,4 +1,4 @@
-#include "formats/burn/token_reader.hpp"
+#include "formats/token_reader.hpp"
 
 #include <utility>
 
@@ -31,8 +31,9 @@ PackedToken signed_token(std::uint64_t bits, unsigned width_bytes) {
 }  // namespace
 
 void TokenReader::fail_expected(std::string_view what) const {
-  fail("the file is damaged or is not Burn's: expected {} before byte {} of its {}", what,
-       position_bytes(), syntax_ == TokenSyntax::Cbor ? "CBOR header" : "MessagePack");
+  fail("the file is damaged or is not {}'s: expected {} before byte {} of its {}",
+       syntax_ == TokenSyntax::Flax ? "Flax" : "Burn", what, position_bytes(),
+       syntax_ == TokenSyntax::Cbor ? "CBOR header" : "MessagePack");
 }
 
 std::uint64_t TokenReader::read_unsigned(unsigned width_bytes) {
@@ -53,9 +54,19 @@ PackedToken TokenReader::sized(PackedTokenKind kind, std::uint64_t count) {
   PackedToken token{kind, {}, checked_signed(count), position_bytes()};
   // Every element takes a byte at least.
   source()->require_range(token.position_bytes, token.count);
-  if (kind == PackedTokenKind::Bytes) {
+  if (kind == PackedTokenKind::Bytes || kind == PackedTokenKind::Extension) {
     reader_.skip(token.count);
   }
+  return token;
+}
+
+PackedToken TokenReader::extension(std::uint64_t size_bytes) {
+  if (syntax_ != TokenSyntax::Flax) {
+    fail_expected("a value other than an extension");
+  }
+  const std::int64_t type = reader_.read_number<std::uint8_t>();
+  PackedToken token = sized(PackedTokenKind::Extension, size_bytes);
+  token.scalar = {type};
   return token;
 }
 
@@ -81,8 +92,10 @@ PackedToken TokenReader::next_message_pack() {
   if (is_in(0xd9, 0xdb)) { return text(number(0xd9)); }
   if (is_in(0xdc, 0xdd)) { return sized(PackedTokenKind::Array, number(0xdb)); }
   if (is_in(0xde, 0xdf)) { return sized(PackedTokenKind::Map, number(0xdd)); }
+  if (is_in(0xc7, 0xc9)) { return extension(number(0xc7)); }
+  if (is_in(0xd4, 0xd8)) { return extension(1U << (first - 0xd4)); }
   // clang-format on
-  fail_expected("a value other than an extension");
+  fail_expected("a value");
 }
 
 PackedToken TokenReader::cbor_simple_value(unsigned argument) {

@@ -9,14 +9,14 @@
 
 namespace tenspect {
 
-enum class PackedTokenKind : std::uint8_t { Value, Bytes, Array, Map };
+enum class PackedTokenKind : std::uint8_t { Value, Bytes, Extension, Array, Map };
 
 /// One value, or the start of a container.
 struct PackedToken {
   static constexpr std::int64_t kUntilBreak = -1;
 
   PackedTokenKind kind = PackedTokenKind::Value;
-  /// Integers are `int64_t` where they fit.
+  /// Integers are `int64_t` where they fit. Of an extension, its type.
   MetadataValue scalar;
   /// The elements of an array or the pairs of a map that are still to come, or the size of bytes.
   std::int64_t count = 0;
@@ -29,7 +29,13 @@ struct PackedToken {
   }
 };
 
-enum class TokenSyntax : std::uint8_t { MessagePack, Cbor };
+enum class TokenSyntax : std::uint8_t {
+  // These two are as Burn writes them.
+  MessagePack,
+  Cbor,
+  /// MessagePack with extensions, whose bytes are passed over as others are.
+  Flax,
+};
 
 /// Reads MessagePack or CBOR one token at a time. Unlike nlohmann's parser, it passes over tensor
 /// bytes without loading them, and its recursion is bounded. Throws `Error` on damaged input.
@@ -52,6 +58,7 @@ class TokenReader {
   [[nodiscard]] std::string next_key();
   /// An array of at most `kRankLimit` integers that are not negative.
   [[nodiscard]] std::vector<std::int64_t> sizes_in(PackedToken array);
+  [[noreturn]] void fail_expected(std::string_view what) const;
 
  private:
   [[nodiscard]] PackedToken next_message_pack();
@@ -61,7 +68,7 @@ class TokenReader {
   [[nodiscard]] std::uint64_t read_unsigned(unsigned width_bytes);
   [[nodiscard]] PackedToken text(std::uint64_t size_bytes);
   [[nodiscard]] PackedToken sized(PackedTokenKind kind, std::uint64_t count);
-  [[noreturn]] void fail_expected(std::string_view what) const;
+  [[nodiscard]] PackedToken extension(std::uint64_t size_bytes);
 
   SourceReader reader_;
   TokenSyntax syntax_;
