@@ -9,7 +9,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "formats/foreign_content.hpp"
-#include "formats/format.hpp"
+#include "formats/read_file.hpp"
 #include "formats/text/text_file.hpp"
 #include "io/paths.hpp"
 
@@ -44,10 +44,10 @@ constexpr auto kCompanionFiles = std::to_array<NamedKind>({
     {"*.md *.rst *.pdf *.html *.ipynb *.py *.pyc *.sh *.c *.cpp *.h *.hpp *.rs *.js readme "
      "readme.txt licen[cs]e licen[cs]e[._-]* notice notice.txt requirements*.txt cmakelists.txt",
      "a document or code"},
-    {"*.log events.out.tfevents.*", "a log"},
+    {"*.log events.out.tfevents.*", kLogReason},
     {"trainer_log.jsonl all_results.json train_results.json eval_results.* "
      "test_results.json predict_results.json *evaluat*_results.csv",
-     "a log", Surroundings::Model},
+     kLogReason, Surroundings::Model},
     {".git* .ds_store ._* thumbs.db *.lock .tenspect-*.tmp", "another program's own"},
 });
 
@@ -106,7 +106,8 @@ std::optional<double> share_of_numbers_in(const Input& input) {
 }
 
 FileVerdict classify_content(const Input& input) {
-  if (std::ranges::any_of(readers(), [&](const Reader& reader) {
+  // joblib compresses under any name.
+  if (compression_of(input) || std::ranges::any_of(readers(), [&](const Reader& reader) {
         return reader.content == Content::Binary && reader.recognises(input);
       })) {
     return {input.extension == ".bin" ? FileKind::Binary : FileKind::UnlabelledBinary, {}};

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/store.hpp"
@@ -15,6 +16,9 @@ namespace tenspect {
 
 /// Labelled values, as in "layer 0 mean=0.5 std=nan", reach this share of numbers. Prose does not.
 inline constexpr double kDataShareOfNumbers = 0.25;
+
+/// The reason for which a log is skipped.
+inline constexpr std::string_view kLogReason = "a log";
 
 enum class FileKind : std::uint8_t {
   /// Has the extension of a binary format that is read.

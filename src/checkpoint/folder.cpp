@@ -1,8 +1,10 @@
 #include "checkpoint/folder.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <map>
+#include <memory>
 #include <unordered_set>
 #include <utility>
 #include <variant>
@@ -12,11 +14,12 @@
 #include "base/text.hpp"
 #include "checkpoint/combined_files.hpp"
 #include "checkpoint/folder_survey.hpp"
+#include "checkpoint/logged_nan.hpp"
 #include "checkpoint/second_copy.hpp"
 #include "formats/foreign_content.hpp"
+#include "io/opening_plan.hpp"
 #include "io/paths.hpp"
 #include "runtime/parallel.hpp"
-#include "io/opening_plan.hpp"
 
 namespace tenspect {
 namespace {
@@ -32,7 +35,8 @@ std::vector<std::string> subfolders_with_tensors(const Store& store, const std::
   std::vector<std::string> found;
   for (std::size_t i = 0; i < std::min(queue.size(), kMostSearched) && found.size() < kMostFound;
        ++i) {
-    const std::vector<StoreEntry> entries = store.can_list(queue[i]) ? store.list(queue[i]) : std::vector<StoreEntry>{};
+    const std::vector<StoreEntry> entries =
+        store.can_list(queue[i]) ? store.list(queue[i]) : std::vector<StoreEntry>{};
     if (i > 0 && std::ranges::any_of(entries, has_binary_tensor_extension, &StoreEntry::key)) {
       found.push_back(queue[i]);
       continue;
@@ -134,6 +138,7 @@ class FolderOpener {
       }
       add_files(folder, folder.other_files, Failure::IsSkipped);
       for (const Skipped& part : folder.skipped) {
+        add_logged_nan(folder, part);
         skip_unless_copy(folder.model_place, part);
       }
     }
@@ -202,8 +207,9 @@ class FolderOpener {
             folder);
       }
     }
-    models_.emplace(place, Model{as_folder(folder.path), outer,
-                                 ModelCopies(as_folder(folder.path), std::move(model))});
+    models_.emplace(
+        place, Model{as_folder(folder.path), outer,
+                     ModelCopies(as_folder(folder.path), std::move(model), options_.scrutiny)});
   }
 
   [[nodiscard]] std::optional<std::size_t> outer_model_of(const SurveyedFolder& folder) const {
@@ -268,6 +274,24 @@ class FolderOpener {
     add(std::move(*file), is_named ? folder.name_for(source.plain_name) : folder.prefix, folder);
   }
 
+  /// A log's other numbers are times and steps, which no two runs share.
+  void add_logged_nan(const SurveyedFolder& folder, const Skipped& log) {
+    if (options_.scrutiny == Scrutiny::Usual || log.reason != kLogReason ||
+        !store_.is_file(log.path) ||
+        (folder.model_place &&
+         !stays_beside(store_, models_.at(*folder.model_place).folder, log.path))) {
+      return;
+    }
+    if (const std::optional<std::int64_t> line = line_of_logged_nan(*store_.open(log.path))) {
+      const Tensor nan = Tensor::from_values(DType::Float64, {}, std::vector<double>{NAN});
+      TensorFile part{log.path};
+      part.numbers.register_tensor(fmt::format("line_{}", *line),
+                                   Tensor(nan.dtype(), nan.layout(), nan.handle(), nan.location(),
+                                          std::make_shared<Provenance>(Provenance{log.path})));
+      whole_.add(std::move(part), log.name);
+    }
+  }
+
   /// Whether a file is text without a number, or a .txt with few.
   [[nodiscard]] bool is_prose(const std::string& path) const {
     if (has_binary_tensor_extension(path) || !store_.is_file(path)) {
@@ -326,6 +350,11 @@ class FolderOpener {
       }
       const bool is_pointer =
           status.size_bytes <= kHeadBytes && is_lfs_pointer(open_input(store_, part.path));
+      // A damaged file of a format that is read is no copy, whatever its name.
+      if (const Reader* reader = reader_for_extension(extension_of(part.path));
+          reader != nullptr && !is_pointer && reader->recognises(open_input(store_, part.path))) {
+        break;
+      }
       const ModelCopies& copies = models_.at(*model).copies;
       if (std::string reason = is_pointer ? copies.reason_for_pointer(part.path)
                                           : copies.reason_for_unread(part.path, status.size_bytes);

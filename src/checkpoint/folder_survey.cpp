@@ -174,7 +174,7 @@ class FolderSurveyor {
     // Lightning leaves a cell empty for each metric that a step did not log.
     if (file_name_of(entry.key) == "metrics.csv" &&
         store_.exists(as_folder(place.path) + "hparams.yaml")) {
-      return {FileKind::Companion, "a log"};
+      return {FileKind::Companion, std::string(kLogReason)};
     }
     if (entry.is_link && leads_out(entry.key, place)) {
       return {FileKind::Unreadable, std::string(kLinkOutOfModel)};

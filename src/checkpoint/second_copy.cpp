@@ -1,7 +1,10 @@
 #include "checkpoint/second_copy.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <iterator>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -11,6 +14,8 @@
 #include "io/paths.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/scalar_text.hpp"
+#include "layout/small_float.hpp"
+#include "tenspect/statistics.hpp"
 
 namespace tenspect {
 namespace {
@@ -20,8 +25,9 @@ namespace {
 /// The same tensors, as another loader or dtype wants them.
 constexpr std::string_view kCopyNames =
     "model.* pytorch_model[.-]* diffusion_pytorch_model[.-]* adapter_model.* open_clip_*model.*";
-/// Converters transpose, fuse, permute and quantise, so values cannot be matched.
-constexpr std::string_view kExportNames = "*model*.onnx *.gguf consolidated.* original/*";
+/// Converters transpose, fuse, permute and quantise, so values cannot be matched one by one.
+constexpr std::string_view kExportNames =
+    "*model*.onnx *.gguf consolidated.* original/* *flax_model*.msgpack";
 constexpr std::string_view kUnreadCopyNames =
     "tf_model.h5 tf_model-*-of-*.h5 flax_model.msgpack flax_model-*-of-*.msgpack "
     "diffusion_flax_model.msgpack rust_model.ot *openvino*model*.bin *.tflite *.mlmodel "
@@ -36,6 +42,11 @@ constexpr std::int64_t kSampledRunLength = 256;
 constexpr double kMostAddedShare = 0.01;
 /// An export also has constants, folded weights and the scales of its quantisation.
 constexpr double kLeastExportedShare = 0.5;
+
+/// An export's smallest tensors are compared with the model's until this many elements, or
+/// tensors, are read. They are the norms and biases, which quantisers leave alone.
+constexpr std::int64_t kMostComparedElements = 4 << 20;
+constexpr std::int64_t kMostComparedTensors = 1024;
 
 /// Float32, with every weight stored twice as tied ones may be.
 constexpr double kMostBytesPerElement = 8;
@@ -81,14 +92,63 @@ bool has_nan_in_sample(const Tensor& tensor) {
                              [](const Scalar& value) { return std::isnan(to_double(value)); });
 }
 
+/// The least and the greatest value, which no reordering changes.
+using Extremes = std::array<double, 2>;
+
+/// Empty for a tensor that tells no model from another, such as one of ones.
+std::optional<Extremes> extremes_of(const Tensor& tensor) {
+  if (kind_of(tensor.dtype()) != DTypeKind::Float || unpacked_width(tensor.dtype()) < 2 ||
+      !tensor.unreadable_reason().empty()) {
+    return std::nullopt;
+  }
+  const std::optional<FiniteSummary> summary = statistics(tensor).finite;
+  return summary && summary->min != summary->max
+             ? std::optional(Extremes{to_double(summary->min), to_double(summary->max)})
+             : std::nullopt;
+}
+
+/// Whether `exported` is `own` rounded to `dtype`, perhaps plus 1, as GGUF has Gemma's norms.
+bool are_exported_extremes(const Extremes& own, const Extremes& exported, DType dtype) {
+  const auto rounded = [&](double value) -> double {
+    if (!is_small_float(dtype)) {
+      return dtype == DType::Float32 ? static_cast<float>(value) : value;
+    }
+    return decode_small_float(dtype, encode_small_float(dtype, value).value_or(0));
+  };
+  return exported == Extremes{rounded(own[0]), rounded(own[1])} ||
+         exported == Extremes{rounded(own[0] + 1), rounded(own[1] + 1)};
+}
+
+/// Whether each side has a tensor that the other lacks. One side's alone may be scales, or fused.
+bool have_other_values(const std::vector<Tensor>& own, const std::vector<Tensor>& exported) {
+  std::vector<std::pair<Extremes, bool>> wanted;
+  for (const Tensor& tensor : own) {
+    if (const std::optional<Extremes> extremes = extremes_of(tensor)) {
+      wanted.emplace_back(*extremes, false);
+    }
+  }
+  bool has_stranger = false;
+  for (const Tensor& tensor : exported) {
+    const std::optional<Extremes> extremes = extremes_of(tensor);
+    bool is_known = !extremes;
+    for (auto& [original, is_found] : wanted) {
+      if (extremes && are_exported_extremes(original, *extremes, tensor.dtype())) {
+        is_known = is_found = true;
+      }
+    }
+    has_stranger = has_stranger || !is_known;
+  }
+  return has_stranger && !std::ranges::all_of(wanted, [](const auto& each) { return each.second; });
+}
+
 bool has_unread_numbers(const TensorFile& file) {
   return std::ranges::count(file.skipped, SkippedContent::Numbers, &Skipped::content) > 0;
 }
 
 }  // namespace
 
-ModelCopies::ModelCopies(std::string folder, NamedTensors model)
-    : folder_(std::move(folder)), model_(std::move(model)) {
+ModelCopies::ModelCopies(std::string folder, NamedTensors model, Scrutiny scrutiny)
+    : folder_(std::move(folder)), model_(std::move(model)), scrutiny_(scrutiny) {
   for (const NamedTensors::Entry& entry : model_) {
     by_element_count_.emplace(entry.tensor.element_count(), entry.tensor);
     element_count_ += static_cast<double>(entry.tensor.element_count());
@@ -96,29 +156,87 @@ ModelCopies::ModelCopies(std::string folder, NamedTensors model)
 }
 
 /// Names differ by a prefix between loaders, and a tied weight has two.
-bool ModelCopies::has_values_of(const NamedTensors::Entry& entry) const {
+const Tensor* ModelCopies::original_of(const NamedTensors::Entry& entry) const {
   const auto is_same = [&](const Tensor& own) {
     return own.shape() == entry.tensor.shape() && has_same_sample(own, entry.tensor);
   };
   if (const Tensor* const namesake = model_.get(entry.id)) {
-    return is_same(*namesake);
+    return is_same(*namesake) ? namesake : nullptr;
   }
   const auto [first, end] = by_element_count_.equal_range(entry.tensor.element_count());
-  return std::any_of(first, end, [&](const auto& own) { return is_same(own.second); });
+  const auto found = std::find_if(first, end, [&](const auto& own) { return is_same(own.second); });
+  return found == end ? nullptr : &found->second;
+}
+
+/// What `original` has too is the model's to answer for. A tensor of a size that the model lacks
+/// may be a mask, which is infinite by design.
+bool ModelCopies::hides_non_finite(const Tensor& tensor, const Tensor* original) const {
+  const bool is_readable = tensor.unreadable_reason().empty();
+  if (scrutiny_ == Scrutiny::Usual) {
+    return original == nullptr && is_readable && has_nan_in_sample(tensor);
+  }
+  if (!is_readable) {
+    return kind_of(tensor.dtype()) == DTypeKind::Quantised;
+  }
+  const Statistics found = statistics(tensor);
+  const bool is_weight =
+      tensor.element_count() > 1 && by_element_count_.contains(tensor.element_count());
+  if (found.nan_count == 0 && (found.infinity_count == 0 || !is_weight)) {
+    return false;
+  }
+  const Statistics known = original != nullptr ? statistics(*original) : Statistics{};
+  return found.nan_count > known.nan_count || found.infinity_count > known.infinity_count;
 }
 
 bool ModelCopies::is_copy(const TensorFile& other) const {
   double added = 0;
   for (const NamedTensors::Entry& entry : other.tensors) {
-    if (!has_values_of(entry)) {
+    const Tensor* const original = original_of(entry);
+    if (original == nullptr) {
       added += static_cast<double>(entry.tensor.element_count());
       if (model_.get(entry.id) != nullptr || added > kMostAddedShare * element_count_ ||
-          !entry.tensor.unreadable_reason().empty() || has_nan_in_sample(entry.tensor)) {
+          !entry.tensor.unreadable_reason().empty()) {
         return false;
       }
     }
+    if (hides_non_finite(entry.tensor, original)) {
+      return false;
+    }
   }
   return other.numbers.empty();
+}
+
+bool ModelCopies::is_stale(const TensorFile& other) const {
+  // Converters fold a batch norm into its convolution, which changes every value.
+  if (std::ranges::any_of(model_,
+                          [](const auto& own) { return own.id.ends_with("running_var"); })) {
+    return false;
+  }
+  std::map<std::int64_t, std::vector<Tensor>> by_size;
+  for (const NamedTensors::Entry& entry : other.tensors) {
+    by_size[entry.tensor.element_count()].push_back(entry.tensor);
+  }
+  std::int64_t tensors = 0;
+  double elements = 0;
+  for (const auto& [size, exported] : by_size) {
+    std::vector<Tensor> own;
+    const auto [first, end] = by_element_count_.equal_range(size);
+    std::transform(first, end, std::back_inserter(own),
+                   [](const auto& each) { return each.second; });
+    if (own.empty() || size < 2) {
+      continue;
+    }
+    const std::int64_t count = std::ssize(own) + std::ssize(exported);
+    tensors += count;
+    elements += static_cast<double>(count) * static_cast<double>(size);
+    if (tensors > kMostComparedTensors || elements > kMostComparedElements) {
+      break;
+    }
+    if (have_other_values(own, exported)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 bool ModelCopies::is_export(const TensorFile& other) const {
@@ -126,9 +244,6 @@ bool ModelCopies::is_export(const TensorFile& other) const {
   double matched = 0;
   for (const NamedTensors::Entry& entry : other.tensors) {
     const std::int64_t count = entry.tensor.element_count();
-    if (entry.tensor.unreadable_reason().empty() && has_nan_in_sample(entry.tensor)) {
-      return false;
-    }
     // As it is, packed two to a byte, or fused from a query, a key and a value.
     const bool is_matched = by_element_count_.contains(count) ||
                             (count < INT64_MAX / 2 && by_element_count_.contains(count * 2) &&
@@ -137,7 +252,11 @@ bool ModelCopies::is_export(const TensorFile& other) const {
     total += static_cast<double>(count);
     matched += is_matched ? static_cast<double>(count) : 0;
   }
-  return matched > kLeastExportedShare * total;
+  const auto hides = [&](const NamedTensors::Entry& entry) {
+    return hides_non_finite(entry.tensor, nullptr);
+  };
+  return matched > kLeastExportedShare * total && !is_stale(other) &&
+         std::ranges::none_of(other.tensors, hides) && std::ranges::none_of(other.numbers, hides);
 }
 
 std::string ModelCopies::reason_for(const TensorFile& other, std::string_view plain_name) const {
@@ -146,12 +265,19 @@ std::string ModelCopies::reason_for(const TensorFile& other, std::string_view pl
   if (other.tensors.empty() || has_unread_numbers(other)) {
     return {};
   }
-  if (matches_one_of(kExportNames, name)) {
-    return is_export(other) ? "an export of the model, by the sizes of its tensors" : "";
+  try {
+    if (matches_one_of(kExportNames, name)) {
+      return is_export(other) ? "an export of the model, by the sizes of its tensors" : "";
+    }
+    return matches_one_of(kCopyNames, name) && is_copy(other)
+               ? "a copy of the model, by a sample of each tensor"
+               : "";
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Cancelled) {
+      throw;
+    }
+    return {};  // Whatever needs its values meets the same error.
   }
-  return matches_one_of(kCopyNames, name) && is_copy(other)
-             ? "a copy of the model, by a sample of each tensor"
-             : "";
 }
 
 std::string ModelCopies::reason_for_unread(const std::string& path, std::int64_t size_bytes) const {

@@ -14,7 +14,7 @@ namespace tenspect {
 class ModelCopies {
  public:
   /// `folder` is the model's, with its "/".
-  ModelCopies(std::string folder, NamedTensors model);
+  ModelCopies(std::string folder, NamedTensors model, Scrutiny scrutiny);
 
   /// Why `other`, which would be called `plain_name` as one file, is a copy; empty if it is not.
   [[nodiscard]] std::string reason_for(const TensorFile& other, std::string_view plain_name) const;
@@ -26,12 +26,16 @@ class ModelCopies {
   [[nodiscard]] std::string reason_for_pointer(const std::string& path) const;
 
  private:
-  [[nodiscard]] bool has_values_of(const NamedTensors::Entry& entry) const;
+  /// The model's tensor that has the same sample; null if there is none.
+  [[nodiscard]] const Tensor* original_of(const NamedTensors::Entry& entry) const;
+  [[nodiscard]] bool hides_non_finite(const Tensor& tensor, const Tensor* original) const;
+  [[nodiscard]] bool is_stale(const TensorFile& other) const;
   [[nodiscard]] bool is_copy(const TensorFile& other) const;
   [[nodiscard]] bool is_export(const TensorFile& other) const;
 
   std::string folder_;
   NamedTensors model_;
+  Scrutiny scrutiny_;
   std::multimap<std::int64_t, Tensor> by_element_count_;
   double element_count_ = 0;
 };

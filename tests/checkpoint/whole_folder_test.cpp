@@ -31,8 +31,8 @@ struct FolderInMemory {
     save(folder + "model.safetensors", weights_from(1));
   }
 
-  [[nodiscard]] TensorFile whole() const {
-    return open(store, "m", {.folder_scope = FolderScope::Recursive});
+  [[nodiscard]] TensorFile whole(Scrutiny scrutiny = Scrutiny::Usual) const {
+    return open(store, "m", {.folder_scope = FolderScope::Recursive, .scrutiny = scrutiny});
   }
   /// The skipped files that may hold numbers.
   [[nodiscard]] std::string unread() const {
@@ -195,6 +195,52 @@ TEST_CASE("an export is a copy if its tensors have the model's sizes", "[folder]
   CHECK(folder.unread().empty());
 }
 
+TEST_CASE("check --finite reads every value of a copy or an export", "[folder]") {
+  std::vector<double> values = doubles_of(arange(DType::Float32, {15'256}));
+  const std::string name = GENERATE("model.fp16.safetensors", "consolidated.safetensors");
+  TemporaryFolder folder;
+  folder.write("config.json", "{}");
+  const auto save = [&](const std::string& file) {
+    folder.save(file, {{"w", tensor_of(DType::Float32, {15'256}, values)}});
+  };
+  save("model.safetensors");
+  save(name);
+  CHECK(check(folder.root(), {.finite = true}).tensor_count == 1);
+  values[500] = GENERATE(NAN, INFINITY);
+  save(name);
+  CHECK(check(folder.root(), {.finite = true}).failures.size() == 1);
+  CHECK(check(folder.root() + "::w", {.finite = true}).passes());
+}
+
+TEST_CASE("an export of other weights is no copy", "[folder]") {
+  FolderInMemory folder;
+  folder.add_model();
+  const auto names_with = [&](const std::vector<double>& values) {
+    folder.save("consolidated.safetensors", {{"t", tensor_of(DType::Float16, {4}, values)}});
+    return names_held_by(folder.whole());
+  };
+  CHECK(names_with({0.3, 0.2, 0.1, 1}) == "w");
+  CHECK(names_with({1.3, 1.2, 1.1, 2}) == "w");
+  CHECK(names_with({0.3, 0.2, 0.11, 1}) == "w consolidated.t");
+}
+
+TEST_CASE("a NaN in a log fails a check for NaN", "[folder]") {
+  const auto finds_nan = [](const std::string& name, const std::string& text) {
+    FolderInMemory folder;
+    folder.add_model();
+    folder.write("hparams.yaml", "lr: 0.1\n");
+    folder.write(name, text);
+    CHECK(folder.whole().numbers.empty());
+    return !check(folder.whole(Scrutiny::FindNonFinite), {.finite = true}).passes();
+  };
+  CHECK(finds_nan("metrics.csv", "step,loss,val\n1,0.5,\n2,nan,\n"));
+  CHECK_FALSE(finds_nan("metrics.csv", "step,nan_count,val\n1,0,\n2,,inf\n"));
+  CHECK(finds_nan("eval_results.json", R"({"eval_loss": NaN})"));
+  CHECK(finds_nan("train.log", "step 2 loss: -nan lr: 0.1\n"));
+  CHECK(finds_nan("train.log", std::string((std::size_t{1} << 20U) - 6, '\n') + "loss nan"));
+  CHECK_FALSE(finds_nan("train.log", "INFO: NaN check passed, found no NaN\nbanana nan=0\n"));
+}
+
 TEST_CASE("a copy that cannot be read needs a framework's name and a fitting size", "[folder]") {
   FolderInMemory folder;
   folder.add_model();
@@ -209,6 +255,8 @@ TEST_CASE("a copy that cannot be read needs a framework's name and a fitting siz
   folder.write("tf_model.h5", std::string(std::size_t{5} << 20U, '\1'));
   folder.write("pytorch_model.bin", "PK\3\4 cut off");
   CHECK(folder.unread() == "pytorch_model.bin features.h5 tf_model.h5");
+  folder.write("flax_model.msgpack", read_text(data_path("flax/state.msgpack")).substr(0, 100));
+  CHECK(folder.unread() == Containing{"flax_model.msgpack"});
 }
 
 TEST_CASE("an adapter and the parts of a pipeline keep their tensors' names", "[folder]") {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "checkpoint/operand.hpp"
 #include "commands/check/findings.hpp"
 #include "commands/check/graph_fit.hpp"
@@ -55,7 +56,8 @@ CheckPlan check_plan_of(const CheckOptions& options) {
   fail(ErrorKind::BadUsage, std::move(rules), "check needs a rule");
 }
 
-TensorFile open_for_check(CheckOperand operand, const CheckOptions& options) {
+TensorFile open_for_check(CheckOperand operand, const CheckOptions& options,
+                          const CheckPlan& plan) {
   auto* const unopened = std::get_if<CheckOperand::Unopened>(&operand.source);
   if (unopened == nullptr) {
     return std::get<TensorFile>(std::move(operand.source));
@@ -70,7 +72,13 @@ TensorFile open_for_check(CheckOperand operand, const CheckOptions& options) {
   if (options.fits) {
     unopened->options.ignored_files.push_back(*options.fits);
   }
-  return open_operand(parse_operand(unopened->text), unopened->options);
+  const Operand parsed = parse_operand(unopened->text);
+  const auto wants_finite = [](const SpecEntry& entry) { return entry.rules.is_finite; };
+  if ((plan.common.is_finite || std::ranges::any_of(plan.spec.entries, wants_finite)) &&
+      (!parsed.selector || is_glob(*parsed.selector))) {
+    unopened->options.scrutiny = Scrutiny::FindNonFinite;
+  }
+  return open_operand(parsed, unopened->options);
 }
 
 /// A file without tensors, such as a scheduler's state, is an error only if all files are so.
@@ -129,7 +137,8 @@ CheckResult check_all(std::vector<CheckOperand> operands, const CheckOptions& op
   std::vector<TensorFile> files;
   for (CheckOperand& operand : operands) {
     try {
-      const TensorFile& file = files.emplace_back(open_for_check(std::move(operand), options));
+      const TensorFile& file =
+          files.emplace_back(open_for_check(std::move(operand), options, plan));
       std::ranges::copy(file.notes, std::back_inserter(result.notes));
       std::ranges::copy(plan.selection.skipped_in(file), std::back_inserter(result.skipped));
     } catch (const Error& error) {

@@ -74,6 +74,14 @@ TableOutline outline_table(RowReader reader) {
   return outline;
 }
 
+std::int64_t blanks_in(const Row& row) { return std::ranges::count(row.text, kBlanks); }
+
+std::int64_t significant_digits_in(std::string_view decimal) {
+  decimal = decimal.substr(0, decimal.find('e'));
+  decimal.remove_prefix(std::min(decimal.find_first_of("123456789"), decimal.size()));
+  return std::ranges::count_if(decimal, [](char digit) { return digit != '.'; });
+}
+
 SkippedContent numbers_if(bool may_be_numbers) {
   return may_be_numbers ? SkippedContent::Numbers : SkippedContent::Other;
 }
@@ -87,6 +95,9 @@ class TableSurveyor {
   TableSurvey run() && {
     skip_headings();
     choose_columns();
+    if (start_.data.separator() == kBlanks || outline_.first_row.cells.size() == 1) {
+      spare_blanks_ = blanks_in(outline_.first_row) + 1 - static_cast<std::int64_t>(end_column_);
+    }
     RowReader reader = start_.data;
     for (Row row; reader.next(row);) {
       row.has_content() ? check_row(row) : add_empty_row(row);
@@ -222,6 +233,13 @@ class TableSurveyor {
       refuse_totals(row);
     }
     split_numbers_.add(row);
+    if (spare_blanks_ > 0) {
+      spare_blanks_ =
+          blanks_in(row) + 1 - std::ssize(row.cells) == spare_blanks_ ? spare_blanks_ : 0;
+      for (std::size_t i = 0; i < row.cells.size() && most_digits_ <= kStreamDigits; ++i) {
+        most_digits_ = std::max(most_digits_, significant_digits_in(row.cells[i].text));
+      }
+    }
   }
 
   /// With its label in a column of text, a spreadsheet's last row would pass for data.
@@ -288,15 +306,21 @@ class TableSurveyor {
       }
     };
     skip_columns(empty_left_, "on the left", may_be_pandas && !start_.header);
-    // Between single blanks an empty cell leaves no trace, but for the names above it.
-    const auto blanks_in = [](const Row& row) { return std::ranges::count(row.text, kBlanks); };
-    if (start_.data.separator() == kBlanks && header_width() > end_column_ &&
-        blanks_in(*start_.header) == blanks_in(outline_.first_row)) {
-      skip_columns(header_width() - end_column_, "between the blanks", may_be_pandas);
+    // Between single blanks an empty cell leaves only a spare blank, and perhaps its name.
+    if (spare_blanks_ > 0 && start_.header) {
+      const std::string_view names = start_.header->text;
+      if (blanks_in(*start_.header) == blanks_in(outline_.first_row) && !names.ends_with(kBlanks) &&
+          names.find("  ") == std::string_view::npos) {
+        skip_columns(static_cast<std::size_t>(spare_blanks_), "between the blanks",
+                     may_be_pandas || is_as_pandas_prints());
+      }
+    } else if (spare_blanks_ > 0 && most_digits_ != kStreamDigits && is_as_pandas_prints() &&
+               !is_widely_spaced()) {
+      doubt_empty_column("between the blanks", "the spare blanks");
     }
     const std::size_t right = std::max(outline_.fewest_cells, end_column_) - end_column_;
     if (right == 1 && !start_.header && is_as_pandas_prints()) {
-      doubt_last_separator();
+      doubt_empty_column("on the right", "the separators that end the rows");
     } else {
       skip_columns(header_width() == end_column_ ? 0 : right, "on the right",
                    may_be_pandas && right > 1);
@@ -314,13 +338,21 @@ class TableSurveyor {
            std::ranges::none_of(outline_.first_row.cells, is_padded);
   }
 
+  /// Whether several blanks stand between every two of three or more cells, as a writer's style.
+  [[nodiscard]] bool is_widely_spaced() const {
+    const std::vector<Cell>& cells = outline_.first_row.cells;
+    const auto are_close = [](const Cell& left, const Cell& right) {
+      return left.text.data() + left.text.size() + 1 == right.text.data();
+    };
+    return cells.size() > 2 && std::ranges::adjacent_find(cells, are_close) == cells.end();
+  }
+
   /// A loop that prints "1.5," ends each row so, and so does pandas for a last column of NaN. As a
   /// plain number it stops a check for NaN, and no comparison, which the shapes settle.
-  void doubt_last_separator() {
-    skip(
-        "skipped 1 empty column on the right, which is checked as NaN (remove the separators that "
-        "end the rows if it is none)",
-        SkippedContent::Other);
+  void doubt_empty_column(std::string_view place, std::string_view cause) {
+    skip(fmt::format("skipped 1 empty column {}, which is checked as NaN (remove {} if it is none)",
+                     place, cause),
+         SkippedContent::Other);
     ValueSlot value = ValueArena().allocate(sizeof(double));
     store(value.data, std::numeric_limits<double>::quiet_NaN());
     index_.add_numbers("empty_column", {.dtype = DType::Float64,
@@ -400,6 +432,9 @@ class TableSurveyor {
     }
   }
 
+  /// What C++'s streams and "%g" print. pandas prints all that a float needs.
+  static constexpr std::int64_t kStreamDigits = 6;
+
   const TableStart& start_;
   FileIndex& index_;
   TableOutline outline_;
@@ -410,6 +445,10 @@ class TableSurveyor {
   std::size_t end_column_ = 0;
   std::size_t empty_left_ = 0;
   bool has_labels_ = false;
+  /// The blanks that each row has beyond one between every two cells; 0 if the rows differ in it.
+  std::int64_t spare_blanks_ = 0;
+  /// Of any cell, counted while there are spare blanks.
+  std::int64_t most_digits_ = 0;
   /// Rows of nothing but separators, between the rows of data and beyond them.
   Sighting inner_bare_rows_;
   Sighting outer_bare_rows_;

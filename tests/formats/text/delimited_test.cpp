@@ -248,6 +248,21 @@ TEST_CASE("a last separator is checked as NaN where pandas may have written it",
   }
 }
 
+TEST_CASE("a column of NaN that pandas wrote between blanks is not passed over", "[text]") {
+  for (const char* text : {"0.5 1.0 \n2.5 3.5 \n", " 0.5 1.0\n 2.5 3.5\n", "0.5 \n2.5 \n",
+                           "0 0.5  1.5\n1 2.5  3.5\n"}) {
+    INFO(text);
+    CHECK(table_unread(text) == "empty_column = nan");
+  }
+  CHECK(table_unread(" a b\n0 0.5 \n1 2.5 \n") == Containing{"may stand for NaN"});
+  // As printf and std::cout write rows, and aligned columns.
+  for (const char* text : {"0.500 1.000 \n", "1 2 \n", "0.123457 1.5 \n", " 0.5 1.5\n-2.5 3.5\n",
+                           "0.5  1.5  2.5\n", "a b \n0.5 1.5 \n"}) {
+    INFO(text);
+    CHECK(table_unread(text).empty());
+  }
+}
+
 TEST_CASE("a title that may hold values is skipped as numbers", "[text]") {
   CHECK(table_unread("loss,nan\n1,2,3\n4,5,6\n") == Containing{"may hold values"});
   CHECK(table_unread("bias,0.5,1.5\n1,2,3,4\n") == Containing{"may hold values"});
