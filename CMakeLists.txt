@@ -71,7 +71,7 @@ target_link_libraries(tenspect_library PUBLIC fmt::fmt PRIVATE
                       BZip2::BZip2 PkgConfig::blosc PkgConfig::liblz4 PkgConfig::liblzma
                       PkgConfig::libzstd PkgConfig::re2 ${CMAKE_DL_LIBS}
                       "$<BUILD_INTERFACE:tenspect_json;tenspect_highway>"
-                      "$<BUILD_INTERFACE:tenspect_utf8cpp;tenspect_curl>")
+                      "$<BUILD_INTERFACE:tenspect_utf8cpp;tenspect_curl;tenspect_flatbuffers>")
 
 # Unoptimised vector code is too slow even for tests, and errno keeps square roots from vectorising.
 # Highway's assertions, which sanitizers switch on, would need its shared library.

@@ -11,6 +11,7 @@ dependencies:
   - bzip2
   - catch2
   - cli11
+  - flatbuffers
   - fmt
   - libcurl
   - libhwy

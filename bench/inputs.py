@@ -66,6 +66,15 @@ def save_json(path, digits):
     path.write_text(json.dumps((rows if digits == 17 else rows.round(digits)).tolist()))
 
 
+def save_token_lines(path):
+    """400,000 lines of 8 to 128 token ids and a label: 191 MB."""
+    random = np.random.default_rng(0)
+    with open(path, "w") as file:
+        for length in random.integers(8, 129, 400_000):
+            ids = random.integers(0, 30_522, length).tolist()
+            print(json.dumps({"input_ids": ids, "label": ids[0] % 2}), file=file)
+
+
 def save_typed(path, dtype):
     """256 MiB of one dtype."""
     import torch
@@ -185,6 +194,8 @@ MAKERS = {
     "small-100k": lambda path: save_samples(path, 100_000, (3, 8, 8)),
     "digits-17.json": lambda path: save_json(path, 17),
     "digits-4.json": lambda path: save_json(path, 4),
+    "tokens.jsonl": save_token_lines,
+    "short.jsonl": lambda path: path.write_text('{"a":1}\n{"a":2}\n{"a":3}\n' * 1_300_000),
     "row-major.npy": lambda path: save_npy(path, normal(8192, 8192)),
     "fortran.npy": lambda path: save_npy(path, np.asfortranarray(nudged(normal(8192, 8192)))),
     "row-major-copy.npy": lambda path: save_npy(path, normal(8192, 8192)),

@@ -301,6 +301,20 @@ OTHERS = [
         limit=Limit("a tenth", f"tenspect reshape-plan tenth.npy --ops T -o {OUR_OUTPUT}", 12),
     ),
     Job(
+        "stack --pad of 400,000 JSON lines",
+        f"tenspect stack tokens.jsonl --only input_ids --pad 0 -o {OUR_OUTPUT}",
+        same_output,
+        Peer("json and NumPy", f"peer pad_lines tokens.jsonl {PEER_OUTPUT}", 8),
+        most_mib=128,
+    ),
+    Job(
+        "check 3.9 million short JSON lines",
+        "tenspect check short.jsonl --finite",
+        same_plan,
+        oracle="peer check_lines short.jsonl",
+        most_mib=256,
+    ),
+    Job(
         "stack 100,000 small files",
         stack("small-100k", 0),
         same_output,

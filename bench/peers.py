@@ -172,6 +172,25 @@ def stack(folder, axis, output):
     np.save(output, np.stack([np.load(f"{folder}/{name}") for name in names], int(axis)))
 
 
+def pad_lines(path, output):
+    import numpy as np
+
+    with open(path) as file:
+        rows = [json.loads(line)["input_ids"] for line in file]
+    padded = np.zeros((len(rows), max(map(len, rows))), np.int64)
+    for number, row in enumerate(rows):
+        padded[number, : len(row)] = row
+    np.save(output, padded)
+
+
+def check_lines(path):
+    import math
+
+    with open(path) as file:
+        finite = [math.isfinite(value) for line in file for value in json.loads(line).values()]
+    return {"ok": all(finite), "checked": len(finite)}
+
+
 def transpose(path, output):
     import numpy as np
 

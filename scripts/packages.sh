@@ -2,7 +2,8 @@
 
 build_packages=(g++ cmake make pkg-config libcli11-dev libfmt-dev nlohmann-json3-dev libhwy-dev
                 libminizip-dev zlib1g-dev libre2-dev libpng-dev libutfcpp-dev libdeflate-dev
-                libblosc-dev libcurl4-openssl-dev libbz2-dev liblz4-dev liblzma-dev libsnappy-dev libzstd-dev)
+                libblosc-dev libcurl4-openssl-dev libbz2-dev liblz4-dev liblzma-dev libsnappy-dev
+                libzstd-dev libflatbuffers-dev)
 # On newer systems this one pulls in libcatch2-dev.
 test_packages=(catch2)
 opencl_packages=(ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd)

@@ -7,6 +7,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "io/paths.hpp"
+#include "tensor/item_column.hpp"
 
 namespace tenspect {
 
@@ -34,6 +35,10 @@ void CombinedFiles::add(TensorFile part, const std::string& prefix) {
       name = join_name(file_name_of(part.path), name);
     }
     whole_.numbers.register_tensor(std::move(name), entry.tensor);
+  }
+  for (std::shared_ptr<ItemTable>& table : part.tables) {
+    table->prefix = join_name(prefix, table->prefix);
+    whole_.tables.push_back(std::move(table));
   }
   for (Skipped& skipped : part.skipped) {
     skipped.name = join_name(prefix, skipped.name);

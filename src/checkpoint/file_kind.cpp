@@ -28,7 +28,8 @@ struct NamedKind {
 
 constexpr auto kCompanionFiles = std::to_array<NamedKind>({
     {"config.json *[_.-]config.json model_index.json training_args.bin *.yaml *.yml *.toml *.ini "
-     "*.cfg *.jinja *.onnx.json hparams.json args.json *_args.json",
+     "*.cfg *.jinja *.onnx.json hparams.json args.json *_args.json dataset_info.json "
+     "dataset_dict.json",
      "a config"},
     {"*config*.json modules.json params.json chat_template.json "
      "openvino*.xml *.pbtxt manifest.json labels.txt classes.txt id2label.json label2id.json",

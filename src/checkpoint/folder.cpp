@@ -20,6 +20,7 @@
 #include "io/opening_plan.hpp"
 #include "io/paths.hpp"
 #include "runtime/parallel.hpp"
+#include "tensor/item_column.hpp"
 
 namespace tenspect {
 namespace {
@@ -258,8 +259,11 @@ class FolderOpener {
     if (skip_if_copy(folder.model_place, folder, source, *file)) {
       return;
     }
-    const bool is_void = file->tensors.empty() && file->numbers.empty() &&
-                         std::ranges::none_of(file->skipped, is_unread_numbers);
+    const bool is_void =
+        file->tensors.empty() && file->numbers.empty() &&
+        std::ranges::all_of(file->tables,
+                            [](const auto& table) { return table->fields.empty(); }) &&
+        std::ranges::none_of(file->skipped, is_unread_numbers);
     if (is_recursive_ && is_void && is_prose(source.path)) {
       skip("text that is not numbers", SkippedContent::Other);
       return;

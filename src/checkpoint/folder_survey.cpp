@@ -176,6 +176,12 @@ class FolderSurveyor {
         store_.exists(as_folder(place.path) + "hparams.yaml")) {
       return {FileKind::Companion, std::string(kLogReason)};
     }
+    // `datasets` describes its shards in these, and keeps the result of each `map` beside them.
+    if (const std::string name(file_name_of(entry.key));
+        (name == "state.json" || (name.starts_with("cache-") && name.ends_with(".arrow"))) &&
+        store_.exists(as_folder(place.path) + "dataset_info.json")) {
+      return {FileKind::Companion, name == "state.json" ? "a config" : "a dataset's cache"};
+    }
     if (entry.is_link && leads_out(entry.key, place)) {
       return {FileKind::Unreadable, std::string(kLinkOutOfModel)};
     }

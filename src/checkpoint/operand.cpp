@@ -5,8 +5,10 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "formats/text/decimal.hpp"
 #include "io/store.hpp"
 #include "io/url.hpp"
+#include "tensor/item_column.hpp"
 
 namespace tenspect {
 namespace {
@@ -23,7 +25,8 @@ void keep_tensors(NamedTensors& tensors, const Keeps& keeps) {
 void reject_single_colon(const std::string& path) {
   const Store& store = store_for(path);
   const std::size_t colon = path.rfind(':');
-  if (colon != std::string::npos && colon >= selector_search_start(path) && !store.exists(path) && store.is_file(path.substr(0, colon))) {
+  if (colon != std::string::npos && colon >= selector_search_start(path) && !store.exists(path) &&
+      store.is_file(path.substr(0, colon))) {
     throw Error(fmt::format("no such file (for a tensor write two colons: {}:{})",
                             path.substr(0, colon), path.substr(colon)),
                 path);
@@ -47,7 +50,8 @@ Operand parse_operand(const std::string& text) {
   const std::size_t first = text.find(kSeparator, selector_search_start(text));
   if (is_url(text)) {
     return {key_of_path(text.substr(0, first)),
-            first == std::string::npos ? std::nullopt : std::optional(text.substr(first + kSeparator.size()))};
+            first == std::string::npos ? std::nullopt
+                                       : std::optional(text.substr(first + kSeparator.size()))};
   }
   if (first == std::string::npos || store_for(text).exists(text)) {
     return {text, std::nullopt};
@@ -60,7 +64,32 @@ Operand parse_operand(const std::string& text) {
   return {text.substr(0, split), text.substr(split + kSeparator.size())};
 }
 
+void list_picked_items(const std::string& selector, TensorFile& file) {
+  // A whole column wins over the items, whose names start with their numbers.
+  const auto is_picked_column = [&](const NamedTensors::Entry& entry) {
+    return picks_name(selector, entry.id) && !is_decimal_digit(*entry.id.c_str());
+  };
+  if (file.tables.empty() || std::ranges::any_of(file.tensors, is_picked_column)) {
+    return;
+  }
+  for (const std::shared_ptr<ItemTable>& table : file.tables) {
+    for (const ItemTable::Field& field : table->fields) {
+      for (const ItemBlock& block : field.blocks) {
+        for (std::size_t row = 0; row < block.size(); ++row) {
+          std::string name = table->name_of(block.item(row), field.name);
+          if (picks_name(selector, name) && file.tensors.get(name) == nullptr) {
+            file.tensors.register_tensor(std::move(name), listed_item(block.tensor(row)));
+            require_within(kTensorCountLimit, std::ssize(file.tensors));
+          }
+        }
+      }
+    }
+  }
+}
+
 void apply_selector(const std::string& selector, TensorFile& file) {
+  list_picked_items(selector, file);
+  file.tables.clear();
   const bool is_exact = file.tensors.get(selector) != nullptr;
   const auto keeps = [&](const std::string& name) {
     return is_exact ? name == selector : glob_matches(selector, name);

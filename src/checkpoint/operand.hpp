@@ -25,6 +25,10 @@ struct Operand {
 /// URL is split at its first, and becomes its key, which shows no secret.
 [[nodiscard]] Operand parse_operand(const std::string& text);
 
+/// Adds to `file.tensors` those that `selector` picks from a table that is too long to list.
+/// `apply_selector` starts with it.
+void list_picked_items(const std::string& selector, TensorFile& file);
+
 /// Keeps the tensors that a name or a glob picks, in the file's order. An exact name wins over a
 /// glob. Throws an `Error` with the nearest names if nothing matches.
 void apply_selector(const std::string& selector, TensorFile& file);

@@ -24,6 +24,8 @@ inline constexpr Flag kOutputFlag{"-o,--output", "FILE",
 inline constexpr Flag kCastFlag{"--cast", "[GLOB=]DTYPE",
                                 "Convert the values, rounding once to nearest even",
                                 Repetition::Repeatable};
+inline constexpr Flag kRenameFlag{"--rename", "REGEX=NEW", "Rewrite names; \\1 or $1 is a group",
+                                  Repetition::Repeatable};
 
 [[nodiscard]] OpenOptions open_options(const Arguments& arguments);
 [[nodiscard]] ColourChoice colour_choice(const Arguments& arguments);

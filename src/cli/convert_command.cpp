@@ -60,7 +60,7 @@ Command convert_command() {
            "tenspect convert dump.bin --raw f32:-1,3 -o points.npy"},
           {kOutputFlag,
            kCastFlag,
-           {"--rename", "REGEX=NEW", "Rewrite names; \\1 or $1 is a group", Repetition::Repeatable},
+           kRenameFlag,
            {"--map", "FILE", "Apply these rules first, as diff --match --write-map saves them"},
            {"--max-shard-size", "SIZE",
             "Write numbered shards of at most this size, such as 5GB, and their index"},

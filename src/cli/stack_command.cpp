@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <charconv>
+#include <cstdint>
 #include <iterator>
 #include <utility>
 
@@ -71,10 +72,14 @@ std::optional<std::uint64_t> shuffle_seed_of(const Arguments& arguments) {
 
 StackRequest stack_request_of(const Arguments& arguments, StackRun run) {
   require_companion_flag(arguments, "--drop-last", "--batch-size");
+  require_companion_flag(arguments, "--bucket", "--batch-size");
   StackRequest request;
   request.fields = batch_options_of(arguments);
   request.batch_size = arguments.integer_at_least("--batch-size", 1);
   request.short_batch = arguments.has("--drop-last") ? ShortBatch::Dropped : ShortBatch::Kept;
+  request.grouping = arguments.has("--bucket") ? Grouping::ByLength : Grouping::InOrder;
+  request.masks = arguments.has("--no-masks") ? Masks::Omitted : Masks::Written;
+  request.renames = arguments.all("--rename");
   request.shuffle_seed = shuffle_seed_of(arguments);
   if (const auto location = arguments.text("--location")) {
     request.location = parse_location(*location);
@@ -86,6 +91,7 @@ StackRequest stack_request_of(const Arguments& arguments, StackRun run) {
   if (arguments.has("--pairs")) {
     request.items.open.json_lists = JsonLists::Pairs;
   }
+  request.items.extent = arguments.has("--rows") ? ItemExtent::Rows : ItemExtent::Tensors;
   request.items.selection = selection_of(arguments);
   if (const auto output = arguments.text("--output")) {
     request.items.output.emplace(*output,
@@ -103,7 +109,8 @@ Stacking plan_with_progress(StackRequest request) {
 
 void report_mismatches(const Stacking& stacking, Console& console) {
   const std::vector<Mismatch>& mismatches = stacking.mismatches;
-  const std::vector<Error> errors = mismatch_errors(mismatches, stacking.advice);
+  const std::vector<Error> errors =
+      mismatch_errors(mismatches, stacking.advice, console.wants_json() ? SIZE_MAX : 1);
   console.error(errors.front());
   if (console.wants_json()) {
     JsonWriter json = console.json();
@@ -158,6 +165,7 @@ Command stack_command() {
       {"tenspect stack frames/ -o frames.npy",
        "tenspect stack train.jsonl --pad input=0 --pad target=-100 -o train.safetensors",
        "tenspect stack clips/ --pad 0 --batch-size 32 --shuffle 7 -o 'batch_{}.npz'",
+       "tenspect stack xy.npz --rows --batch-size 32 -o 'batch_{}.npz'",
        "tenspect stack model.safetensors::'experts.*.w1' --dry-run"},
       {{"--files-from", "FILE", "Read more operands from a list, one a line ('-': standard input)",
         Repetition::Repeatable},
@@ -165,14 +173,18 @@ Command stack_command() {
        {"--axis", "N", "The result's axis that the items go along (default 0)"},
        {"--concat", "", "Join along an axis that the items have, not a new one"},
        {"--pairs", "", "Read a JSON list of [input, target] lists as items"},
+       {"--rows", "", "Each index along the first axis of an operand's tensors is an item"},
        kCastFlag,
+       kRenameFlag,
        {"--pad", "[NAME=]VALUE", "Pad ragged items with this value, and masks with 0",
         Repetition::Repeatable},
        {"--pad-side", "left|right", "Where the padding goes (default right)"},
        {"--pad-multiple", "N", "Round the items' first axis up to a multiple of N"},
        {"--pad-to", "N", "Pad the items' first axis to N"},
        {"--truncate", "", "Cut the items that are longer than --pad-to"},
+       {"--no-masks", "", "Write no .mask and .lengths beside a padded field"},
        {"--batch-size", "N", "Make batches of N items; {} in -o is the batch's number"},
+       {"--bucket", "", "Batch items of like length together; --shuffle orders the batches"},
        {"--drop-last", "", "Leave out a last batch that is short"},
        {"--shuffle", "SEED", "Shuffle the items, the same way for a seed everywhere"},
        {"--location", "host|device", "The batch's location (default: the one the items share)"},

@@ -39,6 +39,9 @@ ConvertInputs open_inputs(std::span<const Operand> operands, const OpenOptions& 
   ConvertInputs inputs;
   for (const Operand& operand : operands) {
     TensorFile& file = inputs.files.emplace_back(open_operand({operand.path, {}}, options));
+    if (operand.selector) {
+      list_picked_items(*operand.selector, file);
+    }
     for (const auto& [name, tensor] : file.tensors) {
       inputs.held.register_tensor(name, tensor);
     }

@@ -66,7 +66,7 @@ TensorFile read_content(const Input& content, std::int64_t size_bytes) {
   FileIndex index(input.path, std::string(reader.name), size_bytes);
   reader.read(input, index);
   TensorFile file = std::move(index).finish();
-  if (file.tensors.empty() && reader.content == Content::Text) {
+  if (file.tensors.empty() && file.tables.empty() && reader.content == Content::Text) {
     reject_short_message(input);
   }
   return file;

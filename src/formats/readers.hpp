@@ -10,6 +10,7 @@ namespace tenspect {
 #define TENSPECT_READERS(ROW)                                  \
   ROW(npy, "npy", ".npy", Binary)                              \
   ROW(gguf, "gguf", ".gguf", Binary)                           \
+  ROW(arrow, "arrow", ".arrow .arrows .feather .ipc", Binary)  \
   ROW(burnpack, "burnpack", ".bpk", Binary)                    \
   ROW(safetensors, "safetensors", ".safetensors .sft", Binary) \
   ROW(pytorch, "pytorch", ".pt .pth .bin .ckpt .pt2", Binary)  \

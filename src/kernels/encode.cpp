@@ -231,6 +231,10 @@ CastLosses cast_through(DType from, const std::byte* elements, DType to, std::by
                         std::size_t count) {
   std::array<Decoded, kCastStepValues> values;
   decode(from, elements, std::span(values.data(), count));
+  if (std::is_same_v<Value, std::int64_t> && to == DType::Int64) {
+    std::memcpy(out, values.data(), count * sizeof(std::int64_t));
+    return {};
+  }
   const Encoder encode(to);
   const std::size_t width = unpacked_width(to);
   for (std::size_t i = 0; i < count; ++i) {

@@ -7,39 +7,45 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "layout/shape.hpp"
 #include "tensor/cast_rules.hpp"
 #include "tensor/pad_rules.hpp"
 #include "tensor/scaled_codes.hpp"
 #include "tensor/stack_plan.hpp"
+#include "tensor/storage/generated_integers.hpp"
 #include "tensor/storage/stack_storage.hpp"
 
 namespace tenspect {
 namespace {
 
-RealValues real_values_of(const std::shared_ptr<const StackPlan>& plan, TensorLocation location) {
-  const auto rank = static_cast<std::int64_t>(plan->items().front().rank());
-  std::int64_t count = 0;
-  std::vector<std::int64_t> lengths;
-  std::vector<std::size_t> truncated_items;
-  std::int64_t truncated_elements = 0;
-  for (std::size_t item = 0; item < plan->items().size(); ++item) {
-    const Shape kept = plan->kept_shape(item);
-    count += element_count_of(kept);
-    lengths.insert(lengths.end(), kept.begin(), kept.end());
-    if (const std::int64_t cut = plan->items()[item].element_count() - element_count_of(kept)) {
-      truncated_items.push_back(item);
-      truncated_elements += cut;
-    }
-  }
-  Shape shape{std::ssize(plan->items())};
+Tensor lengths_of(const std::shared_ptr<const StackPlan>& plan) {
+  const auto rank = static_cast<std::int64_t>(plan->items().at(0).block->rank());
+  Shape shape{static_cast<std::int64_t>(plan->items().count)};
   if (rank > 1) {
     shape.push_back(rank);
   }
-  return {count,
-          Tensor(DType::Bool, Layout::contiguous(plan->shape()), stacked_mask(plan), location),
-          Tensor::from_values(DType::Int64, shape, lengths).with_location(location),
-          std::move(truncated_items), truncated_elements};
+  return generated_integers(std::move(shape), [plan, rank](std::int64_t position) {
+    const ItemRun run = plan->items().at(position / rank);
+    const std::int64_t extent = run.block->extent(run.row, position % rank);
+    return position % rank == 0 ? plan->kept_length(extent) : extent;
+  });
+}
+
+RealValues real_values_of(const std::shared_ptr<const StackPlan>& plan, TensorLocation location) {
+  RealValues real{
+      0, Tensor(DType::Bool, Layout::contiguous(plan->shape()), stacked_mask(plan), location),
+      lengths_of(plan).with_location(location)};
+  plan->items().for_each_run([&](std::size_t item, const ItemRun& run) {
+    const std::int64_t inner_count = run.block->inner_count();
+    for (std::size_t i = 0; i < run.count; ++i) {
+      const std::int64_t length = run.block->length(run.row + i);
+      real.count += plan->kept_length(length) * inner_count;
+      if (const std::int64_t cut = (length - plan->kept_length(length)) * inner_count) {
+        real.truncated_items.push_back(item + i);
+        real.truncated_elements += cut;
+      }
+    }
+  });
+  return real;
 }
 
 std::string group_contents_text(const TensorGroup& group) {
@@ -247,6 +253,10 @@ BatchStacker::Batch BatchStacker::batch(const std::vector<Item>& items, TensorLo
 
 Stacked BatchStacker::stack(std::vector<Tensor> items, TensorLocation location,
                             const StackOptions& options) {
+  return stack_items(ItemList::of(std::move(items)), location, options);
+}
+
+Stacked stack_items(ItemList items, TensorLocation location, const StackOptions& options) {
   const auto plan = std::make_shared<const StackPlan>(std::move(items), options);
   Layout layout = Layout::contiguous(plan->shape());
   Stacked stacked{Tensor(plan->dtype(), std::move(layout), stacked_values(plan), location), {}};

@@ -79,68 +79,75 @@ std::vector<std::byte> pad_element(DType dtype, const Scalar& value) {
   return element;
 }
 
-StackPlan::StackPlan(std::vector<Tensor> items, const StackOptions& options)
+StackPlan::StackPlan(ItemList items, const StackOptions& options)
     : items_(std::move(items)),
       origin_of_(options.origin_of),
       cast_counter_(options.cast_counter),
       joining_(options.joining) {
-  if (items_.empty()) {
+  if (items_.count == 0) {
     fail("there are no items to stack");
   }
-  const Tensor& first = items_.front();
-  dtype_ = options.dtype.value_or(first.dtype());
-  axis_ = joining_axis(options, first.rank());
-  if (options.padding && first.rank() > 0) {
+  const ItemRun first = items_.at(0);
+  dtype_ = options.dtype.value_or(first.block->values().dtype());
+  axis_ = joining_axis(options, first.block->rank());
+  if (options.padding && first.block->rank() > 0) {
     require_sound_padding(*options.padding);
     padding_ = options.padding;
   }
 
-  shape_ = first.shape();
-  for (std::size_t item = 0; item < items_.size(); ++item) {
-    require_agreement(item, options);
-    const Shape& shape = items_[item].shape();
-    std::transform(shape.begin(), shape.end(), shape_.begin(), shape_.begin(),
-                   [](std::int64_t one, std::int64_t other) { return std::max(one, other); });
-  }
+  shape_ = first.block->shape(first.row);
+  items_.for_each_run([&](std::size_t item, const ItemRun& run) {
+    for (std::size_t i = 0; i < (run.block->is_ragged() ? run.count : 1); ++i) {
+      require_agreement(item + i, {run.block, run.row + i}, first, options);
+      for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+        shape_[axis] = std::max(shape_[axis], run.block->extent(run.row + i, axis));
+      }
+    }
+  });
   for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
     shape_[axis] = padded_extent(axis, shape_[axis]);
   }
   lay_out_slots();
 }
 
-void StackPlan::require_agreement(std::size_t item, const StackOptions& options) const {
-  const Tensor& first = items_.front();
-  const Tensor& tensor = items_[item];
-  if (tensor.dtype() == DType::Opaque) {
-    fail("cannot stack item {}: dtype {} has no numbers", item, tensor.dtype_name());
+void StackPlan::require_agreement(std::size_t item, const ItemRun& run, const ItemRun& first,
+                                  const StackOptions& options) const {
+  const ItemBlock& block = *run.block;
+  const Tensor& values = block.values();
+  if (values.dtype() == DType::Opaque) {
+    fail("cannot stack item {}: dtype {} has no numbers", item, values.dtype_name());
   }
-  if (!options.dtype && tensor.dtype() != first.dtype()) {
+  if (!options.dtype && values.dtype() != dtype_) {
     fail("cannot stack item {}: its dtype is {}, and that of item 0 is {} (cast them)", item,
-         tensor.dtype_name(), first.dtype_name());
+         values.dtype_name(), name_of(dtype_));
   }
-  if (tensor.dtype() != dtype_ &&
+  if (values.dtype() != dtype_ &&
       (dtype_ == DType::Opaque || kind_of(dtype_) == DTypeKind::Quantised)) {
     fail("cannot cast to {}, which is only ever read (try float32)", name_of(dtype_));
   }
-  if (tensor.rank() != first.rank()) {
+  if (block.rank() != shape_.size()) {
     fail("cannot stack item {}: its shape {} has rank {}, and that of item 0 has rank {}", item,
-         list_text(tensor.shape()), tensor.rank(), first.rank());
+         list_text(block.shape(run.row)), block.rank(), shape_.size());
   }
   if (padding_) {
     if (padding_->length && padding_->overlong == Overlong::Refuse &&
-        tensor.shape()[0] > *padding_->length) {
+        block.length(run.row) > *padding_->length) {
       fail("cannot pad item {} to {}: axis 0 is {} (truncate it)", item, *padding_->length,
-           tensor.shape()[0]);
+           block.length(run.row));
     }
     return;
   }
-  for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
+  for (std::size_t axis = 0; axis < block.rank(); ++axis) {
     const bool is_free = joining_ == Joining::ExistingAxis && axis == axis_;
-    if (!is_free && tensor.shape()[axis] != first.shape()[axis]) {
+    if (!is_free && block.extent(run.row, axis) != first.block->extent(first.row, axis)) {
       fail("cannot stack item {}: axis {} is {}, and {} in item 0 (pad them)", item, axis,
-           tensor.shape()[axis], first.shape()[axis]);
+           block.extent(run.row, axis), first.block->extent(first.row, axis));
     }
   }
+}
+
+Tensor StackPlan::tensor(std::size_t item) const {
+  return items_.column->tensor(items_.item(item));
 }
 
 std::int64_t StackPlan::padded_extent(std::size_t item_axis, std::int64_t extent) const {
@@ -153,15 +160,18 @@ std::int64_t StackPlan::padded_extent(std::size_t item_axis, std::int64_t extent
 
 void StackPlan::lay_out_slots() {
   if (joining_ == Joining::NewAxis) {
-    shape_.insert(shape_.begin() + static_cast<std::ptrdiff_t>(axis_), std::ssize(items_));
+    shape_.insert(shape_.begin() + static_cast<std::ptrdiff_t>(axis_),
+                  static_cast<std::int64_t>(items_.count));
     return;
   }
-  slot_starts_.reserve(items_.size() + 1);
+  slot_starts_.reserve(items_.count + 1);
   slot_starts_.push_back(0);
-  for (const Tensor& item : items_) {
-    slot_starts_.push_back(
-        checked_add(slot_starts_.back(), padded_extent(axis_, item.shape()[axis_])));
-  }
+  items_.for_each_run([&](std::size_t /*item*/, const ItemRun& run) {
+    for (std::size_t row = run.row; row < run.row + run.count; ++row) {
+      slot_starts_.push_back(
+          checked_add(slot_starts_.back(), padded_extent(axis_, run.block->extent(row, axis_))));
+    }
+  });
   shape_[axis_] = slot_starts_.back();
 }
 
@@ -177,16 +187,12 @@ std::size_t StackPlan::item_at(std::int64_t position) const {
   return static_cast<std::size_t>(next - slot_starts_.begin()) - 1;
 }
 
-Shape StackPlan::kept_shape(std::size_t item) const {
-  Shape shape = items_[item].shape();
-  if (padding_ && padding_->length) {
-    shape[0] = std::min(shape[0], *padding_->length);
-  }
-  return shape;
-}
-
 Box StackPlan::values_box(std::size_t item) const {
-  Box box{Index(shape_.size(), 0), kept_shape(item)};
+  const ItemRun run = items_.at(item);
+  Box box{Index(shape_.size(), 0), run.block->shape(run.row)};
+  if (padding_) {
+    box.extent[0] = kept_length(box.extent[0]);
+  }
   if (joining_ == Joining::NewAxis) {
     box.extent.insert(box.extent.begin() + static_cast<std::ptrdiff_t>(axis_), 1);
   }
@@ -201,7 +207,7 @@ Box StackPlan::values_box(std::size_t item) const {
 }
 
 ItemOrigin StackPlan::origin_of(std::size_t item) const {
-  return origin_of_ ? origin_of_(item) : ItemOrigin{items_[item].provenance().file, {}};
+  return origin_of_ ? origin_of_(item) : ItemOrigin{tensor(item).provenance().file, {}};
 }
 
 }  // namespace tenspect

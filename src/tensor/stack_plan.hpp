@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "layout/tiling.hpp"
+#include "tensor/item_column.hpp"
 #include "tenspect/batch_stacker.hpp"
 
 namespace tenspect {
@@ -17,9 +19,10 @@ namespace tenspect {
 class StackPlan {
  public:
   /// Throws `Error` unless the items agree under `options`.
-  StackPlan(std::vector<Tensor> items, const StackOptions& options);
+  StackPlan(ItemList items, const StackOptions& options);
 
-  [[nodiscard]] const std::vector<Tensor>& items() const noexcept { return items_; }
+  [[nodiscard]] const ItemList& items() const noexcept { return items_; }
+  [[nodiscard]] Tensor tensor(std::size_t item) const;
   [[nodiscard]] DType dtype() const noexcept { return dtype_; }
   [[nodiscard]] const Shape& shape() const noexcept { return shape_; }
   [[nodiscard]] std::size_t axis() const noexcept { return axis_; }
@@ -27,12 +30,14 @@ class StackPlan {
   /// Empty for items of rank 0.
   [[nodiscard]] const std::optional<Padding>& padding() const noexcept { return padding_; }
 
-  /// Where the item's slot starts on the joining axis; `items().size()` gives the last one's end.
+  /// Where the item's slot starts on the joining axis; `items().count` gives the last one's end.
   [[nodiscard]] std::int64_t slot_start(std::size_t item) const;
   /// The item whose slot holds `position` of the joining axis.
   [[nodiscard]] std::size_t item_at(std::int64_t position) const;
-  /// The item's shape after truncation.
-  [[nodiscard]] Shape kept_shape(std::size_t item) const;
+  /// An item's first extent after truncation.
+  [[nodiscard]] std::int64_t kept_length(std::int64_t length) const {
+    return padding_ && padding_->length ? std::min(length, *padding_->length) : length;
+  }
   /// The box of the result that the item's values take up.
   [[nodiscard]] Box values_box(std::size_t item) const;
   [[nodiscard]] ItemOrigin origin_of(std::size_t item) const;
@@ -41,11 +46,12 @@ class StackPlan {
   }
 
  private:
-  void require_agreement(std::size_t item, const StackOptions& options) const;
+  void require_agreement(std::size_t item, const ItemRun& run, const ItemRun& first,
+                         const StackOptions& options) const;
   [[nodiscard]] std::int64_t padded_extent(std::size_t item_axis, std::int64_t extent) const;
   void lay_out_slots();
 
-  std::vector<Tensor> items_;
+  ItemList items_;
   std::function<ItemOrigin(std::size_t)> origin_of_;
   std::shared_ptr<CastCounter> cast_counter_;
   std::optional<Padding> padding_;
@@ -56,6 +62,10 @@ class StackPlan {
   Joining joining_;
   DType dtype_ = DType::Opaque;
 };
+
+/// As `BatchStacker::stack`.
+[[nodiscard]] Stacked stack_items(ItemList items, TensorLocation location,
+                                  const StackOptions& options);
 
 /// The joining axis, counted from 0. Throws `Error` if items of `item_rank` have no such axis.
 [[nodiscard]] std::size_t joining_axis(const StackOptions& options, std::size_t item_rank);

@@ -25,6 +25,7 @@ class FilesToLose : public TemporaryFolder {
     write("model/config.json", R"({"model_type": "toy"})");
     save("matrix.npy", matrix);
     write("notes.json", R"([{"x": [1], "text": "a"}, {"x": [2, 3], "text": "b"}])");
+    write("remarks.json", "{\"w\": [1, 2] // tuned by hand\n}");
     write("header.bin", "HEADvalues");
     write("list.json", "matrix.npy\n");
     REQUIRE(shell("ln -s in/s1.npy soft.npy; ln in/s1.npy hard.npy; ln -s in linked; "
@@ -58,6 +59,9 @@ TEST_CASE("no command replaces an input with less, or a file that belongs to one
            "stack --files-from list.json -o list.json",
            "stack model::'*' -o model/m-00002-of-00002.safetensors",
            "convert in -o in/s0.npy",
+           "convert remarks.json -o remarks.json",
+           "reshape-plan remarks.json --to 2,1 -o remarks.json",
+           "stack remarks.json -o remarks.json",
            "convert in/s1.npy --cast f16 -o hard.npy",
            "convert header.bin --raw u8 --raw-offset 4 -o header.bin",
            "convert model -o model/m-00001-of-00002.safetensors",
@@ -80,6 +84,36 @@ TEST_CASE("no command replaces an input with less, or a file that belongs to one
   }
 }
 
+TEST_CASE("a file among the items is replaced only if all of it is a stack of them",
+          "[overwrite]") {
+  FilesToLose folder;
+  // The first two items, as a stack would hold them.
+  const Tensor items = tensor_of(DType::Float32, {2, 2}, {0, 0.1, 1, 1.1});
+  const auto is_kept = [&](const std::string& arguments) {
+    const std::string before = folder.contents();
+    const Outcome outcome = folder.shell("tenspect stack in " + arguments);
+    const bool is_same = outcome.exit_code == 2 && folder.contents() == before;
+    static_cast<void>(folder.shell("rm in/x*"));
+    return is_same;
+  };
+  folder.save("in/x.npy", arange(DType::Float32, {4, 2}));
+  CHECK(is_kept("-o in/x.npy"));
+  folder.save("in/x.npy", tensor_of(DType::Float32, {3, 2}, {0, 0.1, 7, 7, 3, 3.1}));
+  CHECK(is_kept("-o in/x.npy"));
+  folder.save("in/x.npy", tensor_of(DType::Float32, {1, 4}, {0, 0.1, 7, 8}));
+  CHECK(is_kept("--pad 0 -o in/x.npy"));
+  folder.save("in/x.npz", {{"batch", items}, {"labels", arange(DType::Int8, {2})}});
+  CHECK(is_kept("-o in/x.npz"));
+  folder.save("in/x0.npy", items);
+  folder.save("in/x1.npy", arange(DType::Float32, {2, 2}));
+  CHECK(is_kept("--batch-size 2 -o 'in/x{}.npy'"));
+  folder.save("in/x.bin", arange(DType::Float32, {4, 2}));
+  CHECK(is_kept("-o in/x.bin"));
+  // A run from before the other items came.
+  folder.save("in/x.npy", items);
+  CHECK_FALSE(is_kept("--shuffle 2 -o in/x.npy"));
+}
+
 TEST_CASE("an input is replaced by an output that holds all of it", "[overwrite]") {
   const FilesToLose folder;
   const Outcome outcome = folder.shell(R"(set -e
@@ -98,7 +132,9 @@ TEST_CASE("a rerun replaces its own output, and never takes it in", "[overwrite]
       "stack in -o in/all.npy", "stack in/* -o in/all.npy", "stack in --concat -o in/all.npy",
       "stack in --cast f16 --axis 1 --shuffle 3 -o linked/all.npz",
       "stack in --batch-size 3 -o 'in/b{}.safetensors'",
-      "stack in/* --batch-size 1 -o 'in/b{}.npy'", "convert in -o in/all.npz",
+      "stack in/* --batch-size 1 -o 'in/b{}.npy'",
+      "stack in --pad-to 3 --pad-side left --shuffle 1 -o in/all.bin",
+      "stack in --rows --shuffle 5 --rename batch=x -o in/all.npz", "convert in -o in/all.npz",
       "convert in/* --cast f16 -o in/all.safetensors", "convert model -o model/whole.safetensors",
       "check in --write-spec in/spec.json");
   CAPTURE(command);

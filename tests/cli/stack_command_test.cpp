@@ -182,7 +182,8 @@ TEST_CASE("a JSON field's dtype is inferred over all items and files", "[stack]"
   folder.write("null.json", R"({"x": 2, "y": null})");
   folder.write("word.json", R"({"x": 3, "y": "one"})");
   CHECK(stacked_summary(folder.report("null.json one.json")) == R"(x=[2,1] y=["NaN",1.0])");
-  CHECK(folder.refusal("one.json word.json") == Containing{"lacks 'y'"});
+  CHECK(folder.refusal("one.json word.json") ==
+        Containing{"word.json: y: cannot stack a bad value: it is the text \"one\""});
 }
 
 TEST_CASE("Python numbers beside a pickle's tensors are fields too", "[stack]") {
@@ -228,6 +229,89 @@ TEST_CASE("padding goes by name, with masks and lengths where the format has roo
                    "(use --pad-to 3)"});
   CHECK(folder.refusal(tokens + "--pad-to 1000000000000 -o huge.npz") == Containing{"limit"});
   CHECK(folder.names() == std::vector<std::string>{"t.npy", "t.safetensors"});
+}
+
+TEST_CASE("an engine gets just its tensors, under its names and dtypes", "[stack]") {
+  const StackFolder folder;
+  const std::string tokens = "$data/tokens.jsonl --only input --pad 0 ";
+  const auto dtypes = [&](const std::string& flags) {
+    return stacked_summary(folder.report(tokens + flags), "dtype");
+  };
+  CHECK(dtypes("--no-masks") == R"(input="int64")");
+  CHECK(dtypes("--no-masks --batch-size 3") == R"(input="int64" index="int64")");
+  CHECK(dtypes("--no-masks --shuffle 1 --exclude index") == R"(input="int64")");
+  CHECK(dtypes("--cast i32") == R"(input="int32" input.mask="bool" input.lengths="int32")");
+  CHECK(dtypes("--cast u8") == R"(input="uint8" input.mask="bool" input.lengths="int64")");
+  CHECK(dtypes("--cast '*.lengths=u8'") ==
+        R"(input="int64" input.mask="bool" input.lengths="uint8")");
+  CHECK(stacked_summary(folder.report(tokens +
+                                      "--cast input.mask=i64 --exclude '*.lengths' "
+                                      "--rename '.*mask=attention_mask' --rename put=_ids")) ==
+        "in_ids=[[5,8,2],[7,0,0],[4,9,0]] attention_mask=[[1,1,1],[1,0,0],[1,1,0]]");
+  CHECK(folder.refusal(tokens + "--rename '[.].*='") == Containing{"collide"});
+  CHECK(folder.refusal(tokens + "--cast input.msk=i64") == Containing{"nearest: input.mask"});
+}
+
+TEST_CASE("an item whose fields disagree in length, unlike all others, is pointed out", "[stack]") {
+  StackFolder folder;
+  folder.write("a.jsonl", R"({"ids": [1], "tags": [1], "other": [1, 2]}
+{"ids": [1, 2, 3], "tags": [1, 2], "other": [1]}
+{"ids": [1, 2], "tags": [1, 2], "other": [1, 2, 3]})");
+  CHECK(
+      json_at(folder.report("a.jsonl --pad 0"), "/notes") ==
+      "[\"a.jsonl::1: 'tags' has length 2 and 'ids' has 3, but their lengths agree in the other 2 "
+      "items\"]");
+  CHECK(folder.stack("a.jsonl --pad 0 --exclude tags").err.empty());
+}
+
+TEST_CASE("a bad value is named as one, and not as a missing field", "[stack]") {
+  const auto [value, description] = GENERATE(table<std::string, std::string>({
+      {R"("n/a")", R"(the text "n/a")"},
+      {"null", "null"},
+      {R"([1, "x"])", R"(a list that holds the text "x" at [1] in place of a number)"},
+      {R"(["1", "2"])", "a list that is not numbers"},
+      {"[[1], [2, 3]]", "a ragged list"},
+  }));
+  StackFolder folder;
+  folder.write("a.jsonl", "{\"x\": [1]}\n{\"x\": " + value + "}\n{\"x\": [2]}\n");
+  CHECK(folder.refusal("a.jsonl") == "tenspect: a.jsonl: 1.x: cannot stack a bad value: it is " +
+                                         description + ", unlike in the other 2 items\n");
+  CHECK(json_string_at(folder.stack("a.jsonl --json").out, "/mismatches/0/aspect") == "value");
+}
+
+TEST_CASE("--rows makes an item of each row, under all the other flags", "[stack]") {
+  StackFolder folder;
+  folder.save("a.npz", {{"x", arange(DType::Int16, {3, 2})}, {"y", arange(DType::Int8, {3})}});
+  folder.save("b.npz",
+              {{"x", tensor_of(DType::Int16, {1, 1}, {300})}, {"y", arange(DType::Int8, {1})}});
+  CHECK(stacked_summary(folder.report("a.npz --rows --batch-size 2")) ==
+        "x=[[0,1],[2,3]] y=[0,1] index=[0,1] x=[[4,5]] y=[2] index=[2]");
+  CHECK(stacked_summary(folder.report("a.npz b.npz --rows --pad -1 --no-masks --pad-side left")) ==
+        "x=[[0,1],[2,3],[4,5],[-1,300]] y=[0,1,2,0]");
+  CHECK(stacked_summary(folder.report("a.npz::x --rows --axis 1")) == "x=[[0,2,4],[1,3,5]]");
+  folder.save("ten.npy", arange(DType::Int32, {10}));
+  CHECK(stacked_summary(folder.report("ten.npy --rows --shuffle 7")) ==
+        "batch=[8,1,5,9,0,4,3,2,6,7] index=[8,1,5,9,0,4,3,2,6,7]");
+  CHECK(folder.refusal("a.npz b.npz --rows --pad 0 --cast i8 -o c.npz") ==
+        Containing{"b.npz: x[0]: cannot cast"});
+  folder.save("c.npz", {{"x", arange(DType::Int8, {3})}, {"names", arange(DType::Int8, {2})}});
+  CHECK(folder.refusal("c.npz --rows") ==
+        Containing{"names: it has 2 rows, and 'x' has 3 (leave it out with --exclude names)"});
+  CHECK(folder.refusal("$data/samples --rows") == Containing{"a scalar has no rows"});
+  folder.save("none.npy", arange(DType::Int8, {0, 2}));
+  CHECK(folder.refusal("none.npy --rows") == Containing{"no row to stack"});
+}
+
+TEST_CASE("--bucket batches like lengths, and --shuffle then orders the batches", "[stack]") {
+  StackFolder folder;
+  folder.write("a.jsonl", "[0, 0, 0]\n[1]\n[2, 2]\n[3]\n[4, 4, 4]\n[5, 5]\n[6]\n");
+  const std::string bucketed =
+      "a.jsonl --pad 9 --no-masks --exclude index --batch-size 2 --bucket ";
+  CHECK(stacked_summary(folder.report(bucketed)) ==
+        "batch=[[1],[3]] batch=[[6,9],[2,2]] batch=[[5,5,9],[0,0,0]] batch=[[4,4,4]]");
+  CHECK(stacked_summary(folder.report(bucketed + "--drop-last --shuffle 7")) ==
+        "batch=[[2,2],[5,5]] batch=[[0,0,0],[4,4,4]] batch=[[1],[3]]");
+  CHECK(folder.refusal("a.jsonl --pad 0 --bucket") == Containing{"needs --batch-size"});
 }
 
 TEST_CASE("a generated name never replaces a field", "[stack]") {

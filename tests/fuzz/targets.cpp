@@ -215,6 +215,7 @@ std::span<const FuzzTarget> fuzz_targets() {
       file_target("joblib", {".joblib"}),
       file_target("flax", {".msgpack"}),
       file_target("gguf", {".gguf"}),
+      file_target("arrow", {".arrow", ".feather"}),
       file_target("onnx", {"external/model.onnx", ".onnx", ".pb"}),
       file_target("burn", {".bpk", ".mpk", ".mpk.gz"}),
       file_target("quantised", {"gptq_act_order/model.safetensors", "4bit/model.safetensors",

@@ -9,6 +9,7 @@
 #include "checkpoint/operand.hpp"
 #include "commands/check/findings.hpp"
 #include "commands/check/graph_fit.hpp"
+#include "commands/check/table_items.hpp"
 #include "commands/unread.hpp"
 #include "layout/shape.hpp"
 
@@ -78,6 +79,8 @@ TensorFile open_for_check(CheckOperand operand, const CheckOptions& options,
       (!parsed.selector || is_glob(*parsed.selector))) {
     unopened->options.scrutiny = Scrutiny::FindNonFinite;
   }
+  const bool goes_by_name = parsed.selector || options.spec || options.write_spec || options.fits;
+  unopened->options.item_form = goes_by_name ? ItemForm::Named : ItemForm::Tabled;
   return open_operand(parsed, unopened->options);
 }
 
@@ -137,8 +140,8 @@ CheckResult check_all(std::vector<CheckOperand> operands, const CheckOptions& op
   std::vector<TensorFile> files;
   for (CheckOperand& operand : operands) {
     try {
-      const TensorFile& file =
-          files.emplace_back(open_for_check(std::move(operand), options, plan));
+      TensorFile& file = files.emplace_back(open_for_check(std::move(operand), options, plan));
+      sift_table_items(file, plan, result);
       std::ranges::copy(file.notes, std::back_inserter(result.notes));
       std::ranges::copy(plan.selection.skipped_in(file), std::back_inserter(result.skipped));
     } catch (const Error& error) {

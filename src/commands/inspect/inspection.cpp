@@ -90,6 +90,12 @@ class TensorLister {
       return found->second;
     }
     TensorFile file = open_operand({path}, request_.open_options);
+    for (std::size_t i = 0; !file.tables.empty() && i < request_.operands.size(); ++i) {
+      if (const Operand operand = parse_operand(request_.operands[i]);
+          operand.path == path && operand.selector) {
+        list_picked_items(*operand.selector, file);
+      }
+    }
     StorageMap storages(file.tensors, next_storage_id_);
     next_storage_id_ += std::ssize(storages.all());
     inspection_.notes.insert(inspection_.notes.end(), file.notes.begin(), file.notes.end());

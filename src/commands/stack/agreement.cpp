@@ -16,61 +16,46 @@
 namespace tenspect {
 namespace {
 
-/// Empty tensors with the names and dtypes that each batch will have.
-NamedTensors outline_of_batch(const ItemSet& items, std::span<const FieldOptions> options,
-                              const StackRequest& request) {
-  NamedTensors outline;
-  const auto add = [&](const std::string& name, DType dtype) {
-    if (outline.get(name) != nullptr) {
-      throw Error(ErrorKind::BadUsage,
-                  "the items have a field of this name, and stack adds one too",
-                  hint_to_add({{"exclude", escape_glob(name)}}), {}, name);
-    }
-    outline.register_tensor(name, Tensor::from_bytes(dtype, {0}, {}));
-  };
+void require_pad_values_fit(const ItemSet& items, std::span<const FieldOptions> options) {
   for (std::size_t number = 0; number < options.size(); ++number) {
     const ItemField& field = items.fields[number];
     const StackOptions& stack = options[number].stack;
-    const DType dtype = stack.dtype.value();
-    add(field.stacked_name(), dtype);
-    if (!stack.padding || field.tensors.front().rank() == 0) {
-      continue;
-    }
     try {
-      static_cast<void>(pad_element(dtype, stack.padding.value().value));
+      if (stack.padding && field.samples.front().rank() > 0) {
+        static_cast<void>(pad_element(stack.dtype.value(), stack.padding->value));
+      }
     } catch (const Error& error) {
       throw Error(ErrorKind::BadUsage,
                   error.message() + " (give this field another pad value, or cast it)", {}, {},
                   field.name);
     }
-    if (has_room_for_extras(request)) {
-      add(field.stacked_name() + kMaskSuffix, DType::Bool);
-      add(field.stacked_name() + kLengthsSuffix, DType::Int64);
-    }
   }
-  if (adds_index(request)) {
-    add(kIndexName, DType::Int64);
-  }
-  return outline;
 }
 
 Agreement untried_agreement(const ItemSet& items, const StackRequest& request) {
-  Agreement agreement{options_for_fields(items, request.fields), {}, {}};
+  Agreement agreement{options_for_fields(items, request.fields)};
+  agreement.entries = batch_entries(items, agreement.options, request);
   agreement.mismatches = find_mismatches(items, agreement.options);
   const std::optional<OutputPattern>& output = request.items.output;
-  if (output && (agreement.mismatches.empty() || agreement.mismatches[0].aspect != "names")) {
+  if (output && (agreement.mismatches.empty() || !agreement.mismatches[0].is_about_fields())) {
     require_room_for(output->path_of(0), items.fields.size());
   }
-  if (agreement.mismatches.empty()) {
-    const NamedTensors outline = outline_of_batch(items, agreement.options, request);
-    if (output) {
-      require_writable(output->path_of(0), outline);
-    }
+  if (!agreement.mismatches.empty()) {
+    return agreement;
+  }
+  require_pad_values_fit(items, agreement.options);
+  NamedTensors outline;
+  for (std::string& name : written_names(agreement.entries, request)) {
+    const DType dtype = agreement.entries[outline.size()].dtype;
+    outline.register_tensor(std::move(name), Tensor::from_bytes(dtype, {0}, {}));
+  }
+  if (output) {
+    require_writable(output->path_of(0), outline);
   }
   return agreement;
 }
 
-/// The fixes of all mismatches. Where the names disagree it is that fix alone, which removes
+/// The fixes of all mismatches. Where the fields disagree it is that fix alone, which removes
 /// fields.
 std::vector<Setting> fixes_of(std::span<const Mismatch> mismatches) {
   std::vector<Setting> settings;
@@ -84,7 +69,7 @@ std::vector<Setting> fixes_of(std::span<const Mismatch> mismatches) {
         *length = fix;
       }
     }
-    if (mismatch.aspect == "names") {
+    if (mismatch.is_about_fields()) {
       break;
     }
   }
@@ -148,15 +133,6 @@ void try_remedies(Agreement& agreement, const Attempt& attempt) {
 }
 
 }  // namespace
-
-bool has_room_for_extras(const StackRequest& request) {
-  return !request.items.output ||
-         writer_for(request.items.output->text()).capacity != Capacity::OneTensor;
-}
-
-bool adds_index(const StackRequest& request) {
-  return (request.batch_size || request.shuffle_seed) && has_room_for_extras(request);
-}
 
 Agreement check_agreement(const ItemSet& items, const StackRequest& request) {
   const Attempt attempt = [&](std::span<const Setting> settings) {

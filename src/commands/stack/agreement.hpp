@@ -2,22 +2,14 @@
 
 #include <vector>
 
-#include "commands/stack/stacking.hpp"
+#include "commands/stack/batch_entries.hpp"
 
 namespace tenspect {
-
-// The tensors that `stack` adds to the fields.
-inline constexpr const char* kMaskSuffix = ".mask";
-inline constexpr const char* kLengthsSuffix = ".lengths";
-inline constexpr const char* kIndexName = "index";
-
-/// Whether the output can hold more than the one field.
-[[nodiscard]] bool has_room_for_extras(const StackRequest& request);
-[[nodiscard]] bool adds_index(const StackRequest& request);
 
 struct Agreement {
   /// One for each field.
   std::vector<FieldOptions> options;
+  std::vector<BatchEntry> entries;
   /// They keep only the remedies that passed when tried.
   std::vector<Mismatch> mismatches;
   /// As `Stacking::advice`.

@@ -1,7 +1,6 @@
 #include "commands/stack/field_options.hpp"
 
 #include <algorithm>
-#include <map>
 #include <span>
 #include <utility>
 
@@ -20,46 +19,42 @@ namespace tenspect {
 namespace {
 
 FieldOptions options_for_field(const ItemSet& items, const ItemField& field,
-                               const BatchOptions& rules) {
+                               const BatchOptions& rules, const HasName& has_name) {
   const std::string name = field.stacked_name();
   const CastScope scope = cast_scope_of(items.fields.size());
   const std::optional<DType> inferred = inferred_dtype_of(field);
   if (inferred && !cast_target(rules.casts, name, *inferred, scope)) {
     require_integers_fit(items, field, *inferred);
   }
-  std::map<DType, DType> targets;
   const auto after_cast = [&](DType dtype) {
-    if (const auto known = targets.find(dtype); known != targets.end()) {
-      return known->second;
-    }
     const DType target = cast_target(rules.casts, name, dtype, scope).value_or(dtype);
-    if (!field.scales.empty()) {
-      in_context({}, name, [&] { require_codes_stay_codes(dtype, target, field.scales); });
+    const std::string scales = field.scales.empty() && target != dtype
+                                   ? scales_of(name, dtype, has_name).value_or("")
+                                   : field.scales;
+    if (!scales.empty()) {
+      in_context({}, name, [&] { require_codes_stay_codes(dtype, target, scales); });
     }
-    return targets[dtype] = target;
+    return target;
   };
 
   FieldOptions options;
   options.stack.axis = rules.axis;
   options.stack.joining = rules.joining;
-  for (const Tensor& tensor : field.tensors) {
-    std::optional<DType> dtype;
-    if (!holds_no_written_number(tensor)) {
-      const bool is_inferred = tensor.provenance().dtype_basis == DTypeBasis::Inferred;
-      dtype = after_cast(is_inferred ? *inferred : tensor.dtype());
-    }
-    options.item_dtypes.push_back(dtype);
-    if (!options.stack.dtype) {
-      options.stack.dtype = dtype;
+  for (const Tensor& sample : field.samples) {
+    const DTypeBasis basis = sample.provenance().dtype_basis;
+    if (!holds_no_written_number(sample) && !options.dtypes.contains({sample.dtype(), basis})) {
+      const DType dtype = after_cast(basis == DTypeBasis::Inferred ? *inferred : sample.dtype());
+      options.dtypes[{sample.dtype(), basis}] = dtype;
+      options.stack.dtype = options.stack.dtype.value_or(dtype);
     }
   }
   if (!options.stack.dtype) {
-    options.stack.dtype = after_cast(field.tensors.front().dtype());
+    options.stack.dtype = after_cast(field.samples.front().dtype());
   }
-  const DType own_dtype = field.tensors.front().dtype();
+  const DType own_dtype = field.samples.front().dtype();
   options.stack.padding = padding_of_field(rules, name, own_dtype, items.fields.size());
   const PadRule* const rule = pad_rule_for(rules.pads, name);
-  if (rule != nullptr && field.tensors.front().rank() > 0 &&
+  if (rule != nullptr && field.samples.front().rank() > 0 &&
       spares_mask(*rule, name, own_dtype, items.fields.size())) {
     options.is_spared_mask = to_double(rule->value) != 0;
     if (is_additive_mask(field)) {
@@ -73,6 +68,12 @@ FieldOptions options_for_field(const ItemSet& items, const ItemField& field,
 
 }  // namespace
 
+std::optional<DType> FieldOptions::dtype_of(const Tensor& item) const {
+  return holds_no_written_number(item)
+             ? std::nullopt
+             : std::optional(dtypes.at({item.dtype(), item.provenance().dtype_basis}));
+}
+
 bool is_additive_mask(const ItemField& field) {
   // BERT's -10000, the least fill in use, as bfloat16 rounds it.
   constexpr double kLeastFill = -9984;
@@ -83,7 +84,8 @@ bool is_additive_mask(const ItemField& field) {
   std::vector<double> values;
   // A positive value shows a mask of ones, so a dataset is seldom read twice.
   bool has_positive = false;
-  for (const Tensor& mask : field.tensors) {
+  for (const ItemBlock& block : field.column->blocks()) {
+    const Tensor& mask = block.values();
     if (has_fill || has_positive) {
       break;
     }
@@ -112,12 +114,15 @@ std::vector<FieldOptions> options_for_fields(const ItemSet& items, const BatchOp
     names.push_back(field.stacked_name());
   }
   require_pad_names_match(rules.pads, names);
-  require_cast_globs_match(rules.casts, names);
+  std::ranges::sort(names);
+  const HasName has_name = [&](const std::string& name) {
+    return std::ranges::binary_search(names, name);
+  };
 
   std::vector<FieldOptions> options;
   options.reserve(items.fields.size());
   for (const ItemField& field : items.fields) {
-    options.push_back(options_for_field(items, field, rules));
+    options.push_back(options_for_field(items, field, rules, has_name));
   }
   return options;
 }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "commands/stack/item_set.hpp"
@@ -12,15 +14,18 @@ namespace tenspect {
 
 /// What the options mean for one field, over the items of all batches.
 struct FieldOptions {
-  /// Its dtype is that of the first item, and holds for all once `item_dtypes` agree.
+  /// Its dtype is that of the first item, and holds for all once their `dtype_of` agrees.
   StackOptions stack;
-  /// Each tensor's dtype after inference and casts; empty for one that has no say.
-  std::vector<std::optional<DType>> item_dtypes;
+  /// By an item's own dtype and its basis: the dtype after inference and casts.
+  std::map<std::pair<DType, DTypeBasis>, DType> dtypes;
   /// Whether it is a mask, and so is padded with 0 in place of another value.
   bool is_spared_mask = false;
+
+  /// An item's entry in `dtypes`; empty for one that has no say.
+  [[nodiscard]] std::optional<DType> dtype_of(const Tensor& item) const;
 };
 
-/// One for each field. Throws `Error` if a rule names no field, if inference would change an
+/// One for each field. Throws `Error` if a pad rule names no field, if inference would change an
 /// integer, if a cast would make floats of quantised codes, or if 0 would switch a mask on.
 [[nodiscard]] std::vector<FieldOptions> options_for_fields(const ItemSet& items,
                                                            const BatchOptions& rules);

@@ -41,8 +41,8 @@ class ItemSplitter {
     std::sort(names.begin(), names.end(), natural_less);
     for (const std::string& name : names) {
       if (selects_unnamed(name)) {
-        items_.origins.push_back({file_.path, file_.naming == Naming::Stored ? name : ""});
-        places_.push_back({name, items_.origins.size() - 1, {}});
+        items_.sources.push_back({{file_.path, file_.naming == Naming::Stored ? name : ""}});
+        places_.push_back({name, items_.sources.size() - 1, {}});
       } else {
         file_.tensors.remove(name);
       }
@@ -51,28 +51,31 @@ class ItemSplitter {
 
   /// The file is one item, or as many as it numbers.
   void split_by_field(std::optional<std::size_t> item_count) {
-    for (std::size_t item = 0; item < item_count.value_or(1); ++item) {
-      items_.origins.push_back({file_.path, item_count ? std::to_string(item) : ""});
+    items_.sources.push_back({{file_.path, {}},
+                              item_count.value_or(1),
+                              item_count ? ItemNaming::Numbered : ItemNaming::Own});
+    for (const std::shared_ptr<ItemTable>& table : file_.tables) {
+      add_table(*table);
     }
     for (const std::string& name : file_.tensors.ids()) {
       Place place = place_of(name, item_count);
       if (!selects(place.field)) {
         file_.tensors.remove(name);
       } else if (file_.tensors.get(name)->dtype() == DType::Opaque) {
-        items_.fields_without_numbers.push_back(std::move(place.field));
-        file_.tensors.remove(name);
+        items_.bad_values.emplace_back(std::move(place.field),
+                                       bad_value_of(place.item, *file_.tensors.remove(name)));
       } else {
         places_.push_back(std::move(place));
       }
     }
   }
 
-  /// In JSON and in a pickle, what is not a tensor is still a field of the item. Other formats'
+  /// In JSON, Arrow and a pickle, what is not a tensor is still a field of the item. Other formats'
   /// metadata describes the file.
   void add_metadata_fields() {
     for (const FileInfo& info : file_.files) {
-      const bool is_json = info.format == "json" || info.format == "jsonl";
-      if (!is_json && info.format != "pytorch" && info.format != "pickle") {
+      const bool is_python = info.format == "pytorch" || info.format == "pickle";
+      if (!is_python && info.format != "json" && !file_.item_count) {
         continue;
       }
       for (const MetadataEntry& entry : info.metadata) {
@@ -80,30 +83,38 @@ class ItemSplitter {
         if (!selects(place.field)) {
           continue;
         }
-        if (auto tensor = (is_json ? json_non_finite : python_numbers)(entry.value, info.path)) {
-          (is_json ? items_.non_finite_values : python_values_)
-              .push_back({place.item, std::move(place.field), std::move(*tensor)});
+        if (auto tensor = is_python ? python_numbers(entry.value, info.path) : std::nullopt) {
+          items_.blocks.emplace_back(std::move(place.field),
+                                     ItemBlock::whole(std::move(*tensor), place.item));
         } else {
-          items_.fields_without_numbers.push_back(std::move(place.field));
+          items_.bad_values.emplace_back(
+              std::move(place.field),
+              bad_value_of(place.item, entry.value, is_python ? Spelling::Python : Spelling::Json));
         }
       }
     }
   }
 
   [[nodiscard]] FileItems finish() && {
-    // A reader may list an item's tensors after those of later items.
-    if (!std::is_sorted(places_.begin(), places_.end(), comes_earlier)) {
-      std::stable_sort(places_.begin(), places_.end(), comes_earlier);
-    }
-    items_.values.reserve(places_.size() + python_values_.size());
+    std::vector<std::pair<std::string, ItemBlock>> blocks;
+    blocks.reserve(places_.size() + items_.blocks.size());
+    // The fields keep the order that they have in the first item.
+    std::ranges::stable_sort(places_, {}, &Place::item);
     for (Place& place : places_) {
       if (const auto found = scales_.find(place.name); found != scales_.end()) {
         items_.scaled_fields.emplace_back(place.field, found->second);
       }
-      items_.values.push_back({place.item, std::move(place.field),
-                               without_plain_provenance(*file_.tensors.remove(place.name))});
+      blocks.emplace_back(
+          std::move(place.field),
+          ItemBlock::whole(without_plain_provenance(*file_.tensors.remove(place.name)),
+                           place.item));
     }
-    std::move(python_values_.begin(), python_values_.end(), std::back_inserter(items_.values));
+    std::ranges::move(items_.blocks, std::back_inserter(blocks));
+    if (!file_.tables.empty()) {
+      std::ranges::stable_sort(blocks, {},
+                               [](const auto& each) { return each.second.first_item(); });
+    }
+    items_.blocks = std::move(blocks);
     return std::move(items_);
   }
 
@@ -114,8 +125,16 @@ class ItemSplitter {
     std::string field;
   };
 
-  static bool comes_earlier(const Place& left, const Place& right) {
-    return left.item < right.item;
+  void add_table(ItemTable& table) {
+    for (ItemTable::Field& field : table.fields) {
+      if (selects(field.name)) {
+        for (ItemBlock& block : field.blocks) {
+          items_.blocks.emplace_back(field.name, std::move(block));
+        }
+      }
+    }
+    std::ranges::copy_if(table.text_fields, std::back_inserter(items_.text_fields),
+                         [&](const std::string& field) { return selects(field); });
   }
 
   /// Item `i` of a numbered file holds the names `i` and `i.FIELD`.
@@ -153,7 +172,7 @@ class ItemSplitter {
   }
 
   void offer(const std::string& name) {
-    if (!rules_.selection.only.empty()) {
+    if (!rules_.selection.keeps_all()) {
       items_.selectable_names.push_back(name);
     }
   }
@@ -162,9 +181,42 @@ class ItemSplitter {
   std::unordered_map<std::string, std::string> scales_;
   const ItemRules& rules_;
   std::vector<Place> places_;
-  std::vector<FieldValue> python_values_;
   FileItems items_;
 };
+
+/// Makes an item of each index along the first axis of each item's tensors.
+void split_into_rows(FileItems& items) {
+  // For each source, the first of its blocks.
+  std::vector<const std::pair<std::string, ItemBlock>*> firsts(items.sources.size());
+  for (const auto& each : items.blocks) {
+    const auto& [field, block] = each;
+    ItemSource& source = items.sources[block.first_item()];
+    const auto*& first = firsts[block.first_item()];
+    const Hint leave_out{"leave it out with {}", {{"exclude", escape_glob(field)}}};
+    if (block.rank() == 0) {
+      throw Error(ErrorKind::BadInput, "a scalar has no rows", field.empty() ? Hint{} : leave_out,
+                  {}, join_name(source.origin.name, field));
+    }
+    first = first == nullptr ? &each : first;
+    if (block.length(0) != first->second.length(0)) {
+      throw Error(ErrorKind::BadInput,
+                  fmt::format("it has {}, and '{}' has {}", count_text(block.length(0), "row"),
+                              excerpt(first->first), count_text(first->second.length(0))),
+                  leave_out, {}, field);
+    }
+    source = {source.origin, static_cast<std::size_t>(block.length(0)), ItemNaming::Rows};
+  }
+  std::vector<std::size_t> starts{0};
+  for (const ItemSource& source : items.sources) {
+    starts.push_back(starts.back() + source.item_count);
+  }
+  for (auto& [field, block] : items.blocks) {
+    block = ItemBlock::rows(block.values(), starts[block.first_item()]);
+  }
+  for (auto& [field, value] : std::exchange(items.bad_values, {})) {
+    items.text_fields.push_back(std::move(field));
+  }
+}
 
 /// An operand that is one whole file was compared with the outputs before it was opened.
 void require_outputs_spare(const Operand& operand, const TensorFile& file,
@@ -209,7 +261,12 @@ FileItems items_of(const Operand& operand, OpenedOperand opened, const ItemRules
       splitter.split_by_field(item_count);
       splitter.add_metadata_fields();
     }
-    return std::move(splitter).finish();
+    FileItems items = std::move(splitter).finish();
+    // The rows of a table are its items already.
+    if (rules.extent == ItemExtent::Rows && (operand.selector || !item_count)) {
+      split_into_rows(items);
+    }
+    return items;
   });
 }
 

@@ -123,30 +123,34 @@ PickedName picked_name_rule(const std::vector<std::string>& operands) {
 /// Appends each operand's items to one set.
 class ItemCollector {
  public:
-  ItemCollector(const Selection& selection, std::size_t operand_count)
-      : unmatched_globs_(selection.only), operand_count_(operand_count) {
-    set_.origins.reserve(operand_count);
+  explicit ItemCollector(const Selection& selection) : unmatched_globs_(selection.only) {
+    set_.excludes_of_no_field = selection.exclude;
   }
 
   void add(FileItems file) {
-    const std::size_t first_item = set_.origins.size();
-    std::move(file.origins.begin(), file.origins.end(), std::back_inserter(set_.origins));
-    for (FieldValue& value : file.values) {
-      ItemField& field = field_named(value.field);
-      if (!field.items.empty() && field.items.back() == first_item + value.item) {
-        throw Error("the item has two fields of this name", set_.origins.back().file, field.name);
+    const std::size_t first_item = origins_.size();
+    for (ItemSource& source : file.sources) {
+      origins_.append(std::move(source));
+    }
+    for (auto& [name, block] : file.blocks) {
+      std::vector<ItemBlock>& blocks = blocks_[position_of(name)];
+      block.shift(first_item);
+      if (!blocks.empty() && blocks.back().first_item() == block.first_item() && block.size() > 0) {
+        throw Error("the item has two fields of this name", origins_.of(block.first_item()).file,
+                    name);
       }
-      field.items.push_back(first_item + value.item);
-      field.tensors.push_back(std::move(value.tensor));
+      if (block.size() > 0) {
+        blocks.push_back(std::move(block));
+      }
     }
-    for (FieldValue& value : file.non_finite_values) {
+    for (auto& [name, value] : file.bad_values) {
       value.item += first_item;
-      non_finite_values_[value.field].push_back(std::move(value));
+      bad_values_[name].push_back(std::move(value));
     }
-    without_numbers_.insert(file.fields_without_numbers.begin(), file.fields_without_numbers.end());
+    without_numbers_.insert(file.text_fields.begin(), file.text_fields.end());
     match_globs(file.selectable_names);
     for (auto& [name, scales] : file.scaled_fields) {
-      field_named(name).scales = std::move(scales);
+      set_.fields[position_of(name)].scales = std::move(scales);
     }
     add_notes(std::move(file.notes));
     std::ranges::move(file.skipped, std::back_inserter(set_.skipped));
@@ -154,7 +158,11 @@ class ItemCollector {
 
   [[nodiscard]] ItemSet finish() && {
     require_globs_matched();
-    settle_fields_without_numbers();
+    if (origins_.size() == 0 && !set_.fields.empty()) {
+      fail(ErrorKind::NotFound, "there is no row to stack");
+    }
+    settle_fields();
+    set_.origins = std::make_shared<const ItemOrigins>(std::move(origins_));
     if (set_.fields.empty()) {
       fail(ErrorKind::NotFound, "there is no tensor to stack{}",
            without_numbers_.empty() ? "" : ": " + fields_without_numbers_text());
@@ -169,18 +177,13 @@ class ItemCollector {
   }
 
  private:
-  ItemField& field_named(const std::string& name) {
+  std::size_t position_of(const std::string& name) {
     const auto [position, is_new] = field_positions_.try_emplace(name, set_.fields.size());
     if (is_new) {
-      set_.fields.push_back({name, {}, {}, {}});
+      set_.fields.push_back({name});
+      blocks_.emplace_back();
     }
-    ItemField& field = set_.fields[position->second];
-    // Most datasets have one field and one item a file; growing by doubling would waste half.
-    if (is_new && position->second == 0) {
-      field.items.reserve(operand_count_);
-      field.tensors.reserve(operand_count_);
-    }
-    return field;
+    return position->second;
   }
 
   void add_notes(std::vector<std::string> notes) {
@@ -198,8 +201,9 @@ class ItemCollector {
 
   void match_globs(const std::vector<std::string>& names) {
     for (const std::string& name : names) {
-      std::erase_if(unmatched_globs_,
-                    [&](const std::string& glob) { return picks_name(glob, name); });
+      const auto picks = [&](const std::string& glob) { return picks_name(glob, name); };
+      std::erase_if(unmatched_globs_, picks);
+      std::erase_if(set_.excludes_of_no_field, picks);
       if (!unmatched_globs_.empty() && selectable_names_.size() < kMostNamesToSuggestFrom) {
         selectable_names_.insert(name);
       }
@@ -216,23 +220,49 @@ class ItemCollector {
     }
   }
 
+  /// JSON makes `NAME.0`, `NAME.1`, ... of a ragged list, which is a bad value where other items
+  /// have `NAME` itself.
+  void find_ragged_lists(const ItemField& field) {
+    const auto entries = field_positions_.find(join_name(field.name, "0"));
+    if (field.name.empty() || entries == field_positions_.end()) {
+      return;
+    }
+    for (const ItemBlock& block : set_.fields[entries->second].column->blocks()) {
+      if (field.column->find(block.first_item()).block == nullptr) {
+        bad_values_[field.name].push_back({block.first_item(), "a ragged list"});
+      }
+    }
+  }
+
   /// `null` is a NaN among numbers, and `[]` is text among lists of words.
-  void settle_fields_without_numbers() {
-    for (auto& [name, values] : non_finite_values_) {
-      const auto position = field_positions_.find(name);
-      if (position == field_positions_.end()) {
+  void settle_fields() {
+    for (std::size_t number = 0; number < blocks_.size(); ++number) {
+      ItemField& field = set_.fields[number];
+      if (const auto bad = bad_values_.find(field.name); bad != bad_values_.end()) {
+        take_non_finite_values(bad->second, blocks_[number]);
+      }
+      field.hold(std::move(blocks_[number]));
+    }
+    for (const ItemField& field : set_.fields) {
+      find_ragged_lists(field);
+    }
+    const std::set<std::string> text_in_tables = without_numbers_;
+    for (const auto& [name, values] : bad_values_) {
+      if (std::ranges::any_of(values, [](const BadValue& value) { return !value.non_finite; }) ||
+          !field_positions_.contains(name)) {
         without_numbers_.insert(name);
-      } else {
-        merge_non_finite_values(set_.fields[position->second], std::move(values));
       }
     }
     std::erase_if(set_.fields, [&](const ItemField& field) {
-      return without_numbers_.contains(field.name) &&
-             std::all_of(field.tensors.begin(), field.tensors.end(), holds_no_written_number);
+      return field.samples.empty() || (without_numbers_.contains(field.name) &&
+                                       std::ranges::all_of(field.samples, holds_no_written_number));
     });
     // A field that has numbers in only some items is a mismatch, not something to leave out.
     for (ItemField& field : set_.fields) {
-      field.is_text_elsewhere = without_numbers_.erase(field.name) > 0;
+      without_numbers_.erase(field.name);
+      field.is_text_elsewhere = text_in_tables.contains(field.name);
+      field.bad_values = std::move(bad_values_[field.name]);
+      std::ranges::stable_sort(field.bad_values, {}, &BadValue::item);
     }
   }
 
@@ -251,11 +281,13 @@ class ItemCollector {
 
   ItemSet set_;
   std::unordered_map<std::string, std::size_t> field_positions_;
-  std::unordered_map<std::string, std::vector<FieldValue>> non_finite_values_;
+  ItemOrigins origins_;
+  /// For each field.
+  std::vector<std::vector<ItemBlock>> blocks_;
+  std::unordered_map<std::string, std::vector<BadValue>> bad_values_;
   std::set<std::string> without_numbers_;
   std::vector<std::string> unmatched_globs_;
   std::set<std::string> selectable_names_;
-  std::size_t operand_count_;
   std::int64_t unshown_notes_ = 0;
 };
 
@@ -265,12 +297,17 @@ std::string ItemField::stacked_name() const {
   return name.empty() ? std::string(kUnnamedFieldName) : name;
 }
 
-ItemOrigin ItemSet::origin_of(const ItemField& field, std::size_t row) const {
-  return origin_of_field(origins[field.items[row]], field.name);
+void ItemField::hold(std::vector<ItemBlock> blocks) {
+  column = std::make_shared<const ItemColumn>(std::move(blocks));
+  samples.clear();
+  for (const std::size_t item : column->first_of_each_form()) {
+    samples.push_back(column->tensor(item));
+  }
 }
 
-ItemOrigin origin_of_field(const ItemOrigin& item, const std::string& field) {
-  return {item.file, join_name(item.name, field)};
+bool ItemField::is_ragged() const {
+  return std::ranges::any_of(
+      samples, [&](const Tensor& sample) { return sample.shape() != samples.front().shape(); });
 }
 
 ItemSet collect_items(std::vector<std::string> operands, const ItemRules& rules,
@@ -284,7 +321,7 @@ ItemSet collect_items(std::vector<std::string> operands, const ItemRules& rules,
   ItemSet items;
   if (!operands.empty()) {
     const PickedName picked_name = picked_name_rule(operands);
-    ItemCollector collector(rules.selection, operands.size());
+    ItemCollector collector(rules.selection);
     collector.add(expander.take_remarks());
     const OperandOpener opener(operands, rules.open);
     expect_work(std::ssize(operands), WorkUnit::Files);

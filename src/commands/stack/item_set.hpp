@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,15 +14,20 @@ namespace tenspect {
 struct ItemField {
   /// Empty for unnamed tensors and a glob's matches.
   std::string name;
-  /// The items that have the field, in rising order, and their tensors.
-  std::vector<std::size_t> items;
-  std::vector<Tensor> tensors;
+  std::shared_ptr<const ItemColumn> column;
+  /// The first item's tensor of each dtype and shape, in the order of the items.
+  std::vector<Tensor> samples;
   /// If it holds quantised codes, the name of their scales.
   std::string scales;
-  /// Whether some item has text, or something else without numbers, under its name.
+  /// In the order of their items.
+  std::vector<BadValue> bad_values;
+  /// Whether items of a table have text under its name.
   bool is_text_elsewhere = false;
 
+  /// Sets `column` and `samples`.
+  void hold(std::vector<ItemBlock> blocks);
   [[nodiscard]] std::string stacked_name() const;
+  [[nodiscard]] bool is_ragged() const;
 };
 
 struct OutputAmongInputs {
@@ -30,22 +36,18 @@ struct OutputAmongInputs {
   bool is_named = false;
 };
 
-/// Items stored field by field, so that an item costs little more than its tensors.
+/// The items of all operands, field by field.
 struct ItemSet {
-  std::vector<ItemOrigin> origins;
+  std::shared_ptr<const ItemOrigins> origins;
   /// In the order in which they first appear.
   std::vector<ItemField> fields;
   std::vector<std::string> notes;
   std::vector<Skipped> skipped;
   /// The files that were set aside, in the order of their batches.
   std::vector<OutputAmongInputs> outputs_among_inputs;
-
-  /// That of `field.tensors[row]`.
-  [[nodiscard]] ItemOrigin origin_of(const ItemField& field, std::size_t row) const;
+  /// They are meant for the tensors that `stack` adds.
+  std::vector<std::string> excludes_of_no_field;
 };
-
-/// The file and the name under which an item's field can be inspected.
-[[nodiscard]] ItemOrigin origin_of_field(const ItemOrigin& item, const std::string& field);
 
 /// What becomes of an operand that an output would replace.
 enum class NamedOutput : std::uint8_t { SetAside, Item };

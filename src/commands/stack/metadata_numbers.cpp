@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
+#include "formats/text/decimal.hpp"
 #include "layout/scalar_text.hpp"
 
 namespace tenspect {
@@ -65,16 +67,25 @@ std::optional<Tensor> python_numbers(const MetadataValue& value, const std::stri
   return std::nullopt;
 }
 
-std::optional<Tensor> json_non_finite(const MetadataValue& value, const std::string& file) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+BadValue bad_value_of(std::size_t item, const MetadataValue& value, Spelling spelling) {
+  const bool is_json = spelling == Spelling::Json;
+  if (std::holds_alternative<std::monostate>(value.value)) {
+    return is_json ? BadValue{item, "null", std::numeric_limits<double>::quiet_NaN()}
+                   : BadValue{item, "None"};
+  }
   const auto* text = std::get_if<std::string>(&value.value);
-  if (std::holds_alternative<std::monostate>(value.value) || (text != nullptr && *text == "NaN")) {
-    return python_numbers({std::numeric_limits<double>::quiet_NaN()}, file);
+  if (text == nullptr) {
+    return {item, "a list that is not numbers"};
   }
-  if (text != nullptr && (*text == "Infinity" || *text == "-Infinity")) {
-    return python_numbers({text->front() == '-' ? -kInfinity : kInfinity}, file);
-  }
-  return std::nullopt;
+  const bool is_non_finite = *text == "NaN" || *text == "Infinity" || *text == "-Infinity";
+  return {item, fmt::format("the text \"{}\"", excerpt(*text)),
+          is_json && is_non_finite ? non_finite_value(*text) : std::nullopt};
+}
+
+BadValue bad_value_of(std::size_t item, const Tensor& tensor) {
+  const std::string reason = tensor.unreadable_reason();
+  return {item, reason.starts_with("holds ") ? "a list that " + reason
+                                             : "of the dtype " + excerpt(tensor.dtype_name())};
 }
 
 }  // namespace tenspect

@@ -1,22 +1,26 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 
-#include "tenspect/metadata.hpp"
-#include "tenspect/tensor.hpp"
+#include "commands/stack/file_items.hpp"
 
 namespace tenspect {
 
-// Readers list some of an item's numbers as metadata. These make tensors of them, with an inferred
-// dtype and `file` as their provenance; they give nothing for any other value.
+// Readers list some of an item's fields as metadata.
 
-/// A Python number, or a flat list of them, such as the label in `{"image": tensor, "label": 3}`.
+/// A Python number, or a flat list of them, such as the label in `{"image": tensor, "label": 3}`,
+/// with an inferred dtype and `file` as its provenance. Nothing for any other value.
 [[nodiscard]] std::optional<Tensor> python_numbers(const MetadataValue& value,
                                                    const std::string& file);
 
-/// JSON's `null`, "NaN", "Infinity" or "-Infinity", as a float64 scalar.
-[[nodiscard]] std::optional<Tensor> json_non_finite(const MetadataValue& value,
-                                                    const std::string& file);
+enum class Spelling : std::uint8_t { Json, Python };
+
+[[nodiscard]] BadValue bad_value_of(std::size_t item, const MetadataValue& value,
+                                    Spelling spelling);
+/// For a tensor of an `Opaque` dtype.
+[[nodiscard]] BadValue bad_value_of(std::size_t item, const Tensor& tensor);
 
 }  // namespace tenspect

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "commands/stack/majority.hpp"
 #include "commands/stack/name_mismatch.hpp"
+#include "commands/stack/value_mismatch.hpp"
 #include "layout/shape.hpp"
 #include "tensor/cast_rules.hpp"
 #include "tensor/stack_plan.hpp"
@@ -42,13 +43,14 @@ std::optional<DType> dtype_that_holds_all(const Majority& majority, const ItemFi
       return to;
     }
   }
-  const bool are_integers = std::ranges::all_of(field.tensors, [](const Tensor& tensor) {
+  const bool are_integers = std::ranges::all_of(field.samples, [](const Tensor& tensor) {
     return kind_of(tensor.dtype()) < DTypeKind::Float;
   });
   for (const DType to : are_integers ? std::array{DType::Int64, DType::UInt64}
                                      : std::array{DType::Float64, DType::Complex128}) {
-    if (std::ranges::all_of(field.tensors,
-                            [&](const Tensor& tensor) { return survives_cast(tensor, to); })) {
+    if (std::ranges::all_of(field.column->blocks(), [&](const ItemBlock& block) {
+          return survives_cast(block.values(), to);
+        })) {
       return to;
     }
   }
@@ -110,22 +112,48 @@ class FieldAudit {
   }
 
  private:
-  [[nodiscard]] Majority empty_majority() const {
-    return Majority([this](std::size_t row) { return items_.origin_of(field_, row); });
-  }
+  /// Gives nothing for an item that has no say.
+  using KeyOf = std::function<std::optional<Majority::Key>(const Tensor&)>;
 
-  [[nodiscard]] Majority majority_by(
-      const std::function<Majority::Key(const Tensor&)>& key_of) const {
-    Majority majority = empty_majority();
-    for (std::size_t row = 0; row < field_.tensors.size(); ++row) {
-      majority.add(row, key_of(field_.tensors[row]));
+  [[nodiscard]] Majority majority_of_all(const KeyOf& key_of) const {
+    Majority majority(items_.origins, field_.name);
+    // An item is mostly like the one before.
+    std::optional<Majority::Key> key;
+    ItemRun last;
+    for (std::size_t item = 0; item < items_.origins->size(); ++item) {
+      const ItemRun run = field_.column->find(item);
+      if (run.block == nullptr) {
+        continue;
+      }
+      if (run.block != last.block || run.block->length(run.row) != last.block->length(last.row)) {
+        key = key_of(run.block->tensor(run.row));
+      }
+      last = run;
+      if (key) {
+        majority.add(item, *key);
+      }
     }
     return majority;
   }
 
+  /// Where the samples agree, so do all items, and the result has only its key.
+  [[nodiscard]] Majority majority_by(const KeyOf& key_of) const {
+    Majority majority(items_.origins, field_.name);
+    for (const Tensor& sample : field_.samples) {
+      if (const auto key = key_of(sample)) {
+        majority.appoint(*key);
+      }
+    }
+    return majority.is_unanimous() ? majority : majority_of_all(key_of);
+  }
+
+  [[nodiscard]] Tensor first_of(const Majority::Group& group) const {
+    return field_.column->tensor(group.items.front());
+  }
+
   /// "cannot stack float32 [3, 64, 63]", for the group's first tensor.
   [[nodiscard]] std::string refusal_text(const Majority::Group& group) const {
-    const Tensor& tensor = field_.tensors[group.rows.front()];
+    const Tensor tensor = first_of(group);
     return fmt::format("cannot {} {} {}", is_concatenating() ? "concatenate" : "stack",
                        tensor.dtype_name(), list_text(tensor.shape()));
   }
@@ -135,12 +163,10 @@ class FieldAudit {
   }
 
   [[nodiscard]] std::optional<Mismatch> compare_dtypes() const {
-    Majority majority = empty_majority();
-    for (std::size_t row = 0; row < field_.tensors.size(); ++row) {
-      if (const auto dtype = options_.item_dtypes[row]) {
-        majority.add(row, {static_cast<std::int64_t>(*dtype)});
-      }
-    }
+    const Majority majority = majority_by([&](const Tensor& tensor) {
+      const std::optional<DType> dtype = options_.dtype_of(tensor);
+      return dtype ? std::optional(Majority::Key{static_cast<std::int64_t>(*dtype)}) : std::nullopt;
+    });
     if (majority.is_unanimous()) {
       return std::nullopt;
     }
@@ -165,8 +191,8 @@ class FieldAudit {
   }
 
   [[nodiscard]] ItemGroup odd_rank(const Majority& majority, const Majority::Group& group) const {
-    const Tensor& tensor = field_.tensors[group.rows.front()];
-    const Tensor& usual = field_.tensors[majority.largest().rows.front()];
+    const Tensor tensor = first_of(group);
+    const Tensor usual = first_of(majority.largest());
     const std::string advice = tensor.element_count() == usual.element_count()
                                    ? "reshape it to " + list_text(usual.shape())
                                    : "padding adds no axis: reshape it or leave it out";
@@ -178,7 +204,7 @@ class FieldAudit {
   [[nodiscard]] Mismatch compare_ranks(const Majority& ranks) const {
     Mismatch mismatch = ranks.mismatch([&](const Majority::Group& group) {
       ItemGroup described = odd_rank(ranks, group);
-      described.difference = "such as " + list_text(field_.tensors[group.rows.front()].shape());
+      described.difference = "such as " + list_text(first_of(group).shape());
       return described;
     });
     mismatch.remedy.pattern = kRankRemedy;
@@ -274,16 +300,16 @@ class FieldAudit {
       return std::nullopt;
     }
     const std::int64_t limit = *padding.length;
-    // The items that fit are one group, whose key is the limit.
-    Majority majority = majority_by(
-        [&](const Tensor& tensor) { return Majority::Key{std::max(tensor.shape()[0], limit)}; });
     std::int64_t longest = limit;
-    for (const Majority::Group& group : majority.groups()) {
-      longest = std::max(longest, group.key[0]);
+    for (const Tensor& sample : field_.samples) {
+      longest = std::max(longest, sample.shape()[0]);
     }
     if (longest == limit) {
       return std::nullopt;
     }
+    // The items that fit are one group, whose key is the limit.
+    Majority majority = majority_of_all(
+        [&](const Tensor& tensor) { return Majority::Key{std::max(tensor.shape()[0], limit)}; });
     majority.appoint({limit});
     Mismatch mismatch = majority.mismatch([&](const Majority::Group& group) {
       const std::int64_t length = group.key[0];
@@ -309,7 +335,13 @@ class FieldAudit {
 
 std::vector<Mismatch> find_mismatches(const ItemSet& items, std::span<const FieldOptions> options) {
   std::vector<Mismatch> mismatches;
-  if (auto names = find_name_mismatch(items)) {
+  for (const ItemField& field : items.fields) {
+    if (auto values = find_value_mismatch(items, field)) {
+      mismatches.push_back(std::move(*values));
+    }
+  }
+  // An item with a bad value would also seem to lack that field.
+  if (auto names = mismatches.empty() ? find_name_mismatch(items) : std::nullopt) {
     mismatches.push_back(std::move(*names));
   }
   for (std::size_t field = 0; field < items.fields.size(); ++field) {

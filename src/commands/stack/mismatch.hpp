@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,12 +21,12 @@ struct ItemGroup {
   std::string message;
   std::size_t count = 0;
   /// In input order: all of an odd group, and the first of the majority.
-  std::vector<ItemOrigin> items;
+  std::vector<std::size_t> items;
 };
 
 /// One way in which the items disagree.
 struct Mismatch {
-  /// "names", "dtype", "shape", "rank" or "length".
+  /// "names", "value", "dtype", "shape", "rank" or "length".
   std::string aspect;
   /// Empty for names, and for unnamed tensors.
   std::string field;
@@ -38,6 +40,11 @@ struct Mismatch {
   Hint remedy;
   /// Other settings that may take the place of `fix`.
   Hint alternative;
+  std::shared_ptr<const ItemOrigins> origins;
+
+  [[nodiscard]] ItemOrigin origin_of(std::size_t item) const { return origins->of(item, field); }
+  /// Whether it is about which fields the items have, and not about their tensors.
+  [[nodiscard]] bool is_about_fields() const { return aspect == "names" || aspect == "value"; }
 };
 
 /// Compares the items' headers. Throws `Error` if the majority has no such axis as `options` name.

@@ -63,7 +63,7 @@ std::vector<Setting> exclusion_of_extra_fields(const ItemSet& items, const Field
     const ItemField& field = items.fields[number];
     if (!std::ranges::binary_search(usual, number)) {
       settings.push_back({"exclude", escape_glob(field.stacked_name())});
-    } else if (field.items.size() < items.origins.size()) {
+    } else if (field.column->size() < items.origins->size()) {
       return {};
     }
   }
@@ -71,13 +71,15 @@ std::vector<Setting> exclusion_of_extra_fields(const ItemSet& items, const Field
 }
 
 Majority majority_by_names(const ItemSet& items) {
-  std::vector<FieldNumbers> fields_of_item(items.origins.size());
-  for (std::size_t field = 0; field < items.fields.size(); ++field) {
-    for (const std::size_t item : items.fields[field].items) {
-      fields_of_item[item].push_back(static_cast<std::int64_t>(field));
+  std::vector<FieldNumbers> fields_of_item(items.origins->size());
+  for (std::int64_t field = 0; field < std::ssize(items.fields); ++field) {
+    for (const ItemBlock& block : items.fields[field].column->blocks()) {
+      for (std::size_t row = 0; row < block.size(); ++row) {
+        fields_of_item[block.item(row)].push_back(field);
+      }
     }
   }
-  Majority majority([&items](std::size_t item) { return items.origins[item]; });
+  Majority majority(items.origins, {});
   for (std::size_t item = 0; item < fields_of_item.size(); ++item) {
     majority.add(item, fields_of_item[item]);
   }
@@ -88,7 +90,7 @@ Majority majority_by_names(const ItemSet& items) {
 
 std::optional<Mismatch> find_name_mismatch(const ItemSet& items) {
   if (std::all_of(items.fields.begin(), items.fields.end(), [&](const ItemField& field) {
-        return field.items.size() == items.origins.size();
+        return field.column->size() == items.origins->size();
       })) {
     return std::nullopt;
   }
@@ -96,15 +98,15 @@ std::optional<Mismatch> find_name_mismatch(const ItemSet& items) {
   const FieldNumbers& usual = majority.largest().key;
   const std::string others = majority.largest_text();
   const bool has_shared_field = std::ranges::any_of(items.fields, [&](const ItemField& field) {
-    return field.items.size() == items.origins.size();
+    return field.column->size() == items.origins->size();
   });
-  const std::string_view advice = !has_shared_field && items.origins.front().name.empty()
+  const std::string_view advice = !has_shared_field && items.origins->of(0).name.empty()
                                       ? " (leave it out, or pick each file's tensor as FILE::NAME)"
                                       : "";
 
   FieldNumbers partial;
   for (std::int64_t number = 0; number < std::ssize(items.fields); ++number) {
-    if (items.fields[number].items.size() < items.origins.size() &&
+    if (items.fields[number].column->size() < items.origins->size() &&
         partial.size() <= kMostFieldsNamed) {
       partial.push_back(number);
     }
@@ -127,7 +129,7 @@ std::optional<Mismatch> find_name_mismatch(const ItemSet& items) {
   });
   mismatch.aspect = "names";
   // In a tie, the items without a field may as well be the odd ones.
-  if (cause.empty() && 2 * majority.largest().rows.size() > items.origins.size()) {
+  if (cause.empty() && 2 * majority.largest().items.size() > items.origins->size()) {
     mismatch.fix = exclusion_of_extra_fields(items, usual);
   }
   if (mismatch.fix.empty()) {

@@ -18,7 +18,8 @@ OperandOpener::OperandOpener(std::span<const std::string> operands, OpenOptions 
   for (const std::string& text : operands) {
     const Operand operand = parse_operand(text);
     if (operand.selector && ++pick_counts[operand.path] == kPicksToShareFile) {
-      OpenedOperand& shared = shared_files_[operand.path] = opened_whole(operand.path);
+      OpenedOperand& shared = shared_files_[operand.path] =
+          opened_whole(operand.path, ItemForm::Named);
       for (FileInfo& info : shared.file.files) {
         info.metadata.clear();
       }
@@ -26,8 +27,13 @@ OperandOpener::OperandOpener(std::span<const std::string> operands, OpenOptions 
   }
 }
 
-OpenedOperand OperandOpener::opened_whole(const std::string& path) const {
-  OpenedOperand whole{open_operand({path, {}}, options_), {}};
+OpenedOperand OperandOpener::opened_whole(const std::string& path, ItemForm form) const {
+  OpenOptions options = options_;
+  options.item_form = form;
+  OpenedOperand whole{open_operand({path, {}}, options), {}};
+  if (form == ItemForm::Tabled && !whole.file.tables.empty() && !whole.file.item_count) {
+    return opened_whole(path, ItemForm::Named);  // A model's folder is one item.
+  }
   const NamedTensors& tensors = whole.file.tensors;
   if (tensors.size() > 1 && !whole.file.item_count) {
     const HasName has_name = [&](const std::string& name) { return tensors.get(name) != nullptr; };
@@ -42,15 +48,15 @@ OpenedOperand OperandOpener::opened_whole(const std::string& path) const {
 
 OpenedOperand OperandOpener::opened(const Operand& operand) const {
   if (!operand.selector) {
-    return opened_whole(operand.path);
+    return opened_whole(operand.path, ItemForm::Tabled);
   }
   const std::string& selector = *operand.selector;
   const auto shared = shared_files_.find(operand.path);
   const Tensor* const tensor =
       shared == shared_files_.end() ? nullptr : shared->second.file.tensors.get(selector);
   if (tensor == nullptr) {
-    OpenedOperand part =
-        shared == shared_files_.end() ? opened_whole(operand.path) : shared->second;
+    OpenedOperand part = shared == shared_files_.end() ? opened_whole(operand.path, ItemForm::Named)
+                                                       : shared->second;
     apply_selector(selector, part.file);
     return part;
   }

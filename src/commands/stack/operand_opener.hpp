@@ -23,7 +23,7 @@ class OperandOpener {
   [[nodiscard]] OpenedOperand opened(const Operand& operand) const;
 
  private:
-  [[nodiscard]] OpenedOperand opened_whole(const std::string& path) const;
+  [[nodiscard]] OpenedOperand opened_whole(const std::string& path, ItemForm form) const;
 
   OpenOptions options_;
   /// By path, and without their metadata.

@@ -1,9 +1,8 @@
 #include "commands/stack/stacking.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
-#include <numeric>
-#include <span>
 #include <utility>
 
 #include "base/checked.hpp"
@@ -11,23 +10,29 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "checkpoint/overwrite_guard.hpp"
+#include "commands/renaming.hpp"
 #include "commands/reruns.hpp"
 #include "commands/stack/agreement.hpp"
 #include "commands/stack/earlier_output.hpp"
-#include "commands/stack/shuffle.hpp"
+#include "commands/stack/item_order.hpp"
+#include "commands/stack/odd_lengths.hpp"
 #include "commands/stack/text_fields.hpp"
 #include "formats/format.hpp"
 #include "io/output_set.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/progress.hpp"
 #include "tensor/cast_rules.hpp"
+#include "tensor/stack_plan.hpp"
+#include "tensor/storage/generated_integers.hpp"
 
 namespace tenspect {
 namespace {
 
 /// Keeps a few small items, or a slip in the padded length, from becoming terabytes of padding.
 constexpr Limit kPaddingLimit{"pad values for each real value", 10'000};
-constexpr std::int64_t kPaddingAlwaysAllowed = std::int64_t{1} << 28;
+constexpr double kPaddingAlwaysAllowed = 0x1p28;
+/// Each is a file, and is laid out before any is written.
+constexpr Limit kBatchLimit{"batches", 10'000'000};
 
 /// Where a batch is said to live.
 struct BatchPlacement {
@@ -36,10 +41,11 @@ struct BatchPlacement {
 };
 
 BatchPlacement placement_of(const ItemSet& items, std::optional<TensorLocation> asked) {
-  const Tensor& first = items.fields.front().tensors.front();
+  const Tensor& first = items.fields.front().samples.front();
   BatchPlacement shared{first.location(), first.provenance().device};
   for (const ItemField& field : items.fields) {
-    for (const Tensor& tensor : field.tensors) {
+    for (const ItemBlock& block : field.column->blocks()) {
+      const Tensor& tensor = block.values();
       if (tensor.location() != shared.location) {
         return {asked.value_or(TensorLocation::Host), {}};
       }
@@ -53,9 +59,9 @@ BatchPlacement placement_of(const ItemSet& items, std::optional<TensorLocation> 
 
 void require_readable_items(const ItemSet& items) {
   for (const ItemField& field : items.fields) {
-    for (std::size_t row = 0; row < field.tensors.size(); ++row) {
-      if (const std::string reason = field.tensors[row].unreadable_reason(); !reason.empty()) {
-        const ItemOrigin origin = items.origin_of(field, row);
+    for (const ItemBlock& block : field.column->blocks()) {
+      if (const std::string reason = block.values().unreadable_reason(); !reason.empty()) {
+        const ItemOrigin origin = items.origins->of(block.first_item(), field.name);
         throw Error(ErrorKind::Unsupported, reason, {"{} needs only the shapes", {{"dry_run", ""}}},
                     origin.file, origin.name);
       }
@@ -63,122 +69,138 @@ void require_readable_items(const ItemSet& items) {
   }
 }
 
-/// Moves the items into batches; each item goes into one.
-class BatchBuilder {
+/// Lays out any batch of items that agree.
+class BatchMaker {
  public:
-  BatchBuilder(ItemSet items, const std::vector<FieldOptions>& options, const StackRequest& request,
-               Stacking& stacking)
-      : items_(std::move(items)),
-        origins_(std::make_shared<const std::vector<ItemOrigin>>(std::move(items_.origins))),
-        request_(request),
-        stacking_(stacking),
-        placement_(placement_of(items_, request.location)),
-        batch_options_(request.fields) {
-    batch_options_.location = placement_.location;
-    for (std::size_t number = 0; number < options.size(); ++number) {
-      const ItemField& field = items_.fields[number];
-      const std::optional<DType> dtype = options[number].stack.dtype;
-      std::shared_ptr<CastCounter> counter;
-      if (std::ranges::any_of(field.tensors,
-                              [&](const Tensor& tensor) { return tensor.dtype() != dtype; })) {
-        counter = stacking.cast_counters[field.stacked_name()] = std::make_shared<CastCounter>();
-      }
-      empty_fields_.push_back({field.stacked_name(), {}, dtype, {}, std::move(counter)});
+  BatchMaker(const ItemSet& items, Agreement agreement, const StackRequest& request, ItemList order)
+      : origins_(items.origins),
+        fields_(items.fields),
+        options_(std::move(agreement.options)),
+        entries_(std::move(agreement.entries)),
+        names_(written_names(entries_, request)),
+        output_(request.items.output),
+        placement_(placement_of(items, request.location)),
+        order_(std::move(order)),
+        batch_size_(std::min<std::size_t>(request.batch_size.value_or(INT64_MAX), order_.count)) {
+    for (const BatchEntry& entry : entries_) {
+      const auto is_cast = [&](const Tensor& sample) { return sample.dtype() != entry.dtype; };
+      const bool changes_dtype =
+          entry.content == EntryContent::Values
+              ? std::ranges::any_of(fields_[entry.field].samples, is_cast)
+              : entry.dtype != (entry.content == EntryContent::Mask ? DType::Bool : DType::Int64);
+      counters_.push_back(changes_dtype ? std::make_shared<CastCounter>() : nullptr);
     }
   }
 
-  /// `rows` are positions in the input.
-  void add_batch(std::span<const std::int64_t> rows) {
-    StackedBatch batch;
-    batch.item_count = std::ssize(rows);
-    if (request_.items.output) {
-      batch.path = request_.items.output->path_of(stacking_.batches.size());
+  [[nodiscard]] std::size_t batch_count() const {
+    return (order_.count + batch_size_ - 1) / batch_size_;
+  }
+
+  [[nodiscard]] CastCounters cast_counters() const {
+    CastCounters counters;
+    for (std::size_t i = 0; i < counters_.size(); ++i) {
+      if (counters_[i]) {
+        counters[names_[i]] = counters_[i];
+      }
     }
+    return counters;
+  }
+
+  [[nodiscard]] StackedBatch batch(std::size_t number) const {
+    ItemList items = order_;
+    items.first = number * batch_size_;
+    items.count = std::min(batch_size_, order_.count - items.first);
+    StackedBatch batch{output_ ? output_->path_of(number) : "",
+                       static_cast<std::int64_t>(items.count)};
     const auto provenance =
         std::make_shared<const Provenance>(Provenance{batch.path, placement_.device});
-    const auto add = [&](std::string name, const Tensor& tensor) {
-      batch.tensors.register_tensor(std::move(name),
-                                    Tensor(tensor.dtype(), tensor.layout(), tensor.handle(),
-                                           placement_.location, provenance));
-    };
-    const auto shared_rows =
-        std::make_shared<const std::vector<std::int64_t>>(rows.begin(), rows.end());
-    const TensorGroup stacked = BatchStacker::batch(take_fields(shared_rows), batch_options_);
-    std::vector<bool> is_truncated(rows.size());
-    for (const auto& [name, group] : stacked.members()) {
-      add(name, group.tensor());
-      const RealValues* const real = group.real_values();
-      if (real == nullptr) {
-        continue;
+    std::vector<bool> is_truncated;
+    std::optional<Stacked> field;
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+      const BatchEntry& entry = entries_[i];
+      std::optional<PaddingShare>& padding = batch.paddings.emplace_back();
+      if (entry.content == EntryContent::Values) {
+        field = stacked_field(entry.field, items, counters_[i]);
       }
-      batch.paddings.push_back({name, group.tensor().element_count() - real->count});
-      count_padding(batch.paddings.back().padding_elements, real->count);
-      for (const std::size_t item : real->truncated_items) {
-        is_truncated[item] = true;
+      if (entry.content == EntryContent::Values && field->real_values) {
+        const RealValues& real = *field->real_values;
+        const std::int64_t count = field->tensor.element_count();
+        padding = {static_cast<double>(count - real.count), static_cast<double>(count)};
+        is_truncated.resize(items.count);
+        for (const std::size_t item : real.truncated_items) {
+          is_truncated[item] = true;
+        }
+        batch.truncated_element_count += real.truncated_elements;
       }
-      stacking_.truncated_element_count += real->truncated_elements;
-      if (has_room_for_extras(request_)) {
-        add(name + kMaskSuffix, real->mask);
-        add(name + kLengthsSuffix, real->lengths);
-      }
+      const Tensor tensor = tensor_for(entry, *field, items).cast(entry.dtype, counters_[i]);
+      batch.tensors.register_tensor(
+          names_[i], Tensor(tensor.dtype(), tensor.layout(), tensor.handle(), placement_.location,
+                            provenance));
     }
-    stacking_.truncated_item_count += std::count(is_truncated.begin(), is_truncated.end(), true);
-    if (adds_index(request_)) {
-      add(kIndexName, Tensor::from_values(DType::Int64, {std::ssize(rows)}, *shared_rows));
-    }
-    stacking_.batches.push_back(std::move(batch));
+    batch.truncated_item_count = std::count(is_truncated.begin(), is_truncated.end(), true);
+    return batch;
   }
 
  private:
-  [[nodiscard]] std::vector<BatchStacker::Field> take_fields(
-      const std::shared_ptr<const std::vector<std::int64_t>>& rows) {
-    std::vector<BatchStacker::Field> fields = empty_fields_;
-    for (std::size_t number = 0; number < fields.size(); ++number) {
-      ItemField& field = items_.fields[number];
-      fields[number].items = take_rows(field.tensors, *rows);
-      fields[number].origin_of = [origins = origins_, rows, name = field.name](std::size_t item) {
-        return origin_of_field((*origins)[(*rows)[item]], name);
-      };
-    }
-    return fields;
+  [[nodiscard]] Stacked stacked_field(std::size_t number, ItemList items,
+                                      std::shared_ptr<CastCounter> counter) const {
+    const ItemField& field = fields_[number];
+    StackOptions options = options_[number].stack;
+    options.cast_counter = std::move(counter);
+    options.origin_of = [origins = origins_, items, name = field.name](std::size_t position) {
+      return origins->of(items.item(position), name);
+    };
+    items.column = field.column;
+    return in_context({}, field.stacked_name(),
+                      [&] { return stack_items(std::move(items), placement_.location, options); });
   }
 
-  static std::vector<Tensor> take_rows(std::vector<Tensor>& tensors,
-                                       std::span<const std::int64_t> rows) {
-    if (rows.size() == tensors.size() && std::is_sorted(rows.begin(), rows.end())) {
-      return std::move(tensors);
+  static Tensor tensor_for(const BatchEntry& entry, const Stacked& field, const ItemList& items) {
+    if (entry.content == EntryContent::Index) {
+      return generated_integers({static_cast<std::int64_t>(items.count)},
+                                [items](std::int64_t position) {
+                                  return static_cast<std::int64_t>(items.item(position));
+                                });
     }
-    std::vector<Tensor> taken;
-    taken.reserve(rows.size());
-    for (const std::int64_t row : rows) {
-      taken.push_back(std::move(tensors[row]));
-    }
-    return taken;
+    return entry.content == EntryContent::Values ? field.tensor
+           : entry.content == EntryContent::Mask ? field.real_values->mask
+                                                 : field.real_values->lengths;
   }
 
-  void count_padding(std::int64_t padding, std::int64_t real) {
-    if (request_.value_use == ValueUse::Glance) {
-      return;
-    }
-    padding_elements_ = checked_add(padding_elements_, padding);
-    real_elements_ = checked_add(real_elements_, real);
-    if (padding_elements_ > kPaddingAlwaysAllowed) {
-      require_within(kPaddingLimit, padding_elements_ / std::max<std::int64_t>(real_elements_, 1));
-    }
-  }
-
-  ItemSet items_;
-  /// Taken from `items_`, since the batches outlive it.
-  std::shared_ptr<const std::vector<ItemOrigin>> origins_;
-  const StackRequest& request_;
-  Stacking& stacking_;
+  std::shared_ptr<const ItemOrigins> origins_;
+  std::vector<ItemField> fields_;
+  std::vector<FieldOptions> options_;
+  std::vector<BatchEntry> entries_;
+  /// These two have one for each entry.
+  std::vector<std::string> names_;
+  std::vector<std::shared_ptr<CastCounter>> counters_;
+  std::optional<OutputPattern> output_;
   BatchPlacement placement_;
-  BatchOptions batch_options_;
-  /// Each field with its name, dtype and counter, and no item.
-  std::vector<BatchStacker::Field> empty_fields_;
-  std::int64_t padding_elements_ = 0;
-  std::int64_t real_elements_ = 0;
+  ItemList order_;
+  std::size_t batch_size_;
 };
+
+void add_to_totals(const StackedBatch& batch, Stacking& stacking) {
+  stacking.size_bytes = checked_add(stacking.size_bytes, batch.size_bytes());
+  stacking.largest_batch_bytes = std::max(stacking.largest_batch_bytes, batch.size_bytes());
+  stacking.truncated_item_count += batch.truncated_item_count;
+  stacking.truncated_element_count += batch.truncated_element_count;
+  for (const std::optional<PaddingShare>& padding : batch.paddings) {
+    if (padding) {
+      const PaddingShare sum = stacking.padding.value_or(PaddingShare{});
+      stacking.padding = {sum.padding_elements + padding->padding_elements,
+                          sum.elements + padding->elements};
+    }
+  }
+}
+
+void require_sane_padding(const PaddingShare& padding) {
+  if (padding.padding_elements > kPaddingAlwaysAllowed) {
+    const double real = std::max(padding.elements - padding.padding_elements, 1.0);
+    require_within(kPaddingLimit,
+                   static_cast<std::int64_t>(std::min(padding.padding_elements / real, 0x1p62)));
+  }
+}
 
 /// The items, less the results of an earlier run. An output is an item only where the run extends
 /// it, as in a concatenation of all.npy and more.npy into all.npy, or has no other input.
@@ -198,9 +220,9 @@ CollectedItems collect_without_outputs(StackRequest& request) {
     }
   }
   ItemSet items = collect_items(request.operands, request.items, NamedOutput::SetAside);
-  const OutputAmongInputs* const data =
-      items.fields.empty() ? &items.outputs_among_inputs.front()
-                           : first_unexplained_output(items, request.fields, request.items.open);
+  const OutputAmongInputs* const data = items.fields.empty()
+                                            ? &items.outputs_among_inputs.front()
+                                            : first_unexplained_output(items, request);
   if (data == nullptr) {
     if (!items.outputs_among_inputs.empty()) {
       items.notes.push_back(
@@ -219,7 +241,7 @@ CollectedItems collect_without_outputs(StackRequest& request) {
 
 /// For an output that is also an item.
 void require_item_kept(const StackRequest& request, Stacking& stacking) {
-  const StackedBatch& batch = stacking.batches.front();
+  const StackedBatch batch = stacking.batch(0);
   const TensorFile file = open(batch.path, request.items.open);
   Carried carried;
   for (const auto& [name, tensor] : file.tensors) {
@@ -227,8 +249,8 @@ void require_item_kept(const StackRequest& request, Stacking& stacking) {
     const std::size_t dot = file.item_count ? name.find('.') : std::string::npos;
     const bool is_unnamed =
         file.item_count ? dot == std::string::npos : file.naming == Naming::FromStem;
-    const Tensor* const written =
-        batch.tensors.get(is_unnamed ? std::string(kUnnamedFieldName) : name.substr(dot + 1));
+    const std::string field = is_unnamed ? std::string(kUnnamedFieldName) : name.substr(dot + 1);
+    const Tensor* const written = batch.tensors.get(renamed(request.renames, {field}).front());
     if (written != nullptr && stacking.truncated_item_count == 0) {
       carried.tensors.push_back({tensor, written->dtype()});
     }
@@ -237,38 +259,12 @@ void require_item_kept(const StackRequest& request, Stacking& stacking) {
   stacking.notes.push_back(batch.path + " is an item, and the output replaces it");
 }
 
-/// The input position of each row that is stacked.
-std::vector<std::int64_t> stacking_order(std::int64_t item_count, const StackRequest& request) {
-  std::vector<std::int64_t> order(item_count);
-  std::iota(order.begin(), order.end(), std::int64_t{0});
-  if (request.shuffle_seed) {
-    shuffle_with_seed(order, *request.shuffle_seed);
-  }
-  if (request.batch_size && request.short_batch == ShortBatch::Dropped) {
-    if (item_count < *request.batch_size) {
-      fail(ErrorKind::BadUsage,
-           "dropping the short batch leaves no batch: the size {} is more than the {} (lower it)",
-           *request.batch_size, count_text(item_count, "item"));
-    }
-    order.resize(item_count - item_count % *request.batch_size);
-  }
-  return order;
-}
-
 }  // namespace
 
 std::int64_t StackedBatch::size_bytes() const {
   std::int64_t bytes = 0;
   for (const NamedTensors::Entry& entry : tensors) {
     bytes = checked_add(bytes, entry.tensor.size_bytes());
-  }
-  return bytes;
-}
-
-std::int64_t Stacking::size_bytes() const {
-  std::int64_t bytes = 0;
-  for (const StackedBatch& batch : batches) {
-    bytes = checked_add(bytes, batch.size_bytes());
   }
   return bytes;
 }
@@ -300,23 +296,34 @@ Stacking plan_stacking(StackRequest request) {
                                " is a mask, so it is padded with 0");
     }
   }
-  const std::vector<std::int64_t> order = stacking_order(std::ssize(items.origins), request);
+  std::ranges::move(odd_length_notes(items), std::back_inserter(stacking.notes));
+  const ItemList order = stacking_order(items, request);
   stacking.batching = request.batch_size ? Batching::Numbered : Batching::OneBatch;
-  stacking.item_count = std::ssize(order);
-  stacking.dropped_item_count = std::ssize(items.origins) - stacking.item_count;
+  stacking.item_count = static_cast<std::int64_t>(order.count);
+  stacking.dropped_item_count = static_cast<std::int64_t>(items.origins->size() - order.count);
 
-  BatchBuilder builder(std::move(items), agreement.options, request, stacking);
+  const auto maker =
+      std::make_shared<const BatchMaker>(items, std::move(agreement), request, order);
+  stacking.cast_counters = maker->cast_counters();
   if (!request.fields.casts.empty() && stacking.cast_counters.empty()) {
     stacking.notes.emplace_back(kIdleCastNote);
   }
-  const auto batch_size = static_cast<std::size_t>(request.batch_size.value_or(std::ssize(order)));
-  for (std::span<const std::int64_t> rest = order; !rest.empty();) {
-    const std::size_t count = std::min(batch_size, rest.size());
-    builder.add_batch(rest.first(count));
-    rest = rest.subspan(count);
+  stacking.batch_count = maker->batch_count();
+  require_within(kBatchLimit, static_cast<std::int64_t>(stacking.batch_count));
+  // The first is kept: it is asked for most, and may be the only one and hold every item.
+  stacking.batch = [maker, first = maker->batch(0)](std::size_t number) {
+    return number == 0 ? first : maker->batch(number);
+  };
+  constexpr std::int64_t kBatchesAtOnce = 256;
+  map_then_fold(
+      static_cast<std::int64_t>(stacking.batch_count), stacking.batch,
+      [&](const StackedBatch& batch) { add_to_totals(batch, stacking); }, kAllWorkers,
+      kBatchesAtOnce);
+  if (stacking.padding && request.value_use == ValueUse::All) {
+    require_sane_padding(*stacking.padding);
   }
   if (request.items.output) {
-    request.items.output->require_none_stale(stacking.batches.size());
+    request.items.output->require_none_stale(stacking.batch_count);
   }
   if (is_output_an_item) {
     require_item_kept(request, stacking);
@@ -328,18 +335,16 @@ void save_batches(const Stacking& stacking) {
   // Up to 8 of the 1 MiB blocks in which a tensor is written, a batch cannot keep many threads
   // busy. It then gets one, and other batches are written beside it.
   constexpr std::int64_t kSmallBatchBytes = 8 * kMiB;
-  const bool are_small = std::ranges::all_of(stacking.batches, [](const StackedBatch& batch) {
-    return batch.size_bytes() <= kSmallBatchBytes;
-  });
-  expect_work(stacking.size_bytes());
-  OutputSet files(stacking.batches.size());
+  const bool are_small = stacking.largest_batch_bytes <= kSmallBatchBytes;
+  expect_work(stacking.size_bytes);
+  OutputSet files(stacking.batch_count);
   const auto write = [&](std::int64_t number) {
-    const StackedBatch& batch = stacking.batches[number];
+    const StackedBatch batch = stacking.batch(number);
     files.write(static_cast<std::size_t>(number), batch.path, [&](OutputFile& file) {
       in_context(batch.path, {}, [&] { writer_for(batch.path).write(file, batch.tensors, {}); });
     });
   };
-  parallel_for(std::ssize(stacking.batches), write, are_small ? kAllWorkers : 1);
+  parallel_for(static_cast<std::int64_t>(stacking.batch_count), write, are_small ? kAllWorkers : 1);
   files.commit();
 }
 

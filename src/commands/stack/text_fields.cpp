@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "commands/stack/metadata_numbers.hpp"
 #include "kernels/decode.hpp"
 #include "layout/dtype_table.hpp"
 #include "tensor/passes/reading.hpp"
@@ -46,29 +47,23 @@ bool holds_no_written_number(const Tensor& tensor) {
   return is_empty_list(tensor) || (has_inferred_dtype(tensor) && tensor.element_count() == 0);
 }
 
-void merge_non_finite_values(ItemField& field, std::vector<FieldValue> values) {
-  const bool has_written_scalars = std::all_of(
-      field.tensors.begin(), field.tensors.end(),
-      [](const Tensor& tensor) { return has_inferred_dtype(tensor) && tensor.rank() == 0; });
-  if (!has_written_scalars) {
+void take_non_finite_values(std::vector<BadValue>& values, std::vector<ItemBlock>& blocks) {
+  if (!std::ranges::all_of(blocks, [](const ItemBlock& block) {
+        return has_inferred_dtype(block.values()) && block.rank() == 0;
+      })) {
     return;
   }
-  for (std::size_t row = 0; row < field.items.size(); ++row) {
-    values.push_back({field.items[row], {}, std::move(field.tensors[row])});
-  }
-  std::sort(values.begin(), values.end(),
-            [](const FieldValue& left, const FieldValue& right) { return left.item < right.item; });
-  field.items.clear();
-  field.tensors.clear();
-  for (FieldValue& value : values) {
-    field.items.push_back(value.item);
-    field.tensors.push_back(std::move(value.tensor));
-  }
+  std::erase_if(values, [&](const BadValue& value) {
+    if (value.non_finite) {
+      blocks.push_back(ItemBlock::whole(*python_numbers({*value.non_finite}, {}), value.item));
+    }
+    return value.non_finite.has_value();
+  });
 }
 
 void widen_empty_lists(ItemField& field) {
   std::optional<Shape> shared;
-  for (const Tensor& tensor : field.tensors) {
+  for (const Tensor& tensor : field.samples) {
     if (is_empty_list(tensor)) {
       continue;
     }
@@ -81,24 +76,22 @@ void widen_empty_lists(ItemField& field) {
       }
     }
   }
-  if (!shared || shared->size() < 2) {
+  if (!shared || shared->size() < 2 || std::ranges::none_of(field.samples, is_empty_list)) {
     return;
   }
-  for (Tensor& tensor : field.tensors) {
-    if (is_empty_list(tensor)) {
-      // As an inferred dtype, its own keeps having no say.
-      Provenance provenance = tensor.provenance();
-      provenance.dtype_basis = DTypeBasis::Inferred;
-      tensor = Tensor(tensor.dtype(), Layout::contiguous(*shared), tensor.handle(),
-                      tensor.location(), std::make_shared<const Provenance>(std::move(provenance)));
+  std::vector<ItemBlock> blocks = field.column->blocks();
+  for (ItemBlock& block : blocks) {
+    if (!block.is_ragged() && is_empty_list(block.tensor(0))) {
+      block = block.emptied(*shared);
     }
   }
+  field.hold(std::move(blocks));
 }
 
 std::optional<DType> inferred_dtype_of(const ItemField& field) {
   // Readers infer one dtype of each kind, and the kinds are declared from narrow to wide.
   std::optional<DType> widest;
-  for (const Tensor& tensor : field.tensors) {
+  for (const Tensor& tensor : field.samples) {
     if (has_inferred_dtype(tensor) && tensor.element_count() > 0 &&
         (!widest || kind_of(tensor.dtype()) > kind_of(*widest))) {
       widest = tensor.dtype();
@@ -108,21 +101,29 @@ std::optional<DType> inferred_dtype_of(const ItemField& field) {
 }
 
 void require_integers_fit(const ItemSet& items, const ItemField& field, DType dtype) {
-  for (std::size_t row = 0; row < field.tensors.size(); ++row) {
-    const Tensor& tensor = field.tensors[row];
-    if (tensor.dtype() == dtype || !is_integer(tensor.dtype()) || !has_inferred_dtype(tensor) ||
-        !tensor.unreadable_reason().empty()) {
+  for (const ItemBlock& block : field.column->blocks()) {
+    const Tensor& values = block.values();
+    if (values.dtype() == dtype || !is_integer(values.dtype()) || !has_inferred_dtype(values) ||
+        !values.unreadable_reason().empty()) {
       continue;
     }
-    const ItemOrigin origin = items.origin_of(field, row);
-    const std::size_t width = unpacked_width(tensor.dtype());
-    in_context(origin.file, origin.name, [&] {
-      read_in_order(tensor, [&](std::span<const std::byte> run) {
-        for (std::size_t at = 0; at < run.size(); at += width) {
-          require_integer_fits(decode_scalar(tensor.dtype(), &run[at]), dtype);
+    const std::size_t width = unpacked_width(values.dtype());
+    // The row of the next value, and how many of its values came before.
+    std::size_t row = 0;
+    std::int64_t count = 0;
+    try {
+      read_in_order(values, [&](std::span<const std::byte> run) {
+        for (std::size_t at = 0; at < run.size(); at += width, ++count) {
+          for (; count == block.length(row) * block.inner_count(); count = 0) {
+            ++row;
+          }
+          require_integer_fits(decode_scalar(values.dtype(), &run[at]), dtype);
         }
       });
-    });
+    } catch (const Error& error) {
+      const ItemOrigin origin = items.origins->of(block.item(row), field.name);
+      throw with_context(error, origin.file, origin.name);
+    }
   }
 }
 

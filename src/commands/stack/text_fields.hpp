@@ -12,8 +12,8 @@ namespace tenspect {
 /// True for `[]`, `[[], []]` and `torch.tensor([])`, whose dtype is a default and so has no say.
 [[nodiscard]] bool holds_no_written_number(const Tensor& tensor);
 
-/// Adds `values`, which rise by item, to the field if it is one of written scalars.
-void merge_non_finite_values(ItemField& field, std::vector<FieldValue> values);
+/// Moves JSON's non-finite `values` to `blocks`, if those hold only written scalars.
+void take_non_finite_values(std::vector<BadValue>& values, std::vector<ItemBlock>& blocks);
 
 /// Makes each `[]` a row of length 0 of the other items' rank. Its other extents are those that
 /// the other items share, or 0.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,6 +8,11 @@
 #include "formats/json/json_collector.hpp"
 
 namespace tenspect {
+
+/// What a key says about its object's dialect. The greatest among the object's keys decides: it is
+/// surely of no dialect unless that is `Data` or `Telling`.
+enum class DialectKey : std::uint8_t { OfTensor, Data, None, Telling };
+[[nodiscard]] DialectKey dialect_of_key(std::string_view key);
 
 // Each adds what `object` holds under `name`, which is empty at the top of a file, and returns
 // true; or returns false, having added nothing, if the object is not of its dialect.

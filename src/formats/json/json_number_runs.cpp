@@ -6,10 +6,10 @@
 #include <limits>
 #include <optional>
 #include <string_view>
-#include <utility>
 
 #include "base/byte_order.hpp"
 #include "formats/json/json_token.hpp"
+#include "formats/json/json_value_readers.hpp"
 #include "formats/text/decimal.hpp"
 #include "formats/text/plain_number.hpp"
 #include "layout/dtype_table.hpp"
@@ -17,30 +17,6 @@
 
 namespace tenspect {
 namespace {
-
-// The fast path for one value of each dtype. A reader writes the value at `start` to `element`
-// and returns its end, or returns null to leave it to `store_token`.
-
-using JsonValueReader = const char* (*)(const char* start, const char* text_end, DType dtype,
-                                        std::byte* element);
-
-template <class Float>
-const char* read_json_nan(const char* start, const char* text_end, std::byte* element) {
-  store(element, std::numeric_limits<Float>::quiet_NaN());
-  for (const std::string_view word : {"NaN", "null", "\"NaN\""}) {
-    if (std::string_view(start, text_end).starts_with(word)) {
-      return start + word.size();
-    }
-  }
-  return nullptr;
-}
-
-inline const char* read_json_float64(const char* start, const char* text_end, DType /*dtype*/,
-                                     std::byte* element) {
-  const PlainNumber number = read_plain_number(start, text_end);
-  store(element, number.value);
-  return number.end != nullptr ? number.end : read_json_nan<double>(start, text_end, element);
-}
 
 inline const char* read_json_float32(const char* start, const char* text_end, DType /*dtype*/,
                                      std::byte* element) {
@@ -73,29 +49,6 @@ const char* read_json_small_float(const char* start, const char* text_end, DType
       encode_small_float(dtype, safe_to_round_again({start, number.end}, number.value, dtype));
   store(element, static_cast<Code>(code.value_or(0)));
   return code ? number.end : nullptr;
-}
-
-template <class Integer>
-const char* read_json_integer(const char* start, const char* /*text_end*/, DType /*dtype*/,
-                              std::byte* element) {
-  constexpr std::ptrdiff_t kDigitsThatFit = 18;
-  const char* first = start + (*start == '-' ? 1 : 0);
-  std::uint64_t digits = 0;
-  const char* end = plain_number::append_whole_part(first, digits);
-  const auto value = static_cast<std::int64_t>(first == start ? digits : 0 - digits);
-  if (end == nullptr || end - first > kDigitsThatFit || *end == '.' || (*end | 0x20) == 'e' ||
-      !std::in_range<Integer>(value)) {
-    return nullptr;
-  }
-  store(element, static_cast<Integer>(value));
-  return end;
-}
-
-inline const char* read_json_bool(const char* start, const char* text_end, DType /*dtype*/,
-                                  std::byte* element) {
-  const std::string_view word = *start == 't' ? "true" : "false";
-  store(element, *start == 't');
-  return std::string_view(start, text_end).starts_with(word) ? start + word.size() : nullptr;
 }
 
 /// For the dtypes that have no fast path.

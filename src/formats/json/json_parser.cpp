@@ -51,6 +51,19 @@ const std::string_view* repeated_key(const JsonNode& object, std::vector<std::st
 
 }  // namespace
 
+const char* end_of_valid_string(const char* quote) {
+  bool is_plain = true;
+  const char* end = quote + 1;
+  for (; *end != '"'; ++end) {
+    is_plain = is_plain && *end != '\\' && (*end & 0x80) == 0;
+    end += *end == '\\' ? 1 : 0;
+    if (static_cast<unsigned char>(*end) < ' ') {
+      return nullptr;
+    }
+  }
+  return is_plain || nlohmann::json::accept(quote, end + 1) ? end + 1 : nullptr;
+}
+
 /// nlohmann_json's SAX interface.
 class JsonParser::TreeBuilder {
  public:
@@ -197,6 +210,7 @@ void JsonParser::blank_comment() {
   const char* const end =
       std::find_if(cursor_, text_.end(), [](char each) { return each == '\n' || each == '\r'; });
   skeleton_.append(end - cursor_, ' ');
+  has_seen_comment_ = true;
   cursor_ = end;
 }
 

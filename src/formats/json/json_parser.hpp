@@ -13,6 +13,9 @@ namespace tenspect {
 inline constexpr Limit kJsonNodeLimit{"JSON values outside lists of numbers, in a document or item",
                                       2'000'000};
 
+/// Past the string that starts at `quote`, in text that ends in a zero byte; null if it is invalid.
+[[nodiscard]] const char* end_of_valid_string(const char* quote);
+
 /// Reads the values of a text one after another. It lifts out the numbers, which a general parser
 /// would be too slow and too strict for, and leaves the skeleton that remains to nlohmann_json.
 class JsonParser {
@@ -22,6 +25,8 @@ class JsonParser {
   /// Throws `Error` on bad syntax outside lists of numbers, on a repeated key, and past a limit.
   [[nodiscard]] JsonNode next_value();
 
+  void seek(const char* position) { cursor_ = position; }
+  [[nodiscard]] bool has_seen_comment() const { return has_seen_comment_; }
   /// The next character that is not white space; the text's end if there is none.
   [[nodiscard]] const char* peek() const { return skip_json_space(cursor_); }
   [[nodiscard]] bool is_at_end() const { return peek() == text_.end(); }
@@ -54,6 +59,7 @@ class JsonParser {
 
   const JsonText& text_;
   const char* cursor_;
+  bool has_seen_comment_ = false;
   // These describe the last value, and are members to keep their memory between lines.
   const char* value_start_ = nullptr;
   std::string skeleton_;

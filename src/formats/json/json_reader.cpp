@@ -4,6 +4,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "formats/json/json_dialects.hpp"
+#include "formats/json/json_table.hpp"
 #include "formats/json/json_token.hpp"
 #include "formats/json/json_walk.hpp"
 #include "formats/readers.hpp"
@@ -38,14 +39,18 @@ void require_end_of_json(const JsonCollector& collector) {
   }
 }
 
-/// After the first item: refuses at once what would fill the memory before it reached the limit.
-void require_few_enough_items(const JsonCollector& collector, std::int64_t count,
-                              std::string_view noun, std::string_view remedy) {
-  if (count * std::max<std::int64_t>(collector.tensor_count(), 1) > kTensorCountLimit.maximum) {
-    fail(ErrorKind::PastLimit, "{} of {} each are past the limit on {}, which is {} ({})",
-         count_text(count, noun), count_text(collector.tensor_count(), "tensor"),
-         kTensorCountLimit.subject, count_text(kTensorCountLimit.maximum), remedy);
+/// Whether the first line looks like one whole item, with more to come.
+bool seems_json_lines(const Input& input) {
+  constexpr std::int64_t kLongestFirstLineBytes = 64 * kKiB;
+  if (has_json_lines_extension(input)) {
+    return true;
   }
+  const std::string sample = text_sample(*input.source, kLongestFirstLineBytes);
+  const std::string_view text = trimmed(sample);
+  const std::string_view line = trimmed(text.substr(0, text.find('\n')));
+  return line.size() < text.size() &&
+         (line.starts_with('{') ? line.ends_with('}')
+                                : line.ends_with(']') && line.find('{') == std::string_view::npos);
 }
 
 std::int64_t count_item_lines(const JsonCollector& collector) {
@@ -65,7 +70,7 @@ void read_json_item_list(JsonCollector& collector, JsonLists lists) {
   JsonWalk items(collector, JsonNulls::MayBeNan);
   parser.skip('[');
   items.add_item(parser.next_value(), lists);
-  require_few_enough_items(collector, 1 + parser.count_entries_left(), "item", "split the list");
+  collector.require_few_enough_items(1 + parser.count_entries_left(), "item", "split the list");
   while (parser.skip(',')) {
     items.add_item(parser.next_value(), lists);
   }
@@ -81,8 +86,7 @@ void read_json_lines(JsonCollector& collector, const JsonNode& first, JsonLists 
   JsonWalk items(collector, JsonNulls::MayBeNan);
   collector.index().set_format("jsonl");
   items.add_item(first, lists);
-  require_few_enough_items(collector, count_item_lines(collector), "line",
-                           "cut the file up with split -l");
+  collector.require_few_enough_items(count_item_lines(collector), "line", kCutLinesRemedy);
   while (!parser.is_at_end()) {
     if (!parser.is_at_line_end()) {
       collector.text().fail_expecting(parser.peek(), "nothing after the value on its line");
@@ -141,11 +145,15 @@ bool is_json(const Input& input) {
 }
 
 void read_json(const Input& input, FileIndex& index) {
+  const JsonLists lists = input.options.json_lists;
+  if (input.options.item_form == ItemForm::Tabled && lists == JsonLists::OneTensor &&
+      seems_json_lines(input) && read_json_table(input, index)) {
+    return;
+  }
   const TextFile file(*input.source);
   const JsonText text(file.text());
   JsonParser parser(text);
   JsonCollector collector(text, parser, index);
-  const JsonLists lists = input.options.json_lists;
   if (parser.is_at_end()) {
     fail("is empty");
   }

@@ -10,7 +10,6 @@
 #include "formats/json/json_token.hpp"
 #include "formats/json/stated_tensor.hpp"
 #include "formats/text/decimal.hpp"
-#include "formats/text/field_sense.hpp"
 
 namespace tenspect {
 namespace {
@@ -99,6 +98,39 @@ bool is_encoded_array(const JsonNode& node) {
 }
 
 }  // namespace
+
+DialectKey dialect_of_key(std::string_view key) {
+  // Each of `kJsonDialects` and of protobuf's messages needs one of these, or "data" alone.
+  static const std::vector<std::string_view> telling = words_of(
+      "shape dims dim dtype type_id datatype float polygraphy_class ir_version irVersion data_type "
+      "dataType raw_input_contents rawInputContents raw_output_contents rawOutputContents");
+  if (std::ranges::find(telling, key) != telling.end() || key.starts_with("__polygraphy_")) {
+    return DialectKey::Telling;
+  }
+  if (key == "strides" || key == "offset" || key == "location" || key == "name") {
+    return DialectKey::OfTensor;
+  }
+  return key == "data" ? DialectKey::Data : DialectKey::None;
+}
+
+void JsonFieldUse::add(const JsonFieldUse& other) {
+  has_scalars |= other.has_scalars;
+  has_arrays |= other.has_arrays;
+  has_text |= other.has_text;
+  looks_numeric |= other.looks_numeric;
+}
+
+JsonTextKind kind_of_text(const JsonNode& node) {
+  if (is_encoded_array(node)) {
+    return JsonTextKind::Base64Array;
+  }
+  if (!node.holds_quoted_numbers() && !is_printed_numbers(node.string)) {
+    return JsonTextKind::Words;
+  }
+  const bool is_label = (node.kind == JsonKind::String && is_written_as_integer(node.string)) ||
+                        sense_of_field(node.key) == FieldSense::Text;
+  return is_label ? JsonTextKind::Label : JsonTextKind::QuotedNumbers;
+}
 
 std::vector<JsonNode> entries_of(const JsonText& text, const JsonNode& list) {
   std::vector<JsonNode> entries = list.children;
@@ -198,9 +230,8 @@ void JsonWalk::add_object(const std::string& name, const JsonNode& object) {
     if (!name.empty() || !add_top_member(collector_, member)) {
       const std::string member_name = collector_.name_under(name, member.key);
       if (is_null(member)) {
-        const FieldSense sense = sense_of_field(member_name);
         field_of(member_name).has_text |=
-            sense == FieldSense::Text || (has_nulls_among_text && sense == FieldSense::Unknown);
+            is_null_text(sense_of_field(member_name), has_nulls_among_text);
       }
       add(member_name, member);
     }
@@ -227,17 +258,12 @@ void JsonWalk::add_text(const std::string& name, const JsonNode& node) {
   constexpr std::size_t kLongestNumberBytes = 32;  // A float64 takes 24, with no digit groups.
   collector_.add_metadata(name, node);
   Field& field = field_of(name);
-  if (is_encoded_array(node)) {
-    field.looks_numeric = true;
-    doubt(field, name, "its bytes are in base64, which is not read (save them as a list)");
-    return;
-  }
-  if (node.holds_quoted_numbers() || is_printed_numbers(node.string)) {
-    // Ids and versions are usually in quotes.
-    const bool is_label = (node.kind == JsonKind::String && is_written_as_integer(node.string)) ||
-                          sense_of_field(node.key) == FieldSense::Text;
-    field.looks_numeric |= !is_label;
-    doubt(field, name, "numbers in quotes are text (remove the quotes to read them)");
+  if (const JsonTextKind kind = kind_of_text(node); kind != JsonTextKind::Words) {
+    field.looks_numeric |= kind != JsonTextKind::Label;
+    doubt(field, name,
+          kind == JsonTextKind::Base64Array
+              ? "its bytes are in base64, which is not read (save them as a list)"
+              : "numbers in quotes are text (remove the quotes to read them)");
     return;
   }
   field.has_text = true;
@@ -252,7 +278,7 @@ void JsonWalk::add_text(const std::string& name, const JsonNode& node) {
 
 void JsonWalk::add_undecided(const std::string& name, const JsonNode& node) {
   Field& field = field_of(name);
-  const bool is_text = field.has_text && !field.has_scalars && !field.has_arrays;
+  const bool is_text = field.is_text();
   if (node.kind != JsonKind::Null ? !is_text : field.has_scalars && nulls_ == JsonNulls::MayBeNan) {
     add_numbers(name, node);
     return;
@@ -281,9 +307,12 @@ void JsonWalk::finish() {
     add_undecided(name, node);
   }
   for (const Field* field : doubted_) {
-    if (field->has_scalars || field->has_arrays || (field->looks_numeric && !field->has_text)) {
+    if (field->has_doubtful_text()) {
       collector_.index().skip(field->doubted_name, field->doubt, SkippedContent::Numbers);
     }
+  }
+  if (collector_.parser().has_seen_comment()) {
+    collector_.index().skip({}, "its comments are not kept", SkippedContent::Other);
   }
   if (item_count_ > 0) {
     collector_.index().set_item_count(item_count_);

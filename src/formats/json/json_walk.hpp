@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "formats/json/json_collector.hpp"
+#include "formats/text/field_sense.hpp"
 #include "tenspect/file.hpp"
 
 namespace tenspect {
@@ -18,6 +19,39 @@ enum class JsonNulls : std::uint8_t {
   /// The file holds settings, so nothing in it stands in for numbers.
   Unset,
 };
+
+/// What the values of one field are.
+struct JsonFieldUse {
+  bool has_scalars = false;
+  bool has_arrays = false;
+  /// Or objects.
+  bool has_text = false;
+  /// Whether its metadata would be taken for numbers even with none beside it.
+  bool looks_numeric = false;
+
+  void add(const JsonFieldUse& other);
+  [[nodiscard]] bool is_text() const { return has_text && !has_scalars && !has_arrays; }
+  /// Whether text in it may stand for numbers.
+  [[nodiscard]] bool has_doubtful_text() const {
+    return has_scalars || has_arrays || (looks_numeric && !has_text);
+  }
+};
+
+enum class JsonTextKind : std::uint8_t {
+  Words,
+  /// Numbers in quotes that are usual for an id or a version.
+  Label,
+  QuotedNumbers,
+  Base64Array,
+};
+
+/// For a string, or a list without numbers and objects.
+[[nodiscard]] JsonTextKind kind_of_text(const JsonNode& node);
+
+/// Whether a null shows its field to be text. `is_among_text` if its object has text and no number.
+[[nodiscard]] inline bool is_null_text(FieldSense sense, bool is_among_text) {
+  return sense == FieldSense::Text || (is_among_text && sense == FieldSense::Unknown);
+}
 
 /// Turns a file's values into tensors, metadata and skipped parts. It tells each object's dialect;
 /// an object of none is a group, whose keys join the name.
@@ -32,17 +66,13 @@ class JsonWalk {
   void add(const std::string& name, const JsonNode& node);
   /// An entry of a list of objects, or a line of JSON Lines. Item `i` is named `i`.
   void add_item(const JsonNode& item, JsonLists lists);
+  /// That of the field of `name`, so far. A caller that reads some values itself adds to it.
+  [[nodiscard]] JsonFieldUse& use_of(const std::string& name) { return field_of(name); }
   /// Call once, after the last value.
   void finish();
 
  private:
-  struct Field {
-    bool has_scalars = false;
-    bool has_arrays = false;
-    /// Or objects.
-    bool has_text = false;
-    /// Whether its metadata would be taken for numbers even with none beside it.
-    bool looks_numeric = false;
+  struct Field : JsonFieldUse {
     /// The first metadata that may stand for numbers; the reason is empty if there is none.
     std::string doubted_name;
     std::string doubt;

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "commands/stack/majority.hpp"
 #include "report/table.hpp"
 
 namespace tenspect {
@@ -26,13 +25,15 @@ std::int64_t items_in_groups(std::span<const ItemGroup> groups) {
 }
 
 /// Its first items, as many as a terminal has room for; a file that comes again is not repeated.
-std::string group_members_text(const ItemGroup& group, const Style& style) {
+std::string group_members_text(const Mismatch& mismatch, const ItemGroup& group,
+                               const Style& style) {
   std::string text;
   std::size_t shown = 0;
   for (; shown < std::min(group.items.size(), kMostItemsInGroupRow); ++shown) {
-    const ItemOrigin& item = group.items[shown];
-    const bool is_same_file =
-        shown > 0 && item.file == group.items[shown - 1].file && !item.name.empty();
+    const ItemOrigin item = mismatch.origin_of(group.items[shown]);
+    const bool is_same_file = shown > 0 &&
+                              item.file == mismatch.origin_of(group.items[shown - 1]).file &&
+                              !item.name.empty();
     const std::string name = printable(is_same_file ? item.name : origin_text(item));
     if (shown > 0 && style.is_terminal &&
         kColumnsBesideGroupItems + display_width(text + name) > style.columns) {
@@ -57,7 +58,7 @@ Table group_table(const Mismatch& mismatch, const Style& style) {
   const auto add_row = [&](const ItemGroup& group, Tone tone, const std::string& difference) {
     table.add_row({count_text(static_cast<std::int64_t>(group.count)),
                    style.painted(tone, printable(group.form)), printable(difference),
-                   group_members_text(group, style)});
+                   group_members_text(mismatch, group, style)});
   };
   if (mismatch.majority.count > 0) {
     add_row(mismatch.majority, Tone::Good, mismatch.aspect == "length" ? "fits" : "most common");
@@ -104,11 +105,13 @@ void write_item_group(JsonWriter& json, const ItemGroup& group) {
 
 }  // namespace
 
-std::vector<Error> mismatch_errors(std::span<const Mismatch> mismatches, const Hint& advice) {
+std::vector<Error> mismatch_errors(std::span<const Mismatch> mismatches, const Hint& advice,
+                                   std::size_t most) {
   std::vector<Error> errors;
   for (const Mismatch& mismatch : mismatches) {
     for (const ItemGroup& group : mismatch.odd_groups) {
-      for (const ItemOrigin& item : group.items) {
+      for (std::size_t i = 0; i < group.items.size() && errors.size() < most; ++i) {
+        const ItemOrigin item = mismatch.origin_of(group.items[i]);
         errors.emplace_back(ErrorKind::BadInput, group.message, errors.empty() ? advice : Hint{},
                             item.file, item.name);
       }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <span>
 
 #include "base/json_writer.hpp"
@@ -8,10 +9,10 @@
 
 namespace tenspect {
 
-/// An `Error` for each odd item of each mismatch. The first is the one-line report, and has
-/// `advice`.
+/// An `Error` for each odd item of each mismatch, up to `most`. The first is the one-line report,
+/// and has `advice`.
 [[nodiscard]] std::vector<Error> mismatch_errors(std::span<const Mismatch> mismatches,
-                                                 const Hint& advice);
+                                                 const Hint& advice, std::size_t most);
 
 /// What follows that line: the groups, counted, and the remedies. Nothing if one item is odd in
 /// one way, which the line tells in full.

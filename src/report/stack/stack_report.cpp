@@ -19,42 +19,18 @@ namespace {
 
 constexpr std::size_t kMostBatchesShown = 8;
 
-/// Sums are in float64, since only their ratio is reported.
-struct PaddingShare {
-  double padding_elements = 0;
-  double elements = 0;
-
-  [[nodiscard]] double share() const { return elements > 0 ? padding_elements / elements : 0; }
-  [[nodiscard]] std::string text() const {
-    return share() > 0 && share() < 0.0005 ? "<0.1%" : fmt::format("{:.1f}%", 100 * share());
-  }
-};
+std::string padding_text(const PaddingShare& padding) {
+  const double share = padding.share();
+  return share > 0 && share < 0.0005 ? "<0.1%" : fmt::format("{:.1f}%", 100 * share);
+}
 
 /// Calls `visit(entry, share)` for each tensor; `share` is empty for one that is not padded.
 template <class Visit>
 void for_each_stacked_tensor(const StackedBatch& batch, const Visit& visit) {
   auto padding = batch.paddings.begin();
   for (const NamedTensors::Entry& entry : batch.tensors) {
-    std::optional<PaddingShare> share;
-    if (padding != batch.paddings.end() && padding->name == entry.id) {
-      share = {static_cast<double>(padding->padding_elements),
-               static_cast<double>(entry.tensor.element_count())};
-      ++padding;
-    }
-    visit(entry, share);
+    visit(entry, *padding++);
   }
-}
-
-/// Over the padded fields of all batches.
-PaddingShare total_padding_share(const Stacking& stacking) {
-  PaddingShare total;
-  for (const StackedBatch& batch : stacking.batches) {
-    for (const PaddingCount& padding : batch.paddings) {
-      total.padding_elements += static_cast<double>(padding.padding_elements);
-      total.elements += static_cast<double>(batch.tensors.get(padding.name)->element_count());
-    }
-  }
-  return total;
 }
 
 std::vector<std::size_t> batches_to_show(std::size_t count, StackValues values) {
@@ -71,7 +47,7 @@ std::vector<std::size_t> batches_to_show(std::size_t count, StackValues values) 
 void write_batch_table(const TextOutput& out, const Stacking& stacking,
                        const std::vector<std::size_t>& numbers) {
   const bool is_numbered = stacking.batching == Batching::Numbered;
-  const bool is_padded = !stacking.batches.front().paddings.empty();
+  const bool is_padded = stacking.padding.has_value();
   std::vector<Column> columns{{"name"}, {"dtype"}, {"shape"}, {"size", Align::Right}};
   if (is_numbered) {
     columns.insert(columns.begin(), {"batch"});
@@ -86,7 +62,7 @@ void write_batch_table(const TextOutput& out, const Stacking& stacking,
       table.add_row({"..."});
     }
     next = number + 1;
-    for_each_stacked_tensor(stacking.batches[number], [&](const auto& entry, const auto& share) {
+    for_each_stacked_tensor(stacking.batch(number), [&](const auto& entry, const auto& share) {
       std::vector<std::string> cells{printable(entry.id), std::string(entry.tensor.dtype_name()),
                                      list_text(entry.tensor.shape()),
                                      bytes_text(entry.tensor.size_bytes())};
@@ -94,7 +70,7 @@ void write_batch_table(const TextOutput& out, const Stacking& stacking,
         cells.insert(cells.begin(), std::to_string(number));
       }
       if (is_padded) {
-        cells.push_back(share ? share->text() : "");
+        cells.push_back(share ? padding_text(*share) : "");
       }
       table.add_row(std::move(cells));
     });
@@ -104,18 +80,18 @@ void write_batch_table(const TextOutput& out, const Stacking& stacking,
 
 /// "10 items in 3 batches, 1.5 MiB, 12.5% padding, written to b0.npz ... b2.npz".
 std::string stack_totals_text(const Stacking& stacking, StackRun run) {
-  const StackedBatch& first = stacking.batches.front();
+  const StackedBatch first = stacking.batch(0);
   std::string items = count_text(stacking.item_count, "item");
   if (stacking.batching == Batching::Numbered) {
-    items += fmt::format(" in {} {}", count_text(std::ssize(stacking.batches)),
-                         stacking.batches.size() == 1 ? "batch" : "batches");
+    items += fmt::format(" in {} {}", count_text(static_cast<std::int64_t>(stacking.batch_count)),
+                         stacking.batch_count == 1 ? "batch" : "batches");
   }
   if (stacking.dropped_item_count > 0) {
     items += fmt::format(" ({} more dropped)", count_text(stacking.dropped_item_count));
   }
-  std::vector<std::string> parts{items, bytes_text(stacking.size_bytes())};
-  if (!first.paddings.empty()) {
-    parts.push_back(total_padding_share(stacking).text() + " padding");
+  std::vector<std::string> parts{items, bytes_text(stacking.size_bytes)};
+  if (stacking.padding) {
+    parts.push_back(padding_text(*stacking.padding) + " padding");
   }
   if (const Tensor& tensor = first.tensors.begin()->tensor;
       tensor.location() == TensorLocation::Device) {
@@ -124,7 +100,9 @@ std::string stack_totals_text(const Stacking& stacking, StackRun run) {
   }
   if (!first.path.empty()) {
     const std::string last =
-        stacking.batches.size() > 1 ? " ... " + printable(stacking.batches.back().path) : "";
+        stacking.batch_count > 1
+            ? " ... " + printable(stacking.batch(stacking.batch_count - 1).path)
+            : "";
     parts.push_back((run == StackRun::Written ? "written to " : "would be written to ") +
                     printable(first.path) + last);
   }
@@ -151,7 +129,7 @@ void write_batch_values(const TextOutput& out, const StackedBatch& batch, const 
 
 void write_stack_text(const TextOutput& out, const Stacking& stacking, StackRun run,
                       StackValues values) {
-  const std::vector<std::size_t> numbers = batches_to_show(stacking.batches.size(), values);
+  const std::vector<std::size_t> numbers = batches_to_show(stacking.batch_count, values);
   write_batch_table(out, stacking, numbers);
   out.line(stack_totals_text(stacking, run));
   if (stacking.truncated_item_count > 0) {
@@ -169,16 +147,16 @@ void write_stack_text(const TextOutput& out, const Stacking& stacking, StackRun 
   for (const std::size_t number : numbers) {
     const std::string label =
         stacking.batching == Batching::Numbered ? fmt::format(" (batch {})", number) : "";
-    write_batch_values(out, stacking.batches[number], label, values);
+    write_batch_values(out, stacking.batch(number), label, values);
   }
 }
 
 void write_stack_json(JsonWriter& json, const Stacking& stacking, StackRun run, JsonValues values) {
   json.begin_object().key("ok").boolean(true).key("items").integer(stacking.item_count);
   json.key("dropped_items").integer(stacking.dropped_item_count);
-  json.key("batches").integer(std::ssize(stacking.batches));
-  json.key("bytes").integer(stacking.size_bytes());
-  json.key("padding_share").number(total_padding_share(stacking).share());
+  json.key("batches").integer(static_cast<std::int64_t>(stacking.batch_count));
+  json.key("bytes").integer(stacking.size_bytes);
+  json.key("padding_share").number(stacking.padding.value_or(PaddingShare{}).share());
   json.key("truncated_items").integer(stacking.truncated_item_count);
   json.key("truncated_elements").integer(stacking.truncated_element_count);
   if (run == StackRun::Written) {
@@ -186,8 +164,9 @@ void write_stack_json(JsonWriter& json, const Stacking& stacking, StackRun run, 
   }
   json.key("tensors").begin_array();
   std::int64_t storage_count = 0;
-  for (std::int64_t number = 0; number < std::ssize(stacking.batches); ++number) {
-    const StackedBatch& batch = stacking.batches[number];
+  for (std::int64_t number = 0; number < static_cast<std::int64_t>(stacking.batch_count);
+       ++number) {
+    const StackedBatch batch = stacking.batch(number);
     const StorageMap storages(batch.tensors, storage_count);
     storage_count += std::ssize(storages.all());
     for_each_stacked_tensor(batch, [&](const NamedTensors::Entry& entry, const auto& share) {

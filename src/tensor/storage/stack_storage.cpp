@@ -24,6 +24,8 @@ constexpr std::int64_t kStackLineBytes = 64;
 constexpr std::int64_t kShortItemRunElements = 1024;
 /// A sequential item up to this size is mostly read in one piece, so any thread may take it.
 constexpr std::int64_t kSmallSequentialItemBytes = kMiB;
+/// Rows that are read together and then moved to their slots stay in the second-level cache.
+constexpr std::int64_t kRowRunBytes = 256 * kKiB;
 
 /// The indices that lie in both boxes; it may be empty.
 Box box_intersection(Box first, const Box& second) {
@@ -66,14 +68,27 @@ class SlottedStorage : public ComputedStorage {
  private:
   /// As `read_box`; `box` is in the item's own axes.
   virtual void read_item(std::size_t item, const Box& box, std::byte* out) const = 0;
+  /// Writes all the elements of the run's items, one item after another. False if that fails.
+  [[nodiscard]] virtual bool read_run(const ItemRun& run, std::int64_t element_count,
+                                      std::byte* out) const = 0;
 
   void fill(const Box& box, std::byte* out) const final {
     const std::size_t axis = plan_->axis();
     const std::int64_t end = box.start[axis] + box.extent[axis];
     const Layout whole = Layout::contiguous(box.extent);
+    const bool has_whole_slots =
+        axis == 0 && std::equal(box.extent.begin() + 1, box.extent.end(), shape().begin() + 1);
     Box piece = box;
     while (piece.start[axis] < end) {
       const std::size_t item = plan_->item_at(piece.start[axis]);
+      if (has_whole_slots && plan_->slot_start(item) == piece.start[0]) {
+        const std::int64_t offset = (piece.start[0] - box.start[0]) * whole.strides()[0];
+        if (const std::size_t count =
+                fill_rows(item, end, whole.strides()[0], out + offset * width())) {
+          piece.start[0] = plan_->slot_start(item + count);
+          continue;
+        }
+      }
       piece.extent[axis] = std::min(plan_->slot_start(item + 1), end) - piece.start[axis];
       const Layout place = restricted(whole, box_relative_to(piece, box.start));
       std::int64_t count = 1;
@@ -85,6 +100,53 @@ class SlottedStorage : public ComputedStorage {
       }
       piece.start[axis] += count * piece.extent[axis];
     }
+  }
+
+  /// The fast path for a dataset's short items, joined on the first axis: one read for many rows of
+  /// a block. It fills whole slots from `item` on and before `end`, and returns how many; perhaps
+  /// 0. `stride` is that of the first axis.
+  [[nodiscard]] std::size_t fill_rows(std::size_t item, std::int64_t end, std::int64_t stride,
+                                      std::byte* out) const {
+    const ItemRun first = plan_->items().at(item);
+    const ItemBlock& block = *first.block;
+    const std::size_t last = plan_->item_at(end - 1) + 1;
+    for (std::size_t axis = 1; axis < block.rank(); ++axis) {
+      if (block.extent(0, axis) != shape()[axis + shape().size() - block.rank()]) {
+        return 0;
+      }
+    }
+    const std::int64_t unit_bytes = block.inner_count() * width();
+    std::int64_t size_bytes = 0;
+    std::size_t count = 0;
+    for (; !block.is_whole() && item + count < last && first.row + count < block.size(); ++count) {
+      const std::int64_t bytes = block.length(first.row + count) * unit_bytes;
+      if (plan_->items().item(item + count) != block.item(first.row + count) ||
+          plan_->slot_start(item + count + 1) > end || size_bytes + bytes > kRowRunBytes) {
+        break;
+      }
+      size_bytes += bytes;
+    }
+    const ItemRun run{&block, first.row, count};
+    if (count == 0 || !plan_->padding()) {
+      return count > 0 && read_run(run, size_bytes / width(), out) ? count : 0;
+    }
+    const Scratch rows(size_bytes);
+    if (!read_run(run, size_bytes / width(), rows.data())) {
+      return 0;
+    }
+    const auto slot = [&](std::size_t i) {
+      return out + (plan_->slot_start(item + i) - plan_->slot_start(item)) * stride * width();
+    };
+    write_filler(out, slot(count) - out);
+    const bool is_left = plan_->padding()->side == PadSide::Left;
+    const std::byte* values = rows.data();
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::int64_t length = block.length(run.row + i);
+      const std::int64_t kept_bytes = plan_->kept_length(length) * unit_bytes;
+      std::copy_n(values, kept_bytes, is_left ? slot(i + 1) - kept_bytes : slot(i));
+      values += length * unit_bytes;
+    }
+    return count;
   }
 
   /// How many pieces like `piece` to read together, from `item` on and before `end`.
@@ -149,7 +211,7 @@ class SlottedStorage : public ComputedStorage {
   }
 
   void write_filler(std::byte* out, std::int64_t size_bytes) const {
-    std::memcpy(out, filler_.data(), filler_.size());
+    std::memcpy(out, filler_.data(), std::min(width(), size_bytes));
     for (std::int64_t done = width(); done < size_bytes; done *= 2) {
       std::memcpy(out + done, out, std::min(done, size_bytes - done));
     }
@@ -172,6 +234,12 @@ class StackedMask final : public SlottedStorage {
     std::memset(out, 1, box.element_count());
   }
 
+  [[nodiscard]] bool read_run(const ItemRun& /*run*/, std::int64_t element_count,
+                              std::byte* out) const override {
+    std::fill_n(out, element_count, std::byte{1});
+    return true;
+  }
+
   [[nodiscard]] Strides fill_strides() const override {
     return Layout::contiguous(shape()).strides();
   }
@@ -180,21 +248,27 @@ class StackedMask final : public SlottedStorage {
 class StackedValues final : public SlottedStorage {
  public:
   StackedValues(const std::shared_ptr<const StackPlan>& plan, std::vector<std::byte> filler)
-      : SlottedStorage(plan->dtype(), plan, std::move(filler)), largest_(&plan->items().front()) {
-    for (const Tensor& item : plan->items()) {
-      const Storage& storage = *item.handle().get();
-      if (unreadable_reason_.empty()) {
-        unreadable_reason_ = item.unreadable_reason();
+      : SlottedStorage(plan->dtype(), plan, std::move(filler)), largest_(plan->tensor(0)) {
+    const ItemBlock* last = nullptr;
+    plan->items().for_each_run([&](std::size_t /*item*/, const ItemRun& run) {
+      if (std::exchange(last, run.block) == run.block) {
+        return;
       }
-      if (storage.access() == Access::Sequential && item.size_bytes() > kSmallSequentialItemBytes) {
+      const Tensor& values = run.block->values();
+      const Storage& storage = *values.handle().get();
+      if (unreadable_reason_.empty()) {
+        unreadable_reason_ = values.unreadable_reason();
+      }
+      if (storage.access() == Access::Sequential &&
+          values.size_bytes() > kSmallSequentialItemBytes) {
         access_ = Access::Sequential;
       } else if (storage.access() == Access::Device && access_ == Access::Random) {
         access_ = Access::Device;
       }
-      if (item.element_count() > largest_->element_count()) {
-        largest_ = &item;
+      if (run.block->length(run.row) * run.block->inner_count() > largest_.element_count()) {
+        largest_ = run.block->tensor(run.row);
       }
-    }
+    });
   }
 
   [[nodiscard]] Access access() const override { return access_; }
@@ -202,13 +276,8 @@ class StackedValues final : public SlottedStorage {
 
  private:
   void read_item(std::size_t item, const Box& box, std::byte* out) const override {
-    const Tensor& tensor = plan().items()[item];
     try {
-      if (tensor.dtype() == plan().dtype()) {
-        read_box(tensor, box, out);
-      } else {
-        read_box(tensor.cast(plan().dtype(), plan().cast_counter()), box, out);
-      }
+      read_box(plan().tensor(item).cast(plan().dtype(), plan().cast_counter()), box, out);
     } catch (const Error& error) {
       const ItemOrigin origin = plan().origin_of(item);
       throw with_context(error, origin.file, origin.name);
@@ -221,9 +290,26 @@ class StackedValues final : public SlottedStorage {
     for (std::size_t item = plan().item_at(box.start[axis]); item <= last; ++item) {
       const Box values = plan().values_box(item);
       if (const Box real = box_intersection(values, box); real.element_count() > 0) {
-        prefetch_box(plan().items()[item], in_item(real, values), reads);
+        prefetch_box(plan().tensor(item), in_item(real, values), reads);
       }
     }
+  }
+
+  [[nodiscard]] bool read_run(const ItemRun& run, std::int64_t /*element_count*/,
+                              std::byte* out) const override {
+    try {
+      const Tensor part = run.block->part(run.row, run.count);
+      const Box all{Index(part.rank()), part.shape()};
+      part.dtype() == plan().dtype()
+          ? read_box(part, all, out)
+          : read_box(part.cast(plan().dtype(), plan().cast_counter()), all, out);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::Cancelled) {
+        throw;
+      }
+      return false;  // Reading item by item then names the one at fault.
+    }
+    return true;
   }
 
   /// The strides that the stack would have if stored in the largest item's axis order. Where an
@@ -233,12 +319,12 @@ class StackedValues final : public SlottedStorage {
     const std::size_t joining = plan().axis();
     const bool is_new = plan().joining() == Joining::NewAxis;
     const std::vector<std::size_t> order =
-        axes_by_stride(largest_->handle().get()->access_strides(largest_->layout()));
+        axes_by_stride(largest_.handle().get()->access_strides(largest_.layout()));
     Strides strides(shape().size(), 0);
     std::int64_t step = 1;
     for (auto next = order.rbegin(); next != order.rend(); ++next) {
       const std::size_t axis = *next + (is_new && *next >= joining ? 1 : 0);
-      if (axis != joining || step * largest_->shape()[*next] >= kShortItemRunElements) {
+      if (axis != joining || step * largest_.shape()[*next] >= kShortItemRunElements) {
         strides[axis] = step;
         step *= std::max<std::int64_t>(shape()[axis], 1);
       }
@@ -249,7 +335,8 @@ class StackedValues final : public SlottedStorage {
     return strides;
   }
 
-  const Tensor* largest_;
+  /// Of the first items of the runs.
+  Tensor largest_;
   std::string unreadable_reason_;
   Access access_ = Access::Random;
 };
@@ -261,8 +348,11 @@ StorageHandle stacked_values(const std::shared_ptr<const StackPlan>& plan) {
   if (plan->padding()) {
     filler = pad_element(plan->dtype(), plan->padding()->value);
   }
-  if (std::any_of(plan->items().begin(), plan->items().end(),
-                  [](const Tensor& item) { return item.handle().is_not_init(); })) {
+  bool is_not_init = false;
+  plan->items().for_each_run([&](std::size_t /*item*/, const ItemRun& run) {
+    is_not_init = is_not_init || run.block->values().handle().is_not_init();
+  });
+  if (is_not_init) {
     return NotInit{};
   }
   return Existing<std::shared_ptr<const Storage>>{
