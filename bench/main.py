@@ -100,6 +100,16 @@ def start_hub() -> None:
     )
 
 
+def print_tracing_table(runs: int) -> None:
+    print("\n### Watching a model\n\n| Job | Time | Without | Ratio |")
+    print("| --- " * 4 + "|")
+    rows = measure.answer_of([sys.executable, str(HERE / "tracing.py"), str(runs)])
+    for name, row in rows.items():
+        seconds, plain = row["seconds"], row["plain_seconds"]
+        cells = [name, duration(seconds), duration(plain), f"{seconds / plain:.2f}×"]
+        print("|", " | ".join(cells), "|", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", type=os.path.abspath, required=True)
@@ -131,6 +141,8 @@ def main():
             print("|", " | ".join(row(job, options.tool, options.runs)), "|", flush=True)
     if not options.baseline and wanted.search("Python: assert_close"):
         print_assert_close_table(options.runs)
+    if not options.baseline and wanted.search("Python: trace and record"):
+        print_tracing_table(options.runs)
 
 
 if __name__ == "__main__":

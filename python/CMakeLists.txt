@@ -19,11 +19,11 @@ set_target_properties(_native PROPERTIES UNITY_BUILD ${TENSPECT_UNITY_BUILD} UNI
                       LIBRARY_OUTPUT_DIRECTORY tenspect)
 
 # With links to the Python files beside it, PYTHONPATH=BUILD/python imports the package.
-file(GLOB python_files CONFIGURE_DEPENDS tenspect/*.py)
-file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tenspect)
+file(GLOB_RECURSE python_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} tenspect/*.py)
 foreach(file IN LISTS python_files)
-  cmake_path(GET file FILENAME name)
-  file(CREATE_LINK ${file} ${CMAKE_CURRENT_BINARY_DIR}/tenspect/${name} SYMBOLIC)
+  cmake_path(GET file PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${CMAKE_CURRENT_BINARY_DIR}/${file} SYMBOLIC)
 endforeach()
 
 if(SKBUILD)

@@ -31,5 +31,7 @@ void bind_tensor(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_file(nb::module_& module);
 void bind_commands(nb::module_& module);
+void bind_record(nb::module_& module);
+void bind_trace(nb::module_& module);
 
 }  // namespace tenspect

@@ -115,4 +115,6 @@ NB_MODULE(_native, module) {
   bind_dlpack(module);
   bind_file(module);
   bind_commands(module);
+  bind_record(module);
+  bind_trace(module);
 }

@@ -5,8 +5,10 @@ from ._errors import Error, InputError, NotFoundError, SystemFailure
 from ._file import File, open
 from ._native import version as __version__
 from ._operands import Operand, save
+from ._record import record
 from ._tensor import Tensor
 from ._testing import assert_close
+from .trace import Trace, trace
 
 __all__ = [
     "Error",
@@ -17,6 +19,7 @@ __all__ = [
     "Report",
     "SystemFailure",
     "Tensor",
+    "Trace",
     "__version__",
     "assert_close",
     "check",
@@ -24,7 +27,9 @@ __all__ = [
     "diff",
     "inspect",
     "open",
+    "record",
     "reshape_plan",
     "save",
     "stack",
+    "trace",
 ]

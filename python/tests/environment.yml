@@ -8,6 +8,7 @@ dependencies:
   - pytest
   - numpy
   - ml_dtypes
+  - einops
   - pytorch=*=cpu_generic*
   - jax
   - jaxlib=*=cpu*

@@ -176,13 +176,9 @@ class SeenGraph {
 
 }  // namespace
 
-bool is_copying_op(std::string_view path) {
+bool is_layout_function(std::string_view path) {
   const std::optional<python::Native> function = python::find_function(path);
-  if (!function) {
-    return false;
-  }
-  const auto& spelling = *static_cast<const op::Spelling*>(function->row);
-  return op::is_layout_op(*spelling.op) || spelling.name == "to";
+  return function && op::is_layout_op(*static_cast<const op::Spelling*>(function->row)->op);
 }
 
 void Trace::add(std::span<const SeenCall> calls, std::span<const std::size_t> suspects) {

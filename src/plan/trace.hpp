@@ -26,7 +26,7 @@ enum class CallOutcome : std::uint8_t {
   /// Its results are views of its first tensor.
   Viewed,
   Computed,
-  /// An op that `is_copying_op` gave a new storage, of the same dtype and on the same device.
+  /// An op that only moves elements gave a new storage, on the same device.
   Copied,
   /// Such an op raised.
   Raised,
@@ -48,9 +48,8 @@ struct SeenCall {
   CallOutcome outcome = CallOutcome::Computed;
 };
 
-/// Whether the function, such as "torch.Tensor.reshape", only moves elements when it keeps their
-/// dtype and device.
-[[nodiscard]] bool is_copying_op(std::string_view path);
+/// Whether the function, such as "torch.Tensor.reshape", only moves elements.
+[[nodiscard]] bool is_layout_function(std::string_view path);
 
 /// The copies and refused views of a running program. It grows with the number of ops in the source
 /// that copy, and not with the length of the run.
