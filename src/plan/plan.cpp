@@ -156,7 +156,7 @@ bool is_free_under(const Plan::Detail& plan, const Strides& strides) {
     const std::optional<Placement> before = Lineage::is_given(input)
                                                 ? Placement::of(Layout(input.shape(), strides, 0))
                                                 : placements[position_of(node.inputs.front())];
-    if (!before || reads_storage({&node.step, 1})) {
+    if (!before || are_tied_to_strides({&node.step, 1})) {
       return false;
     }
     PlannedStep planned = plan_step(*before, node.step, graph.rules());

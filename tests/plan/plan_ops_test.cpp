@@ -99,6 +99,12 @@ TEST_CASE("rare spellings mean what they do in their libraries", "[plan]") {
         Containing{"older than 2.4"});
 }
 
+TEST_CASE("a copy after a view as a narrower dtype is planned", "[plan]") {
+  CHECK(outcome_of_op("view(torch.int16).mT.contiguous()") == "[2, 8, 3] [24, 3, 1] 0 copy");
+  CHECK(outcome_of_op("y = x.view(torch.int16); x.mT.contiguous()") ==
+        "[2, 4, 3] [12, 3, 1] 0 copy");
+}
+
 TEST_CASE("a chain is NoChange only if it ends with the layout that it began with", "[plan]") {
   CHECK(action_of(plan_code({2, 3}, "t().t().contiguous()")) == "NoChange");
   CHECK(action_of(plan_code({2, 3}, "t().t()[1:]")) == "UpdateStrides");

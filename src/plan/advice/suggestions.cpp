@@ -158,11 +158,21 @@ Shape nearest_view(const Layout& from, const Shape& wanted, Rules rules) {
   return copies ? from.shape() : nearest;
 }
 
+bool are_tied_to_strides(std::span<const Step> steps) {
+  const auto changes_width = [](const Move& move) {
+    const auto* retype = std::get_if<RetypeMove>(&move);
+    return retype != nullptr && packed_bytes(retype->from, 1) != packed_bytes(retype->to, 1);
+  };
+  return reads_storage(steps) || std::any_of(steps.begin(), steps.end(), [&](const Step& step) {
+           return std::any_of(step.moves.begin(), step.moves.end(), changes_width);
+         });
+}
+
 std::optional<Strides> copy_free_input_strides(const Chain& chain) {
   const bool always_copies =
       std::any_of(chain.steps.begin(), chain.steps.end(),
                   [](const Step& step) { return step.has_move<CopyMove>(); });
-  if (always_copies || reads_storage(chain.steps)) {
+  if (always_copies || are_tied_to_strides(chain.steps)) {
     return std::nullopt;
   }
   std::optional<Strides> strides = derived_input_strides(chain);
