@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 import warnings
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from types import ModuleType
 from typing import Any
@@ -49,7 +49,7 @@ def record(
 
     # A compiler must leave the hook out of its graph, and run it.
     hook = torch.compiler.disable(save_output) if "torch._dynamo" in sys.modules else save_output
-    with contextlib.closing(recording):
+    try:
         with contextlib.ExitStack() as hooks:
             scripted = []
             for name, module in model.named_modules():
@@ -66,6 +66,9 @@ def record(
             yield
         with lock:
             recording.commit()
+    finally:
+        with lock:
+            recording.close()
 
 
 def _globs(globs: str | Iterable[str]) -> list[str]:
@@ -92,7 +95,7 @@ def _tensors_in(name: str, value: Any, around: tuple[int, ...]) -> Iterator[tupl
 def _parts_of(value: Any) -> Iterable[tuple[object, Any]]:
     if isinstance(value, Mapping):
         return value.items()
-    if isinstance(value, (tuple, list)):
+    if isinstance(value, (tuple, list, deque)):
         return enumerate(value)
     if callable(value) or isinstance(value, ModuleType):
         return ()  # A layer's weights are no output.

@@ -11,6 +11,7 @@ import json
 import os
 import runpy
 import sys
+import threading
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -82,6 +83,12 @@ def _run_script(path: str) -> None:
     exec(compile(loader.get_data(path), path, "exec", dont_inherit=True), vars(main))
 
 
+def _start(trace: Trace) -> None:
+    if threading.current_thread() is not threading.main_thread():
+        trace._notes.add("the main thread, as another one was the first to import PyTorch")
+    trace.__enter__()
+
+
 def _report(trace: Trace, json_path: str | None, process: int) -> None:
     if os.getpid() != process:
         return
@@ -97,9 +104,9 @@ def main() -> None:
     sys.argv[:] = options.command
     trace = Trace()
     if "torch" in sys.modules:
-        trace.__enter__()
+        _start(trace)
     else:
-        sys.meta_path.insert(0, _AfterImport("torch", trace.__enter__))
+        sys.meta_path.insert(0, _AfterImport("torch", lambda: _start(trace)))
     # It runs last, after the script's threads and its own handlers.
     atexit.register(_report, trace, options.json, os.getpid())
     try:
