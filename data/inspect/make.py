@@ -43,3 +43,10 @@ rows, columns = np.mgrid[:8, :16]
 wave = (np.sin(columns / 2.5) * np.cos(rows / 3)).round(2).astype(np.float32)
 wave[5, 11] = np.nan
 np.save(here / "wave.npy", wave)
+
+# Hidden states with a loud channel, a lone spike, and two channels that died.
+hidden = normal(2, 6, 32, scale=1)
+hidden[..., 7] *= 20
+hidden[1, 4, 25] = -90
+hidden[..., 12:14] = 0
+np.save(here / "hidden.npy", hidden.astype(np.float16))

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "checkpoint/overwrite_guard.hpp"
@@ -6,11 +8,13 @@
 #include "cli/console.hpp"
 #include "cli/progress_bar.hpp"
 #include "commands/inspect/examination.hpp"
+#include "layout/scalar_text.hpp"
 #include "report/inspect/inspect_report.hpp"
 #include "report/inspect/phrases.hpp"
 #include "report/picture/heat_map_png.hpp"
 #include "report/picture/heat_map_text.hpp"
 #include "runtime/progress.hpp"
+#include "tensor/passes/quantiles.hpp"
 
 namespace tenspect {
 namespace {
@@ -25,12 +29,40 @@ InspectDisplay inspect_display_of(const Arguments& arguments, const Console& con
           .order = order};
 }
 
+/// "0.5,0.99", "[0.5, 0.99]", "0.5 0.99" or "50%,99%".
+std::vector<double> quantile_fractions(const Arguments& arguments) {
+  std::vector<double> fractions;
+  std::string text = arguments.text("--quantiles").value_or("");
+  std::ranges::replace_if(
+      text,
+      [](char letter) { return std::string_view(",;[]()").find(letter) != std::string_view::npos; },
+      ' ');
+  try {
+    for (const std::string_view word : words_of(text)) {
+      // An exponent divides by 100 with one rounding.
+      fractions.push_back(to_double(
+          parse_scalar(word.ends_with('%') ? std::string(word.substr(0, word.size() - 1)) + "e-2"
+                                           : std::string(word))));
+    }
+    require_valid_fractions(fractions);
+  } catch (const Error& error) {
+    fail(ErrorKind::BadUsage, "--quantiles: {}", error.message());
+  }
+  if (fractions.empty() && arguments.has("--quantiles")) {
+    fail(ErrorKind::BadUsage, "--quantiles takes a list such as 0.5,0.99");
+  }
+  return fractions;
+}
+
 Examination examination_of(const Arguments& arguments, const Console& console,
                            const Inspection& inspection, const InspectDisplay& display) {
   const bool is_described = console.wants_text() && shows_one_tensor(inspection, display);
   Examination examination{
       .statistics = display.statistics || is_statistic(display.order) || is_described,
-      .histogram = arguments.has("--histogram")};
+      .histogram = arguments.has("--histogram"),
+      .quantiles = quantile_fractions(arguments),
+      .top = arguments.integer_at_least("--top", 1),
+      .axis = arguments.integer("--per-axis")};
   if (arguments.has("--heatmap")) {
     examination.heat_map = terminal_grid(console.wants_text() ? console.text().style : Style{});
   }
@@ -63,16 +95,20 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
   Inspection& inspection =
       console.keep(list_tensors({arguments.operands(), open_options(arguments),
                                  selection_of(arguments), arguments.text("--slice")}));
+  const Examination examination = examination_of(arguments, console, inspection, display);
+  if (examination.axis) {
+    account_for_missing_axis(inspection, *examination.axis);
+  }
   console.notes(inspection.notes);
   for (const TensorFile& file : inspection.selections) {
     console.skipped(file.skipped);
   }
-  const Examination examination = examination_of(arguments, console, inspection, display);
   if (display.values && (console.wants_json() || !is_abridged(console.text().style, display))) {
     require_values(inspection, ValuesNeeded::PrintedInFull);
-  } else if (display.values || examination.histogram || examination.heat_map) {
+  } else if (display.values || examination.histogram || examination.heat_map ||
+             (examination.wants_distribution() && inspection.tensors.size() == 1)) {
     require_values(inspection, ValuesNeeded::All);
-  } else if (display.statistics) {
+  } else if (display.statistics || examination.wants_distribution()) {
     require_values(inspection, ValuesNeeded::Decodable);
   }
   {
@@ -114,7 +150,8 @@ Command inspect_command() {
       "OPERAND...",
       {"tenspect inspect model.safetensors --stats", "tenspect inspect checkpoint.pt --depth 1",
        "tenspect inspect model.safetensors::wte.weight --slice '0, :8'",
-       "tenspect inspect activations.npy --histogram --heatmap"},
+       "tenspect inspect activations.npy --histogram --heatmap",
+       "tenspect inspect activations.npy --per-axis -1 --top 5 --quantiles 0.5,0.99"},
       {{"--stats", "", "Add statistics and a small histogram, and flag what is suspect"},
        {"--values", "", "Print the values"},
        {"--slice", "INDEX", "Look only at this part, in NumPy's notation: '0, :4, ::-1'"},
@@ -123,6 +160,10 @@ Command inspect_command() {
        {"--sort", "KEY",
         "Order by name, position, size, elements, min, max, absmax, mean, std, nan, inf or zeros"},
        {"--depth", "N", "Total by the first N parts of the names"},
+       {"--per-axis", "N", "Give statistics for each index along this axis, and name the odd ones"},
+       {"--top", "K", "List the K values of largest magnitude, with their indices"},
+       {"--quantiles", "Q,...",
+        "Give these exact quantiles of the finite values, such as 0.5,0.99"},
        {"--histogram", "", "Draw the distribution of the values"},
        {"--heatmap", "", "Draw the values as a heat map"},
        {"--png", "FILE", "Write one tensor's heat map as a picture"},

@@ -1,14 +1,15 @@
 #include "commands/heat_map.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <mutex>
 
 #include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/wide.hpp"
+#include "commands/heat_pool.hpp"
 #include "commands/repeats.hpp"
 #include "kernels/decode.hpp"
 #include "layout/dtype_table.hpp"
@@ -16,40 +17,14 @@
 #include "runtime/parallel.hpp"
 #include "runtime/progress.hpp"
 #include "runtime/scratch.hpp"
+#include "tensor/passes/loaded_box.hpp"
 #include "tensor/passes/reading.hpp"
 #include "tensor/storage/storage.hpp"
 
 namespace tenspect {
 namespace {
 
-constexpr std::int64_t kHeatChunk = 2048;
 constexpr std::int64_t kLongestUnwrappedVector = 32;
-constexpr double kHeatInfinity = std::numeric_limits<double>::infinity();
-
-/// The order in which values are added never changes it, so neither does the thread count.
-struct BlockRange {
-  double low = kHeatInfinity;
-  double high = -kHeatInfinity;
-  bool has_nan = false;
-
-  void add(const BlockRange& other) {
-    low = std::min(low, other.low);
-    high = std::max(high, other.high);
-    has_nan = has_nan || other.has_nan;
-  }
-  [[nodiscard]] bool is_finite() const {
-    return !has_nan && std::isfinite(low) && std::isfinite(high);
-  }
-};
-
-BlockRange block_range_of(std::span<const double> values) {
-  BlockRange range;
-  for (const double value : values) {
-    // Adding 0 makes both zeros one.
-    range.add({value + 0.0, value + 0.0, std::isnan(value)});
-  }
-  return range;
-}
 
 void lay_out_as_matrix(HeatMap& map, std::int64_t count, std::int64_t most_columns) {
   const Shape& shape = map.shape;
@@ -98,68 +73,6 @@ HeatMap plan_heat_map(const Tensor& tensor, GridSize largest_grid) {
   return map;
 }
 
-/// Gathers the range of each cell's block from boxes, which any thread may hand in.
-class HeatPool {
- public:
-  explicit HeatPool(const HeatMap& map)
-      : map_(map),
-        row_major_(Layout::contiguous(map.shape)),
-        ranges_(map.grid.rows * map.grid.columns) {}
-
-  /// `fill(first, out)` gives the numbers for the elements of `box` from position `first` on.
-  template <class Fill>
-  void add_box(const Box& box, const Fill& fill) {
-    const std::int64_t size = box.element_count();
-    const std::int64_t run = run_length(box.extent, row_major_.strides());
-    const Scratch buffer(kHeatChunk * sizeof(double));
-    std::vector<std::pair<std::size_t, BlockRange>> pieces;
-    std::int64_t flat = 0;
-    for (std::int64_t first = 0; first < size; first += kHeatChunk) {
-      const std::int64_t end = std::min(size, first + kHeatChunk);
-      const std::span<double> numbers = buffer.as<double>().first(end - first);
-      fill(first, numbers);
-      pieces.clear();
-      for (std::int64_t at = first; at < end;) {
-        if (at % run == 0) {
-          flat = row_major_.position_of(box.index_of(at));
-        }
-        const std::int64_t length = std::min({end - at, run - at % run, left_in_cell(flat)});
-        pieces.emplace_back(cell_of(flat), block_range_of(numbers.subspan(at - first, length)));
-        at += length;
-        flat += length;
-      }
-      const std::scoped_lock lock(mutex_);
-      for (const auto& [cell, range] : pieces) {
-        ranges_[cell].add(range);
-      }
-    }
-  }
-
-  /// Without the cells past the end of a wrapped vector.
-  [[nodiscard]] std::vector<BlockRange> finish() {
-    while (!ranges_.back().has_nan && ranges_.back().low > ranges_.back().high) {
-      ranges_.pop_back();
-    }
-    return std::move(ranges_);
-  }
-
- private:
-  [[nodiscard]] std::size_t cell_of(std::int64_t flat) const {
-    return flat / map_.matrix.columns / map_.block.rows * map_.grid.columns +
-           flat % map_.matrix.columns / map_.block.columns;
-  }
-
-  [[nodiscard]] std::int64_t left_in_cell(std::int64_t flat) const {
-    const std::int64_t column = flat % map_.matrix.columns;
-    return std::min(map_.block.columns - column % map_.block.columns, map_.matrix.columns - column);
-  }
-
-  const HeatMap& map_;
-  Layout row_major_;
-  std::mutex mutex_;
-  std::vector<BlockRange> ranges_;
-};
-
 /// The median of the blocks' midpoints, which no outlier moves.
 double typical_value(const std::vector<BlockRange>& ranges) {
   std::vector<double> midpoints;
@@ -200,23 +113,21 @@ std::vector<double> heat_cells_of(const std::vector<BlockRange>& ranges, HeatQua
   return cells;
 }
 
-/// The elements of one box of a tensor.
-class HeatBox {
- public:
-  HeatBox(const Tensor& tensor, const Box& box)
-      : dtype_(tensor.dtype()), elements_(box.element_count() * unpacked_width(dtype_)) {
-    read_box(tensor, box, elements_.data());
-  }
-
-  template <class Number>
-  void decode_from(std::int64_t first, std::span<Number> out) const {
-    decode(dtype_, elements_.data() + first * unpacked_width(dtype_), out);
-  }
-
- private:
-  DType dtype_;
-  Scratch elements_;
-};
+template <class Key>
+std::vector<BlockRange> pool_values(const Tensor& tensor, const HeatMap& map) {
+  HeatPool<Key> pool(map, tensor.dtype());
+  const Pass pass = plan_pass(tensor);
+  const auto add_box = [&](std::int64_t number) {
+    const Box box = pass.tiling[number];
+    const LoadedBox elements(tensor, box);
+    pool.add_box(box, [&](std::size_t first, std::span<Key> keys) {
+      Keys<Key>::of_elements(tensor.dtype(), elements.element(first), keys);
+    });
+    finish_work(packed_bytes(tensor.dtype(), box.element_count()));
+  };
+  parallel_for(pass.tiling.size(), add_box, pass.max_workers);
+  return pool.ranges();
+}
 
 double heat_error(double expected, double actual) {
   const bool are_equal = expected == actual || (std::isnan(expected) && std::isnan(actual));
@@ -230,19 +141,22 @@ double heat_error(Complex expected, Complex actual) {
 /// Decodes both sides as `Number`, and takes `error_of` each pair.
 template <class Number, class ErrorOf>
 void pool_errors(const Tensor& expected, const Tensor& actual, const ErrorOf& error_of,
-                 HeatPool& pool) {
+                 HeatPool<std::int64_t>& pool) {
   const Pass pass = plan_pass(expected, actual);
   const auto add_box = [&](std::int64_t number) {
     const Box box = pass.tiling[number];
-    const HeatBox expected_box(expected, box);
-    const HeatBox actual_box(actual, box);
-    const Scratch decoded(2 * kHeatChunk * sizeof(Number));
-    pool.add_box(box, [&](std::int64_t first, std::span<double> errors) {
-      const auto wanted = decoded.as<Number>().first(errors.size());
-      const auto found = decoded.as<Number>().last(errors.size());
-      expected_box.decode_from(first, wanted);
-      actual_box.decode_from(first, found);
+    const LoadedBox expected_box(expected, box);
+    const LoadedBox actual_box(actual, box);
+    const Scratch decoded(2 * kKeyChunk * sizeof(Number));
+    pool.add_box(box, [&](std::size_t first, std::span<std::int64_t> keys) {
+      const auto wanted = decoded.as<Number>().first(keys.size());
+      const auto found = decoded.as<Number>().last(keys.size());
+      decode(expected.dtype(), expected_box.element(first), wanted);
+      decode(actual.dtype(), actual_box.element(first), found);
+      std::array<double, kKeyChunk> errors;
       std::transform(wanted.begin(), wanted.end(), found.begin(), errors.begin(), error_of);
+      Keys<std::int64_t>::of_elements(DType::Float64, std::as_bytes(std::span(errors)).data(),
+                                      keys);
     });
     finish_work(packed_bytes(expected.dtype(), box.element_count()));
   };
@@ -260,18 +174,8 @@ Wide heat_integer(DType dtype, std::int64_t bits) {
 HeatMap heat_map(const Tensor& tensor, GridSize largest_grid) {
   HeatMap map = plan_heat_map(tensor, largest_grid);
   require_few_repeats(tensor.layout());
-  HeatPool pool(map);
-  const Pass pass = plan_pass(tensor);
-  const auto add_box = [&](std::int64_t number) {
-    const Box box = pass.tiling[number];
-    const HeatBox elements(tensor, box);
-    pool.add_box(box, [&](std::int64_t first, std::span<double> values) {
-      elements.decode_from(first, values);
-    });
-    finish_work(packed_bytes(tensor.dtype(), box.element_count()));
-  };
-  parallel_for(pass.tiling.size(), add_box, pass.max_workers);
-  const std::vector<BlockRange> ranges = pool.finish();
+  const std::vector<BlockRange> ranges =
+      with_key_type(tensor.dtype(), [&]<class Key>(Key) { return pool_values<Key>(tensor, map); });
   if (kind_of(tensor.dtype()) == DTypeKind::Complex || are_signs_mixed(ranges)) {
     map.quantity = HeatQuantity::Magnitude;
   }
@@ -287,7 +191,7 @@ HeatMap error_heat_map(const Tensor& expected, const Tensor& actual, GridSize la
   static_cast<void>(readable_storage(actual));
   HeatMap map = plan_heat_map(expected, largest_grid);
   map.quantity = HeatQuantity::Error;
-  HeatPool pool(map);
+  HeatPool<std::int64_t> pool(map, DType::Float64);
   const auto real_or_complex_error = [](auto wanted, auto found) {
     return heat_error(wanted, found);
   };
@@ -303,7 +207,7 @@ HeatMap error_heat_map(const Tensor& expected, const Tensor& actual, GridSize la
   } else {
     pool_errors<double>(expected, actual, real_or_complex_error, pool);
   }
-  map.cells = heat_cells_of(pool.finish(), map.quantity);
+  map.cells = heat_cells_of(pool.ranges(), map.quantity);
   return map;
 }
 

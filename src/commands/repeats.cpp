@@ -12,16 +12,6 @@ std::int64_t spanned_positions(const Layout& layout) {
 
 }  // namespace
 
-Layout without_broadcast(const Layout& layout) {
-  Layout distinct = layout;
-  for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
-    if (layout.strides()[axis] == 0 && layout.shape()[axis] > 1) {
-      distinct = distinct.sliced(axis, 0, 1);
-    }
-  }
-  return distinct;
-}
-
 bool has_many_repeats(const Layout& layout) {
   return layout.element_count() - spanned_positions(layout) > kRepeatLimit.maximum;
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -13,6 +12,7 @@
 #include "base/byte_order.hpp"
 #include "base/fail.hpp"
 #include "kernels/decode.hpp"
+#include "kernels/narrow_floats.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/scalar_text.hpp"
 #include "layout/small_float.hpp"
@@ -122,40 +122,6 @@ class Encoder {
 /// A step's buffers, at most 32 KiB, stay in the first-level cache.
 constexpr std::size_t kCastStepValues = 1024;
 
-std::uint16_t narrow_to_bfloat16(std::uint32_t bits) {
-  return static_cast<std::uint16_t>((bits + 0x7fffU + (bits >> 16 & 1)) >> 16);
-}
-
-std::uint16_t narrow_to_float16(std::uint32_t bits) {
-  const std::uint32_t magnitude = bits & 0x7fffffffU;
-  // Adding 0.5 leaves a subnormal's rounded significand in the low bits.
-  const std::uint32_t subnormal =
-      std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) - 0x3f000000U;
-  const std::uint32_t normal = (magnitude - 0x38000000U + 0xfffU + (magnitude >> 13 & 1)) >> 13;
-  const std::uint32_t is_subnormal = magnitude < 0x38800000U ? ~0U : 0;
-  return static_cast<std::uint16_t>((subnormal & is_subnormal) | (normal & ~is_subnormal) |
-                                    (bits >> 16 & 0x8000U));
-}
-
-/// The common casts, in a loop that vectorises. Empty if a magnitude reaches `overflow` or is NaN.
-/// Magnitudes up to `underflow`, half the least subnormal, round to zero.
-template <auto Narrow>
-std::optional<CastLosses> narrow_all(float underflow, float overflow, std::span<const float> values,
-                                     std::byte* out) {
-  const auto underflow_bits = std::bit_cast<std::uint32_t>(underflow);
-  const auto overflow_bits = std::bit_cast<std::int32_t>(overflow);
-  int is_outside = 0;
-  int underflowed = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const auto bits = std::bit_cast<std::uint32_t>(values[i]);
-    const std::uint32_t magnitude = bits & 0x7fffffffU;
-    is_outside |= static_cast<std::int32_t>(magnitude) >= overflow_bits ? 1 : 0;
-    underflowed += magnitude - 1 < underflow_bits ? 1 : 0;  // Zero wraps round.
-    store(out + 2 * i, Narrow(bits));
-  }
-  return is_outside == 0 ? std::optional(CastLosses{underflowed}) : std::nullopt;
-}
-
 /// Empty if a value is not finite as a float.
 std::optional<CastLosses> narrow_doubles(const std::byte* elements, std::byte* out,
                                          std::size_t count) {
@@ -178,8 +144,7 @@ std::optional<CastLosses> cast_floats_quickly(DType from, const std::byte* eleme
   if (from == DType::Float64 && to == DType::Float32) {
     return narrow_doubles(elements, out, count);
   }
-  if (value_type_of(from) != ValueType::Float32 ||
-      (to != DType::Float32 && to != DType::Float16 && to != DType::BFloat16)) {
+  if (value_type_of(from) != ValueType::Float32 || (to != DType::Float32 && !is_small_float(to))) {
     return std::nullopt;
   }
   std::array<float, kCastStepValues> buffer;
@@ -189,8 +154,7 @@ std::optional<CastLosses> cast_floats_quickly(DType from, const std::byte* eleme
     std::memcpy(out, values.data(), values.size_bytes());
     return CastLosses{};
   }
-  return to == DType::Float16 ? narrow_all<narrow_to_float16>(0x1p-25F, 65520.0F, values, out)
-                              : narrow_all<narrow_to_bfloat16>(0x1p-134F, 0x1.ffp127F, values, out);
+  return narrow_floats(values, to, out);
 }
 
 /// Counts what became of `values`, which `out` holds as `to`, by reading them back.

@@ -8,55 +8,7 @@
 namespace tenspect {
 namespace {
 
-/// Which codes are not numbers.
-enum class Specials : std::uint8_t {
-  /// The top exponent holds the infinities and the NaNs.
-  Ieee,
-  /// All ones is NaN, with either sign.
-  NanAtTop,
-  /// The code of negative zero is NaN.
-  NanAtNegativeZero,
-  None,
-  /// A bare power of two, with no sign and no zero; all ones is NaN.
-  ExponentOnly,
-};
-
-struct FloatFormat {
-  int exponent_bits = 0;
-  int mantissa_bits = 0;
-  int bias = 0;
-  Specials specials = Specials::None;
-
-  [[nodiscard]] unsigned sign_bit() const { return 1U << (exponent_bits + mantissa_bits); }
-  [[nodiscard]] unsigned largest_finite_code() const {
-    const unsigned top = sign_bit() - 1;
-    if (specials == Specials::Ieee) {
-      return top - (1U << mantissa_bits);
-    }
-    return specials == Specials::NanAtTop || specials == Specials::ExponentOnly ? top - 1 : top;
-  }
-};
-
-FloatFormat float_format_of(DType dtype) {
-  // clang-format off
-  switch (dtype) {
-    case DType::Float16:           return {5, 10, 15, Specials::Ieee};
-    case DType::BFloat16:          return {8, 7, 127, Specials::Ieee};
-    case DType::Float8E4M3FN:      return {4, 3, 7, Specials::NanAtTop};
-    case DType::Float8E4M3FNUZ:    return {4, 3, 8, Specials::NanAtNegativeZero};
-    case DType::Float8E5M2:        return {5, 2, 15, Specials::Ieee};
-    case DType::Float8E5M2FNUZ:    return {5, 2, 16, Specials::NanAtNegativeZero};
-    case DType::Float8E8M0FNU:     return {8, 0, 127, Specials::ExponentOnly};
-    case DType::Float8E4M3:        return {4, 3, 7, Specials::Ieee};
-    case DType::Float8E3M4:        return {3, 4, 3, Specials::Ieee};
-    case DType::Float8E4M3B11FNUZ: return {4, 3, 11, Specials::NanAtNegativeZero};
-    case DType::Float6E2M3FN:      return {2, 3, 1, Specials::None};
-    case DType::Float6E3M2FN:      return {3, 2, 3, Specials::None};
-    case DType::Float4E2M1FN:      return {2, 1, 1, Specials::None};
-    default:                       return {};
-  }
-  // clang-format on
-}
+using Specials = FloatFormat::Specials;
 
 std::optional<unsigned> non_finite_code(const FloatFormat& format, double value) {
   const unsigned sign = std::signbit(value) ? format.sign_bit() : 0;
@@ -88,6 +40,27 @@ std::int64_t rounded_code(const FloatFormat& format, double magnitude) {
 }
 
 }  // namespace
+
+FloatFormat float_format_of(DType dtype) {
+  // clang-format off
+  switch (dtype) {
+    case DType::Float16:           return {5, 10, 15, Specials::Ieee};
+    case DType::BFloat16:          return {8, 7, 127, Specials::Ieee};
+    case DType::Float8E4M3FN:      return {4, 3, 7, Specials::NanAtTop};
+    case DType::Float8E4M3FNUZ:    return {4, 3, 8, Specials::NanAtNegativeZero};
+    case DType::Float8E5M2:        return {5, 2, 15, Specials::Ieee};
+    case DType::Float8E5M2FNUZ:    return {5, 2, 16, Specials::NanAtNegativeZero};
+    case DType::Float8E8M0FNU:     return {8, 0, 127, Specials::ExponentOnly};
+    case DType::Float8E4M3:        return {4, 3, 7, Specials::Ieee};
+    case DType::Float8E3M4:        return {3, 4, 3, Specials::Ieee};
+    case DType::Float8E4M3B11FNUZ: return {4, 3, 11, Specials::NanAtNegativeZero};
+    case DType::Float6E2M3FN:      return {2, 3, 1, Specials::None};
+    case DType::Float6E3M2FN:      return {3, 2, 3, Specials::None};
+    case DType::Float4E2M1FN:      return {2, 1, 1, Specials::None};
+    default:                       return {};
+  }
+  // clang-format on
+}
 
 bool is_small_float(DType dtype) { return float_format_of(dtype).exponent_bits != 0; }
 

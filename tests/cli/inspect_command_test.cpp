@@ -1,3 +1,4 @@
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 
@@ -22,6 +23,36 @@ std::vector<std::string> inspected_names(const Outcome& outcome) {
 }
 
 }  // namespace
+
+TEST_CASE("inspect gives figures for each slice, the largest values and quantiles", "[inspect]") {
+  TemporaryFolder folder;
+  folder.save("m.safetensors",
+              {{"bias", tensor_of(DType::Float32, {2}, {NAN, NAN})},
+               {"w", tensor_of(DType::Float32, {2, 4}, {0, 3, NAN, -40, 0, 4, INFINITY, 30})}});
+  const auto run = [&](const std::string& arguments) {
+    return run_shell("tenspect inspect m.safetensors" + arguments, folder.root());
+  };
+  const Outcome all = run(" --json --per-axis 1 --top 2 --quantiles '100%, 0.5'");
+  CHECK(all.exit_code == 0);
+  CHECK(json_at(all.out, "/tensors/1/per_axis") ==
+        R"({"axis":1,"min":[0.0,3.0,null,-40.0],"max":[0.0,4.0,null,30.0],)"
+        R"("mean":[0.0,3.5,null,-5.0],"std":[0.0,0.5,null,35.0],"norm":[0.0,5.0,null,50.0],)"
+        R"("nan":[0,0,1,0],"inf":[0,0,1,0],"outliers":[3],"dead":[0]})");
+  CHECK(json_at(all.out, "/tensors/1/top") ==
+        R"([{"index":[0,3],"value":-40.0},{"index":[1,3],"value":30.0}])");
+  CHECK(json_at(all.out, "/tensors/1/quantiles") == "[30.0,1.5]");
+  CHECK(json_at(all.out, "/tensors/0/per_axis") == "absent");
+  CHECK(json_at(all.out, "/tensors/0/top") == "[]");
+  CHECK(json_at(all.out, "/tensors/0/quantiles") == "[null,null]");
+  CHECK(all.err == Containing{"there is no axis 1 in 1 tensor"});
+
+  CHECK(json_at(run("::w --json --slice ':, ::-1' --top 1").out, "/tensors/0/top/0/index") ==
+        "[0,0]");
+  CHECK(run("::w --per-axis -1").out == Containing{"·▁!█"});
+  CHECK(run(" --per-axis 2").err == Containing{"axis 2 is out of range"});
+  CHECK(run(" --quantiles 50").err == Containing{"--quantiles: a quantile is from 0 to 1"});
+  CHECK(run(" --top 0").exit_code == 2);
+}
 
 TEST_CASE("inspect --json describes a tensor, with statistics and values on request", "[inspect]") {
   TemporaryFolder folder;

@@ -49,6 +49,31 @@ TEST_CASE("pooling keeps a lone outlier or NaN in its cell, in any layout", "[he
   }
 }
 
+TEST_CASE("each cell covers its own block, across boxes and wide rows", "[heat_map]") {
+  Random random(4);
+  for (const Shape& shape :
+       {Shape{300, 310}, Shape{4, 20'000}, Shape{25'000, 3}, Shape{70'001}, Shape{7, 40, 9, 30}}) {
+    for (const Layout& layout : {Layout::contiguous(shape), Layout::column_major(shape)}) {
+      // With both signs in each block, a cell is its largest magnitude.
+      std::vector<std::int32_t> storage(layout.storage_end());
+      for (std::int32_t& value : storage) {
+        value = static_cast<std::int32_t>(random.between(-1'000'000, 1'000'000));
+      }
+      const Tensor tensor =
+          Tensor::from_values(DType::Int32, {std::ssize(storage)}, storage).with_layout(layout);
+      const HeatMap map = heat_map(tensor, {7, 9});
+      std::vector<double> expected(map.cells.size());
+      const std::vector<std::int32_t> values = tensor.to_vector<std::int32_t>();
+      for (std::size_t flat = 0; flat < values.size(); ++flat) {
+        double& cell = expected.at(heat_cell_holding(map, static_cast<std::int64_t>(flat)));
+        cell = std::max<double>(cell, std::abs(values[flat]));
+      }
+      CAPTURE(shape, layout.strides());
+      CHECK(map.cells == expected);
+    }
+  }
+}
+
 TEST_CASE("a heat map lays any rank out as the squarest matrix", "[heat_map]") {
   const auto matrix_of = [](const Shape& shape) {
     const HeatMap map = heat_map(arange(DType::Float32, shape), {64, 64});

@@ -1,9 +1,12 @@
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
+#include "kernels/narrow_floats.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/scalar_text.hpp"
+#include "layout/small_float.hpp"
 #include "support/conditions.hpp"
 #include "support/files.hpp"
 #include "support/tensors.hpp"
@@ -48,6 +51,37 @@ TEST_CASE("casts from float32 agree with PyTorch and ml_dtypes at and beside tie
     on_every_simd_target([&] {
       CHECK(value_bits_of(source.cast(dtype)) == expected);
       CHECK(value_bits_of(source.cast(DType::Float64).cast(dtype)) == expected);
+    });
+  }
+}
+
+TEST_CASE("narrowing many floats gives the codes of one at a time", "[base][cast]") {
+  for (const DTypeInfo& info : dtype_table()) {
+    if (!is_small_float(info.dtype)) {
+      continue;
+    }
+    // Every exponent with both signs, at and beside each tie of up to four fraction bits.
+    std::vector<float> values;
+    std::vector<std::uint16_t> expected;
+    std::int64_t underflowed = 0;
+    for (std::uint32_t i = 0; i < 3 << 14; ++i) {
+      const auto value = std::bit_cast<float>((i / 3 << 18) + i % 3 - 1);
+      if (const std::optional<std::uint16_t> code = encode_small_float(info.dtype, value)) {
+        values.push_back(value);
+        expected.push_back(*code);
+        underflowed += value != 0 && decode_small_float(info.dtype, *code) == 0 ? 1 : 0;
+      }
+    }
+    on_every_simd_target([&] {
+      CAPTURE(info.name);
+      const std::size_t width = unpacked_width(info.dtype);
+      std::vector<std::byte> out(values.size() * width);
+      CHECK(narrow_floats(values, info.dtype, out.data()).value().underflowed == underflowed);
+      std::vector<std::uint16_t> codes(values.size());
+      for (std::size_t i = 0; i < codes.size(); ++i) {
+        std::memcpy(&codes[i], &out[i * width], width);
+      }
+      CHECK((codes == expected));
     });
   }
 }

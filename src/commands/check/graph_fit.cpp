@@ -157,8 +157,9 @@ void add_misfits(const Feed& feed, std::span<const GraphValue> inputs,
   }
   for (const std::string& name : strangers) {
     const FedTensor& fed = feed.by_input.at(name);
-    failures.push_back(
-        {fed.file, fed.entry->id, CheckRule::Extra, "the model has no such input", std::nullopt});
+    failures.push_back({fed.file, fed.entry->id, CheckRule::Extra,
+                        "the model has no such input, so leave it out or exclude it",
+                        std::nullopt});
   }
 }
 

@@ -1,32 +1,53 @@
 #include "commands/inspect/examination.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
 #include "commands/repeats.hpp"
+#include "layout/shape.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/progress.hpp"
+#include "tensor/passes/quantiles.hpp"
 #include "tensor/passes/reading.hpp"
 #include "tensor/storage/storage.hpp"
 
 namespace tenspect {
 namespace {
 
-/// Reads each value of a broadcast view once.
-StatisticsPass statistics_of_view(const Tensor& view) {
-  if (view.layout().is_contiguous()) {
-    return statistics_pass(view);
+bool has_axis(const Tensor& view, std::int64_t axis) {
+  const std::int64_t rank = std::ssize(view.shape());
+  return axis >= -rank && axis < rank;
+}
+
+bool needs_statistics(const Examination& examination) {
+  return examination.statistics || examination.histogram || !examination.quantiles.empty();
+}
+
+Distribution distribution_of(const Tensor& view, const Findings* findings,
+                             const Examination& examination) {
+  Distribution distribution;
+  if (examination.axis && has_axis(view, *examination.axis)) {
+    distribution.per_axis.emplace(view, *examination.axis);
   }
-  const Tensor distinct = view.with_layout(without_broadcast(view.layout()));
-  const std::int64_t copies = view.element_count() / distinct.element_count();
-  StatisticsPass pass = statistics_pass(distinct);
-  pass.statistics.nan_count *= copies;
-  pass.statistics.infinity_count *= copies;
-  pass.statistics.zero_count *= copies;
-  return pass;
+  if (examination.top) {
+    distribution.top = largest_values(view, *examination.top);
+  }
+  if (const std::vector<double>& fractions = examination.quantiles; !fractions.empty()) {
+    const std::vector<double> values = quantiles_given(view, findings->statistics, fractions);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      distribution.quantiles.push_back({fractions[i], values[i]});
+    }
+  }
+  return distribution;
 }
 
 void examine_tensor(InspectedTensor& inspected, const Examination& examination) {
   const Tensor view = inspected.view();
-  if (examination.statistics || examination.histogram) {
-    const StatisticsPass pass = statistics_of_view(view);
+  if (needs_statistics(examination)) {
+    const StatisticsPass pass = distinct_statistics_pass(view);
     Findings findings{pass.statistics, suspicions_of(view, pass)};
     if (examination.histogram && findings.statistics.finite) {
       findings.histogram = histogram_of(view, *findings.statistics.finite);
@@ -36,17 +57,28 @@ void examine_tensor(InspectedTensor& inspected, const Examination& examination) 
   if (examination.heat_map && view.element_count() > 0) {
     inspected.heat_map = std::make_unique<const HeatMap>(heat_map(view, *examination.heat_map));
   }
+  if (examination.wants_distribution()) {
+    Distribution distribution = distribution_of(view, inspected.findings.get(), examination);
+    if (distribution.per_axis || distribution.top || !distribution.quantiles.empty()) {
+      inspected.distribution = std::make_unique<const Distribution>(std::move(distribution));
+    }
+  }
 }
 
-int pass_count_of(const Examination& examination) {
-  const int for_findings = examination.histogram ? 2 : static_cast<int>(examination.statistics);
-  return for_findings + (examination.heat_map ? 1 : 0);
+/// For the progress bar. Quantiles mostly take two passes of their own.
+std::int64_t pass_count_of(const Examination& examination) {
+  const bool wants_quantiles = !examination.quantiles.empty();
+  return std::ranges::count(
+      std::array{needs_statistics(examination), examination.histogram,
+                 examination.heat_map.has_value(), examination.axis.has_value(),
+                 examination.top.has_value(), wants_quantiles, wants_quantiles},
+      true);
 }
 
 }  // namespace
 
 void examine(Inspection& inspection, const Examination& examination) {
-  const int pass_count = pass_count_of(examination);
+  const std::int64_t pass_count = pass_count_of(examination);
   if (pass_count == 0) {
     return;
   }
@@ -67,12 +99,32 @@ void examine(Inspection& inspection, const Examination& examination) {
     try {
       examine_tensor(*readable[i], examination);
     } catch (const Error& error) {
+      if (error.kind() == ErrorKind::Cancelled) {
+        throw;
+      }
       readable[i]->unreadable_reason = error.message();
     }
   });
   for (const InspectedTensor* inspected : readable) {
     if (!inspected->unreadable_reason.empty()) {
       inspection.errors.push_back(inspected->blamed(Error(inspected->unreadable_reason)));
+    }
+  }
+}
+
+void account_for_missing_axis(Inspection& inspection, std::int64_t axis) {
+  const std::int64_t lacking = std::ranges::count_if(
+      inspection.tensors,
+      [&](const InspectedTensor& each) { return !has_axis(each.view(), axis); });
+  if (lacking > 0 && lacking < std::ssize(inspection.tensors)) {
+    inspection.notes.push_back(
+        fmt::format("there is no axis {} in {}", axis, count_text(lacking, "tensor")));
+  } else if (lacking > 0) {
+    const InspectedTensor& first = inspection.tensors.front();
+    try {
+      static_cast<void>(resolve_axis(axis, first.view().rank()));
+    } catch (const Error& error) {
+      inspection.errors.push_back(first.blamed(error));
     }
   }
 }

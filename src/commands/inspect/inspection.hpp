@@ -12,6 +12,7 @@
 #include "commands/inspect/histogram.hpp"
 #include "commands/inspect/suspicion.hpp"
 #include "commands/storage_use.hpp"
+#include "tenspect/distribution.hpp"
 #include "tenspect/file.hpp"
 
 namespace tenspect {
@@ -40,6 +41,20 @@ struct Findings {
   Histogram histogram;
 };
 
+struct Quantile {
+  double fraction = 0;
+  /// NaN if no value is finite.
+  double value = 0;
+};
+
+/// Each part is empty unless it was asked for.
+struct Distribution {
+  std::vector<Quantile> quantiles;
+  std::optional<std::vector<IndexedValue>> top;
+  /// Also empty if the tensor lacks the axis.
+  std::optional<AxisStatistics> per_axis;
+};
+
 struct InspectedTensor {
   /// Its place in `Inspection::inputs`.
   std::size_t input = 0;
@@ -53,6 +68,7 @@ struct InspectedTensor {
   std::string unreadable_reason;
   std::unique_ptr<const Findings> findings;
   std::unique_ptr<const HeatMap> heat_map;
+  std::unique_ptr<const Distribution> distribution;
 
   [[nodiscard]] const std::string& name() const { return entry->id; }
   [[nodiscard]] const Tensor& tensor() const { return entry->tensor; }

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "commands/inspect/totals.hpp"
+#include "report/inspect/distribution_report.hpp"
 #include "report/inspect/graph_report.hpp"
 #include "report/inspect/inspect_report.hpp"
 #include "report/tensor_json.hpp"
@@ -102,6 +103,9 @@ void write_inspected_object(JsonWriter& json, const InspectedTensor& inspected,
   }
   if (findings != nullptr && !findings->histogram.empty()) {
     write_bin_objects(json.key("histogram"), findings->histogram);
+  }
+  if (inspected.distribution) {
+    write_distribution_keys(json, *inspected.distribution);
   }
   if (inspected.heat_map) {
     write_heat_map_object(json.key("heatmap"), *inspected.heat_map);

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "commands/inspect/totals.hpp"
 #include "layout/shape.hpp"
+#include "report/inspect/distribution_report.hpp"
 #include "report/inspect/graph_report.hpp"
 #include "report/inspect/inspect_report.hpp"
 #include "report/inspect/lines.hpp"
@@ -44,7 +45,7 @@ class InspectionPrinter {
     out_.line();
     out_.line(tensor_title(out_.style, tensor_label(inspection_, inspected), inspected));
     write_tensor_facts(out_, inspected);
-    if (!display_.values && !has_pictures(inspected) && inspected.unreadable_reason.empty()) {
+    if (!display_.values && !has_details(inspected) && inspected.unreadable_reason.empty()) {
       print_values(inspected, display_.everything ? Elision::None : Elision::Corners);
     }
     print_contents(inspected);
@@ -59,7 +60,7 @@ class InspectionPrinter {
       print_listing(tensors_, [&](const auto& each) { return tensor_label(inspection_, each); });
     }
     for (const InspectedTensor* inspected : tensors_) {
-      if (has_pictures(*inspected) || (display_.values && inspected->unreadable_reason.empty())) {
+      if (has_details(*inspected) || (display_.values && inspected->unreadable_reason.empty())) {
         out_.line();
         out_.line(tensor_title(out_.style, tensor_label(inspection_, *inspected), *inspected) +
                   (inspected->slice ? ", sliced to " + list_text(inspected->slice->shape()) : ""));
@@ -161,8 +162,9 @@ class InspectionPrinter {
     }
   }
 
-  [[nodiscard]] static bool has_pictures(const InspectedTensor& inspected) {
-    return inspected.heat_map || (inspected.findings && !inspected.findings->histogram.empty());
+  [[nodiscard]] static bool has_details(const InspectedTensor& inspected) {
+    return inspected.distribution || inspected.heat_map ||
+           (inspected.findings && !inspected.findings->histogram.empty());
   }
 
   void print_values(const InspectedTensor& inspected, Elision elision) const {
@@ -172,6 +174,9 @@ class InspectionPrinter {
   }
 
   void print_contents(const InspectedTensor& inspected) const {
+    if (inspected.distribution) {
+      write_distribution_text(out_, *inspected.distribution, inspected.tensor().dtype(), display_);
+    }
     if (display_.values && inspected.unreadable_reason.empty()) {
       print_values(inspected, is_abridged(out_.style, display_) ? Elision::AsNumPy : Elision::None);
     }

@@ -39,6 +39,12 @@ void write_wrapped(const TextOutput& out, const std::string& text, std::size_t i
   out.line(line);
 }
 
+void write_fact(const TextOutput& out, std::string_view label, const std::string& text) {
+  constexpr std::size_t kLabelColumns = 11;
+  const std::string padding(kLabelColumns - label.size(), ' ');
+  write_wrapped(out, out.style.painted(Tone::Faint, label) + padding + text, kLabelColumns);
+}
+
 TextOutput as_commentary(const TextOutput& out) {
   if (out.style.is_terminal) {
     return out;

@@ -14,15 +14,9 @@
 namespace tenspect {
 namespace {
 
-constexpr std::size_t kFactLabelColumns = 11;
 constexpr int kFactDigits = 6;
 constexpr int kSketchEndDigits = 3;
 constexpr std::size_t kFactSharersNamed = 6;
-
-void write_fact(const TextOutput& out, std::string_view label, const std::string& text) {
-  const std::string padding(kFactLabelColumns - label.size(), ' ');
-  write_wrapped(out, out.style.painted(Tone::Faint, label) + padding + text, kFactLabelColumns);
-}
 
 void write_storage_fact(const TextOutput& out, const InspectedTensor& inspected) {
   const StorageUse* storage = inspected.storage;

@@ -83,9 +83,13 @@ std::string sketch_text(const FiniteSummary& summary) {
       std::max<int>(1, *std::max_element(summary.sketch.begin(), summary.sketch.end()));
   std::string text;
   for (const int count : summary.sketch) {
-    text += kUprightEighths[(8 * count + fullest - 1) / fullest];
+    text += level_text(static_cast<double>(count) / fullest);
   }
   return text;
+}
+
+std::string_view level_text(double share) {
+  return kUprightEighths.at(static_cast<std::size_t>(std::ceil(8 * share)));
 }
 
 std::string bar_text(double share, std::size_t columns) {

@@ -6,6 +6,7 @@
 #include "base/limits.hpp"
 #include "kernels/decode.hpp"
 #include "kernels/moments.hpp"
+#include "layout/broadcast.hpp"
 #include "layout/dtype_table.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/progress.hpp"
@@ -147,6 +148,19 @@ StatisticsPass statistics_pass(const Tensor& tensor) {
                      static_cast<double>(std::sqrt(moments.spread / moments.finite_count))};
     sample.count_into(*result.finite, moments);
   }
+  return pass;
+}
+
+StatisticsPass distinct_statistics_pass(const Tensor& tensor) {
+  if (tensor.layout().is_contiguous()) {
+    return statistics_pass(tensor);
+  }
+  const Tensor distinct = tensor.with_layout(without_broadcast(tensor.layout()));
+  const std::int64_t copies = tensor.element_count() / distinct.element_count();
+  StatisticsPass pass = statistics_pass(distinct);
+  pass.statistics.nan_count *= copies;
+  pass.statistics.infinity_count *= copies;
+  pass.statistics.zero_count *= copies;
   return pass;
 }
 

@@ -17,5 +17,7 @@ struct StatisticsPass {
 
 /// `statistics`, and what saves a second pass to locate a value that is not finite.
 [[nodiscard]] StatisticsPass statistics_pass(const Tensor& tensor);
+/// The same, but reads each value of a broadcast view once.
+[[nodiscard]] StatisticsPass distinct_statistics_pass(const Tensor& tensor);
 
 }  // namespace tenspect

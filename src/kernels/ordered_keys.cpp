@@ -1,0 +1,271 @@
+#include "kernels/simd_dispatch.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/ordered_keys.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numeric>
+#include <type_traits>
+
+#include "kernels/decode.hpp"
+#include "kernels/ordered_keys.hpp"
+#include "layout/small_float.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenspect::HWY_NAMESPACE {
+namespace {
+
+// These plain loops are vectorised by the compiler, once for each target.
+
+template <class Stored, class Key, class Convert>
+HWY_INLINE void key_each(const std::byte* HWY_RESTRICT elements, std::span<Key> out,
+                         Convert convert) {
+  Key* HWY_RESTRICT const keys = out.data();
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    Stored stored;
+    std::memcpy(&stored, elements + i * sizeof(Stored), sizeof(Stored));
+    keys[i] = static_cast<Key>(convert(stored));
+  }
+}
+
+/// From sign and magnitude to two's complement.
+template <class Key>
+HWY_INLINE Key key_of_float_bits(Key bits) {
+  return bits < 0 ? static_cast<Key>(std::numeric_limits<Key>::min() - bits) : bits;
+}
+
+/// For elements as wide as their keys.
+template <class Key>
+void keys_of_bits(DTypeKind kind, const std::byte* elements, std::span<Key> out) {
+  if (kind == DTypeKind::Signed || kind == DTypeKind::Unsigned) {
+    const Key flip = kind == DTypeKind::Signed ? 0 : std::numeric_limits<Key>::min();
+    key_each<Key>(elements, out, [=](Key bits) HWY_ATTR { return bits ^ flip; });
+  } else {
+    key_each<Key>(elements, out, [](Key bits) HWY_ATTR { return key_of_float_bits(bits); });
+  }
+}
+
+/// For elements of one byte, as float32. Each such float is also a bfloat16, whose key it takes.
+void keys_of_narrow(DTypeKind kind, const std::byte* floats, std::span<std::int16_t> out) {
+  if (kind == DTypeKind::Float) {
+    key_each<std::int32_t>(floats, out, [](std::int32_t bits) HWY_ATTR {
+      return key_of_float_bits(static_cast<std::int16_t>(bits >> 16));
+    });
+  } else {
+    key_each<float>(floats, out, [](float value) HWY_ATTR { return value; });
+  }
+}
+
+template <class Key>
+void count_keys_below(std::span<const Key> keys, const KeyEdges<Key>& edges, EdgeCounts& counts) {
+  // Seven edges and their counters fill 14 of AVX2's 16 registers.
+  constexpr std::size_t kTogether = 7;
+  static_assert(std::tuple_size_v<EdgeCounts> % kTogether == 0);
+  for (std::size_t first = 0; first < edges.size(); first += kTogether) {
+    std::array<Key, kTogether> below{};
+    for (const Key key : keys) {
+      for (std::size_t edge = 0; edge < kTogether; ++edge) {
+        below[edge] = static_cast<Key>(below[edge] - (key < edges[first + edge] ? -1 : 0));
+      }
+    }
+    for (std::size_t edge = 0; edge < kTogether; ++edge) {
+      counts[first + edge] += below[edge];
+    }
+  }
+}
+
+template <class Key>
+void bins_of_keys(std::span<const Key> keys, KeyRange<Key> range, int shift,
+                  std::uint32_t* HWY_RESTRICT bins) {
+  using Distance = std::conditional_t<sizeof(Key) == 8, std::uint64_t, std::uint32_t>;
+  const auto low = static_cast<Distance>(range.low);
+  const Distance span = static_cast<Distance>(range.high) - low;
+  const Distance outside = (span >> shift) + 1;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const Distance distance = static_cast<Distance>(keys[i]) - low;
+    bins[i] = static_cast<std::uint32_t>(distance > span ? outside : distance >> shift);
+  }
+}
+
+/// Calls `take(i, magnitude)` for each key.
+template <class Key, class Take>
+HWY_INLINE void for_each_magnitude(DType dtype, std::span<const Key> keys, Take take) {
+  using Magnitude = std::make_unsigned_t<Key>;
+  const auto each = [&](auto magnitude_of) HWY_ATTR {
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      take(i, static_cast<Magnitude>(magnitude_of(static_cast<Magnitude>(keys[i]))));
+    }
+  };
+  const auto absolute = [](Magnitude bits) HWY_ATTR {
+    return static_cast<Magnitude>(static_cast<Key>(bits) < 0 ? 0U - bits : bits);
+  };
+  if (Keys<Key>::least_magnitude(dtype) != 0) {
+    constexpr int kFractionBits = sizeof(Key) == 8 ? 52 : sizeof(Key) == 4 ? 23 : 7;
+    const int fraction_bits = dtype == DType::Float16 ? 10 : kFractionBits;
+    const auto infinity =
+        static_cast<Key>(std::numeric_limits<Key>::max() >> fraction_bits << fraction_bits);
+    each([&](Magnitude bits) HWY_ATTR {
+      const Magnitude magnitude = absolute(bits);
+      return static_cast<Key>(magnitude) < infinity ? static_cast<Magnitude>(magnitude + 1U)
+                                                    : Magnitude{0};
+    });
+  } else if (kind_of(dtype) == DTypeKind::Unsigned && unpacked_width(dtype) > 1) {
+    each([](Magnitude bits)
+             HWY_ATTR { return bits ^ static_cast<Magnitude>(std::numeric_limits<Key>::min()); });
+  } else {
+    each(absolute);
+  }
+}
+
+template <class Key>
+void magnitudes_of_keys(DType dtype, std::span<const Key> keys, std::uint64_t* HWY_RESTRICT out) {
+  for_each_magnitude(dtype, keys,
+                     [=](std::size_t i, std::uint64_t magnitude) HWY_ATTR { out[i] = magnitude; });
+}
+
+template <class Key>
+std::uint64_t largest_magnitude_of_keys(DType dtype, std::span<const Key> keys) {
+  std::make_unsigned_t<Key> largest = 0;
+  for_each_magnitude(dtype, keys, [&](std::size_t, auto magnitude) HWY_ATTR {
+    largest = magnitude > largest ? magnitude : largest;
+  });
+  return largest;
+}
+
+template <class Key>
+void widen_ranges(std::span<const Key> keys, Key* HWY_RESTRICT lows, Key* HWY_RESTRICT highs) {
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const Key key = keys[i];
+    lows[i] = key < lows[i] ? key : lows[i];
+    highs[i] = key > highs[i] ? key : highs[i];
+  }
+}
+
+template <class Key>
+KeyRange<Key> join_ranges(std::span<const Key> lows, const Key* highs) {
+  Key low = std::numeric_limits<Key>::max();
+  Key high = std::numeric_limits<Key>::min();
+  for (std::size_t i = 0; i < lows.size(); ++i) {
+    low = lows[i] < low ? lows[i] : low;
+    high = highs[i] > high ? highs[i] : high;
+  }
+  return {low, high};
+}
+
+}  // namespace
+}  // namespace tenspect::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenspect {
+namespace {
+
+bool has_float_keys(DType dtype) { return !is_integer(dtype) && dtype != DType::Bool; }
+
+}  // namespace
+
+template <class Key>
+void Keys<Key>::of_elements(DType dtype, const std::byte* elements, std::span<Key> out) {
+  const DTypeKind kind = kind_of(dtype);
+  if constexpr (sizeof(Key) == 2) {
+    if (unpacked_width(dtype) == 1) {
+      alignas(64) std::array<float, kKeyChunk> values;
+      decode(dtype, elements, std::span(values.data(), out.size()));
+      TENSPECT_DISPATCH(keys_of_narrow)(kind, std::as_bytes(std::span(values)).data(), out);
+      return;
+    }
+  } else if constexpr (sizeof(Key) == 8) {
+    if (kind == DTypeKind::Complex) {
+      alignas(64) std::array<double, kKeyChunk> magnitudes;
+      decode(dtype, elements, std::span(magnitudes.data(), out.size()));
+      of_elements(DType::Float64, std::as_bytes(std::span(magnitudes)).data(), out);
+      return;
+    }
+  }
+  TENSPECT_DISPATCH(keys_of_bits<Key>)(kind, elements, out);
+}
+
+template <class Key>
+Wide Keys<Key>::value_of(DType dtype, Key key) {
+  if (!has_float_keys(dtype)) {
+    const bool is_flipped = kind_of(dtype) == DTypeKind::Unsigned && unpacked_width(dtype) > 1;
+    return static_cast<Wide>(key) - (is_flipped ? std::numeric_limits<Key>::min() : 0);
+  }
+  const auto bits = static_cast<Key>(key < 0 ? -key : key);
+  double magnitude = 0;
+  if constexpr (sizeof(Key) == 8) {
+    magnitude = std::bit_cast<double>(bits);
+  } else if constexpr (sizeof(Key) == 4) {
+    magnitude = std::bit_cast<float>(bits);
+  } else {
+    magnitude = dtype == DType::Float16 ? decode_small_float(dtype, bits)
+                                        : std::bit_cast<float>(std::int32_t{bits} << 16);
+  }
+  return std::copysign(magnitude, key < 0 ? -1.0 : 1.0);
+}
+
+template <class Key>
+Key Keys<Key>::first_from(DType dtype, Wide value) {
+  Key high = std::numeric_limits<Key>::max();
+  Key low = has_float_keys(dtype) ? static_cast<Key>(-high) : std::numeric_limits<Key>::min();
+  while (low < high) {
+    const Key middle = std::midpoint(low, high);
+    const Wide found = value_of(dtype, middle);
+    if (std::isnan(found) ? middle < 0 : found < value) {
+      low = static_cast<Key>(middle + 1);
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+template <class Key>
+void Keys<Key>::count_below(std::span<const Key> keys, const KeyEdges<Key>& edges,
+                            EdgeCounts& counts) {
+  TENSPECT_DISPATCH(count_keys_below<Key>)(keys, edges, counts);
+}
+
+template <class Key>
+void Keys<Key>::to_bins(std::span<const Key> keys, KeyRange<Key> range, int shift,
+                        std::uint32_t* bins) {
+  TENSPECT_DISPATCH(bins_of_keys<Key>)(keys, range, shift, bins);
+}
+
+template <class Key>
+void Keys<Key>::to_magnitudes(DType dtype, std::span<const Key> keys, std::uint64_t* magnitudes) {
+  TENSPECT_DISPATCH(magnitudes_of_keys<Key>)(dtype, keys, magnitudes);
+}
+
+template <class Key>
+std::uint64_t Keys<Key>::largest_magnitude(DType dtype, std::span<const Key> keys) {
+  return TENSPECT_DISPATCH(largest_magnitude_of_keys<Key>)(dtype, keys);
+}
+
+template <class Key>
+std::uint64_t Keys<Key>::least_magnitude(DType dtype) {
+  return has_float_keys(dtype) ? 1 : 0;
+}
+
+template <class Key>
+void Keys<Key>::widen(std::span<const Key> keys, Key* lows, Key* highs) {
+  TENSPECT_DISPATCH(widen_ranges<Key>)(keys, lows, highs);
+}
+
+template <class Key>
+KeyRange<Key> Keys<Key>::range_of(std::span<const Key> lows, const Key* highs) {
+  return TENSPECT_DISPATCH(join_ranges<Key>)(lows, highs);
+}
+
+template struct Keys<std::int16_t>;
+template struct Keys<std::int32_t>;
+template struct Keys<std::int64_t>;
+
+}  // namespace tenspect
+#endif
