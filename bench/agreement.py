@@ -5,6 +5,8 @@ import math
 
 OUR_OUTPUT = "ours.npy"
 PEER_OUTPUT = "peer.npy"
+OUR_CAST = "ours.bin"
+PEER_CAST = "peer.bin"
 
 
 def same_plan(report, answer):
@@ -53,6 +55,30 @@ def same_differences(report, answer):
 
 def same_order(report, answer):
     return report["tensors"][0]["cause"] == {"kind": "reordered", "axis": 1, "order": answer}
+
+
+def same_distribution(report, answer):
+    """Figures that are sums are close, and all others equal."""
+
+    def same(ours, theirs, key):
+        if isinstance(theirs, dict):
+            return all(same(ours[name], value, name) for name, value in theirs.items())
+        if isinstance(theirs, list):
+            pairs = zip(ours, theirs, strict=True)
+            return all(same(one, other, key) for one, other in pairs)
+        is_sum = key in ("mean", "std", "norm")
+        return math.isclose(ours, theirs, abs_tol=1e-12) if is_sum else ours == theirs
+
+    return same(report["tensors"][0], answer, None)
+
+
+def all_checked(report, answer):
+    return report["ok"] and report["checked"] == len(answer)
+
+
+def same_cast(_report, _answer):
+    with open(OUR_CAST, "rb") as ours, open(PEER_CAST, "rb") as theirs:
+        return ours.read() == theirs.read()
 
 
 def _npy_header(file):

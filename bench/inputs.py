@@ -149,6 +149,20 @@ def save_tiny(path, count):
     save_file({f"t.{number}": row for number, row in enumerate(normal(count, 8))}, path)
 
 
+def save_layers(path, count):
+    from safetensors.numpy import save_file
+
+    names = (f"layers.{layer}.{part}.weight" for layer in range(count) for part in "qkvo")
+    save_file(dict(zip(names, normal(4 * count, 8), strict=True)), path)
+
+
+def save_spec(path, count):
+    """One glob for each layer of `save_layers`, in four forms."""
+    forms = ("layers.{}.*", "*.{}.*.weight", "*s.{}.[qkvo].*", "layers.{}.{{q,k,v,o}}.weight")
+    rules = {forms[layer % 4].format(layer): {"shape": "D"} for layer in range(count)}
+    path.write_text(json.dumps({"tensors": rules, "allow_extra": False}))
+
+
 def save_model(path, layers, side, is_port=False):
     """Four bfloat16 matrices a layer. Its port renames, interleaves, fuses and transposes them."""
     import torch
@@ -201,6 +215,7 @@ MAKERS = {
     "row-major-copy.npy": lambda path: save_npy(path, normal(8192, 8192)),
     "reordered-columns.npy": lambda path: save_npy(path, with_columns_reordered()),
     "big-endian.npy": lambda path: save_npy(path, normal(8192, 8192).astype(">f4")),
+    "rectified.npy": lambda path: save_npy(path, np.maximum(normal(8192, 8192), 0)),
     "all-nan.npy": lambda path: save_npy(path, with_nans(1)),
     "half-nan.npy": lambda path: save_npy(path, with_nans(0.5)),
     "q4_k.gguf": lambda path: save_gguf(path, "Q4_K", scale_bytes=4),
@@ -213,6 +228,10 @@ MAKERS = {
 }
 for each in (ml_dtypes.float8_e4m3fn, "i1", "i2", "f2", "i4", "i8", "f8", "c8"):
     MAKERS[f"{np.dtype(each).name}.safetensors"] = partial(save_typed, dtype=each)
+
+for count in (700, 7000):
+    MAKERS[f"layers-{count}.safetensors"] = partial(save_layers, count=count)
+    MAKERS[f"globs-{count}.json"] = partial(save_spec, count=count)
 
 for size, layers, side in (("1g", 32, 2048), ("1k", 250, 128), ("10k", 2500, 128)):
     MAKERS[f"model-{size}.safetensors"] = partial(save_model, layers=layers, side=side)

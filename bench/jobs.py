@@ -8,10 +8,15 @@ from pathlib import Path
 
 import models
 from agreement import (
+    OUR_CAST,
     OUR_OUTPUT,
+    PEER_CAST,
     PEER_OUTPUT,
+    all_checked,
     all_found,
+    same_cast,
     same_differences,
+    same_distribution,
     same_order,
     same_output,
     same_plan,
@@ -378,6 +383,62 @@ REMOTE = [
     ),
 ]
 
+
+def distribution_row(flag, subject, path):
+    return Job(
+        f"`{flag}`, {subject}",
+        f"tenspect inspect {path} {flag}",
+        same_distribution,
+        oracle=f"peer distribution {path} {flag}",
+        limit=Limit("`--stats`", f"{STATS} {path}", 6 if "quantiles" in flag else 3),
+        most_mib=64,
+    )
+
+
+def cast_to(dtype):
+    return f"tenspect convert row-major.npy --cast {dtype} -o {OUR_CAST}"
+
+
+def check_globs(count):
+    return f"tenspect check layers-{count}.safetensors --spec globs-{count}.json"
+
+
+QUANTILES = "--quantiles 0.01,0.5,0.99"
+ONE_FLAG_AWAY = [
+    *(
+        distribution_row(flag, subject, path)
+        for subject, path in (
+            ("256 MiB of float32", "row-major.npy"),
+            ("1 GiB of bfloat16 in 128 tensors", "weights.safetensors"),
+        )
+        for flag in (
+            "--histogram",
+            "--heatmap",
+            "--per-axis 0",
+            "--per-axis 1",
+            "--top 10",
+            QUANTILES,
+        )
+    ),
+    distribution_row(QUANTILES, "half of them zeros", "rectified.npy"),
+    distribution_row(QUANTILES, "float64", "float64.safetensors"),
+    Job(
+        "a cast to float8",
+        cast_to("float8_e4m3fn"),
+        same_cast,
+        oracle=f"peer cast row-major.npy float8_e4m3fn {PEER_CAST}",
+        limit=Limit("a cast to bfloat16", cast_to("bfloat16"), 2),
+        most_mib=64,
+    ),
+    Job(
+        "a spec of 7,000 globs",
+        check_globs(7000),
+        all_checked,
+        oracle="peer list_safetensors layers-7000.safetensors",
+        limit=Limit("700", check_globs(700), 12),
+    ),
+]
+
 WHOLE_MODELS = [
     Job(
         f"reshape-plan, {name}",
@@ -393,6 +454,7 @@ TABLES = {
     "Headline": HEADLINE,
     "Whole models": WHOLE_MODELS,
     "Cliffs": CLIFFS,
+    "One flag away": ONE_FLAG_AWAY,
     "Scale and other formats": OTHERS,
     "An imitated Hub, at 50 ms a request": REMOTE,
 }

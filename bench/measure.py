@@ -8,14 +8,14 @@ import subprocess
 import time
 from pathlib import Path
 
-from agreement import OUR_OUTPUT, PEER_OUTPUT
+from agreement import OUR_CAST, OUR_OUTPUT, PEER_CAST, PEER_OUTPUT
 
 # `diff` exits with 1 when it finds a difference.
 FINE_EXIT_CODES = (0, 1)
 
 
 def remove_outputs():
-    for name in (OUR_OUTPUT, PEER_OUTPUT):
+    for name in (OUR_OUTPUT, PEER_OUTPUT, OUR_CAST, PEER_CAST):
         Path(name).unlink(missing_ok=True)
 
 

@@ -131,6 +131,43 @@ def stats_reference(path):
     return summaries
 
 
+def distribution(path, flag, argument=""):
+    """Not timed: what one of inspect's flags gives for a file's first tensor, in float64."""
+    import numpy as np
+
+    if path.endswith(".safetensors"):
+        from safetensors import safe_open
+
+        with safe_open(path, "torch") as file:
+            values = file.get_tensor(min(file.keys())).double().numpy()
+    else:
+        values = np.load(path).astype(np.float64)
+    if flag == "--histogram":
+        return {"histogram": [{"count": int(count)} for count in np.histogram(values, 20)[0]]}
+    if flag == "--quantiles":
+        return {"quantiles": np.quantile(values, json.loads(f"[{argument}]")).tolist()}
+    if flag == "--top":
+        order = np.argsort(-np.abs(values), axis=None, kind="stable")[: int(argument)]
+        indices = np.transpose(np.unravel_index(order, values.shape)).tolist()
+        return {"top": [{"index": index, "value": values[tuple(index)]} for index in indices]}
+    if flag == "--heatmap":
+        grid = zip(values.shape, (24, 68), strict=True)  # The most rows and columns in a pipe.
+        rows, columns = (range(0, extent, -(-extent // most)) for extent, most in grid)
+        cells = np.maximum.reduceat(np.maximum.reduceat(np.abs(values), rows), columns, axis=1)
+        return {"heatmap": {"cells": cells.ravel().tolist()}}
+    other = 1 - int(argument)
+    figures = {name: getattr(values, name)(other) for name in ("min", "max", "mean", "std")}
+    figures["norm"] = np.linalg.norm(values, axis=other)
+    return {"per_axis": {name: column.tolist() for name, column in figures.items()}}
+
+
+def cast(path, dtype, output):
+    import ml_dtypes
+    import numpy as np
+
+    np.load(path).astype(getattr(ml_dtypes, dtype)).tofile(output)
+
+
 def diff_torch(expected_path, actual_path):
     from safetensors import safe_open
 
