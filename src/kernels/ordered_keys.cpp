@@ -93,48 +93,55 @@ void bins_of_keys(std::span<const Key> keys, KeyRange<Key> range, int shift,
   }
 }
 
-/// Calls `take(i, magnitude)` for each key.
-template <class Key, class Take>
-HWY_INLINE void for_each_magnitude(DType dtype, std::span<const Key> keys, Take take) {
+/// `Keys::to_magnitudes` for one key, with masks in place of branches on the dtype.
+template <class Key>
+class MagnitudeOf {
+ public:
   using Magnitude = std::make_unsigned_t<Key>;
-  const auto each = [&](auto magnitude_of) HWY_ATTR {
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      take(i, static_cast<Magnitude>(magnitude_of(static_cast<Magnitude>(keys[i]))));
+
+  explicit MagnitudeOf(DType dtype) : least_(static_cast<Key>(Keys<Key>::least_magnitude(dtype))) {
+    if (least_ != 0) {
+      constexpr int kFractionBits = sizeof(Key) == 8 ? 52 : sizeof(Key) == 4 ? 23 : 7;
+      const int bits = dtype == DType::Float16 ? 10 : kFractionBits;
+      largest_finite_ = static_cast<Key>(largest_finite_ - (Key{1} << bits));
+    } else if (kind_of(dtype) == DTypeKind::Unsigned && unpacked_width(dtype) > 1) {
+      flip_ = std::numeric_limits<Key>::min();
+      negates_ = 0;
     }
-  };
-  const auto absolute = [](Magnitude bits) HWY_ATTR {
-    return static_cast<Magnitude>(static_cast<Key>(bits) < 0 ? 0U - bits : bits);
-  };
-  if (Keys<Key>::least_magnitude(dtype) != 0) {
-    constexpr int kFractionBits = sizeof(Key) == 8 ? 52 : sizeof(Key) == 4 ? 23 : 7;
-    const int fraction_bits = dtype == DType::Float16 ? 10 : kFractionBits;
-    const auto infinity =
-        static_cast<Key>(std::numeric_limits<Key>::max() >> fraction_bits << fraction_bits);
-    each([&](Magnitude bits) HWY_ATTR {
-      const Magnitude magnitude = absolute(bits);
-      return static_cast<Key>(magnitude) < infinity ? static_cast<Magnitude>(magnitude + 1U)
-                                                    : Magnitude{0};
-    });
-  } else if (kind_of(dtype) == DTypeKind::Unsigned && unpacked_width(dtype) > 1) {
-    each([](Magnitude bits)
-             HWY_ATTR { return bits ^ static_cast<Magnitude>(std::numeric_limits<Key>::min()); });
-  } else {
-    each(absolute);
+  }
+
+  HWY_INLINE Magnitude operator()(Key key) const {
+    const auto sign = static_cast<Magnitude>(key >> (8 * sizeof(Key) - 1) & negates_);
+    const auto magnitude =
+        static_cast<Magnitude>((static_cast<Magnitude>(key ^ flip_) ^ sign) - sign);
+    const auto finite =
+        static_cast<Magnitude>(static_cast<Key>(magnitude) > largest_finite_ ? 0 : -1);
+    return static_cast<Magnitude>((magnitude + static_cast<Magnitude>(least_)) & finite);
+  }
+
+ private:
+  Key least_;
+  Key largest_finite_ = std::numeric_limits<Key>::max();
+  Key flip_ = 0;
+  Key negates_ = -1;
+};
+
+template <class Key>
+void magnitudes_of_keys(DType dtype, std::span<const Key> keys, std::uint64_t* HWY_RESTRICT out) {
+  const MagnitudeOf<Key> magnitude_of(dtype);
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    out[i] = magnitude_of(keys[i]);
   }
 }
 
 template <class Key>
-void magnitudes_of_keys(DType dtype, std::span<const Key> keys, std::uint64_t* HWY_RESTRICT out) {
-  for_each_magnitude(dtype, keys,
-                     [=](std::size_t i, std::uint64_t magnitude) HWY_ATTR { out[i] = magnitude; });
-}
-
-template <class Key>
 std::uint64_t largest_magnitude_of_keys(DType dtype, std::span<const Key> keys) {
+  const MagnitudeOf<Key> magnitude_of(dtype);
   std::make_unsigned_t<Key> largest = 0;
-  for_each_magnitude(dtype, keys, [&](std::size_t, auto magnitude) HWY_ATTR {
+  for (const Key key : keys) {
+    const auto magnitude = magnitude_of(key);
     largest = magnitude > largest ? magnitude : largest;
-  });
+  }
   return largest;
 }
 
