@@ -10,5 +10,6 @@ dependencies:
   - ml_dtypes
   - einops
   - pytorch=*=cpu_generic*
+  - einops
   - jax
   - jaxlib=*=cpu*
