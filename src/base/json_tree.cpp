@@ -12,7 +12,7 @@ namespace tenspect {
 namespace {
 
 /// A recorded spec as large as `kHeaderLimit` has 4 values in every 60 bytes, or 9 million.
-constexpr Limit kJsonTreeLimit{"values in a spec or a shard index", 10'000'000};
+constexpr Limit kJsonTreeLimit{"values in a spec, a shard index or a report", 10'000'000};
 
 std::string with_non_finite_quoted(std::string_view text) {
   constexpr std::array<std::string_view, 3> kWords{"NaN", "Infinity", "-Infinity"};

@@ -2,9 +2,12 @@
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
+#include "cli/part_flag.hpp"
 #include "cli/progress_bar.hpp"
+#include "commands/check/findings.hpp"
 #include "layout/scalar_text.hpp"
 #include "report/check/check_report.hpp"
+#include "report/parts/part_key.hpp"
 #include "tenspect/check.hpp"
 
 namespace tenspect {
@@ -42,18 +45,20 @@ CheckOptions check_options(const Arguments& arguments) {
           .fits = arguments.text("--fits")};
 }
 
-CheckResult check_operands(const Arguments& arguments) {
+CheckResult check_operands(const Arguments& arguments, Share* share) {
   const OpenOptions options = open_options(arguments);
   std::vector<CheckOperand> operands;
   for (const std::string& operand : arguments.operands()) {
     operands.emplace_back(operand, options);
   }
   const ProgressBar progress;
-  return check_all(std::move(operands), check_options(arguments));
+  return check_share(std::move(operands), check_options(arguments), share);
 }
 
 ExitCode run_check(const Arguments& arguments, Console& console) {
-  const CheckResult result = check_operands(arguments);
+  const std::unique_ptr<Share> share =
+      share_of(check_command(), arguments, console, {"--write-spec"});
+  const CheckResult result = check_operands(arguments, share.get());
   console.notes(result.notes);
   console.skipped(result.skipped);
   for (const Error& error : result.errors) {
@@ -62,6 +67,9 @@ ExitCode run_check(const Arguments& arguments, Console& console) {
   if (console.wants_json()) {
     JsonWriter json = console.json();
     write_check_keys(json.begin_object(), result);
+    if (share) {
+      write_part_key(json, "check", *share);
+    }
     if (!result.errors.empty()) {
       write_errors(json, result.errors);
     }
@@ -98,6 +106,7 @@ Command check_command() {
            {"--fits", "FILE", "The tensors are this ONNX model's inputs: names, dtypes and shapes"},
            {"--spec", "FILE", "Apply the rules in this JSON file, tensor by tensor"},
            {"--write-spec", "FILE", "Record the names, shapes and dtypes as a spec"},
+           kPartFlag,
            kAllowSkippedFlag,
            kOnlyFlag,
            kExcludeFlag},

@@ -59,7 +59,8 @@ std::optional<double> Arguments::number(std::string_view flag) const {
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands{inspect_command(), reshape_plan_command(), stack_command(),
-                                diff_command(),    check_command(),        convert_command()};
+                                diff_command(),    check_command(),        convert_command(),
+                                collect_command()};
   const std::vector<Flag> common = common_flags();
   for (Command& command : commands) {
     command.flags.insert(command.flags.end(), common.begin(), common.end());

@@ -81,6 +81,7 @@ ExitCode run_command(const Command& command, const Arguments& arguments, Console
 [[nodiscard]] Command diff_command();
 [[nodiscard]] Command check_command();
 [[nodiscard]] Command convert_command();
+[[nodiscard]] Command collect_command();
 
 /// All of them, each with `common_flags` added.
 [[nodiscard]] std::vector<Command> all_commands();

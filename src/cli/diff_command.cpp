@@ -11,10 +11,14 @@
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
+#include "cli/part_flag.hpp"
 #include "cli/progress_bar.hpp"
+#include "commands/diff/diff_share.hpp"
 #include "commands/diff/pairing.hpp"
 #include "commands/heat_map.hpp"
 #include "report/diff/diff_report.hpp"
+#include "report/parts/diff_parts.hpp"
+#include "report/parts/part_key.hpp"
 #include "report/picture/error_bars.hpp"
 #include "report/picture/heat_map_png.hpp"
 #include "report/picture/heat_map_text.hpp"
@@ -70,7 +74,7 @@ DiffOptions diff_options(const Arguments& arguments) {
   return options;
 }
 
-DiffResult diff_operands(const Arguments& arguments, DiffOptions options) {
+DiffResult diff_operands(const Arguments& arguments, DiffOptions options, DiffShare* share) {
   const std::optional<std::string> mask = arguments.text("--mask");
   const std::vector<std::string>& operands = arguments.operands();
   const auto is_piped = [](const std::string& operand) {
@@ -90,6 +94,9 @@ DiffResult diff_operands(const Arguments& arguments, DiffOptions options) {
   if (mask) {
     const TensorFile file = open_operand(parse_operand(*mask), opening);
     options.mask = single_tensor(file).tensor;
+    if (share != nullptr) {
+      share->share().identify(file.tensors);
+    }
     for (const FileInfo& part : file.files) {
       other_inputs.push_back(part.path);
     }
@@ -103,7 +110,8 @@ DiffResult diff_operands(const Arguments& arguments, DiffOptions options) {
     }
   }
   const ProgressBar progress;
-  return diff(expected, actual, options);
+  return share != nullptr ? diff_part(expected, actual, std::move(options), *share)
+                          : diff(expected, actual, options);
 }
 
 /// The first divergence, else the tensor that leads the report if it fails by its values, else the
@@ -188,7 +196,10 @@ ExitCode run_diff(const Arguments& arguments, Console& console) {
   if (arguments.has("--max-rel-rmse") && (arguments.has("--rtol") || arguments.has("--atol"))) {
     console.note("--max-rel-rmse decides what passes; --rtol and --atol only count mismatches");
   }
-  const DiffResult result = diff_operands(arguments, options);
+  const std::unique_ptr<Share> share = share_of(
+      diff_command(), arguments, console, {"--match", "--table", "--sort", "--heatmap", "--png"});
+  const std::unique_ptr<DiffShare> pairs = share ? std::make_unique<DiffShare>(*share) : nullptr;
+  const DiffResult result = diff_operands(arguments, options, pairs.get());
   console.skipped(result.skipped);
   console.notes(result.notes);
   if (const std::optional<std::string> path = arguments.text("--write-map")) {
@@ -200,6 +211,10 @@ ExitCode run_diff(const Arguments& arguments, Console& console) {
   if (console.wants_json()) {
     JsonWriter json = console.json();
     write_diff_keys(json.begin_object(), result);
+    if (share) {
+      write_part_key(json, "diff", *share,
+                     [&] { write_diff_part_keys(json, pairs->tally, options); });
+    }
     if (!result.errors.empty()) {
       write_errors(json, result.errors);
     }
@@ -256,6 +271,7 @@ Command diff_command() {
        {"--structure", "", "Compare only names, shapes and dtypes, from the headers"},
        {"--heatmap", "", "Draw where the errors of the first differing tensor lie"},
        {"--png", "FILE", "Write that heat map, or the bars of --table, as a picture"},
+       kPartFlag,
        kAllowSkippedFlag,
        kOnlyFlag,
        kExcludeFlag},

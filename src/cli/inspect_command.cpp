@@ -6,11 +6,14 @@
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
+#include "cli/part_flag.hpp"
 #include "cli/progress_bar.hpp"
 #include "commands/inspect/examination.hpp"
+#include "commands/inspect/inspect_share.hpp"
 #include "layout/scalar_text.hpp"
 #include "report/inspect/inspect_report.hpp"
 #include "report/inspect/phrases.hpp"
+#include "report/parts/part_key.hpp"
 #include "report/picture/heat_map_png.hpp"
 #include "report/picture/heat_map_text.hpp"
 #include "runtime/progress.hpp"
@@ -92,6 +95,7 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
   if (png_path) {
     require_png_path(*png_path);
   }
+  const std::unique_ptr<Share> share = share_of(inspect_command(), arguments, console, {"--png"});
   Inspection& inspection =
       console.keep(list_tensors({arguments.operands(), open_options(arguments),
                                  selection_of(arguments), arguments.text("--slice")}));
@@ -103,10 +107,12 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
   for (const TensorFile& file : inspection.selections) {
     console.skipped(file.skipped);
   }
+  const bool is_lone = inspection.tensors.size() == 1;
+  const Inspection whole = share ? take_share(inspection, display.order, *share) : Inspection{};
   if (display.values && (console.wants_json() || !is_abridged(console.text().style, display))) {
     require_values(inspection, ValuesNeeded::PrintedInFull);
   } else if (display.values || examination.histogram || examination.heat_map ||
-             (examination.wants_distribution() && inspection.tensors.size() == 1)) {
+             (examination.wants_distribution() && is_lone)) {
     require_values(inspection, ValuesNeeded::All);
   } else if (display.statistics || examination.wants_distribution()) {
     require_values(inspection, ValuesNeeded::Decodable);
@@ -126,6 +132,13 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
     JsonWriter json = console.json();
     json.begin_object().key("ok").boolean(inspection.errors.empty());
     write_inspection_keys(json, inspection, display);
+    if (share) {
+      place_share(inspection, whole, display.order, *share);
+      write_part_key(json, "inspect", *share, [&] {
+        write_totals_keys(json.key("whole").begin_object(), whole, display);
+        json.end_object();
+      });
+    }
     if (!inspection.errors.empty()) {
       write_errors(json, inspection.errors);
     }
@@ -167,6 +180,7 @@ Command inspect_command() {
        {"--histogram", "", "Draw the distribution of the values"},
        {"--heatmap", "", "Draw the values as a heat map"},
        {"--png", "FILE", "Write one tensor's heat map as a picture"},
+       kPartFlag,
        kOnlyFlag,
        kExcludeFlag},
       run_inspect};

@@ -7,8 +7,8 @@
 namespace tenspect::test {
 namespace {
 
-constexpr std::array kHelpedCommands{"inspect", "reshape-plan", "stack",
-                                     "diff",    "check",        "convert"};
+constexpr std::array kHelpedCommands{"inspect", "reshape-plan", "stack",  "diff",
+                                     "check",   "convert",      "collect"};
 
 bool has_program(const std::string& name) {
   const bool is_there = run_shell("command -v " + name).exit_code == 0;
@@ -73,7 +73,7 @@ TEST_CASE("bash completes commands, flags and values", "[base][help]") {
       COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _tenspect; echo -n "${COMPREPLY[@]}")")
         .out;
   };
-  CHECK(offered("c") == "check convert");
+  CHECK(offered("c") == "check convert collect");
   CHECK(offered("stack --pad-") == "--pad-side --pad-multiple --pad-to");
   CHECK(offered("inspect x --color a") == "auto always");
   CHECK(offered("inspect x --color = n") == "never");

@@ -129,6 +129,11 @@ CheckResult check(CheckOperand operand, const CheckOptions& options) {
 }
 
 CheckResult check_all(std::vector<CheckOperand> operands, const CheckOptions& options) {
+  return check_share(std::move(operands), options, nullptr);
+}
+
+CheckResult check_share(std::vector<CheckOperand> operands, const CheckOptions& options,
+                        Share* share) {
   if (operands.empty()) {
     fail(ErrorKind::BadUsage, "check needs a file or a folder to check");
   }
@@ -142,6 +147,11 @@ CheckResult check_all(std::vector<CheckOperand> operands, const CheckOptions& op
     try {
       TensorFile& file = files.emplace_back(open_for_check(std::move(operand), options, plan));
       sift_table_items(file, plan, result);
+      if (share != nullptr) {
+        share->identify(file.tensors);
+        // Every part sifts the same items, and the first counts them.
+        result.tensor_count = share->is_first() ? result.tensor_count : 0;
+      }
       std::ranges::copy(file.notes, std::back_inserter(result.notes));
       std::ranges::copy(plan.selection.skipped_in(file), std::back_inserter(result.skipped));
     } catch (const Error& error) {
@@ -153,7 +163,10 @@ CheckResult check_all(std::vector<CheckOperand> operands, const CheckOptions& op
   }
   if (!files.empty()) {
     plan.selection.require_matches(files);
-    apply_rules(files, plan, result);
+    apply_rules(files, plan, share, result);
+    if (share != nullptr && !share->is_first()) {
+      return result;
+    }
     account_for_empty_files(files, result);
   }
   if (result.passes()) {
@@ -161,6 +174,9 @@ CheckResult check_all(std::vector<CheckOperand> operands, const CheckOptions& op
         options.allow_skipped ? UnreadNumbers::Allowed : UnreadNumbers::PreventPass;
     if (std::optional<Error> unread = unearned_pass(result.skipped, policy)) {
       result.errors.push_back(std::move(*unread));
+      if (share != nullptr) {
+        share->withholds_pass = true;
+      }
     }
   }
   if (options.write_spec && result.passes()) {

@@ -275,28 +275,57 @@ void check_numbers(const TensorFile& file, const CheckPlan& plan, CheckResult& r
   }
 }
 
+/// Leaves the other parts' items with nothing to check. Their shapes have bound names by now.
+void keep_share(std::vector<CheckItem>& items, const Share& share) {
+  std::vector<std::int64_t> work_bytes;
+  work_bytes.reserve(items.size());
+  for (const CheckItem& item : items) {
+    work_bytes.push_back(item.tensor != nullptr ? item.tensor->size_bytes() : 0);
+  }
+  const std::vector<bool> is_mine = share.divide(work_bytes);
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (!is_mine[i]) {
+      items[i] = {};
+    }
+  }
+}
+
 }  // namespace
 
-void apply_rules(std::span<const TensorFile> files, const CheckPlan& plan, CheckResult& result) {
+void apply_rules(std::span<const TensorFile> files, const CheckPlan& plan, Share* share,
+                 CheckResult& result) {
   std::vector<CheckItem> items;
   std::vector<std::size_t> ends;
   for (const TensorFile& file : files) {
-    for (CheckItem& item : check_headers(file, plan)) {
-      result.tensor_count += item.tensor != nullptr ? 1 : 0;
-      items.push_back(std::move(item));
-    }
+    std::ranges::move(check_headers(file, plan), std::back_inserter(items));
     ends.push_back(items.size());
   }
+  if (share != nullptr) {
+    keep_share(items, *share);
+  }
   check_all_values(items);
+  const bool judges_whole = share == nullptr || share->is_first();
+  std::int64_t rank = 0;
+  const auto end_rank = [&] {
+    if (share != nullptr) {
+      share->places.resize(result.failures.size(), {rank++});
+    }
+  };
   for (std::size_t file = 0, item = 0; file < files.size(); ++file) {
     for (; item < ends[file]; ++item) {
+      result.tensor_count += items[item].tensor != nullptr ? 1 : 0;
       collect_findings(items[item], result);
+      end_rank();
     }
-    check_numbers(files[file], plan, result);
+    if (judges_whole) {
+      check_numbers(files[file], plan, result);
+    }
+    end_rank();
   }
-  if (!plan.graph_inputs.empty()) {
+  if (judges_whole && !plan.graph_inputs.empty()) {
     std::ranges::move(graph_misfits(files, plan.graph_inputs, plan.selection),
                       std::back_inserter(result.failures));
+    end_rank();
   }
 }
 

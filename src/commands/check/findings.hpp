@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "commands/check/spec.hpp"
+#include "commands/parts/share.hpp"
 #include "tenspect/check.hpp"
 #include "tenspect/selection.hpp"
 
@@ -20,6 +21,12 @@ struct CheckPlan {
 };
 
 /// Adds to `result` the counts, the failures, and an error for each tensor that cannot be read.
-void apply_rules(std::span<const TensorFile> files, const CheckPlan& plan, CheckResult& result);
+/// `share` is null for a whole run. Its first part has all that is not about one tensor.
+void apply_rules(std::span<const TensorFile> files, const CheckPlan& plan, Share* share,
+                 CheckResult& result);
+
+/// As `check_all`, for one part if `share` is not null.
+[[nodiscard]] CheckResult check_share(std::vector<CheckOperand> operands,
+                                      const CheckOptions& options, Share* share);
 
 }  // namespace tenspect

@@ -122,7 +122,7 @@ class TableSifter {
   /// An item fails where its example does.
   void name_odd_structures(std::vector<SiftedField>& fields) {
     CheckResult trial;
-    apply_rules({&file_, 1}, structure_, trial);
+    apply_rules({&file_, 1}, structure_, nullptr, trial);
     std::set<std::string> failed;
     for (const CheckFailure& failure : trial.failures) {
       failed.insert(failure.name);

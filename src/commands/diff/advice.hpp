@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "commands/diff/diff_share.hpp"
 #include "tenspect/diff.hpp"
 
 namespace tenspect {
@@ -10,11 +11,9 @@ namespace tenspect {
 /// The one place that gives advice. It tries `prefix_rule`, a wider tolerance and ignoring dtypes,
 /// and sets `result.advice` only if the whole diff then passes and nothing is hidden.
 /// `result.tensors` holds every judged pair, numbers included. A missing tensor that the rule
-/// pairs with its own values gets the cause `Renamed`.
+/// pairs with its own values gets the cause `Renamed`. A `share`, if not null, gets the needs of
+/// its pairs in place of advice.
 void advise(const DiffOperand& expected, const DiffOperand& actual,
-            const std::optional<std::string>& prefix_rule, DiffResult& result);
-
-/// `tolerance` in four digits, and no smaller, so that it still passes when it is typed.
-[[nodiscard]] double rounded_up(double tolerance);
+            const std::optional<std::string>& prefix_rule, DiffShare* share, DiffResult& result);
 
 }  // namespace tenspect

@@ -157,9 +157,9 @@ bool DiffResult::passes() const {
 
 namespace {
 
-/// `options` have their implied settings.
+/// `options` have their implied settings. `share` is null for a whole run.
 DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
-                    const DiffOptions& options) {
+                    const DiffOptions& options, DiffShare* share) {
   std::optional<Matching> matching;
   std::optional<MappedDiff> mapped;
   if (options.match) {
@@ -178,18 +178,22 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
   }
   result.notes.insert(result.notes.end(), pairing.notes.begin(), pairing.notes.end());
 
+  const bool judges_whole = share == nullptr || share->share().is_first();
+  if (share != nullptr) {
+    share->take(pairing.pairs, mapped ? &*mapped : nullptr, options);
+  }
   result.tensors = std::move(pairing.pairs);
   result.errors = judge_pairs(result.tensors, options);
   result.unreadable_pairs = std::ssize(result.errors);
   result.numbers_compared = std::count_if(result.tensors.begin(), result.tensors.end(),
                                           [](const TensorDiff& pair) { return pair.is_number; });
-  if (mapped) {
-    result.coverage = {share_of(mapped->compared_in_expected(result.tensors), expected.file),
-                       share_of(compared_in_actual(result.tensors), actual.file)};
-  } else {
-    const Wide compared = compared_elements(result.tensors);
-    result.coverage = {share_of(compared, expected.file), share_of(compared, actual.file)};
-  }
+  const SideTally in_expected{
+      mapped ? mapped->compared_in_expected(result.tensors) : compared_elements(result.tensors),
+      elements_in(expected.file)};
+  const SideTally in_actual{
+      mapped ? compared_in_actual(result.tensors) : in_expected.compared_elements,
+      elements_in(actual.file)};
+  result.coverage = {in_expected.coverage(), in_actual.coverage()};
   if (options.depth) {
     result.modules = module_changes(result.tensors, *options.depth);
   }
@@ -197,16 +201,18 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
   if (matching) {
     conclude_match(*matching, *mapped, expected.file.tensors, actual.file.tensors, result);
   } else {
-    advise(expected, actual, pairing.prefix_rule, result);
+    advise(expected, actual, judges_whole ? pairing.prefix_rule : std::nullopt, share, result);
     if (mapped) {
       mapped->add_notes(result.notes);
       result.tensors = mapped->by_source(std::move(result.tensors));
     }
   }
-  if (result.passes()) {
+  bool withholds_pass = false;
+  if (result.passes() && judges_whole) {
     require_something_compared(result, pairing, expected.file, actual.file);
     if (std::optional<Error> unread = unread_error(result)) {
       result.errors.push_back(std::move(*unread));
+      withholds_pass = true;
     }
   } else if (!options.structure && !matching) {
     find_renamed(result.tensors, options.tolerance());
@@ -218,6 +224,12 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
   if (options.table || options.sort) {
     tabulate(expected.file, result);
   }
+  if (share != nullptr) {
+    share->place(result.tensors);
+    share->share().withholds_pass = withholds_pass;
+    share->tally.expected = in_expected;
+    share->tally.actual = in_actual;
+  }
   return result;
 }
 
@@ -225,7 +237,16 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
 
 DiffResult diff(const DiffOperand& expected, const DiffOperand& actual,
                 const DiffOptions& options) {
-  return run_diff(expected, actual, with_implied(options));
+  return run_diff(expected, actual, with_implied(options), nullptr);
+}
+
+DiffResult diff_part(const DiffOperand& expected, const DiffOperand& actual, DiffOptions options,
+                     DiffShare& share) {
+  options = with_implied(std::move(options));
+  options.min_coverage.reset();
+  share.share().identify(expected.file.tensors);
+  share.share().identify(actual.file.tensors);
+  return run_diff(expected, actual, options, &share);
 }
 
 }  // namespace tenspect

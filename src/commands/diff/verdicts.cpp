@@ -207,26 +207,12 @@ std::vector<Error> judge_pairs(std::vector<TensorDiff>& pairs, const DiffOptions
   return errors;
 }
 
-bool would_pass(const TensorDiff& pair, const DiffOptions& options) {
-  if (pair.status < DiffStatus::Values || (dtypes_differ(pair) && !options.ignore_dtype)) {
-    return false;
-  }
-  if (!pair.comparison) {
-    return true;
-  }
-  const Comparison& figures = *pair.comparison;
-  if (options.max_rel_rmse) {
-    return figures.non_finite_mismatches == 0 && figures.rel_rmse <= *options.max_rel_rmse;
-  }
-  return figures.passes || (figures.min_atol && *figures.min_atol <= options.atol);
-}
-
-double share_of(Wide elements, const TensorFile& file) {
+Wide elements_in(const TensorFile& file) {
   Wide total = 0;
   for (const NamedTensors::Entry& entry : file.tensors) {
     total += static_cast<Wide>(entry.tensor.element_count());
   }
-  return total > 0 ? static_cast<double>(elements / total) : 1;
+  return total;
 }
 
 std::optional<Error> unread_error(const DiffResult& result) {

@@ -25,12 +25,7 @@ namespace tenspect {
 [[nodiscard]] std::vector<Error> judge_pairs(std::vector<TensorDiff>& pairs,
                                              const DiffOptions& options);
 
-/// The verdict that a judged pair would get under other options, without reading it again.
-/// A tolerance may differ from the one that it was judged by in `atol` and `max_rel_rmse`.
-[[nodiscard]] bool would_pass(const TensorDiff& pair, const DiffOptions& options);
-
-/// Of all the elements of `file`; 1 if it has none.
-[[nodiscard]] double share_of(Wide elements, const TensorFile& file);
+[[nodiscard]] Wide elements_in(const TensorFile& file);
 
 /// The error that a pass becomes because skipped parts may hold numbers, if it does.
 [[nodiscard]] std::optional<Error> unread_error(const DiffResult& result);

@@ -63,15 +63,6 @@ Wide sort_number_of(const Statistics& statistics, SortKey key) {
   }
 }
 
-Wide sort_number_of(const InspectedTensor& inspected, SortKey key) {
-  if (is_statistic(key)) {
-    return inspected.findings ? sort_number_of(inspected.findings->statistics, key)
-                              : kLacksSortNumber;
-  }
-  const Tensor& tensor = inspected.tensor();
-  return static_cast<Wide>(key == SortKey::Size ? tensor.size_bytes() : tensor.element_count());
-}
-
 using TensorOrder = std::vector<std::size_t>;
 
 /// An archive's members have no offsets in common, so they rank as their first tensors do.
@@ -105,7 +96,7 @@ void order_by_number(const std::vector<InspectedTensor>& tensors, SortKey key, T
   std::vector<Wide> numbers;
   numbers.reserve(tensors.size());
   for (const InspectedTensor& inspected : tensors) {
-    numbers.push_back(sort_number_of(inspected, key));
+    numbers.push_back(sort_score(inspected, key));
   }
   std::stable_sort(order.begin(), order.end(), [&](std::size_t left, std::size_t right) {
     return numbers[left] > numbers[right];
@@ -129,6 +120,15 @@ SortKey parse_sort_key(std::string_view text) {
   }
   fail(ErrorKind::BadUsage, "'{}' is not a key to sort by; use one of {}", excerpt(text),
        joined(known, ", "));
+}
+
+Wide sort_score(const InspectedTensor& inspected, SortKey key) {
+  if (is_statistic(key)) {
+    return inspected.findings ? sort_number_of(inspected.findings->statistics, key)
+                              : kLacksSortNumber;
+  }
+  const Tensor& tensor = inspected.tensor();
+  return static_cast<Wide>(key == SortKey::Size ? tensor.size_bytes() : tensor.element_count());
 }
 
 void sort_tensors(Inspection& inspection, SortKey key) {

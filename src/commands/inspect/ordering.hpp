@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/wide.hpp"
 #include "commands/inspect/inspection.hpp"
 
 namespace tenspect {
@@ -20,6 +21,9 @@ enum class SortKey : std::uint8_t {
 [[nodiscard]] constexpr bool is_statistic(SortKey key) { return key >= SortKey::Min; }
 /// Whether each input's tensors stay together.
 [[nodiscard]] constexpr bool keeps_inputs_apart(SortKey key) { return key <= SortKey::Position; }
+
+/// The highest comes first. Not for names and positions.
+[[nodiscard]] Wide sort_score(const InspectedTensor& inspected, SortKey key);
 
 /// Names and positions rise within each input. Across all inputs, minima rise and other numbers
 /// fall, with ties in name order and tensors that lack the number last.

@@ -140,6 +140,11 @@ class CrcCheckedSource final : public Source {
 
 }  // namespace
 
+std::uint32_t crc32_of(std::span<const std::byte> bytes, std::uint32_t earlier) {
+  // For a null pointer, libdeflate starts again.
+  return bytes.empty() ? earlier : libdeflate_crc32(earlier, bytes.data(), bytes.size());
+}
+
 void require_zip_crc(std::uint32_t found, std::uint32_t stated) {
   if (found != stated) {
     fail(

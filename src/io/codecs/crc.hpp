@@ -6,6 +6,9 @@
 
 namespace tenspect {
 
+/// The CRC-32 of `bytes` after those that gave `earlier`.
+[[nodiscard]] std::uint32_t crc32_of(std::span<const std::byte> bytes, std::uint32_t earlier = 0);
+
 /// Throws an `Error` that calls the zip file damaged, unless the two are equal.
 void require_zip_crc(std::uint32_t found, std::uint32_t stated);
 

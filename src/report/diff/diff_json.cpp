@@ -221,11 +221,7 @@ void write_diff_keys(JsonWriter& json, const DiffResult& result) {
     json.end_object();
   }
   json.end_array().key("numbers_compared").integer(result.numbers_compared);
-  json.key("coverage").begin_object().key("expected").number(result.coverage.expected);
-  json.key("actual").number(result.coverage.actual).end_object();
-  if (result.options.min_coverage) {
-    json.key("min_coverage").number(*result.options.min_coverage);
-  }
+  write_coverage_key(json, result.coverage);
   if (result.options.depth) {
     write_module_objects(json.key("prefixes"), result.modules);
   }
@@ -239,11 +235,23 @@ void write_diff_keys(JsonWriter& json, const DiffResult& result) {
     }
     json.end_array();
   }
+  write_advice_keys(json, result.advice);
+  if (result.options.min_coverage) {
+    json.key("min_coverage").number(*result.options.min_coverage);
+  }
+}
+
+void write_coverage_key(JsonWriter& json, const DiffCoverage& coverage) {
+  json.key("coverage").begin_object().key("expected").number(coverage.expected);
+  json.key("actual").number(coverage.actual).end_object();
+}
+
+void write_advice_keys(JsonWriter& json, const std::optional<DiffAdvice>& advice) {
   json.key("suggested_rename");
-  result.advice&& result.advice->rename ? json.string(*result.advice->rename) : json.null();
+  advice && advice->rename ? json.string(*advice->rename) : json.null();
   json.key("advice");
-  if (result.advice) {
-    write_advice_object(json, *result.advice);
+  if (advice) {
+    write_advice_object(json, *advice);
   } else {
     json.null();
   }

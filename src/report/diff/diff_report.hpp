@@ -17,5 +17,8 @@ void write_diff_text(const TextOutput& out, const DiffResult& result);
 
 /// Writes every key but "errors", "skipped" and "notes" into an object that the caller has begun.
 void write_diff_keys(JsonWriter& json, const DiffResult& result);
+// Some of those keys, for a result that is collected from parts.
+void write_coverage_key(JsonWriter& json, const DiffCoverage& coverage);
+void write_advice_keys(JsonWriter& json, const std::optional<DiffAdvice>& advice);
 
 }  // namespace tenspect

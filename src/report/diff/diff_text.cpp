@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "commands/diff/advice.hpp"
+#include "commands/diff/needs.hpp"
 #include "commands/diff/verdicts.hpp"
 #include "commands/unread.hpp"
 #include "layout/scalar_text.hpp"

@@ -145,7 +145,11 @@ void write_inspection_keys(JsonWriter& json, const Inspection& inspection,
     write_inspected_object(json, inspected, display);
   }
   json.end_array();
+  write_totals_keys(json, inspection, display);
+}
 
+void write_totals_keys(JsonWriter& json, const Inspection& inspection,
+                       const InspectDisplay& display) {
   const std::vector<const InspectedTensor*> tensors = all_tensors_of(inspection);
   const Totals totals = totals_of(tensors);
   json.key("totals").begin_object();

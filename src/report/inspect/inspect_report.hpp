@@ -32,5 +32,8 @@ void write_inspection_text(const TextOutput& out, const Inspection& inspection,
 /// Writes "files", "tensors" and "totals" into an object that the caller has begun.
 void write_inspection_keys(JsonWriter& json, const Inspection& inspection,
                            const InspectDisplay& display);
+/// Those of them that add up the tensors' sizes.
+void write_totals_keys(JsonWriter& json, const Inspection& inspection,
+                       const InspectDisplay& display);
 
 }  // namespace tenspect

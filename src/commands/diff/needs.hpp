@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "tenspect/diff.hpp"
+
+namespace tenspect {
+
+/// The tolerances of one kind with which every pair passes, and that hide a fault in none.
+struct ToleranceWindow {
+  double least = 0;
+  /// Negative if none is safe.
+  double most = std::numeric_limits<double>::infinity();
+
+  /// The least, as it would be typed, if that is in the window.
+  [[nodiscard]] std::optional<double> choice() const;
+};
+
+/// What some pairs need in order to pass. Those of several parts of a run combine by "and", "or",
+/// minimum and maximum.
+struct Needs {
+  /// As when a tensor is missing.
+  bool is_hopeless = false;
+  bool ignore_dtype = false;
+  bool has_failing_values = false;
+  bool rounding_explains = true;
+  ToleranceWindow atol;
+  ToleranceWindow max_rel_rmse;
+  std::optional<std::string> rename;
+};
+
+/// Whether other pairs will be added, for which all that is known of these must be found out.
+enum class PairsGiven : std::uint8_t { All, Some };
+
+[[nodiscard]] Needs needs_of(std::span<const TensorDiff* const> pairs, const DiffOptions& options,
+                             PairsGiven given);
+
+/// Empty if no safe options meet them. It may have no setting.
+[[nodiscard]] std::optional<DiffAdvice> advice_for(const Needs& needs, const DiffOptions& options);
+
+/// `tolerance` in four digits, and no smaller, so that it still passes when it is typed.
+[[nodiscard]] double rounded_up(double tolerance);
+
+}  // namespace tenspect
