@@ -55,6 +55,8 @@ class Job:
     oracle: str | None = None
     limit: Limit | None = None
     most_mib: float | None = None
+    # Dropped from the page cache before each run.
+    cold_file: str | None = None
 
 
 STATS = "tenspect inspect --stats"
@@ -290,6 +292,14 @@ OTHERS = [
         same_values,
         oracle="peer corner square.npy",
         limit=Limit("`/bin/true`", "/bin/true", 5),
+    ),
+    Job(
+        "statistics, 1 GiB from a cold page cache",
+        f"{STATS} square.npy",
+        same_statistics,
+        oracle="peer stats_npy square.npy",
+        limit=Limit("`cat`", "cat square.npy", 1.2),
+        cold_file="square.npy",
     ),
     Job(
         "statistics at ten times the size",

@@ -41,7 +41,7 @@ def row_of(job, tool, runs):
     measure.remove_outputs()
     if not job.agrees(measure.answer_of(ours + ["--json"]), measure.answer_of(oracle)):
         raise SystemExit(f"the answers disagree: {job.name}")
-    seconds, *rival_seconds = measure.median_seconds(commands, runs)
+    seconds, *rival_seconds = measure.median_seconds(commands, runs, job.cold_file)
 
     cells = [job.name, duration(seconds), "", "", ""]
     if peer := job.peer:
@@ -64,7 +64,7 @@ def row_of(job, tool, runs):
 def row_against(baseline: str, job: Job, tool: str, runs: int) -> list[str]:
     commands = [words_of(job.command, each) for each in (tool, baseline)]
     subprocess.run([sys.executable, HERE / "inputs.py", *commands[0]], check=True)
-    seconds, baseline_seconds = measure.median_seconds(commands, runs)
+    seconds, baseline_seconds = measure.median_seconds(commands, runs, job.cold_file)
     ratio = seconds / baseline_seconds
     verdict = judged(f"{ratio:.2f}×", ratio <= 1.05, "≤ 1.05")
     return [job.name, duration(seconds), duration(baseline_seconds), verdict]

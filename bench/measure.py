@@ -26,8 +26,16 @@ def answer_of(words):
     return json.loads(done.stdout)
 
 
-def seconds_of(words):
+def drop_from_page_cache(path: str) -> None:
+    with open(path, "rb") as file:
+        os.fsync(file.fileno())  # Dirty pages would stay.
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def seconds_of(words, cold_file):
     remove_outputs()
+    if cold_file:
+        drop_from_page_cache(cold_file)
     program = shutil.which(words[0])
     silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
     environment = dict(os.environ)
@@ -39,9 +47,9 @@ def seconds_of(words):
     return seconds
 
 
-def median_seconds(commands, runs):
+def median_seconds(commands, runs, cold_file=None):
     """One unmeasured round warms the cache, and then the commands take turns."""
-    rounds = [[seconds_of(words) for words in commands] for _ in range(runs + 1)]
+    rounds = [[seconds_of(words, cold_file) for words in commands] for _ in range(runs + 1)]
     return [statistics.median(times) for times in zip(*rounds[1:])]
 
 

@@ -13,7 +13,6 @@
 #include "formats/text/text_file.hpp"
 #include "io/codecs/utf16.hpp"
 #include "io/store.hpp"
-#include "io/url.hpp"
 #include "report/parts/diff_parts.hpp"
 #include "report/parts/json_access.hpp"
 
@@ -33,8 +32,7 @@ struct SavedPart {
   [[nodiscard]] bool stopped_early() const { return find_member(report, "part") == nullptr; }
 };
 
-SavedPart read_part(const std::string& typed) {
-  const std::string path = key_of_path(typed);
+SavedPart read_part(const std::string& path) {
   return in_context(path, {}, [&] {
     const SourcePtr source = as_utf8(store_for(path).open(path));
     if (source->size_bytes() == 0) {
