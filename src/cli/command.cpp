@@ -1,5 +1,7 @@
 #include "cli/command.hpp"
 
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "cli/common_flags.hpp"
@@ -15,6 +17,7 @@ Arguments::Arguments(std::vector<std::string> operands, Values values)
 
 void Arguments::set_operands(std::vector<std::string> operands, StandIn stand_in) {
   operands_ = std::move(operands);
+  std::ranges::transform(operands_, operands_.begin(), key_of_operand);
   stand_in_ = std::move(stand_in);
 }
 

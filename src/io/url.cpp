@@ -156,7 +156,7 @@ std::string Url::text() const {
 
 std::optional<Url> Url::followed(std::string_view reference) const {
   const std::string folder = path.empty() ? "/" : path.substr(0, path.rfind('/') + 1);
-  const std::string start = is_url(reference)           ? ""
+  const std::string start = is_url(reference)             ? ""
                             : reference.starts_with("//") ? scheme + ":"
                             : reference.starts_with('/')  ? origin()
                             : reference.starts_with('?')  ? origin() + path
@@ -231,7 +231,8 @@ std::string key_of_path(const std::string& path) {
     // Neither has a user or a query, but other tools take "KEY:SECRET@" before a bucket.
     const std::string rest = path.substr(url.scheme.size() + 3);
     const std::size_t at = rest.find('@');
-    const bool has_password = at != std::string::npos && rest.find(':') < std::min(at, rest.find('/'));
+    const bool has_password =
+        at != std::string::npos && rest.find(':') < std::min(at, rest.find('/'));
     return url.scheme + "://" + (has_password ? std::string(kSecretMark) + rest.substr(at) : rest);
   }
   if (!is_plain_host(url.host)) {
@@ -252,10 +253,15 @@ std::size_t path_start_of(std::string_view url) {
 }
 
 std::size_t selector_search_start(std::string_view operand) {
-  return is_web_url(operand) ? path_start_of(operand) : is_url(operand) ? operand.find("://") + 3 : 0;
+  return is_web_url(operand) ? path_start_of(operand)
+         : is_url(operand)   ? operand.find("://") + 3
+                             : 0;
 }
 
 std::string key_of_operand(const std::string& operand) {
+  if (!is_url(operand)) {
+    return operand;
+  }
   const std::size_t split = operand.find("::", selector_search_start(operand));
   return split == std::string::npos ? key_of_path(operand)
                                     : key_of_path(operand.substr(0, split)) + operand.substr(split);
@@ -277,8 +283,9 @@ Url url_of_web_key(const std::string& key) {
 
 void require_local_output(const std::string& path) {
   if (is_url(path)) {
-    throw Error(ErrorKind::BadUsage, "an output cannot be a URL (write a local file, and upload it)",
-                {}, key_of_path(path));
+    throw Error(ErrorKind::BadUsage,
+                "an output cannot be a URL (write a local file, and upload it)", {},
+                key_of_path(path));
   }
 }
 

@@ -151,6 +151,22 @@ TEST_CASE("a signed address that has expired is asked for again", "[remote]") {
   CHECK(servers.requests.size() == 5);
 }
 
+TEST_CASE("a denial is an error, unless a file beside it could be read", "[remote]") {
+  FakeServers servers;
+  servers.files[kWebFile] = "content";
+  servers.intercept = [&](const HttpRequest& request) {
+    return request.url.text() == kWebFile ? servers.file_reply(request) : FakeReply{{403}};
+  };
+  servers.run([] {
+    const std::string other = "https://web.test/config.json";
+    const Containing denied{"access is denied by web.test"};
+    CHECK(error_of([&] { static_cast<void>(remote_store().exists(other)); }) == denied);
+    CHECK(remote_text(kWebFile) == "content");
+    CHECK(!remote_store().exists(other));
+    CHECK(error_of([&] { static_cast<void>(remote_store().open_if_present(other)); }) == denied);
+  });
+}
+
 TEST_CASE("a remote index leads to no local file and no other host", "[remote]") {
   FakeServers servers;
   const std::string index = "https://web.test/model/model.safetensors.index.json";

@@ -31,7 +31,7 @@ std::vector<std::string> split_file_list(std::string_view text) {
     if (!bare.empty()) {
       const bool is_literal =
           bare.size() != line.size() && store_for(line).exists(std::string(line));
-      operands.emplace_back(is_literal ? line : bare);
+      operands.push_back(key_of_operand(std::string(is_literal ? line : bare)));
     }
   }
   return operands;

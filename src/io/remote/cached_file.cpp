@@ -179,6 +179,12 @@ void CachedFile::fetch(Lock& lock, Block& block, const std::atomic<bool>& is_aba
     memory = block_memory(size_bytes);
     fetched =
         fetcher_(block.begin, {memory.get(), static_cast<std::size_t>(size_bytes)}, is_abandoned);
+    // A file of unknown size may be far shorter than its first block.
+    const std::int64_t filled_bytes = fetched.file_bytes - block.begin;
+    if (!fetched.local_copy && filled_bytes < size_bytes) {
+      const std::shared_ptr<std::byte> roomy = std::exchange(memory, block_memory(filled_bytes));
+      std::copy_n(roomy.get(), filled_bytes, memory.get());
+    }
   } catch (const Error& error) {
     lock.lock();
     cache.end_fetch(block, nullptr, 0);

@@ -3,9 +3,14 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <csignal>
 #include <exception>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <new>
+#include <thread>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -100,6 +105,43 @@ class IdleHandles {
   std::map<pid_t, std::vector<CURLM*>> by_process_;
 };
 
+/// Called before each connection. A small server has room for 5 that it has not yet accepted, and
+/// one more waits a second for TCP to try again, so they are made one by one.
+int pace_connection(void* /*data*/, curl_socket_t /*socket*/, curlsocktype /*purpose*/) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kInterval{2};
+  static std::atomic<Clock::time_point> last_turn;
+  Clock::time_point last = last_turn;
+  Clock::time_point turn;
+  do {
+    turn = std::max(Clock::now(), last + kInterval);
+  } while (!last_turn.compare_exchange_weak(last, turn));
+  std::this_thread::sleep_until(turn);
+  return CURL_SOCKOPT_OK;
+}
+
+/// Under CURLOPT_NOSIGNAL, a TLS library may raise SIGPIPE when it writes to a cut connection.
+class SigpipeGuard {
+ public:
+  SigpipeGuard() {
+    sigemptyset(&sigpipe_);
+    sigaddset(&sigpipe_, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &sigpipe_, &old_mask_);
+  }
+  SigpipeGuard(const SigpipeGuard&) = delete;
+  SigpipeGuard& operator=(const SigpipeGuard&) = delete;
+
+  ~SigpipeGuard() {
+    const timespec at_once{};
+    sigtimedwait(&sigpipe_, nullptr, &at_once);
+    pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr);
+  }
+
+ private:
+  sigset_t sigpipe_{};
+  sigset_t old_mask_{};
+};
+
 /// Programs differ in which of these they read, so a user may have set any: all are trusted.
 std::vector<std::string> ca_bundles_for(const HttpRequest& request) {
   std::vector<std::string> paths;
@@ -187,6 +229,7 @@ class CurlTransfer {
     }
     set(CURLOPT_PATH_AS_IS, 1L);
     set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_SOCKOPTFUNCTION, &pace_connection);
     set(CURLOPT_USERAGENT, "tenspect");
     set(CURLOPT_BUFFERSIZE, kReceiveBufferBytes);
     set(CURLOPT_NOBODY, request_.method == HttpRequest::Method::Head ? 1L : 0L);
@@ -366,6 +409,7 @@ class CurlTransfer {
 
 HttpResponse send_by_curl(const HttpRequest& request, const BodySink& sink,
                           const std::atomic<bool>& is_abandoned) {
+  const SigpipeGuard guard;
   static std::atomic<bool> needs_bundles{false};
   if (request.url.scheme == "https" && !needs_bundles) {
     if (auto response = CurlTransfer(request, sink, Trust::FolderAlone).run(is_abandoned)) {

@@ -75,7 +75,10 @@ class RemoteSession {
     const std::optional<std::int64_t> size_bytes = resource.version.size_bytes;
     const auto http = std::make_shared<HttpFile>(std::move(resource));
     const RemoteFile file{http, std::make_shared<CachedFile>(
-                                    [http](auto&&... arguments) { return http->fetch(arguments...); },
+                                    [http, key](auto&&... arguments) {
+                                      return in_context(key, {},
+                                                        [&] { return http->fetch(arguments...); });
+                                    },
                                     size_bytes)};
     const std::lock_guard lock(mutex_);
     return files_.try_emplace(key, file).first->second;
@@ -165,7 +168,8 @@ class RemoteSession {
       }
       const auto [first, last] = known.entries.equal_range(entry.name);
       if (!entry.name.empty() && entry.name != "." &&
-          std::none_of(first, last, [&](const auto& other) { return other.second.kind == entry.kind; })) {
+          std::none_of(first, last,
+                       [&](const auto& other) { return other.second.kind == entry.kind; })) {
         known.entries.emplace_hint(entry.kind == EntryKind::File ? first : last, entry.name, entry);
       }
     }
@@ -212,7 +216,8 @@ class RemoteStore final : public Store {
  public:
   [[nodiscard]] SourcePtr open(const std::string& typed) const override {
     return with_session(typed, [&](RemoteSession& session, const std::string& key) {
-      const std::optional<RemoteFile> file = is_typed_as_folder(typed) ? std::nullopt : session.file(key);
+      const std::optional<RemoteFile> file =
+          is_typed_as_folder(typed) ? std::nullopt : session.file(key);
       if (!file) {
         fail(ErrorKind::NotFound, "cannot open: there is no such file");
       }
@@ -231,19 +236,20 @@ class RemoteStore final : public Store {
       return {};
     }
     return with_session(typed, [&](RemoteSession& session, const std::string& key) -> EntryStatus {
-      // S3 denies a missing key to those who may not list the bucket, so a denial beside a file that
-      // could be read most likely means that.
-      const bool is_denial_absence = session.has_opened_beside(key);
       const bool is_typed_folder = is_typed_as_folder(typed);
       if (const SourcePtr file =
-              is_typed_folder ? nullptr
-                              : opened_unless(is_denial_absence ? HttpFile::Refusal::Denied
-                                                                : HttpFile::Refusal::Missing,
-                                              session, key)) {
+              is_typed_folder ? nullptr : opened_unless(HttpFile::Refusal::Denied, session, key)) {
         return {EntryKind::File, file->size_bytes(), key};
       }
-      return is_folder_key(session, key, is_typed_folder) ? EntryStatus{EntryKind::Folder, 0, key + "/"}
-                                                          : EntryStatus{};
+      if (is_folder_key(session, key, is_typed_folder)) {
+        return {EntryKind::Folder, 0, key + "/"};
+      }
+      // S3 denies a missing key to those who may not list the bucket, so a denial most likely means
+      // that beside a file that could be read. Otherwise it is thrown.
+      if (!is_typed_folder && !session.has_opened_beside(key)) {
+        opened_unless(HttpFile::Refusal::Missing, session, key);
+      }
+      return {};
     });
   }
 
@@ -269,7 +275,9 @@ class RemoteStore final : public Store {
   void prefetch(const std::string& typed, std::int64_t size_bytes, ReadPlan& plan) const override {
     try {
       if (const std::optional<RemoteFile> file = remote_session()->file(plain_key(typed))) {
-        file->source->prefetch(0, size_bytes, plan);
+        // A chunk that does not compress grows a little.
+        const std::int64_t asked_bytes = std::min(size_bytes, kGiB * kGiB);
+        file->source->prefetch(0, asked_bytes + asked_bytes / 16 + kKiB, plan);
       }
     } catch (const Error&) {
       // A malformed key or setting fails again when the key is opened.
@@ -296,7 +304,8 @@ class RemoteStore final : public Store {
                                  const std::string& key) {
     const std::optional<RemoteFile> file = session.file(key);
     const auto is_absent = [&] {
-      return file->http->refusal() == HttpFile::Refusal::Missing || file->http->refusal() == allowed;
+      return file->http->refusal() == HttpFile::Refusal::Missing ||
+             file->http->refusal() == allowed;
     };
     try {
       return !file || is_absent() ? nullptr : opened(session, key, *file);
