@@ -12,6 +12,7 @@
 #include "formats/read_file.hpp"
 #include "formats/text/text_file.hpp"
 #include "io/paths.hpp"
+#include "io/url.hpp"
 
 namespace tenspect {
 namespace {
@@ -183,7 +184,7 @@ FileVerdict classify_file(const Store& store, const StoreEntry& entry, const Ope
   try {
     return classify_content(open_input(store, entry.key));
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Cancelled) {
+    if (is_interruption(error)) {
       throw;
     }
     return {FileKind::Unreadable, error.message()};

@@ -19,6 +19,7 @@
 #include "formats/foreign_content.hpp"
 #include "io/opening_plan.hpp"
 #include "io/paths.hpp"
+#include "io/url.hpp"
 #include "runtime/parallel.hpp"
 #include "tensor/item_column.hpp"
 
@@ -164,7 +165,7 @@ class FolderOpener {
     try {
       return open();
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::Cancelled) {
+      if (is_interruption(error)) {
         throw;
       }
       return error;

@@ -33,6 +33,35 @@ void reject_single_colon(const std::string& path) {
   }
 }
 
+/// The rest of a remote folder, such as the copies of its model, takes thousands of requests to
+/// account for. Empty unless the operand names one tensor of the model at its top, and nothing
+/// else in the folder could bear that name.
+std::optional<TensorFile> open_from_top_of_folder(const Operand& operand, OpenOptions options) {
+  if (!operand.selector || !is_url(operand.path) || options.folder_scope == FolderScope::Top ||
+      !store_for(operand.path).is_folder(operand.path)) {
+    return std::nullopt;
+  }
+  options.folder_scope = FolderScope::Top;
+  try {
+    TensorFile file = open(operand.path, options);
+    if (file.tensors.get(*operand.selector) == nullptr) {
+      return std::nullopt;
+    }
+    apply_selector(*operand.selector, file);
+    std::erase_if(file.notes, [&](const std::string& note) {
+      return note.starts_with(operand.path + ": skipped ");
+    });
+    const bool is_all_read =
+        std::ranges::count(file.skipped, SkippedContent::Numbers, &Skipped::content) == 0;
+    return is_all_read ? std::optional(std::move(file)) : std::nullopt;
+  } catch (const Error& error) {
+    if (is_interruption(error)) {
+      throw;
+    }
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 Error no_match_error(const std::string& glob, const std::vector<std::string>& names,
@@ -105,6 +134,9 @@ void apply_selector(const std::string& selector, TensorFile& file) {
 
 TensorFile open_operand(const Operand& operand, const OpenOptions& options) {
   reject_single_colon(operand.path);
+  if (std::optional<TensorFile> file = open_from_top_of_folder(operand, options)) {
+    return std::move(*file);
+  }
   TensorFile file = open(operand.path, options);
   if (operand.selector) {
     apply_selector(*operand.selector, file);

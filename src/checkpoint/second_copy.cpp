@@ -12,9 +12,11 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "io/paths.hpp"
+#include "io/url.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/scalar_text.hpp"
 #include "layout/small_float.hpp"
+#include "tensor/passes/reading.hpp"
 #include "tenspect/statistics.hpp"
 
 namespace tenspect {
@@ -54,18 +56,31 @@ constexpr double kMostBytesPerElement = 8;
 constexpr double kMostOverheadBytes = 4 * kMiB;
 
 /// All of a small tensor.
-std::vector<Scalar> copy_sample_of(const Tensor& tensor) {
+Tensor copy_sample_view(const Tensor& tensor) {
   const std::int64_t count = tensor.element_count();
   if (count <= kSampledRuns * kSampledRunLength) {
-    return tensor.values();
+    return tensor;
   }
   const Tensor flat = tensor.reshaped({count});
   const std::int64_t stride = flat.layout().strides()[0];
   const std::int64_t step = (count - kSampledRunLength) / (kSampledRuns - 1);
-  return flat
-      .with_layout(
-          {{kSampledRuns, kSampledRunLength}, {step * stride, stride}, flat.layout().offset()})
-      .values();
+  return flat.with_layout(
+      {{kSampledRuns, kSampledRunLength}, {step * stride, stride}, flat.layout().offset()});
+}
+
+std::vector<Scalar> copy_sample_of(const Tensor& tensor) {
+  return copy_sample_view(tensor).values();
+}
+
+/// A sample of each tensor, or under closer scrutiny all of it.
+ReadPlan plan_copy_reads(const NamedTensors& tensors, Scrutiny scrutiny) {
+  ReadPlan plan;
+  for (const auto& [name, tensor] : tensors) {
+    if (ReadPlan::is_useful() && tensor.unreadable_reason().empty()) {
+      prefetch(scrutiny == Scrutiny::Usual ? copy_sample_view(tensor) : tensor, plan);
+    }
+  }
+  return plan;
 }
 
 /// Whether the one is the other, cast to its own dtype.
@@ -80,7 +95,7 @@ bool has_same_sample(const Tensor& one, const Tensor& other) {
     return narrow.element_count() == 0 ||
            (cast.at(first) == narrow.at(first) && copy_sample_of(cast) == copy_sample_of(narrow));
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Cancelled) {
+    if (is_interruption(error)) {
       throw;
     }
     return false;  // It cannot be cast or read, and so shows nothing.
@@ -189,6 +204,8 @@ bool ModelCopies::hides_non_finite(const Tensor& tensor, const Tensor* original)
 }
 
 bool ModelCopies::is_copy(const TensorFile& other) const {
+  const ReadPlan own_reads = plan_copy_reads(model_, Scrutiny::Usual);
+  const ReadPlan other_reads = plan_copy_reads(other.tensors, scrutiny_);
   double added = 0;
   for (const NamedTensors::Entry& entry : other.tensors) {
     const Tensor* const original = original_of(entry);
@@ -218,6 +235,8 @@ bool ModelCopies::is_stale(const TensorFile& other) const {
   }
   std::int64_t tensors = 0;
   double elements = 0;
+  std::vector<std::pair<std::vector<Tensor>, std::vector<Tensor>>> groups;
+  ReadPlan reads;
   for (const auto& [size, exported] : by_size) {
     std::vector<Tensor> own;
     const auto [first, end] = by_element_count_.equal_range(size);
@@ -232,11 +251,13 @@ bool ModelCopies::is_stale(const TensorFile& other) const {
     if (tensors > kMostComparedTensors || elements > kMostComparedElements) {
       break;
     }
-    if (have_other_values(own, exported)) {
-      return true;
+    for (const std::vector<Tensor>* side : {&std::as_const(own), &exported}) {
+      std::ranges::for_each(*side, [&](const Tensor& tensor) { prefetch(tensor, reads); });
     }
+    groups.emplace_back(std::move(own), exported);
   }
-  return false;
+  return std::ranges::any_of(
+      groups, [](const auto& group) { return have_other_values(group.first, group.second); });
 }
 
 bool ModelCopies::is_export(const TensorFile& other) const {
@@ -255,8 +276,11 @@ bool ModelCopies::is_export(const TensorFile& other) const {
   const auto hides = [&](const NamedTensors::Entry& entry) {
     return hides_non_finite(entry.tensor, nullptr);
   };
-  return matched > kLeastExportedShare * total && !is_stale(other) &&
-         std::ranges::none_of(other.tensors, hides) && std::ranges::none_of(other.numbers, hides);
+  if (matched <= kLeastExportedShare * total || is_stale(other)) {
+    return false;
+  }
+  const ReadPlan reads = plan_copy_reads(other.tensors, scrutiny_);
+  return std::ranges::none_of(other.tensors, hides) && std::ranges::none_of(other.numbers, hides);
 }
 
 std::string ModelCopies::reason_for(const TensorFile& other, std::string_view plain_name) const {
@@ -273,7 +297,7 @@ std::string ModelCopies::reason_for(const TensorFile& other, std::string_view pl
                ? "a copy of the model, by a sample of each tensor"
                : "";
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Cancelled) {
+    if (is_interruption(error)) {
       throw;
     }
     return {};  // Whatever needs its values meets the same error.

@@ -4,6 +4,7 @@
 
 #include "io/paths.hpp"
 #include "io/store.hpp"
+#include "io/url.hpp"
 #include "layout/dtype_table.hpp"
 #include "tensor/passes/reading.hpp"
 
@@ -31,7 +32,7 @@ std::optional<TensorFile> open_if_readable(const std::string& path, const OpenOp
   try {
     return open(path, options);
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Cancelled) {
+    if (is_interruption(error)) {
       throw;
     }
     return std::nullopt;
@@ -59,7 +60,7 @@ bool is_written_from(const Tensor& written, const Tensor& source) {
     }
     return is_equal;
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Cancelled) {
+    if (is_interruption(error)) {
       throw;
     }
     return false;

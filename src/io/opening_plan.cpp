@@ -24,4 +24,10 @@ ReadPlan plan_opening(std::span<const std::string> operands) {
   return plan;
 }
 
+bool is_remote(const Source& source) {
+  ReadPlan plan;
+  source.prefetch(0, 1, plan);
+  return !plan.is_empty();
+}
+
 }  // namespace tenspect

@@ -14,4 +14,7 @@ namespace tenspect {
 /// The same for operands as a user typed them.
 [[nodiscard]] ReadPlan plan_opening(std::span<const std::string> operands);
 
+/// Whether its reads cross a network, so that a reader should put off those that it can.
+[[nodiscard]] bool is_remote(const Source& source);
+
 }  // namespace tenspect

@@ -281,6 +281,11 @@ Url url_of_web_key(const std::string& key) {
   return std::move(*url);
 }
 
+bool is_interruption(const Error& error) {
+  return error.kind() == ErrorKind::Cancelled ||
+         (error.kind() == ErrorKind::System && is_url(error.file()));
+}
+
 void require_local_output(const std::string& path) {
   if (is_url(path)) {
     throw Error(ErrorKind::BadUsage,

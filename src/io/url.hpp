@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "tenspect/error.hpp"
+
 namespace tenspect {
 
 /// A URL without its fragment.
@@ -52,6 +54,10 @@ struct Url {
 
 /// What to ask a server for, with the secrets of `key` put back. Throws `Error` if it is malformed.
 [[nodiscard]] Url url_of_web_key(const std::string& key);
+
+/// Whether `error` is a cancellation or a server's failure. Neither says anything of a file, so
+/// neither is a reason to pass one over.
+[[nodiscard]] bool is_interruption(const Error& error);
 
 /// Throws `Error` if `path`, which is to be written, is a URL.
 void require_local_output(const std::string& path);

@@ -169,4 +169,20 @@ TEST_CASE("a remote archive is read rightly, and its members are checked", "[rem
         Containing{"member '2.npy' is not at byte"});
 }
 
+TEST_CASE("the length of a remote legacy storage is checked when it is read", "[remote]") {
+  FakeServers servers;
+  const std::string path = data_path("pytorch/legacy_protocol1.pt");
+  const Tensor local = open(path).tensors.begin()->tensor;
+  std::string& content = servers.files["https://web.test/a.pt"] = read_text(path);
+  servers.run([&] {
+    CHECK(doubles_of(open("https://web.test/a.pt").tensors.begin()->tensor) == doubles_of(local));
+  });
+  ++content[saved_bytes_of(local)->offset_bytes - 8];
+  servers.run([&] {
+    const Tensor damaged = open("https://web.test/a.pt").tensors.begin()->tensor;
+    CHECK(error_of([&] { static_cast<void>(doubles_of(damaged)); }) ==
+          Containing{"the pickle says"});
+  });
+}
+
 }  // namespace tenspect::test

@@ -186,6 +186,20 @@ TEST_CASE("a remote index leads to no local file and no other host", "[remote]")
   }
 }
 
+TEST_CASE("a server's failure is no reason to skip a file of a folder", "[remote]") {
+  FakeServers servers;
+  servers.files["https://web.test/f/"] =
+      R"(<title>Index of /f/</title> <a href="a.npy"> <a href="unlabelled">)";
+  servers.files["https://web.test/f/a.npy"] = read_text(data_path("matrix.npy"));
+  servers.intercept = [](const HttpRequest& request) {
+    return request.url.path == "/f/unlabelled"
+               ? std::optional(FakeReply{{503, {{"retry-after", "0"}}}})
+               : std::nullopt;
+  };
+  CHECK(error_of([&] { servers.run([] { static_cast<void>(open("https://web.test/f/")); }); }) ==
+        Containing{"unlabelled: web.test is busy"});
+}
+
 TEST_CASE("a web server's index gives only what is in the folder", "[remote]") {
   FakeServers servers;
   const std::string links =

@@ -1,6 +1,7 @@
 """Large files for the remote tests, written without any library."""
 
 import json
+import pickle
 import random
 import struct
 import zipfile
@@ -27,22 +28,38 @@ def safetensors(shapes: dict[str, tuple[int, int]], seed: int = 0) -> bytes:
     return b"".join([struct.pack("<Q", len(text)), text, *parts])
 
 
+def _text(word: str) -> bytes:
+    return b"X" + struct.pack("<I", len(word)) + word.encode()
+
+
+def _numbers(*values: int) -> bytes:
+    return b"".join(b"J" + struct.pack("<i", value) for value in values)
+
+
+def _state_dict(shapes: dict[str, tuple[int, int]]) -> bytes:
+    code = b"\x80\x02}("
+    for number, (name, (rows, columns)) in enumerate(shapes.items()):
+        storage = _text("storage") + b"ctorch\nFloatStorage\n" + _text(str(number)) + _text("cpu")
+        code += _text(name) + b"ctorch._utils\n_rebuild_tensor_v2\n(("
+        code += storage + _numbers(rows * columns) + b"tQ" + _numbers(0)
+        code += b"(" + _numbers(rows, columns) + b"t(" + _numbers(columns, 1) + b"t"
+        code += b"\x89ccollections\nOrderedDict\n)RtR"
+    return code + b"u."
+
+
+def legacy_pt(shapes: dict[str, tuple[int, int]]) -> bytes:
+    """As before PyTorch 1.6: pickles in a row, then each storage after its length."""
+    parts = [
+        pickle.dumps(value, 2) for value in (0x1950A86A20F9469CFC6C, 1001, {"little_endian": True})
+    ]
+    parts += [_state_dict(shapes), pickle.dumps([str(key) for key in range(len(shapes))], 2)]
+    for number, (rows, columns) in enumerate(shapes.values()):
+        parts += [struct.pack("<q", rows * columns), floats(rows * columns, number)]
+    return b"".join(parts)
+
+
 def write_pt(path: Path, shapes: dict[str, tuple[int, int]]) -> None:
     """As torch.save lays it out: a pickle, then each storage aligned by an extra field."""
-
-    def text(word: str) -> bytes:
-        return b"X" + struct.pack("<I", len(word)) + word.encode()
-
-    def numbers(*values: int) -> bytes:
-        return b"".join(b"J" + struct.pack("<i", value) for value in values)
-
-    pickle = b"\x80\x02}("
-    for number, (name, (rows, columns)) in enumerate(shapes.items()):
-        storage = text("storage") + b"ctorch\nFloatStorage\n" + text(str(number)) + text("cpu")
-        pickle += text(name) + b"ctorch._utils\n_rebuild_tensor_v2\n(("
-        pickle += storage + numbers(rows * columns) + b"tQ" + numbers(0)
-        pickle += b"(" + numbers(rows, columns) + b"t(" + numbers(columns, 1) + b"t"
-        pickle += b"\x89ccollections\nOrderedDict\n)RtR"
     with open(path, "wb") as file, zipfile.ZipFile(file, "w") as archive:
 
         def add(name: str, content: bytes) -> None:
@@ -51,7 +68,7 @@ def write_pt(path: Path, shapes: dict[str, tuple[int, int]]) -> None:
             member.extra = b"FB" + struct.pack("<H", padding) + b"Z" * padding
             archive.writestr(member, content)
 
-        add("data.pkl", pickle + b"u.")
+        add("data.pkl", _state_dict(shapes))
         add("byteorder", b"little")
         for number, (rows, columns) in enumerate(shapes.values()):
             add(f"data/{number}", floats(rows * columns, number))

@@ -30,6 +30,7 @@ ODD_NAME = "a b+c%41&é=?#.npy"
 # 120 MiB each.
 MANY = {f"layers.{number}.weight": (128, 819) for number in range(300)}
 ONE = {"weight": (6144, 5120)}
+MANY_FILES = ("many.safetensors", "many.pt", "twice/pytorch_model.bin")
 TINY = {name: (4, 64) for name in sorted(f"t{number}" for number in range(10_000))}
 MEDIUM = {"weight": (1536, 1024)}
 
@@ -45,6 +46,10 @@ def setUpModule():
     for name, shapes in (("many", MANY), ("one", ONE), ("tiny", TINY), ("medium", MEDIUM)):
         (ROOT / f"{name}.safetensors").write_bytes(samples.safetensors(shapes))
     samples.write_pt(ROOT / "many.pt", MANY)
+    (ROOT / "twice").mkdir()
+    (ROOT / "twice/config.json").write_text("{}")
+    (ROOT / "twice/pytorch_model.bin").write_bytes(samples.legacy_pt(MANY))
+    os.link(ROOT / "many.safetensors", ROOT / "twice/model.safetensors")
     NGINX = Nginx(ROOT, WORK / "nginx")
     MINIO = Minio(ROOT, WORK / "minio")
     HUB = Hub(ROOT, NGINX.other_host, page_size=20)
@@ -217,7 +222,7 @@ class Results(Case):
 
 class Costs(Case):
     def test_a_listing(self):
-        for name in ("many.safetensors", "many.pt"):
+        for name in MANY_FILES:
             for site, relay in relayed():
                 transfer = self.passes(site, "inspect", f"@/{name}").transfer
                 counted = {"requests": len(relay.requests), "bytes": sum(relay.body_sizes)}
@@ -228,12 +233,23 @@ class Costs(Case):
                 self.assertLessEqual(transfer["bytes"], 2 * MIB)
 
     def test_one_tensor(self):
-        for name in ("many.safetensors", "many.pt"):
+        for name in MANY_FILES:
             operand = f"@/{name}::layers.150.weight"
             for words in (("inspect", operand, "--stats"), ("convert", operand, "-o", "out.npy")):
                 transfer = self.passes(web(NGINX.plain), *words).transfer
                 self.assertLessEqual(transfer["bytes"], 128 * 819 * 4 + MIB / 2)
                 self.assertLessEqual(transfer["requests"], 5)
+
+    def test_one_tensor_of_a_folder_that_holds_its_model_twice(self):
+        words = ("diff", "@/twice::layers.7.weight", f"{ROOT}/many.pt::layers.7.weight")
+        remote = run(hub(), *words)
+        self.assertEqual((remote.code, len(remote.report["tensors"])), (0, 1))
+        self.assertLess(remote.transfer["bytes"], MIB)
+
+    def test_a_folder_that_holds_its_model_twice(self):
+        for words in (("check", "--finite", "@/twice"), ("diff", "@/twice", "@/many.pt")):
+            transfer = self.passes(web(NGINX.plain), *words).transfer
+            self.assertLess(transfer["requests"], 400)
 
     def test_a_slice(self):
         words = ("inspect", "@/one.safetensors", "--slice", "::1000, :4", "--values")
@@ -246,7 +262,7 @@ class Costs(Case):
         self.assertLess(remote.peak_mib, most_mib)
 
     def test_statistics_fetch_each_byte_once(self):
-        for name in ("many.safetensors", "many.pt", "one.safetensors", "tiny.safetensors"):
+        for name in (*MANY_FILES, "one.safetensors", "tiny.safetensors"):
             for site in (web(NGINX.plain), bucket(MINIO.url)):
                 self.assert_fetched_once(self.passes(site, "inspect", f"@/{name}", "--stats"), name)
 

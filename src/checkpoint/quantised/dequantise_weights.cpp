@@ -14,6 +14,7 @@
 #include "checkpoint/quantised/schemes.hpp"
 #include "checkpoint/shards.hpp"
 #include "io/paths.hpp"
+#include "io/url.hpp"
 #include "layout/dtype_table.hpp"
 #include "tensor/storage/dequantised.hpp"
 
@@ -94,7 +95,7 @@ class WeightFinder {
     try {
       all_shards_ = open_numbered_shards(store_, file_.path, *name);
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::Cancelled) {
+      if (is_interruption(error)) {
         throw;
       }
       shards_error_ = error.message();

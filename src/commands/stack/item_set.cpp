@@ -14,6 +14,7 @@
 #include "commands/reruns.hpp"
 #include "commands/stack/operand_opener.hpp"
 #include "commands/stack/text_fields.hpp"
+#include "io/opening_plan.hpp"
 #include "io/store.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/progress.hpp"
@@ -38,6 +39,7 @@ class OperandExpander {
       bool is_folder = false;
       const OldOutput* output = nullptr;
     };
+    const ReadPlan reads = plan_opening(operands);
     std::vector<Kind> kinds(operands.size());
     parallel_for(std::ssize(operands), [&](std::int64_t i) {
       const EntryStatus status = store_for(operands[i]).stat(operands[i]);
@@ -323,6 +325,7 @@ ItemSet collect_items(std::vector<std::string> operands, const ItemRules& rules,
     const PickedName picked_name = picked_name_rule(operands);
     ItemCollector collector(rules.selection);
     collector.add(expander.take_remarks());
+    const ReadPlan reads = plan_opening(operands);
     const OperandOpener opener(operands, rules.open);
     expect_work(std::ssize(operands), WorkUnit::Files);
     map_then_fold(

@@ -23,10 +23,11 @@ constexpr auto kTorchZipRecords = std::to_array<std::string_view>(
      ".data/serialization_id", ".data/extern_modules", ".data/python_version", "archive_format",
      "archive_version"});
 
-/// After `set_crc32_options(False)`, PyTorch writes 0 for every CRC.
+/// After `set_crc32_options(False)`, PyTorch writes 0 for every CRC. Each member is a source of its
+/// own either way, as it is in a remote archive.
 ByteRange torch_member_content(const ZipMember& member) {
-  return member.crc == 0 && member.coding == ZipCoding::Stored ? member.saved
-                                                               : whole(source_of(member));
+  const bool lacks_crc = member.crc == 0 && member.coding == ZipCoding::Stored;
+  return whole(lacks_crc ? window_source(member.saved) : source_of(member));
 }
 
 void require_small_inflation(const ZipMember& member) {

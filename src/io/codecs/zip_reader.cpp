@@ -16,6 +16,7 @@
 #include "io/codecs/crc.hpp"
 #include "io/codecs/inflate.hpp"
 #include "io/codecs/utf16.hpp"
+#include "io/opening_plan.hpp"
 #include "io/source_reader.hpp"
 
 namespace tenspect {
@@ -190,7 +191,8 @@ std::int64_t zip_data_offset(SourceReader& headers, std::int64_t header_offset,
     fail_damaged_zip(fmt::format("member '{}' is not at byte {}, where its entry says",
                                  printable(excerpt(name)), count_text(header_offset)));
   }
-  return header_offset + ZipLocalHeader::kSize + std::ssize(name) + zip_u16(header, ZipLocalHeader::kExtraLength);
+  return header_offset + ZipLocalHeader::kSize + std::ssize(name) +
+         zip_u16(header, ZipLocalHeader::kExtraLength);
 }
 
 /// A member of a remote archive, whose own header is read only when its data is. Else a listing
@@ -235,8 +237,8 @@ class UnlocatedMember final : public Source {
 enum class ZipPlace : std::uint8_t { Local, Remote };
 
 /// Lowers `start_bytes` to the offset of the member's own header.
-ZipMember read_zip_entry(SourceReader& entries, SourceReader& headers, ZipPlace place, std::int64_t base_bytes,
-                         std::int64_t& start_bytes) {
+ZipMember read_zip_entry(SourceReader& entries, SourceReader& headers, ZipPlace place,
+                         std::int64_t base_bytes, std::int64_t& start_bytes) {
   const std::string entry = entries.read_string(ZipEntry::kSize);
   if (!entry.starts_with(ZipEntry::kMagic)) {
     fail_damaged_zip(fmt::format("its directory has no entry at byte {}",
@@ -286,7 +288,7 @@ std::int64_t read_zip_directory(const SourcePtr& source, const ZipDirectory& dir
   const std::int64_t directory_offset = directory.base_bytes + directory.offset_bytes;
   ReadPlan reads;
   source->prefetch(directory_offset, directory.size_bytes, reads);
-  const ZipPlace place = reads.is_empty() ? ZipPlace::Local : ZipPlace::Remote;
+  const ZipPlace place = is_remote(*source) ? ZipPlace::Remote : ZipPlace::Local;
   SourceReader entries(source, directory_offset);
   SourceReader headers(source);
   std::vector<ZipMember>& members = listing.archives.emplace_back();
