@@ -5,6 +5,7 @@
 #include "cli/part_flag.hpp"
 #include "cli/progress_bar.hpp"
 #include "commands/check/findings.hpp"
+#include "io/opening_plan.hpp"
 #include "layout/scalar_text.hpp"
 #include "report/check/check_report.hpp"
 #include "report/parts/part_key.hpp"
@@ -52,6 +53,7 @@ CheckResult check_operands(const Arguments& arguments, Share* share) {
     operands.emplace_back(operand, options);
   }
   const ProgressBar progress;
+  const ReadPlan reads = plan_opening(arguments.operands());
   return check_share(std::move(operands), check_options(arguments), share);
 }
 

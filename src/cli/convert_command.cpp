@@ -22,11 +22,13 @@ ExitCode run_convert(const Arguments& arguments, Console& console) {
     output = sharded_model_path(*output);
   }
   const std::optional<std::string> map_path = arguments.text("--map");
-  const Conversion conversion = plan_conversion(
-      {arguments.operands(), open_options(arguments), selection_of(arguments), *output,
-       parse_cast_rules(arguments.all("--cast")), arguments.all("--rename"), max_shard_bytes,
-       map_path ? std::optional(TensorMap::read(*map_path)) : std::nullopt,
-       arguments.all("--map")});
+  const Conversion conversion = with_progress_bar([&] {
+    return plan_conversion({arguments.operands(), open_options(arguments), selection_of(arguments),
+                            *output, parse_cast_rules(arguments.all("--cast")),
+                            arguments.all("--rename"), max_shard_bytes,
+                            map_path ? std::optional(TensorMap::read(*map_path)) : std::nullopt,
+                            arguments.all("--map")});
+  });
   console.notes(conversion.notes);
   console.skipped(conversion.skipped);
   {

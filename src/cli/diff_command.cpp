@@ -16,6 +16,7 @@
 #include "commands/diff/diff_share.hpp"
 #include "commands/diff/pairing.hpp"
 #include "commands/heat_map.hpp"
+#include "io/opening_plan.hpp"
 #include "report/diff/diff_report.hpp"
 #include "report/parts/diff_parts.hpp"
 #include "report/parts/part_key.hpp"
@@ -88,6 +89,8 @@ DiffResult diff_operands(const Arguments& arguments, DiffOptions options, DiffSh
   }
   OpenOptions opening = open_options(arguments);
   opening.dequantize |= options.match;
+  const ProgressBar progress;
+  const ReadPlan reads = plan_opening(operands);
   const DiffOperand expected(operands[0], opening);
   const DiffOperand actual(operands[1], opening);
   std::vector<std::string> other_inputs = arguments.all("--order");
@@ -109,7 +112,6 @@ DiffResult diff_operands(const Arguments& arguments, DiffOptions options, DiffSh
       require_no_loss(*output, std::array{expected.file, actual.file}, other_inputs);
     }
   }
-  const ProgressBar progress;
   return share != nullptr ? diff_part(expected, actual, std::move(options), *share)
                           : diff(expected, actual, options);
 }

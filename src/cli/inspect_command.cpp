@@ -96,9 +96,10 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
     require_png_path(*png_path);
   }
   const std::unique_ptr<Share> share = share_of(inspect_command(), arguments, console, {"--png"});
-  Inspection& inspection =
-      console.keep(list_tensors({arguments.operands(), open_options(arguments),
-                                 selection_of(arguments), arguments.text("--slice")}));
+  Inspection& inspection = console.keep(with_progress_bar([&] {
+    return list_tensors({arguments.operands(), open_options(arguments), selection_of(arguments),
+                         arguments.text("--slice")});
+  }));
   const Examination examination = examination_of(arguments, console, inspection, display);
   if (examination.axis) {
     account_for_missing_axis(inspection, *examination.axis);

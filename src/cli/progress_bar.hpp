@@ -21,4 +21,11 @@ class ProgressBar {
   std::unique_ptr<Painter> painter_;
 };
 
+/// Returns `work()`, with a bar meanwhile.
+template <class Work>
+[[nodiscard]] auto with_progress_bar(const Work& work) {
+  const ProgressBar bar;
+  return work();
+}
+
 }  // namespace tenspect

@@ -180,7 +180,10 @@ class TableSifter {
         costs.push_back(pass_cost(block.values()));
       }
     }
-    parallel_by_cost(costs, [&](std::size_t i) {
+    const auto announce = [&](std::size_t i, ReadPlan& plan) {
+      prefetch(blocks[i].second.block->values(), plan);
+    };
+    parallel_passes(costs, announce, [&](std::size_t i) {
       auto& [field, run] = blocks[i];
       run.count = may_fail(*field, run) ? run.count : 0;
     });

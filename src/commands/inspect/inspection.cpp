@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "io/opening_plan.hpp"
 #include "layout/slice.hpp"
 
 namespace tenspect {
@@ -50,6 +51,7 @@ class TensorLister {
       operands.push_back(parse_operand(text));
       ++operands_left_[operands.back().path];
     }
+    const ReadPlan reads = plan_opening(request_.operands);
     for (const Operand& operand : operands) {
       carry_on([&] { select(operand); });
     }
