@@ -14,6 +14,7 @@ dependencies:
   - flatbuffers
   - fmt
   - libcurl
+  - hdf5
   - libhwy
   - libiconv
   - libpng

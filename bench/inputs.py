@@ -54,6 +54,20 @@ def save_pt(path):
         torch.save(bf16_weights(), file)
 
 
+def save_hdf5(path):
+    import h5py
+
+    with h5py.File(path, "w") as file:
+        file.create_dataset("x", data=normal(SIDE, SIDE), compression="gzip", shuffle=True)
+
+
+def save_zarr(path):
+    """With zarr's own choice of chunks and codec."""
+    import zarr
+
+    zarr.create_array(path, name="x", data=normal(SIDE, SIDE))
+
+
 def save_samples(path, count, shape):
     path.mkdir()
     for number in range(count):
@@ -222,6 +236,8 @@ MAKERS = {
     "q8_0.gguf": lambda path: save_gguf(path, "Q8_0", scale_bytes=2),
     "gptq.safetensors": partial(save_quantised, scheme="gptq"),
     "fp8.safetensors": partial(save_quantised, scheme="fp8"),
+    "gzipped.h5": save_hdf5,
+    "default.zarr": save_zarr,
     "deflated.npz": save_deflated,
     "tiny-10k.safetensors": lambda path: save_tiny(path, 10_000),
     "tiny-100k.safetensors": lambda path: save_tiny(path, 100_000),

@@ -273,6 +273,20 @@ OTHERS = [
         for scheme in ("gptq", "fp8")
     ),
     Job(
+        "statistics, 1 GiB of gzipped, shuffled HDF5",
+        f"{STATS} gzipped.h5",
+        same_statistics,
+        Peer("h5py and NumPy", "peer stats_hdf5 gzipped.h5", 4),
+        most_mib=64,
+    ),
+    Job(
+        "statistics, 1 GiB of Zarr",
+        f"{STATS} default.zarr",
+        same_statistics,
+        Peer("zarr and NumPy", "peer stats_zarr default.zarr", 3),
+        most_mib=64,
+    ),
+    Job(
         "statistics, deflated .npz",
         f"{STATS} deflated.npz",
         same_statistics,

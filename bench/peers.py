@@ -53,6 +53,19 @@ def stats_npy(path):
     return {_stem(path): _summary(np.load(path))}
 
 
+def stats_hdf5(path):
+    import h5py
+
+    with h5py.File(path) as file:
+        return {"x": _summary(file["x"][:])}
+
+
+def stats_zarr(path):
+    import zarr
+
+    return {"x": _summary(zarr.open_array(path, path="x")[:])}
+
+
 def stats_json(path):
     import numpy as np
 

@@ -45,7 +45,8 @@ batches samples, and compares, checks and converts tensors in scripts.
 Includes the C++ library and its headers.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Loaded when first needed, so dpkg-shlibdeps does not see them.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4, ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4, ca-certificates, \
+libhdf5-103-1 | libhdf5-103-1t64 | libhdf5-310 | libhdf5-dev")
 # Needed only to build against the library.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libblosc-dev, libbz2-dev, libdeflate-dev, libfmt-dev, liblz4-dev, \
 liblzma-dev, libminizip-dev, libre2-dev, libzstd-dev, pkg-config, zlib1g-dev")

@@ -5,7 +5,7 @@ build_packages=(g++ cmake make pkg-config libcli11-dev libfmt-dev nlohmann-json3
                 libblosc-dev libcurl4-openssl-dev libbz2-dev liblz4-dev liblzma-dev libsnappy-dev
                 libzstd-dev libflatbuffers-dev)
 # On newer systems this one pulls in libcatch2-dev.
-test_packages=(catch2)
+test_packages=(catch2 libhdf5-dev)
 opencl_packages=(ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd)
 lint_packages=(clang clang-format clang-tidy git jq python3-dev python3-venv)
 

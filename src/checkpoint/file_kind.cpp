@@ -59,13 +59,11 @@ constexpr std::string_view kToolFolders =
 
 /// These are told by name because they may be empty, text, or look like a format that is read.
 constexpr auto kUnreadableFiles = std::to_array<NamedKind>({
-    {"*.h5 *.hdf5 *.keras", "HDF5 is not read"},
     {"*.distcp", "a distributed checkpoint is not read"},
     {"*.tar *.tgz *.tar.* *.7z *.nemo", "an archive is not read (unpack it)"},
 });
 
 constexpr auto kForeignFolders = std::to_array<NamedKind>({
-    {"zarr.json .zarray .zgroup", "Zarr is not read"},
     {"saved_model.pb", "a TensorFlow SavedModel is not read"},
     {"manifest.ocdbt", "an Orbax checkpoint is not read"},
 });

@@ -57,8 +57,8 @@ enum class Surroundings : std::uint8_t { Plain, Model };
 [[nodiscard]] FileVerdict classify_file(const Store& store, const StoreEntry& entry,
                                         const OpenOptions& options);
 
-/// Why a folder with these entries is one dataset that cannot be read, such as a Zarr array, whose
-/// chunks may even be absent; empty if it is not.
+/// Why a folder with these entries is one dataset that cannot be read, such as a SavedModel;
+/// empty if it is not.
 [[nodiscard]] std::string foreign_folder_reason(const std::vector<StoreEntry>& entries);
 
 /// The share of numbers among the words at the start of a file; empty if it is not text.

@@ -17,6 +17,7 @@
 #include "checkpoint/logged_nan.hpp"
 #include "checkpoint/second_copy.hpp"
 #include "formats/foreign_content.hpp"
+#include "formats/zarr/zarr.hpp"
 #include "io/opening_plan.hpp"
 #include "io/paths.hpp"
 #include "io/url.hpp"
@@ -230,7 +231,11 @@ class FolderOpener {
     map_then_fold(
         std::ssize(paths),
         [&](std::int64_t i) {
-          return attempt([&] { return read_file(open_input(store_, paths[i], options_)); });
+          return attempt([&] {
+            return folder.zarr_folders.contains(paths[i])
+                       ? read_zarr_folder(store_, paths[i])
+                       : read_file(open_input(store_, paths[i], options_));
+          });
         },
         [&](Attempt opened) {
           const std::string& path = paths[next++];
@@ -408,6 +413,9 @@ class FolderOpener {
 
 FolderFiles tensor_files_in(const std::string& folder, const OpenOptions& options) {
   const Store& store = store_for(folder);
+  if (is_zarr_folder(store, folder)) {
+    return {.is_checkpoint = true};
+  }
   std::vector<SurveyedFolder> survey = survey_folder(store, folder, options);
   if (!survey.front().model.empty()) {
     return {.is_checkpoint = true};

@@ -10,8 +10,9 @@
 #include "base/limits.hpp"
 #include "base/names.hpp"
 #include "checkpoint/shard_name.hpp"
-#include "io/paths.hpp"
 #include "checkpoint/unlisted_folder.hpp"
+#include "formats/zarr/zarr.hpp"
+#include "io/paths.hpp"
 
 namespace tenspect {
 namespace {
@@ -64,7 +65,8 @@ class FolderSurveyor {
   void visit(FolderPlace place) {
     in_context(place.path, {}, [&] { require_within(kNestingLimit, place.depth); });
     const bool is_listed = store_.can_list(place.path);
-    std::vector<StoreEntry> entries = is_listed ? store_.list(place.path) : usual_entries_in(store_, place.path);
+    std::vector<StoreEntry> entries =
+        is_listed ? store_.list(place.path) : usual_entries_in(store_, place.path);
     if (!ignored_.empty()) {
       std::erase_if(entries, [&](const StoreEntry& entry) {
         return ignored_.contains(store_.stat(entry.key).identity);
@@ -79,6 +81,14 @@ class FolderSurveyor {
       folder.model_place = place.model_place;
       folder.skipped.push_back({place.path, place.prefix, std::move(reason)});
       return;
+    }
+    for (StoreEntry& entry : entries) {
+      if (entry.kind == EntryKind::Folder &&
+          (is_recursive_ || extension_of(entry.key) == ".zarr") &&
+          is_zarr_folder(store_, entry.key)) {
+        entry.kind = EntryKind::File;
+        folder.zarr_folders.insert(entry.key);
+      }
     }
     std::unordered_set<std::string> claimed = find_model(entries, place, folder);
     folder.model_place = place.model_place = folder.model.empty() ? place.model_place : own_place;
@@ -188,7 +198,8 @@ class FolderSurveyor {
     if (!is_recursive_ && file_name_of(entry.key).starts_with('.')) {
       return {FileKind::Unreadable, "hidden"};
     }
-    return classify_file(store_, entry, options_);
+    return folder.zarr_folders.contains(entry.key) ? FileVerdict{}
+                                                   : classify_file(store_, entry, options_);
   }
 
   void sort_files(const std::vector<StoreEntry>& entries,

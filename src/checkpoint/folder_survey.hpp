@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct SurveyedFolder {
   /// What else may hold tensors. One that cannot be read is skipped.
   std::vector<std::string> other_files;
   std::vector<Skipped> skipped;
+  /// The subfolders that stand among those files, since each is one dataset.
+  std::set<std::string> zarr_folders;
 
   /// What the tensors of a file or a subfolder in it are called.
   [[nodiscard]] std::string name_for(const std::string& file) const;

@@ -6,6 +6,7 @@
 #include "checkpoint/quantised/dequantise_weights.hpp"
 #include "checkpoint/shards.hpp"
 #include "formats/format.hpp"
+#include "formats/zarr/zarr.hpp"
 #include "io/url.hpp"
 #include "runtime/progress.hpp"
 
@@ -16,9 +17,15 @@ TensorFile open_as_stored(const Store& store, const std::string& key, const Open
   Input input;
   try {
     input = open_input(store, key, options);
-  } catch (const Error&) {
+  } catch (const Error& error) {
     // Asked only now, to spare each of many small files a system call.
-    if (!store.is_folder(key)) {
+    const bool is_folder = store.is_folder(key);
+    // A web server need not admit to having a folder.
+    const bool may_be_folder = is_folder || (is_url(key) && error.kind() == ErrorKind::NotFound);
+    if (may_be_folder && is_zarr_folder(store, key)) {
+      return read_zarr_folder(store, key);
+    }
+    if (!is_folder) {
       throw;
     }
     return open_folder(store, key, options);

@@ -29,7 +29,8 @@ constexpr std::string_view kCopyNames =
     "model.* pytorch_model[.-]* diffusion_pytorch_model[.-]* adapter_model.* open_clip_*model.*";
 /// Converters transpose, fuse, permute and quantise, so values cannot be matched one by one.
 constexpr std::string_view kExportNames =
-    "*model*.onnx *.gguf consolidated.* original/* *flax_model*.msgpack";
+    "*model*.onnx *.gguf consolidated.* original/* *flax_model*.msgpack tf_model.h5 "
+    "tf_model-*-of-*.h5";
 constexpr std::string_view kUnreadCopyNames =
     "tf_model.h5 tf_model-*-of-*.h5 flax_model.msgpack flax_model-*-of-*.msgpack "
     "diffusion_flax_model.msgpack rust_model.ot *openvino*model*.bin *.tflite *.mlmodel "

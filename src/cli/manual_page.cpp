@@ -83,10 +83,12 @@ std::string manual_page(std::span<const Command> commands) {
     page += ".EE\n";
   }
   page += ".SH COMMON FLAGS\n" + roff_flags(common);
-  return page + fmt::format(
-                    ".SH EXIT STATUS\n{}\n.SH ENVIRONMENT\n.TP\n.B NO_COLOR\nTurns colour off.\n"
-                    ".TP\n.B TMPDIR\nWhere pipes and other streams are kept while they are read.\n",
-                    roff(kExitHelp));
+  return page +
+         fmt::format(
+             ".SH EXIT STATUS\n{}\n.SH ENVIRONMENT\n.TP\n.B NO_COLOR\nTurns colour off.\n"
+             ".TP\n.B TENSPECT_LIBHDF5\nThe file of libhdf5 to load, in place of the system's.\n"
+             ".TP\n.B TMPDIR\nWhere pipes and other streams are kept while they are read.\n",
+             roff(kExitHelp));
 }
 
 }  // namespace tenspect

@@ -127,7 +127,7 @@ StorageHandle FileIndex::storage_for(TensorDescriptor& descriptor) {
           count_text(needed, "byte"), count_text(bytes.size_bytes));
     }
   }
-  if (!is_within_work_limit(descriptor)) {
+  if (!descriptor.is_work_bounded && !is_within_work_limit(descriptor)) {
     return Existing{unreadable_storage(
         fmt::format("the file's views are past the limit on declared work, which is {} times its "
                     "data plus {}",

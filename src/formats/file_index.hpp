@@ -33,6 +33,8 @@ struct TensorDescriptor {
   DTypeBasis dtype_basis = DTypeBasis::Stated;
   /// Set to list a tensor whose values cannot be decoded.
   std::string unreadable_reason;
+  /// Set by a reader that has bounded the work of `storage` itself, as compressed chunks need.
+  bool is_work_bounded = false;
 };
 
 /// Collects what a reader finds in one file, and is the one place that validates it.

@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "formats/readers.hpp"
 
 namespace tenspect {
 namespace {
@@ -16,8 +17,9 @@ struct ForeignFormat {
 };
 
 constexpr auto kForeignFormats = std::to_array<ForeignFormat>({
-    {0, "\x89HDF\r\n", "an HDF5 file, which tenspect does not read"},
-    {0, "MATLAB ", "a MATLAB file, which tenspect does not read"},
+    {0, "MATLAB 5",
+     "a MATLAB file from before version 7.3, which is not read (save it with '-v7.3')"},
+    {0, "CDF", "a classic NetCDF file, which is not read (convert it with nccopy -k nc4)"},
     {4, "TFL3", "a TensorFlow Lite model, which tenspect does not read"},
     {0, "PAR1", "a Parquet file, which tenspect does not read"},
 });
@@ -46,7 +48,10 @@ void reject_download_leftover(const Input& input) {
   if (input.head.empty()) {
     fail("the file is empty");
   }
-  reject_pointer_or_page(input);
+  // An HDF5 file may start with any text.
+  if (is_pointer_or_page(input) && !is_hdf5(input)) {
+    reject_pointer_or_page(input);
+  }
 }
 
 bool is_lfs_pointer(const Input& input) {

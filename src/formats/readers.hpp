@@ -14,6 +14,8 @@ namespace tenspect {
   ROW(burnpack, "burnpack", ".bpk", Binary)                    \
   ROW(safetensors, "safetensors", ".safetensors .sft", Binary) \
   ROW(pytorch, "pytorch", ".pt .pth .bin .ckpt .pt2", Binary)  \
+  ROW(hdf5, "hdf5", ".h5 .hdf5 .keras", Binary)                \
+  ROW(zarr, "zarr", ".zarr", Binary)                           \
   ROW(npz, "npz", ".npz", Binary)                              \
   ROW(burn_mpk, "burn-mpk", ".mpk", Binary)                    \
   ROW(flax, "flax", ".msgpack", Binary)                        \

@@ -1,5 +1,7 @@
 #include "io/spill.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <atomic>
 #include <mutex>
@@ -59,6 +61,12 @@ class Spill::File final : public Source {
     on_temporary_file([&] { descriptor_.write_at(offset_bytes, bytes); });
   }
 
+  /// A file system without holes keeps the space until the file ends.
+  void release(const ByteRange& range) const {
+    fallocate(descriptor_.number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, range.offset_bytes,
+              range.size_bytes);
+  }
+
  private:
   void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
     descriptor_.read_at(offset_bytes, out);
@@ -98,6 +106,17 @@ ByteRange Spill::finish() && {
          count_text(range_.size_bytes));
   }
   return std::move(range_);
+}
+
+SourcePtr Spill::finish_passing() && {
+  const File* const file = file_;
+  const ByteRange range = std::move(*this).finish();
+  const SourcePtr window = window_source(range);
+  return {window.get(), [window, range, file](const Source* /*ended*/) {
+            if (file != nullptr) {
+              file->release(range);
+            }
+          }};
 }
 
 }  // namespace tenspect

@@ -20,6 +20,8 @@ class Spill {
   void append(std::span<const std::byte> bytes);
   /// Throws `Error` unless the room is full.
   [[nodiscard]] ByteRange finish() &&;
+  /// The same, for values that come and go: their disk space is freed with the source.
+  [[nodiscard]] SourcePtr finish_passing() &&;
 
  private:
   class File;

@@ -49,28 +49,65 @@ Index Box::index_of(std::int64_t position) const {
   return index;
 }
 
+Box box_intersection(Box first, const Box& second) {
+  for (std::size_t axis = 0; axis < first.start.size(); ++axis) {
+    const std::int64_t end =
+        std::min(first.start[axis] + first.extent[axis], second.start[axis] + second.extent[axis]);
+    first.start[axis] = std::max(first.start[axis], second.start[axis]);
+    first.extent[axis] = std::max<std::int64_t>(end - first.start[axis], 0);
+  }
+  return first;
+}
+
+Box box_relative_to(Box box, const Index& origin) {
+  for (std::size_t axis = 0; axis < origin.size(); ++axis) {
+    box.start[axis] -= origin[axis];
+  }
+  return box;
+}
+
 Layout restricted(const Layout& layout, const Box& box) {
   return {box.extent, layout.strides(),
           box.element_count() == 0 ? layout.offset() : layout.position_of(box.start)};
 }
 
-Tiling::Tiling(Shape shape, Shape tile)
-    : shape_(std::move(shape)), tile_(std::move(tile)), size_(1) {
+Tiling::Tiling(Shape shape, Shape tile) : Tiling(std::move(shape), std::move(tile), {}) {}
+
+Tiling::Tiling(Shape shape, Shape tile, Index phase)
+    : shape_(std::move(shape)), tile_(std::move(tile)), phase_(std::move(phase)), size_(1) {
   for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
-    tile_[axis] = std::min(std::max<std::int64_t>(tile_[axis], 1), shape_[axis]);
-    size_ *= shape_[axis] == 0 ? 0 : divide_rounding_up(shape_[axis], tile_[axis]);
+    std::int64_t& extent = tile_[axis];
+    if (!phase_.empty() && extent > shape_[axis]) {
+      // The one cut that may fall inside the shape stays where it is.
+      phase_[axis] = std::max<std::int64_t>(phase_[axis] - (extent - shape_[axis]), 0);
+    }
+    extent = std::min(std::max<std::int64_t>(extent, 1), shape_[axis]);
+    const std::int64_t span = shape_[axis] + (phase_.empty() ? 0 : phase_[axis]);
+    size_ *= shape_[axis] == 0 ? 0 : divide_rounding_up(span, extent);
   }
 }
 
 Box Tiling::operator[](std::int64_t number) const {
   Box box{Index(shape_.size()), Shape(shape_.size())};
   for (std::size_t axis = shape_.size(); axis-- > 0;) {
-    const std::int64_t along = divide_rounding_up(shape_[axis], tile_[axis]);
-    box.start[axis] = number % along * tile_[axis];
-    box.extent[axis] = std::min(tile_[axis], shape_[axis] - box.start[axis]);
+    const std::int64_t phase = phase_.empty() ? 0 : phase_[axis];
+    const std::int64_t along = divide_rounding_up(shape_[axis] + phase, tile_[axis]);
+    const std::int64_t start = number % along * tile_[axis] - phase;
+    box.start[axis] = std::max<std::int64_t>(start, 0);
+    box.extent[axis] = std::min(tile_[axis], shape_[axis] - start) - (box.start[axis] - start);
     number /= along;
   }
   return box;
+}
+
+std::int64_t Tiling::elements_before(const Box& box) const {
+  std::int64_t count = 0;
+  std::int64_t inner = 1;
+  for (std::size_t axis = shape_.size(); axis-- > 0;) {
+    count = box.start[axis] * inner + box.extent[axis] * count;
+    inner *= shape_[axis];
+  }
+  return count;
 }
 
 Tiling row_major_tiling(const Shape& shape, std::int64_t max_elements) {

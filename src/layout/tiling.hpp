@@ -18,6 +18,10 @@ struct Box {
   [[nodiscard]] Index index_of(std::int64_t position) const;
 };
 
+/// The indices that lie in both boxes; it may be empty.
+[[nodiscard]] Box box_intersection(Box first, const Box& second);
+[[nodiscard]] Box box_relative_to(Box box, const Index& origin);
+
 /// The part of `layout` that lies in `box`.
 [[nodiscard]] Layout restricted(const Layout& layout, const Box& box);
 
@@ -26,15 +30,21 @@ struct Box {
 class Tiling {
  public:
   Tiling(Shape shape, Shape tile);
+  /// The first box along each axis is shorter by `phase`, which is less than `tile`.
+  Tiling(Shape shape, Shape tile, Index phase);
 
   [[nodiscard]] std::int64_t size() const noexcept { return size_; }
   [[nodiscard]] Box operator[](std::int64_t number) const;
-  /// The extents of the largest box.
+  /// How many elements the boxes before `box`, which is one of them, hold.
+  [[nodiscard]] std::int64_t elements_before(const Box& box) const;
+  /// No box is larger.
   [[nodiscard]] const Shape& tile() const noexcept { return tile_; }
 
  private:
   Shape shape_;
   Shape tile_;
+  /// Empty if it is 0 throughout.
+  Index phase_;
   std::int64_t size_ = 0;
 };
 

@@ -68,7 +68,7 @@ TEST_CASE("a whole folder holds its subfolders, text and unlabelled files", "[fo
 }
 
 TEST_CASE("what looks like numbers and cannot be read is accounted for", "[folder]") {
-  const std::string name = GENERATE("chunk", "a/b.bin", "x.h5", "all.tar.gz", "t.parquet");
+  const std::string name = GENERATE("chunk", "a/b.bin", "x.mat", "all.tar.gz", "t.parquet");
   FolderInMemory folder;
   folder.save("a.npy", weights_from(1));
   if (GENERATE(false, true)) {
@@ -115,14 +115,6 @@ TEST_CASE("a log or a config that holds little but numbers is data", "[folder]")
   folder.write("mat.yml", "data: [1., 2., 3., 4., 5.,\n    6., 7., 8., 9., 10., 11.]\n");
   CHECK(names_held_by(folder.whole()) == "a out");
   CHECK(folder.unread() == "mat.yml");
-}
-
-TEST_CASE("a Zarr array is unread even where it has no chunks", "[folder]") {
-  FolderInMemory folder;
-  folder.write(GENERATE("z/zarr.json", "z/.zarray"), R"({"shape": [4], "fill_value": "NaN"})");
-  CHECK(error_of([&] { return open(folder.store, "m/z"); }) == Containing{"Zarr is not read"});
-  folder.save("a.npy", weights_from(1));
-  CHECK(folder.unread() == "z");
 }
 
 TEST_CASE("a model's companions are skipped freely, and a trainer's state is read", "[folder]") {

@@ -38,7 +38,7 @@ TEST_CASE("check and diff do not pass over unread numbers unless told to", "[che
   TemporaryFolder folder;
   folder.save("run/a.npy", arange(DType::Float32, {2}));
   folder.write("run/README.md", "A run");
-  folder.write("run/sub/state.h5", "\x89HDF\r\n\x1a\n");
+  folder.write("run/sub/state.tar", "");
   const std::string command = GENERATE("tenspect check run --finite", "tenspect diff run run");
   const auto outcome = [&](const std::string& more) {
     return run_shell(command + more, folder.root());
@@ -47,8 +47,8 @@ TEST_CASE("check and diff do not pass over unread numbers unless told to", "[che
   CHECK(outcome("").err == Containing{"add --allow-skipped"});
   CHECK(outcome(" --allow-skipped").exit_code == 0);
   CHECK(outcome(" --allow-skipped").out == Containing{"may hold numbers)"});
-  CHECK(json_string_at(outcome(" --json").out, "/skipped/1/path") == "run/sub/state.h5");
-  for (const char* selection : {" --exclude 'sub.*'", " --exclude '*.h5'", " --only a"}) {
+  CHECK(json_string_at(outcome(" --json").out, "/skipped/1/path") == "run/sub/state.tar");
+  for (const char* selection : {" --exclude 'sub.*'", " --exclude '*.tar'", " --only a"}) {
     CHECK(outcome(selection).exit_code == 0);
   }
   CHECK(outcome(" --only '{a,sub.state}'").exit_code == 2);
@@ -57,7 +57,7 @@ TEST_CASE("check and diff do not pass over unread numbers unless told to", "[che
 TEST_CASE("a failure stays a failure beside unread numbers", "[check]") {
   TemporaryFolder folder;
   folder.save("deep/er/a.npy", tensor_of(DType::Float32, {1}, {NAN}));
-  folder.write("x.h5", "");
+  folder.write("x.tar", "");
   const CheckResult result = check(folder.root(), {.finite = true});
   CHECK(result.errors.empty());
   CHECK(result.failures.at(0).name == "deep.er.a");

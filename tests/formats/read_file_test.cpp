@@ -46,7 +46,7 @@ TEST_CASE("what a failed download leaves is named under any extension", "[base][
 }
 
 TEST_CASE("a format that is not read is named", "[base][formats]") {
-  CHECK(error_of_opening("m.h5", std::string("\x89HDF\r\n\x1a\n\0", 9)) == Containing{"HDF5"});
+  CHECK(error_of_opening("m.nc", std::string("CDF\1\0\0", 6)) == Containing{"classic NetCDF"});
 }
 
 TEST_CASE("raw data takes a dtype, a shape, an offset and a byte order", "[base][raw]") {

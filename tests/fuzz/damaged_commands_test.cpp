@@ -18,15 +18,15 @@ TEST_CASE("every command answers or refuses a damaged fixture", "[.damaged-comma
     }
     TemporaryFolder folder;
     std::filesystem::copy(fixture.parent_path(), folder.root());
-    const std::string file = fixture.filename();
+    const std::string file = is_part_of_dataset(name) ? "." : fixture.filename();
     const std::int64_t position = random.between(0, std::ssize(bytes) - 1);
     bytes[position] = static_cast<char>(bytes[position] ^ (1 << random.between(0, 7)));
-    folder.write(file, bytes);
+    folder.write(fixture.filename().string(), bytes);
     const std::vector<std::vector<std::string>> commands{
         {"inspect", file, "--stats", "--values"},
         {"reshape-plan", file, "--ops", "x.transpose(0, -1).reshape(-1)", "-o", "planned.npy"},
         {"stack", file, file, "--pad", "0", "-o", "stacked.npz"},
-        {"diff", fixture, file},
+        {"diff", fixture.parent_path() / file, file},
         {"check", file, "--finite"},
         {"convert", file, "--cast", "f32", "-o", "converted.safetensors"}};
     for (std::vector<std::string> command : commands) {

@@ -59,7 +59,7 @@ std::vector<std::string> fixture_names() {
 
 bool is_table_of_answers(const std::string& fixture_name) {
   return fixture_name == "diff/isclose.txt" || fixture_name == "stack/recorded.jsonl" ||
-         fixture_name == "dtypes/casts.npz" ||
+         fixture_name == "dtypes/casts.npz" || fixture_name.find("/kinds") != std::string::npos ||
          std::filesystem::file_size(data_path(fixture_name)) > std::uintmax_t{32} * 1024;
 }
 
@@ -67,11 +67,17 @@ bool is_quantised_model(const std::string& fixture_name) {
   return fixture_name.starts_with("quantised/") && !is_table_of_answers(fixture_name);
 }
 
+bool is_part_of_dataset(const std::string& fixture_name) {
+  return fixture_name.find(".zarr/") != std::string::npos ||
+         fixture_name.starts_with("distributed/");
+}
+
 FileProbe::FileProbe(const std::string& fixture_name) {
   const std::filesystem::path fixture = data_path(fixture_name);
   std::filesystem::copy(fixture.parent_path(), folder_.root());
   path_ = folder_.path(fixture.filename().string());
   is_quantised_ = is_quantised_model(fixture_name);
+  operand_ = is_quantised_ || is_part_of_dataset(fixture_name) ? folder_.root() : path_;
 }
 
 void FileProbe::inspect(std::string_view bytes) {
@@ -79,8 +85,8 @@ void FileProbe::inspect(std::string_view bytes) {
   std::filesystem::remove(path_);
   std::ofstream(path_, std::ios::binary) << bytes;
 
-  Inspection inspection = list_tensors({.operands = {is_quantised_ ? folder_.root() : path_},
-                                        .open_options = {.dequantize = is_quantised_}});
+  Inspection inspection =
+      list_tensors({.operands = {operand_}, .open_options = {.dequantize = is_quantised_}});
   if (!inspection.errors.empty()) {
     throw Error(inspection.errors.front());
   }

@@ -16,6 +16,8 @@ namespace tenspect::test {
 
 /// Whether it is a file of a folder that is meant to be dequantised.
 [[nodiscard]] bool is_quantised_model(const std::string& fixture_name);
+/// Whether it is read only through its folder, as a chunk is.
+[[nodiscard]] bool is_part_of_dataset(const std::string& fixture_name);
 
 /// Inspects other bytes in the place of one fixture, with its shards and external data beside it.
 class FileProbe {
@@ -32,6 +34,7 @@ class FileProbe {
  private:
   TemporaryFolder folder_;
   std::string path_;
+  std::string operand_;
   bool is_quantised_ = false;
 };
 

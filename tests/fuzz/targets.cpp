@@ -6,6 +6,7 @@
 #include "base/checked.hpp"
 #include "commands/check/shape_pattern.hpp"
 #include "commands/check/spec.hpp"
+#include "formats/chunked/chunk_steps.hpp"
 #include "formats/pytorch/checkpoint.hpp"
 #include "fuzz/file_probe.hpp"
 #include "io/codecs/zip_reader.hpp"
@@ -189,6 +190,28 @@ Strings ops_seeds() {
   return seeds;
 }
 
+/// The first byte picks one of the steps that our own code decodes.
+void parse_chunk(std::string_view bytes) {
+  static const std::vector<ChunkStep> steps{
+      decompress_step(Codec::Lzf),
+      sized_lz4_step(),
+      blocked_lz4_step(),
+      unshuffle_step(3),
+      bitshuffle_step(2, 8, std::nullopt),
+      bitshuffle_step(4, 0, Codec::Lz4Block),
+      checksum_step(Checksum::Fletcher32, ChecksumPlace::End)};
+  std::vector<std::byte> room(4096);
+  if (!bytes.empty()) {
+    steps[static_cast<unsigned char>(bytes[0]) % steps.size()](bytes_of(bytes.substr(1)), room);
+  }
+}
+
+Strings chunk_seeds() {
+  using std::operator""s;
+  return {"\0\1ab\xe0\1\1"s, "\1\1\0\0\0\x10z"s, "\2\0\0\0\0\0\0\0\1\0\0\0\1\0\0\0\1z"s,
+          "\4sixteen bytes and more"};
+}
+
 void parse_slice(std::string_view text) {
   static_cast<void>(apply_slice(Layout::strided({4, 1, 6, 5}, {30, 0, -5, 1}), text));
   static_cast<void>(apply_slice(Layout::contiguous({0, std::int64_t{1} << 62}), text));
@@ -222,6 +245,12 @@ std::span<const FuzzTarget> fuzz_targets() {
                                 "packed/model.safetensors", "fp4/model.safetensors"}),
       file_target("quantised_onnx", {"onnx_4bit/model.onnx", "blocks/model.onnx"}),
       file_target("quantised_config", {"compressed_packed/config.json"}),
+      file_target("hdf5", {"classic.h5", ".h5", ".keras"}),
+      file_target("zarr_2", {".zarray"}),
+      file_target("zarr_3", {"/zarr.json"}),
+      file_target("zarr_shard", {"/c.0.0", "/c.1.0"}),
+      file_target("zarr_zip", {"kinds_2.zip", "kinds_3.zip"}),
+      {"chunk", parse_chunk, chunk_seeds},
       file_target("shards", {".index.json"}),
       file_target("json", {".json", ".jsonl", ".json.gz"}),
       file_target("text", {".csv", ".tsv", ".txt"}),

@@ -77,7 +77,10 @@ void write_input_heading(const TextOutput& out, const InspectedInput& input, std
       formats.push_back(file.info.format);
     }
   }
-  std::vector<std::string> facts{joined(formats, " and "), bytes_text(size_bytes)};
+  std::vector<std::string> facts{joined(formats, " and ")};
+  if (size_bytes > 0) {  // A folder of chunks is not measured.
+    facts.push_back(bytes_text(size_bytes));
+  }
   if (input.files.size() > 1) {
     facts.back() += " in " + count_text(std::ssize(input.files), "file");
   }

@@ -14,6 +14,7 @@
 #include "runtime/parallel.hpp"
 #include "runtime/progress.hpp"
 #include "runtime/scratch.hpp"
+#include "tensor/passes/chunk_tiling.hpp"
 #include "tensor/storage/lazy_copy.hpp"
 #include "tensor/storage/storage.hpp"
 
@@ -79,12 +80,22 @@ Pass plan_pass_over(std::span<const Tensor* const> tensors) {
     max_workers = std::min(max_workers, most_readers(*tensor));
   }
   const Shape& shape = tensors[0]->shape();
-  Tiling tiling = balanced_tiling(shape, operands, tile_bytes / widest);
-  for (std::size_t side = 0; side < tensors.size(); ++side) {
-    if (!reads_well(tiling, *tensors[side], operands[side].strides)) {
-      return {balanced_tiling(shape, operands, kCrossedTileBytes / widest),
-              std::min(max_workers, kPassBudgetBytes / kCrossedTileBytes / tensors.size())};
+  const auto suits_all = [&](const Tiling& tiles) {
+    for (std::size_t side = 0; side < tensors.size(); ++side) {
+      if (!chunk_grid_of(*tensors[side]) &&
+          !reads_well(tiles, *tensors[side], operands[side].strides)) {
+        return false;
+      }
     }
+    return true;
+  };
+  if (std::optional<Pass> pass = plan_chunk_pass(tensors, suits_all)) {
+    return std::move(*pass);
+  }
+  Tiling tiling = balanced_tiling(shape, operands, tile_bytes / widest);
+  if (!suits_all(tiling)) {
+    return {balanced_tiling(shape, operands, kCrossedTileBytes / widest),
+            std::min(max_workers, kPassBudgetBytes / kCrossedTileBytes / tensors.size())};
   }
   return {std::move(tiling), max_workers};
 }
@@ -95,8 +106,11 @@ void read_box_in_parallel(const Tensor& tensor, const Box& box, std::byte* out) 
   const Tensor part = tensor.with_layout(restricted(tensor.layout(), box));
   const Layout dense = Layout::contiguous(box.extent);
   const std::array<TileOperand, 2> sides{{tile_operand_of(part, 32), {dense.strides(), 1}}};
-  const Tiling tiles = balanced_tiling(
-      box.extent, sides, tile_bytes_for(tensor, 4 * kCacheTileBytes) / width_of(tensor));
+  const std::optional<Pass> by_chunks = plan_chunk_pass(std::array{&part});
+  const Tiling tiles =
+      by_chunks ? by_chunks->tiling
+                : balanced_tiling(box.extent, sides,
+                                  tile_bytes_for(tensor, 4 * kCacheTileBytes) / width_of(tensor));
   parallel_for(
       tiles.size(),
       [&](std::int64_t number) {
@@ -106,7 +120,7 @@ void read_box_in_parallel(const Tensor& tensor, const Box& box, std::byte* out) 
         copy_strided(width, elements.data(), Layout::contiguous(tile.extent), out,
                      restricted(dense, tile));
       },
-      most_readers(tensor));
+      by_chunks ? by_chunks->max_workers : most_readers(tensor));
 }
 
 /// A device's tensor as the same view of a temporary file, copied there in the device's own order.
@@ -240,9 +254,11 @@ void read_in_order(const Tensor& tensor,
   // Each block of a permuted view takes a little from all over a device's buffer.
   const bool is_scattered = access_of(folded) == Access::Device && tiling.size() > 1 &&
                             !std::is_sorted(order.begin(), order.end());
-  const bool is_crossed = is_scattered || !reads_well(tiling, folded, strides);
+  const std::optional<ChunkGrid> grid = chunk_grid_of(folded);
+  const bool is_crossed = grid || is_scattered || !reads_well(tiling, folded, strides);
   if (is_crossed) {
-    tiling = row_major_tiling(folded.shape(), kInOrderBlockBytes / width);
+    tiling = grid ? row_major_bands(folded.shape(), *grid, kInOrderBlockBytes / width)
+                  : row_major_tiling(folded.shape(), kInOrderBlockBytes / width);
   }
   if (is_scattered && tiling.size() > 1) {
     folded = staged_on_host(folded);

@@ -1,6 +1,7 @@
 #include "tenspect/statistics.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/limits.hpp"
@@ -11,6 +12,7 @@
 #include "runtime/parallel.hpp"
 #include "runtime/progress.hpp"
 #include "runtime/scratch.hpp"
+#include "tensor/passes/chunk_tiling.hpp"
 #include "tensor/passes/reading.hpp"
 #include "tensor/passes/statistics_pass.hpp"
 #include "tensor/storage/storage.hpp"
@@ -109,9 +111,12 @@ StatisticsPass statistics_pass(const Tensor& tensor) {
   const ReadPlan reads = plan_reads(ordered);
   const DType dtype = tensor.dtype();
   const auto width = static_cast<std::int64_t>(unpacked_width(dtype));
-  const Tiling tiling = row_major_tiling(
-      ordered.shape(), (is_on_device ? kDeviceCopyBytes : kStatisticsTileBytes) / width);
-  const Layout dense = Layout::contiguous(ordered.shape());
+  const std::optional<Pass> by_chunks = plan_chunk_pass(std::array{&ordered});
+  const Tiling tiling =
+      by_chunks
+          ? by_chunks->tiling
+          : row_major_tiling(ordered.shape(),
+                             (is_on_device ? kDeviceCopyBytes : kStatisticsTileBytes) / width);
   SketchSample sample(dtype, ordered.element_count());
   const bool is_in_order = tensor.layout().is_contiguous() && saved_bytes_of(tensor) != nullptr;
   StatisticsPass pass;
@@ -134,11 +139,11 @@ StatisticsPass statistics_pass(const Tensor& tensor) {
         const std::int64_t count = box.element_count();
         const Scratch elements(static_cast<std::size_t>(count * width));
         read_box(ordered, box, elements.data());
-        sample.take(dense.position_of(box.start), elements.bytes());
+        sample.take(tiling.elements_before(box), elements.bytes());
         finish_work(packed_bytes(dtype, count));
         return moments_of(dtype, elements.data(), static_cast<std::size_t>(count));
       },
-      merge, most_readers(tensor));
+      merge, by_chunks ? by_chunks->max_workers : most_readers(tensor));
 
   Statistics& result = pass.statistics;
   result = {std::nullopt, moments.nan_count, moments.infinity_count, moments.zero_count};

@@ -12,6 +12,7 @@
 #include "runtime/parallel.hpp"
 #include "runtime/progress.hpp"
 #include "runtime/scratch.hpp"
+#include "tensor/passes/chunk_tiling.hpp"
 #include "tensor/passes/reading.hpp"
 #include "tensor/storage/lazy_copy.hpp"
 #include "tensor/storage/storage.hpp"
@@ -42,6 +43,12 @@ Pass plan_blocks(const Tensor& tensor, const Layout& dense, std::int64_t width) 
   const Storage& storage = readable_storage(tensor);
   if (storage.access() == Access::Device) {
     return plan_pass(tensor);
+  }
+  const auto writes_well = [&](const Tiling& tiles) {
+    return run_length(tiles.tile(), dense.strides()) >= kGoodWriteBytes / width;
+  };
+  if (std::optional<Pass> pass = plan_chunk_pass(std::array{&tensor}, writes_well)) {
+    return std::move(*pass);
   }
   const std::array<TileOperand, 2> sides{
       {{storage.access_strides(tensor.layout()), 1}, {dense.strides(), kWriteWeight}}};

@@ -47,6 +47,11 @@ class LazyCopy final : public ComputedStorage {
     }
   }
 
+  [[nodiscard]] std::optional<ChunkGrid> chunk_grid(const Layout& view) const override {
+    const std::optional<Layout> direct = through(view);
+    return direct && direct->shape() == view.shape() ? storage().chunk_grid(*direct) : std::nullopt;
+  }
+
   /// How many lazy copies lie beneath this one.
   [[nodiscard]] int depth() const {
     const auto* inner = dynamic_cast<const LazyCopy*>(&storage());

@@ -27,24 +27,6 @@ constexpr std::int64_t kSmallSequentialItemBytes = kMiB;
 /// Rows that are read together and then moved to their slots stay in the second-level cache.
 constexpr std::int64_t kRowRunBytes = 256 * kKiB;
 
-/// The indices that lie in both boxes; it may be empty.
-Box box_intersection(Box first, const Box& second) {
-  for (std::size_t axis = 0; axis < first.start.size(); ++axis) {
-    const std::int64_t end =
-        std::min(first.start[axis] + first.extent[axis], second.start[axis] + second.extent[axis]);
-    first.start[axis] = std::max(first.start[axis], second.start[axis]);
-    first.extent[axis] = std::max<std::int64_t>(end - first.start[axis], 0);
-  }
-  return first;
-}
-
-Box box_relative_to(Box box, const Index& origin) {
-  for (std::size_t axis = 0; axis < origin.size(); ++axis) {
-    box.start[axis] -= origin[axis];
-  }
-  return box;
-}
-
 /// Puts each item in its slot and fills the rest; a subclass says what an item holds.
 class SlottedStorage : public ComputedStorage {
  public:

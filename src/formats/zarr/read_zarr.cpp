@@ -1,0 +1,329 @@
+#include <algorithm>
+#include <cstdlib>
+#include <iterator>
+#include <set>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
+#include "formats/chunked/zipped.hpp"
+#include "formats/readers.hpp"
+#include "formats/zarr/zarr.hpp"
+#include "formats/zarr/zarr_array.hpp"
+#include "formats/zarr/zarr_json.hpp"
+#include "io/paths.hpp"
+#include "io/zip_store.hpp"
+#include "runtime/progress.hpp"
+
+namespace tenspect {
+namespace {
+
+/// Its tree takes up to 50 times as much memory.
+constexpr Limit kZarrDocumentLimit{"size in bytes of one file of Zarr's metadata", 32 * kMiB};
+
+bool is_zarr_marker(std::string_view key) {
+  return std::ranges::find(kZarrMarkers, file_name_of(key)) != kZarrMarkers.end();
+}
+
+/// A list that holds objects keeps their values alone.
+MetadataValue metadata_of(const JsonTree& value) {
+  switch (value.kind) {
+    case JsonTree::Kind::Null:
+      return {};
+    case JsonTree::Kind::Boolean:
+      return {value.text == "true"};
+    case JsonTree::Kind::String:
+      return {value.text};
+    case JsonTree::Kind::Number: {
+      const std::optional<std::int64_t> integer = to_integer(value.text);
+      return integer ? MetadataValue{*integer}
+                     : MetadataValue{std::strtod(value.text.c_str(), nullptr)};
+    }
+    default: {
+      MetadataValue::List items;
+      std::ranges::transform(value.children, std::back_inserter(items), metadata_of);
+      return {std::move(items)};
+    }
+  }
+}
+
+/// The bytes of the files below `folder`, or at least `enough` of them.
+double bytes_below(const Store& store, const std::string& folder, double enough) {
+  if (!store.can_list(folder)) {
+    return enough;
+  }
+  double total = 0;
+  for (const StoreEntry& entry : store.list(folder)) {
+    if (total >= enough) {
+      break;
+    }
+    if (entry.kind == EntryKind::File) {
+      total += static_cast<double>(store.stat(entry.key).size_bytes);
+    } else if (entry.kind == EntryKind::Folder && !entry.is_link) {
+      total += bytes_below(store, entry.key, enough - total);
+    }
+  }
+  return total;
+}
+
+/// Walks the groups of one dataset.
+class ZarrWalk {
+ public:
+  /// `zip` is the file that the store lies in, if any.
+  ZarrWalk(ZarrFolder top, const Input* zip, bool is_deflated, Saves& saves)
+      : top_(std::move(top)),
+        is_deflated_(is_deflated),
+        saves_(saves),
+        budget_([this, zip](double enough) {
+          return zip != nullptr ? static_cast<double>(zip->source->size_bytes())
+                                : bytes_below(*top_.store, top_.key, enough);
+        }) {}
+
+  void add_top() {
+    // Consolidated metadata may be stale, so it serves only where each file is a request.
+    if (!is_url(top_.key) || !add_consolidated()) {
+      add_folder(top_, {}, 0);
+    }
+  }
+
+ private:
+  /// A JSON null if there is no such file.
+  static JsonTree document_in(const ZarrFolder& folder, const std::string& name) {
+    const SourcePtr source = folder.open(name);
+    if (!source) {
+      return {};
+    }
+    require_within(kZarrDocumentLimit, source->size_bytes());
+    const std::string subject = folder.key.substr(folder.top.size()) + name;
+    JsonTree document =
+        parse_json_tree(source->read_string(0, source->size_bytes()), printable(subject));
+    if (document.kind != JsonTree::Kind::Object) {
+      fail("{} is {}, not an object", printable(subject), document.description());
+    }
+    return document;
+  }
+
+  static bool is_array(const JsonTree& document) {
+    return zarr_member(document, "shape").kind != JsonTree::Kind::Null ||
+           zarr_member(document, "node_type").text == "array";
+  }
+
+  void add_folder(const ZarrFolder& folder, const std::string& name, std::int64_t depth) {
+    throw_if_cancelled();
+    require_within(kNestingLimit, depth);
+    JsonTree document = document_in(folder, "zarr.json");
+    if (document.kind != JsonTree::Kind::Null) {
+      add_attributes(name, zarr_member(document, "attributes"));
+    } else {
+      document = document_in(folder, ".zarray");
+      add_attributes(name, document_in(folder, ".zattrs"));
+    }
+    if (is_array(document) || (document.kind != JsonTree::Kind::Null &&
+                               zarr_member(document, "node_type").text != "group")) {
+      add_zarr_array(folder, name, document);
+      return;
+    }
+    if (!folder.store->can_list(folder.key)) {
+      fail(ErrorKind::Unsupported,
+           "the server does not list this Zarr group, and it has no consolidated metadata (name "
+           "one of its arrays)");
+    }
+    visited_.insert(folder.store->stat(folder.key).identity);
+    const std::vector<StoreEntry> entries = folder.store->list(folder.key);
+    const bool is_version_3 = document.kind != JsonTree::Kind::Null;
+    ReadPlan plan;
+    for (const StoreEntry& entry : entries) {
+      for (const std::string_view file : {"/zarr.json", "/.zarray", "/.zattrs"}) {
+        if (entry.kind == EntryKind::Folder && (!is_version_3 || file == "/zarr.json")) {
+          folder.store->prefetch(entry.key + std::string(file), 64 * kKiB, plan);
+        }
+      }
+    }
+    for (const StoreEntry& entry : entries) {
+      add_entry(entry, join_name(name, file_name_of(entry.key)), depth);
+    }
+  }
+
+  void add_entry(const StoreEntry& entry, const std::string& name, std::int64_t depth) {
+    const std::string own_name(file_name_of(entry.key));
+    if (is_zarr_marker(own_name) || own_name == ".zattrs") {
+      return;
+    }
+    const auto skip = [&](std::string reason, SkippedContent content) {
+      saves_.index().skip(name, std::move(reason), content);
+    };
+    if (matches_one_of(".git* .DS_Store ._* __MACOSX .ipynb_checkpoints", own_name)) {
+      skip("another program's own", SkippedContent::Other);
+      return;
+    }
+    if (entry.is_link && !stays_beside(*top_.store, top_.top, entry.key)) {
+      skip("a link that leads out of the dataset is not followed", SkippedContent::Numbers);
+    } else if (entry.kind != EntryKind::Folder) {
+      skip("a file that is part of no Zarr array",
+           entry.kind == EntryKind::File ? content_of_unread(whole(top_.store->open(entry.key)))
+                                         : SkippedContent::Numbers);
+    } else if (entry.is_link && visited_.contains(top_.store->stat(entry.key).identity)) {
+      skip("a link to a group that has been read", SkippedContent::Other);
+    } else {
+      add_folder(folder_at(entry.key + '/'), name, depth + 1);
+    }
+  }
+
+  [[nodiscard]] ZarrFolder folder_at(std::string key) const {
+    ZarrFolder folder = top_;
+    folder.key = std::move(key);
+    return folder;
+  }
+
+  /// False if there is no such metadata.
+  bool add_consolidated() {
+    const JsonTree top = document_in(top_, "zarr.json");
+    const bool is_version_3 = top.kind != JsonTree::Kind::Null;
+    const JsonTree joint = is_version_3 ? JsonTree{} : document_in(top_, ".zmetadata");
+    const JsonTree& nodes =
+        zarr_member(is_version_3 ? zarr_member(top, "consolidated_metadata") : joint, "metadata");
+    if (nodes.kind != JsonTree::Kind::Object) {
+      return false;
+    }
+    add_attributes({}, zarr_member(top, "attributes"));
+    std::vector<const JsonTree*> sorted;
+    for (const JsonTree& node : nodes.children) {
+      sorted.push_back(&node);
+    }
+    std::ranges::sort(sorted, natural_less, &JsonTree::key);
+    for (const JsonTree* node : sorted) {
+      const std::string file = is_version_3 ? node->key + "/zarr.json" : node->key;
+      std::string name;
+      for (const std::string_view part : words_of(folder_of(file), '/')) {
+        name = join_name(name, part);
+      }
+      add_attributes(name, file.ends_with(".zattrs") ? *node : zarr_member(*node, "attributes"));
+      if (!file.ends_with(".zattrs") && is_array(*node)) {
+        add_zarr_array(folder_at(std::string(folder_of(sibling_path(top_.key, file)))), name,
+                       *node);
+      }
+    }
+    return true;
+  }
+
+  void add_zarr_array(const ZarrFolder& folder, const std::string& name, const JsonTree& document) {
+    in_context({}, name, [&] {
+      ChunkedArray array = zarr_array(document, folder, is_deflated_);
+      const NumpyArray records = array.records;
+      add_array(name, records, describe_chunked(std::move(array), budget_), saves_);
+    });
+  }
+
+  /// Objects, and lists that hold any, become a key for each of their values.
+  void add_attributes(const std::string& key, const JsonTree& attributes) {
+    const auto is_object = [](const JsonTree& value) {
+      return value.kind == JsonTree::Kind::Object;
+    };
+    std::int64_t position = 0;
+    for (const JsonTree& value : attributes.children) {
+      std::string inner =
+          join_name(key, is_object(attributes) ? value.key : std::to_string(position++));
+      require_within(kHeaderLimit, attribute_key_bytes_ += std::ssize(inner));
+      if (is_object(value) || std::ranges::any_of(value.children, is_object)) {
+        add_attributes(inner, value);
+      } else {
+        saves_.index().add_metadata(std::move(inner), metadata_of(value));
+      }
+    }
+  }
+
+  ZarrFolder top_;
+  bool is_deflated_;
+  Saves& saves_;
+  ChunkBudget budget_;
+  /// The groups' identities.
+  std::set<std::string> visited_;
+  std::int64_t attribute_key_bytes_ = 0;
+};
+
+void add_zarr_folder(const Store& store, const std::string& folder, FileIndex& index) {
+  const std::string key = as_folder(folder.empty() ? "." : folder);
+  Saves saves(index, "zarr");
+  const std::shared_ptr<const Store> borrowed(std::shared_ptr<const Store>(), &store);
+  ZarrWalk walk({borrowed, key, key, as_folder(store.resolve(key))}, nullptr, false, saves);
+  walk.add_top();
+  std::move(saves).finish();
+}
+
+/// The marker nearest the top, as when a folder was zipped with its name; null if there is none.
+const ZipMember* top_zarr_marker(const std::vector<ZipMember>& members) {
+  const ZipMember* top = nullptr;
+  for (const ZipMember& member : members) {
+    if (is_zarr_marker(member.name) &&
+        (top == nullptr || folder_of(member.name).size() < folder_of(top->name).size())) {
+      top = &member;
+    }
+  }
+  return top;
+}
+
+void read_zarr_zip(const Input& input, FileIndex& index) {
+  Saves saves(index, stem_of(input.path));
+  const std::vector<ZipMember> members = members_of_last_zip(input, saves);
+  const ZipMember* const marker = top_zarr_marker(members);
+  if (marker == nullptr) {
+    fail("not a Zarr dataset: it is a zip file without zarr.json, .zarray or .zgroup");
+  }
+  const std::string_view marked = folder_of(marker->name);
+  // Several datasets side by side are read as one group.
+  const bool is_all_inside = std::ranges::all_of(members, [&](const ZipMember& member) {
+    return member.name.starts_with(marked) || !is_zarr_marker(member.name);
+  });
+  const std::string_view top = is_all_inside ? marked : "";
+  for (const ZipMember& member : members) {
+    if (!member.name.starts_with(top) && !member.name.starts_with("__MACOSX/")) {
+      saves.skip_member(member, member.name);
+    }
+  }
+  const bool is_deflated = std::ranges::any_of(
+      members, [](const ZipMember& member) { return member.coding == ZipCoding::Deflated; });
+  const std::string key(top.substr(top.starts_with("./") ? 2 : 0));
+  ZarrWalk({std::make_shared<ZipStore>(members), key}, &input, is_deflated, saves).add_top();
+  std::move(saves).finish();
+}
+
+}  // namespace
+
+bool is_zarr(const Input& input) {
+  return is_zip(input.head)
+             ? zip_has_member(input,
+                              [](const ZipMember& member) { return is_zarr_marker(member.name); })
+             : input.store != nullptr && is_zarr_marker(input.path);
+}
+
+void read_zarr(const Input& input, FileIndex& index) {
+  if (is_zip(input.head)) {
+    read_zarr_zip(input, index);
+  } else if (is_zarr(input)) {
+    add_zarr_folder(*input.store, std::string(folder_of(input.path)), index);
+  } else {
+    fail("not a Zarr dataset, which is a folder or a zip file");
+  }
+}
+
+bool is_zarr_folder(const Store& store, const std::string& folder) {
+  ReadPlan plan;
+  for (const std::string_view marker : kZarrMarkers) {
+    store.prefetch(as_folder(folder).append(marker), 64 * kKiB, plan);
+  }
+  return std::ranges::any_of(kZarrMarkers, [&](std::string_view marker) {
+    return store.open_if_present(as_folder(folder).append(marker)) != nullptr;
+  });
+}
+
+TensorFile read_zarr_folder(const Store& store, const std::string& folder) {
+  return in_context(folder, {}, [&] {
+    // A lone array is named after its folder, whose size would take a look at every chunk.
+    FileIndex index(folder.substr(0, folder.find_last_not_of('/') + 1), "zarr", 0);
+    add_zarr_folder(store, folder, index);
+    return std::move(index).finish();
+  });
+}
+
+}  // namespace tenspect

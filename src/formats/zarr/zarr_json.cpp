@@ -1,0 +1,75 @@
+#include "formats/zarr/zarr_json.hpp"
+
+#include <charconv>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+
+namespace tenspect {
+namespace {
+
+[[noreturn]] void fail_zarr_value(const JsonTree& value, std::string_view wanted) {
+  fail("the Zarr metadata is damaged: {} is {}, not {}",
+       value.key.empty() ? "a value" : printable(excerpt(value.key)),
+       value.text.empty() ? std::string(value.description()) : printable(excerpt(value.text)),
+       wanted);
+}
+
+}  // namespace
+
+const JsonTree& zarr_member(const JsonTree& object, std::string_view key) {
+  static const JsonTree null;
+  for (auto member = object.children.rbegin(); member != object.children.rend(); ++member) {
+    if (member->key == key) {
+      return *member;
+    }
+  }
+  return null;
+}
+
+std::int64_t zarr_integer(const JsonTree& value) {
+  const std::optional<std::int64_t> number = to_integer(value.text);
+  if (!number) {
+    fail_zarr_value(value, "an integer");
+  }
+  return *number;
+}
+
+double zarr_real(const JsonTree& value) {
+  double number = 0;
+  const char* const end = value.text.data() + value.text.size();
+  if (const auto [rest, error] = std::from_chars(value.text.data(), end, number);
+      error != std::errc() || rest != end) {
+    fail_zarr_value(value, "a number");
+  }
+  return number;
+}
+
+Shape zarr_integers(const JsonTree& object, std::string_view key) {
+  const JsonTree& list = zarr_member(object, key);
+  if (list.kind != JsonTree::Kind::List) {
+    fail("the Zarr metadata is damaged: it has no list '{}'", key);
+  }
+  require_within(kRankLimit, std::ssize(list.children));
+  Shape numbers;
+  for (const JsonTree& item : list.children) {
+    numbers.push_back(zarr_integer(item));
+  }
+  return numbers;
+}
+
+ZarrExtension::ZarrExtension(const JsonTree& value) : name(value.text), settings(&value) {
+  if (const JsonTree& id = zarr_member(value, "id"); !id.text.empty()) {
+    name = id.text;
+  } else if (value.kind == JsonTree::Kind::Object) {
+    name = zarr_member(value, "name").text;
+    settings = &zarr_member(value, "configuration");
+  }
+}
+
+void ZarrExtension::refuse(std::string_view kind, std::string_view condition) const {
+  fail(ErrorKind::Unsupported, "the Zarr {} '{}' is not read{}{}", kind, printable(excerpt(name)),
+       condition.empty() ? "" : " ", condition);
+}
+
+}  // namespace tenspect
