@@ -59,7 +59,7 @@ constexpr std::string_view kToolFolders =
 
 /// These are told by name because they may be empty, text, or look like a format that is read.
 constexpr auto kUnreadableFiles = std::to_array<NamedKind>({
-    {"*.distcp", "a distributed checkpoint is not read"},
+    {"*.distcp", "a part of a distributed checkpoint that no .metadata names"},
     {"*.tar *.tgz *.tar.* *.7z *.nemo", "an archive is not read (unpack it)"},
 });
 

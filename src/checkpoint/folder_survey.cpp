@@ -144,6 +144,9 @@ class FolderSurveyor {
       sign = config != nullptr ? std::max(sign, ModelSign::UsualNames) : sign;
     }
     std::vector<Weights> found = find_weights(store_, files, sign, options_);
+    if (std::optional<Weights> distributed = find_distributed(store_, folder.path, entries)) {
+      found.insert(found.begin(), std::move(*distributed));
+    }
     const bool has_weights_below =
         config != nullptr && std::ranges::none_of(files, has_binary_tensor_extension);
     if (place.model_anchor.empty() && (!found.empty() || has_weights_below)) {

@@ -8,8 +8,9 @@
 
 #include "base/names.hpp"
 #include "checkpoint/shards.hpp"
-#include "io/paths.hpp"
+#include "formats/readers.hpp"
 #include "io/opening_plan.hpp"
+#include "io/paths.hpp"
 
 namespace tenspect {
 namespace {
@@ -132,6 +133,31 @@ std::span<const std::string_view> usual_weight_names() { return kUsualWeightName
 std::vector<Weights> find_weights(const Store& store, const std::vector<std::string>& files,
                                   ModelSign sign, const OpenOptions& options) {
   return WeightsFinder(store, sign, options).find(files);
+}
+
+std::optional<Weights> find_distributed(const Store& store, const std::string& folder,
+                                        const std::vector<StoreEntry>& entries) {
+  std::vector<std::string> files;
+  bool has_parts = false;
+  for (const StoreEntry& entry : entries) {
+    has_parts = has_parts || entry.key.ends_with(".distcp");
+    if (entry.key.ends_with(".metadata") &&
+        matches_one_of(".metadata __*.metadata", std::string(file_name_of(entry.key)))) {
+      files.push_back(entry.key);
+    }
+  }
+  // A web server's index may hide the metadata, or there may be no index.
+  if (files.empty() && !has_parts && store.can_list(folder)) {
+    return std::nullopt;
+  }
+  for (const char* const name : {".metadata", "__0.metadata"}) {
+    const std::string key = as_folder(folder) + name;
+    if (store.is_file(key) && is_distributed(open_input(store, key))) {
+      files.push_back(key);
+      return Weights{key, name, std::move(files), {.kind = WeightsKind::Indexed}};
+    }
+  }
+  return std::nullopt;
 }
 
 TensorFile open_weights(const Store& store, const Weights& weights, const OpenOptions& options) {

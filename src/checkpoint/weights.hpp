@@ -57,6 +57,10 @@ enum class ModelSign : std::uint8_t {
                                                 const std::vector<std::string>& files,
                                                 ModelSign sign, const OpenOptions& options);
 
+/// The metadata of torch.distributed.checkpoint, if `folder` with these `entries` has it.
+[[nodiscard]] std::optional<Weights> find_distributed(const Store& store, const std::string& folder,
+                                                      const std::vector<StoreEntry>& entries);
+
 [[nodiscard]] TensorFile open_weights(const Store& store, const Weights& weights,
                                       const OpenOptions& options);
 

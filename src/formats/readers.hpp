@@ -13,6 +13,7 @@ namespace tenspect {
   ROW(arrow, "arrow", ".arrow .arrows .feather .ipc", Binary)  \
   ROW(burnpack, "burnpack", ".bpk", Binary)                    \
   ROW(safetensors, "safetensors", ".safetensors .sft", Binary) \
+  ROW(distributed, "distcp", "", Binary)                       \
   ROW(pytorch, "pytorch", ".pt .pth .bin .ckpt .pt2", Binary)  \
   ROW(hdf5, "hdf5", ".h5 .hdf5 .keras", Binary)                \
   ROW(zarr, "zarr", ".zarr", Binary)                           \

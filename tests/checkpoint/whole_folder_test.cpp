@@ -246,7 +246,7 @@ TEST_CASE("a copy that cannot be read needs a framework's name and a fitting siz
   CHECK(folder.unread() == "features.h5");
   folder.write("tf_model.h5", std::string(std::size_t{5} << 20U, '\1'));
   folder.write("pytorch_model.bin", "PK\3\4 cut off");
-  CHECK(folder.unread() == "pytorch_model.bin features.h5 tf_model.h5");
+  CHECK(folder.unread() == "features.h5 pytorch_model.bin tf_model.h5");
   folder.write("flax_model.msgpack", read_text(data_path("flax/state.msgpack")).substr(0, 100));
   CHECK(folder.unread() == Containing{"flax_model.msgpack"});
 }

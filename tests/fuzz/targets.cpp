@@ -246,6 +246,7 @@ std::span<const FuzzTarget> fuzz_targets() {
       file_target("quantised_onnx", {"onnx_4bit/model.onnx", "blocks/model.onnx"}),
       file_target("quantised_config", {"compressed_packed/config.json"}),
       file_target("hdf5", {"classic.h5", ".h5", ".keras"}),
+      file_target("distributed", {"/.metadata"}),
       file_target("zarr_2", {".zarray"}),
       file_target("zarr_3", {"/zarr.json"}),
       file_target("zarr_shard", {"/c.0.0", "/c.1.0"}),
