@@ -26,6 +26,7 @@ class FilesToLose : public TemporaryFolder {
     save("matrix.npy", matrix);
     write("notes.json", R"([{"x": [1], "text": "a"}, {"x": [2, 3], "text": "b"}])");
     write("remarks.json", "{\"w\": [1, 2] // tuned by hand\n}");
+    write("digits.json", "[9007199254740993, 0.5]");
     write("header.bin", "HEADvalues");
     write("list.json", "matrix.npy\n");
     REQUIRE(shell("ln -s in/s1.npy soft.npy; ln in/s1.npy hard.npy; ln -s in linked; "
@@ -59,6 +60,7 @@ TEST_CASE("no command replaces an input with less, or a file that belongs to one
            "stack --files-from list.json -o list.json",
            "stack model::'*' -o model/m-00002-of-00002.safetensors",
            "convert in -o in/s0.npy",
+           "convert digits.json -o digits.json",
            "convert remarks.json -o remarks.json",
            "reshape-plan remarks.json --to 2,1 -o remarks.json",
            "stack remarks.json -o remarks.json",

@@ -57,6 +57,7 @@ TEST_CASE("Arrow's nulls are NaN, and a type that is not read is named", "[arrow
   CHECK(check(path, {.min = 0.0, .exclude = {"*.count", "*.pair", "*.day"}}).passes());
   CHECK(on_arrow_samples("stack gaps.arrow").err ==
         Containing{"gaps.arrow: 3.pair: cannot stack a bad value: it is null"});
+  CHECK(on_arrow_samples("stack gaps.arrow --only day").err == Containing{"type date is not read"});
 }
 
 TEST_CASE("an Arrow stream or file that is cut off or goes on is told of", "[arrow]") {

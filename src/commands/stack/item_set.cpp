@@ -166,8 +166,8 @@ class ItemCollector {
     settle_fields();
     set_.origins = std::make_shared<const ItemOrigins>(std::move(origins_));
     if (set_.fields.empty()) {
-      fail(ErrorKind::NotFound, "there is no tensor to stack{}",
-           without_numbers_.empty() ? "" : ": " + fields_without_numbers_text());
+      fail(ErrorKind::NotFound, "there is no tensor to stack{}{}",
+           without_numbers_.empty() ? "" : ": " + fields_without_numbers_text(), unread_text("*"));
     }
     if (unshown_notes_ > 0) {
       set_.notes.push_back("and " + count_text(unshown_notes_, "more note"));
@@ -212,13 +212,24 @@ class ItemCollector {
     }
   }
 
+  /// Why a field that `glob` would pick was not read, if there is one.
+  [[nodiscard]] std::string unread_text(const std::string& glob) const {
+    const auto part = std::ranges::find_if(set_.skipped, [&](const Skipped& each) {
+      return each.content == SkippedContent::Numbers && !each.name.empty() &&
+             (picks_name(glob, each.name) || glob_matches("*." + glob, each.name));
+    });
+    return part == set_.skipped.end()
+               ? ""
+               : fmt::format("; {}::{}: {}", part->path, excerpt(part->name), part->reason);
+  }
+
   void require_globs_matched() const {
     if (!unmatched_globs_.empty()) {
       const std::string& glob = unmatched_globs_.front();
       const auto nearest =
           nearest_names(glob, {selectable_names_.begin(), selectable_names_.end()});
-      fail(ErrorKind::NotFound, "'{}' matches no field{}", excerpt(glob),
-           nearest.empty() ? "" : " (nearest: " + joined(nearest, ", ") + ")");
+      fail(ErrorKind::NotFound, "'{}' matches no field{}{}", excerpt(glob),
+           nearest.empty() ? "" : " (nearest: " + joined(nearest, ", ") + ")", unread_text(glob));
     }
   }
 

@@ -237,7 +237,7 @@ class NumberColumnReader {
 MetadataValue text_value_at(std::span<ArrayCursor> levels, std::int64_t entry,
                             std::int64_t& room_bytes) {
   ArrayCursor& level = levels.front();
-  room_bytes -= sizeof(MetadataValue);
+  room_bytes -= std::int64_t{sizeof(MetadataValue)};
   if (level.is_null(entry)) {
     return {};
   }

@@ -69,6 +69,8 @@ class ArrowTableReader {
       const BatchContext context{item_count_, provenance_, &budget_};
       require_within(kItemLimit,
                      checked_add(static_cast<std::int64_t>(item_count_), batch->row_count));
+      // A row of empty lists takes no room in the file, but does take a place and an order here.
+      budget_.spend(batch->row_count * 16);
       item_count_ += batch->row_count;
       for (const ArrowColumn& column : columns_) {
         if (form_ == ItemForm::Named && is_text_column(column) && text_room_bytes_ >= 0 &&

@@ -73,7 +73,8 @@ NumberArray JsonCollector::parse(const std::string& numbers, std::optional<DType
 }
 
 NumberArray JsonCollector::noting_rounded(NumberArray array) {
-  if (!array.rounded_integer.empty()) {
+  if (!array.rounded_integer.empty() && !noted_.contains(JsonNote::RoundedInteger)) {
+    index_.skip({}, "the last digits of integers among floats", SkippedContent::Other);
     note_once(JsonNote::RoundedInteger,
               fmt::format("integers among floats, such as {}, were rounded to float64",
                           excerpt(array.rounded_integer)));
