@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "base/checked.hpp"
 #include "base/fail.hpp"
@@ -114,7 +115,7 @@ std::vector<double> heat_cells_of(const std::vector<BlockRange>& ranges, HeatQua
 }
 
 template <class Key>
-std::vector<BlockRange> pool_values(const Tensor& tensor, const HeatMap& map) {
+std::vector<BlockRange> pool_keys(const Tensor& tensor, const HeatMap& map) {
   HeatPool<Key> pool(map, tensor.dtype());
   const Pass pass = plan_pass(tensor);
   const auto add_box = [&](std::int64_t number) {
@@ -127,6 +128,30 @@ std::vector<BlockRange> pool_values(const Tensor& tensor, const HeatMap& map) {
   };
   parallel_for(pass.tiling.size(), add_box, pass.max_workers);
   return pool.ranges();
+}
+
+std::vector<BlockRange> pool_values(const Tensor& tensor, const HeatMap& map) {
+  return with_key_type(tensor.dtype(), [&]<class Key>(Key) { return pool_keys<Key>(tensor, map); });
+}
+
+/// Pools a column-major matrix as its transpose, which saves moving each element.
+std::vector<BlockRange> block_ranges_of(const Tensor& tensor, const HeatMap& map) {
+  const Strides strides = readable_storage(tensor).access_strides(tensor.layout());
+  if (tensor.rank() != 2 || std::abs(strides[0]) >= std::abs(strides[1])) {
+    return pool_values(tensor, map);
+  }
+  const Tensor transposed = tensor.with_layout(tensor.layout().transposed(0, 1));
+  HeatMap turned = map;
+  turned.shape = transposed.shape();
+  for (GridSize* size : {&turned.matrix, &turned.block, &turned.grid}) {
+    std::swap(size->rows, size->columns);
+  }
+  const std::vector<BlockRange> by_column = pool_values(transposed, turned);
+  std::vector<BlockRange> ranges(by_column.size());
+  for (std::int64_t cell = 0; cell < std::ssize(ranges); ++cell) {
+    ranges[cell] = by_column[cell % map.grid.columns * map.grid.rows + cell / map.grid.columns];
+  }
+  return ranges;
 }
 
 double heat_error(double expected, double actual) {
@@ -174,8 +199,7 @@ Wide heat_integer(DType dtype, std::int64_t bits) {
 HeatMap heat_map(const Tensor& tensor, GridSize largest_grid) {
   HeatMap map = plan_heat_map(tensor, largest_grid);
   require_few_repeats(tensor.layout());
-  const std::vector<BlockRange> ranges =
-      with_key_type(tensor.dtype(), [&]<class Key>(Key) { return pool_values<Key>(tensor, map); });
+  const std::vector<BlockRange> ranges = block_ranges_of(tensor, map);
   if (kind_of(tensor.dtype()) == DTypeKind::Complex || are_signs_mixed(ranges)) {
     map.quantity = HeatQuantity::Magnitude;
   }

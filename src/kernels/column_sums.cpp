@@ -34,7 +34,8 @@ enum LaneList : std::size_t {
   Squares = 2 * kBlockLanes,
   Minima = 3 * kBlockLanes,
   Maxima = 4 * kBlockLanes,
-  FiniteCounts = 5 * kBlockLanes,
+  /// Of the rows that stop short of `lane_count_`.
+  ShortRowCounts = 5 * kBlockLanes,
   NanCounts = 6 * kBlockLanes,
   InfinityCounts = 7 * kBlockLanes,
   BlockSize = 8 * kBlockLanes,
@@ -74,7 +75,7 @@ HWY_INLINE void add_strip(Tag tag, const Value* values, std::size_t row_count, s
   auto greatest = hn::LoadU(tag, lanes + Maxima);
   auto sum = hn::Zero(tag);
   auto squares = hn::Zero(tag);
-  auto finites = AssumesFinite ? rows : hn::Zero(tag);
+  auto finites = hn::Zero(tag);
   auto numbers = hn::Zero(tag);
   for (std::size_t row = 0; row < row_count; ++row) {
     const auto value = load_doubles(tag, values + row * stride);
@@ -108,7 +109,6 @@ HWY_INLINE void add_strip(Tag tag, const Value* values, std::size_t row_count, s
   hn::StoreU(greatest, tag, lanes + Maxima);
   add_to(Sums, sum);
   add_to(Squares, squares);
-  add_to(FiniteCounts, finites);
 }
 
 template <class Value>
@@ -181,6 +181,11 @@ void ColumnSums::add(const std::byte* elements, std::size_t row_count) {
   const std::size_t rest = count % lane_count_;
   add_lanes(elements, count / lane_count_, lane_count_);
   add_lanes(elements + (count - rest) * unpacked_width(dtype_), 1, rest);
+  full_row_count_ += static_cast<std::int64_t>(count / lane_count_);
+  // There is a rest only where all lanes are in the first block.
+  for (std::size_t lane = 0; lane < rest; ++lane) {
+    ++sums_[ShortRowCounts + lane];
+  }
 }
 
 void ColumnSums::add_lanes(const std::byte* elements, std::size_t row_count,
@@ -198,22 +203,27 @@ void ColumnSums::add_lanes(const std::byte* elements, std::size_t row_count,
   }
 }
 
-Moments ColumnSums::of_column(std::size_t column) const {
+Moments ColumnSums::of_lane(std::size_t lane) const {
+  const double* const lists = &sums_[lane / kBlockLanes * BlockSize + lane % kBlockLanes];
   Moments moments;
-  for (std::size_t lane = column; lane < lane_count_; lane += column_count_) {
-    const double* const lists = &sums_[lane / kBlockLanes * BlockSize + lane % kBlockLanes];
-    Moments part;
-    part.finite_count = static_cast<std::int64_t>(lists[FiniteCounts]);
-    part.nan_count = static_cast<std::int64_t>(lists[NanCounts]);
-    part.infinity_count = static_cast<std::int64_t>(lists[InfinityCounts]);
-    if (part.finite_count > 0) {
-      const Wide distance = static_cast<Wide>(lists[Sums]) / lists[FiniteCounts];
-      part.min = lists[Minima];
-      part.max = lists[Maxima];
-      part.mean = lists[Shifts] + distance;
-      part.spread = std::max(lists[Squares] - lists[Sums] * distance, 0.0L);
-    }
-    moments.merge(part);
+  moments.nan_count = static_cast<std::int64_t>(lists[NanCounts]);
+  moments.infinity_count = static_cast<std::int64_t>(lists[InfinityCounts]);
+  moments.finite_count = full_row_count_ + static_cast<std::int64_t>(lists[ShortRowCounts]) -
+                         moments.nan_count - moments.infinity_count;
+  if (moments.finite_count > 0) {
+    const double distance = lists[Sums] / static_cast<double>(moments.finite_count);
+    moments.min = lists[Minima];
+    moments.max = lists[Maxima];
+    moments.mean = Wide{lists[Shifts]} + distance;
+    moments.spread = std::max(lists[Squares] - lists[Sums] * distance, 0.0);
+  }
+  return moments;
+}
+
+Moments ColumnSums::of_column(std::size_t column) const {
+  Moments moments = of_lane(column);
+  for (std::size_t lane = column + column_count_; lane < lane_count_; lane += column_count_) {
+    moments.merge(of_lane(lane));
   }
   return moments;
 }

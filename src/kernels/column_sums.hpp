@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "kernels/moments.hpp"
@@ -23,11 +24,13 @@ class ColumnSums {
 
  private:
   void add_lanes(const std::byte* elements, std::size_t row_count, std::size_t lane_count);
+  [[nodiscard]] Moments of_lane(std::size_t lane) const;
 
   DType dtype_;
   std::size_t column_count_;
   /// A multiple of `column_count_`: short rows lie side by side, to fill the vectors.
   std::size_t lane_count_;
+  std::int64_t full_row_count_ = 0;
   /// Blocks of lanes, each with all that is summed of them.
   std::vector<double> sums_;
 };

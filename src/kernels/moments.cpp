@@ -148,6 +148,10 @@ Moments one_byte_moments(DType dtype, std::span<const std::uint8_t> codes) {
 }  // namespace
 
 void Moments::merge(const Moments& other) {
+  if (finite_count + nan_count + infinity_count == 0) {
+    *this = other;
+    return;
+  }
   nan_count += other.nan_count;
   infinity_count += other.infinity_count;
   zero_count += other.zero_count;

@@ -6,6 +6,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -21,7 +22,9 @@ HWY_BEFORE_NAMESPACE();
 namespace tenspect::HWY_NAMESPACE {
 namespace {
 
-// These plain loops are vectorised by the compiler, once for each target.
+namespace hn = hwy::HWY_NAMESPACE;
+
+// The plain loops here are vectorised by the compiler, once for each target.
 
 template <class Stored, class Key, class Convert>
 HWY_INLINE void key_each(const std::byte* HWY_RESTRICT elements, std::span<Key> out,
@@ -63,20 +66,73 @@ void keys_of_narrow(DTypeKind kind, const std::byte* floats, std::span<std::int1
 }
 
 template <class Key>
-void count_keys_below(std::span<const Key> keys, const KeyEdges<Key>& edges, EdgeCounts& counts) {
-  // Seven edges and their counters fill 14 of AVX2's 16 registers.
-  constexpr std::size_t kTogether = 7;
-  static_assert(std::tuple_size_v<EdgeCounts> % kTogether == 0);
-  for (std::size_t first = 0; first < edges.size(); first += kTogether) {
-    std::array<Key, kTogether> below{};
-    for (const Key key : keys) {
-      for (std::size_t edge = 0; edge < kTogether; ++edge) {
-        below[edge] = static_cast<Key>(below[edge] - (key < edges[first + edge] ? -1 : 0));
-      }
+KeyRange<Key> join_ranges(std::span<const Key> lows, const Key* highs) {
+  Key low = std::numeric_limits<Key>::max();
+  Key high = std::numeric_limits<Key>::min();
+  for (std::size_t i = 0; i < lows.size(); ++i) {
+    low = lows[i] < low ? lows[i] : low;
+    high = highs[i] > high ? highs[i] : high;
+  }
+  return {low, high};
+}
+
+/// Two operations for each keep the vector units busy between loads.
+constexpr std::size_t kEdgesTogether = 4;
+
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> plus_one_where(Tag tag, hn::Mask<Tag> mask, hn::Vec<Tag> counts) {
+#if HWY_TARGET == HWY_AVX3
+  return hn::IfThenElse(mask, hn::Add(counts, hn::Set(tag, 1)), counts);  // One masked addition.
+#else
+  return hn::Sub(counts, hn::VecFromMask(tag, mask));  // A true lane is -1.
+#endif
+}
+
+/// `keys` fill whole vectors, and there are up to `kEdgesTogether` edges.
+template <class Key>
+HWY_INLINE void count_below_few(std::span<const Key> keys, std::span<const Key> edges,
+                                std::int64_t* counts) {
+  const hn::ScalableTag<Key> tag;
+  hn::Vec<decltype(tag)> bars[kEdgesTogether];
+  hn::Vec<decltype(tag)> below[kEdgesTogether];
+  for (std::size_t edge = 0; edge < kEdgesTogether; ++edge) {
+    bars[edge] = hn::Set(tag, edges[std::min(edge, edges.size() - 1)]);
+    below[edge] = hn::Zero(tag);
+  }
+  for (std::size_t i = 0; i < keys.size(); i += hn::Lanes(tag)) {
+    const auto vector = hn::LoadU(tag, keys.data() + i);
+    for (std::size_t edge = 0; edge < kEdgesTogether; ++edge) {
+      below[edge] = plus_one_where(tag, hn::Lt(vector, bars[edge]), below[edge]);
     }
-    for (std::size_t edge = 0; edge < kTogether; ++edge) {
-      counts[first + edge] += below[edge];
+  }
+  for (std::size_t edge = 0; edge < kEdgesTogether; ++edge) {
+    if (edge < edges.size()) {
+      counts[edge] += hn::GetLane(hn::SumOfLanes(tag, below[edge]));
     }
+  }
+}
+
+/// Compares only with the edges that lie among the keys, which for weights are few of them.
+template <class Key>
+void count_keys_below(std::span<const Key> keys, std::span<const Key> edges, std::int64_t* counts) {
+  const KeyRange<Key> range = join_ranges(keys, keys.data());
+  const std::size_t stepped = keys.size() - keys.size() % hn::Lanes(hn::ScalableTag<Key>());
+  const auto count_up_to = [&](Key key) HWY_ATTR {
+    return static_cast<std::size_t>(std::ranges::upper_bound(edges, key) - edges.begin());
+  };
+  const std::size_t begin = count_up_to(range.low);
+  const std::size_t end = count_up_to(range.high);
+  for (std::size_t edge = begin; edge < end; edge += kEdgesTogether) {
+    count_below_few(keys.first(stepped), edges.subspan(edge, std::min(kEdgesTogether, end - edge)),
+                    counts + edge);
+  }
+  for (const Key key : keys.subspan(stepped)) {
+    for (std::size_t edge = begin; edge < end; ++edge) {
+      counts[edge] += key < edges[edge] ? 1 : 0;
+    }
+  }
+  for (std::size_t edge = end; edge < edges.size(); ++edge) {
+    counts[edge] += std::ssize(keys);
   }
 }
 
@@ -154,17 +210,6 @@ void widen_ranges(std::span<const Key> keys, Key* HWY_RESTRICT lows, Key* HWY_RE
   }
 }
 
-template <class Key>
-KeyRange<Key> join_ranges(std::span<const Key> lows, const Key* highs) {
-  Key low = std::numeric_limits<Key>::max();
-  Key high = std::numeric_limits<Key>::min();
-  for (std::size_t i = 0; i < lows.size(); ++i) {
-    low = lows[i] < low ? lows[i] : low;
-    high = highs[i] > high ? highs[i] : high;
-  }
-  return {low, high};
-}
-
 }  // namespace
 }  // namespace tenspect::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -234,8 +279,8 @@ Key Keys<Key>::first_from(DType dtype, Wide value) {
 }
 
 template <class Key>
-void Keys<Key>::count_below(std::span<const Key> keys, const KeyEdges<Key>& edges,
-                            EdgeCounts& counts) {
+void Keys<Key>::count_below(std::span<const Key> keys, std::span<const Key> edges,
+                            std::int64_t* counts) {
   TENSPECT_DISPATCH(count_keys_below<Key>)(keys, edges, counts);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -27,11 +26,6 @@ decltype(auto) with_key_type(DType dtype, const Work& work) {
 /// So many keys stay in the first-level cache, and their number fits the narrowest key.
 inline constexpr std::size_t kKeyChunk = 2048;
 
-/// The edges of a histogram's 20 bins.
-template <class Key>
-using KeyEdges = std::array<Key, 21>;
-using EdgeCounts = std::array<std::int64_t, 21>;
-
 template <class Key>
 struct KeyRange {
   Key low;
@@ -48,9 +42,9 @@ struct Keys {
   /// The least key whose value is not below `value`, which is at most the largest of `dtype`.
   [[nodiscard]] static Key first_from(DType dtype, Wide value);
 
-  /// Adds to each count how many of up to `kKeyChunk` keys lie below its edge.
-  static void count_below(std::span<const Key> keys, const KeyEdges<Key>& edges,
-                          EdgeCounts& counts);
+  /// Adds to each count how many of up to `kKeyChunk` keys lie below its edge. The edges rise.
+  static void count_below(std::span<const Key> keys, std::span<const Key> edges,
+                          std::int64_t* counts);
   /// `(key - range.low) >> shift`, or one more than that of `range.high` for a key outside the
   /// range.
   static void to_bins(std::span<const Key> keys, KeyRange<Key> range, int shift,

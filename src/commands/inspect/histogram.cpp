@@ -1,6 +1,7 @@
 #include "commands/inspect/histogram.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <mutex>
@@ -15,17 +16,16 @@ namespace {
 /// edge takes less time than finding the bin of each lane.
 template <class Key>
 void count_into_bins(const Tensor& tensor, Histogram& histogram) {
-  static_assert(std::tuple_size_v<EdgeCounts> == kHistogramBins + 1);
-  const DType dtype = tensor.dtype();
-  KeyEdges<Key> edges{};
-  for (std::size_t bin = 0; bin < histogram.size(); ++bin) {
-    edges[bin] = Keys<Key>::first_from(dtype, exact_value(histogram[bin].low));
-  }
+  using EdgeCounts = std::array<std::int64_t, kHistogramBins + 1>;
+  const auto key_from = [&](const Scalar& value) {
+    return Keys<Key>::first_from(tensor.dtype(), exact_value(value));
+  };
+  std::vector<Key> edges(histogram.size());
+  std::ranges::transform(histogram, edges.begin(), key_from, &HistogramBin::low);
   // All integers are in some bin, and the largest may have no key after it.
   const bool is_of_floats = std::holds_alternative<double>(histogram.back().high);
   if (is_of_floats) {
-    edges[histogram.size()] =
-        static_cast<Key>(Keys<Key>::first_from(dtype, exact_value(histogram.back().high)) + 1);
+    edges.push_back(static_cast<Key>(key_from(histogram.back().high) + 1));
   }
   const ValueWalk walk(tensor, ValueWalk::Axes::Any);
   std::mutex mutex;
@@ -33,7 +33,7 @@ void count_into_bins(const Tensor& tensor, Histogram& histogram) {
   walk.visit_all([&](const Box& box, const std::byte* elements) {
     EdgeCounts part{};
     walk.take_keys<Key>(box, elements, [&](std::span<const Key> keys) {
-      Keys<Key>::count_below(keys, edges, part);
+      Keys<Key>::count_below(keys, edges, part.data());
     });
     const std::scoped_lock lock(mutex);
     std::ranges::transform(below, part, below.begin(), std::plus{});

@@ -54,7 +54,7 @@ struct SliceBand {
 
   /// Large enough that merging it costs little, and small enough to share out.
   [[nodiscard]] bool is_full() const {
-    return boxes.size() >= 16 && (rows >= 512 || !form.is_summed_by_column());
+    return boxes.size() >= 16 && (rows >= 1024 || !form.is_summed_by_column());
   }
 };
 

@@ -84,8 +84,12 @@ class RankSelection {
   using Interval = KeyInterval<Key>;
   using Tally = KeyTally<Key>;
 
-  /// `all` holds the finite keys of the walk's view.
-  RankSelection(const ValueWalk& walk, Interval all) : walk_(walk), all_(all) {
+  /// `all` holds the finite keys of the walk's view, of which `zero_count` are those of zeros.
+  RankSelection(const ValueWalk& walk, Interval all, std::int64_t zero_count)
+      : walk_(walk),
+        all_(all),
+        zero_(Keys<Key>::first_from(walk.view().dtype(), 0)),
+        zero_count_(zero_count) {
     // Bins cost about as much to clear and add up as keys do to count.
     all_.cut(std::min(kMostCoarseBins, static_cast<std::size_t>(all_.count / 4)));
   }
@@ -179,14 +183,24 @@ class RankSelection {
     return bin_count;
   }
 
-  /// Moves the keys whose coarse bin is wanted to the front, without a branch.
+  /// Moves the keys whose coarse bin is wanted to the front. Mostly none of a group is, or most
+  /// are, so one branch for each group is well predicted.
   std::span<const Key> wanted_among(std::span<Key> keys, const std::uint8_t* is_wanted) const {
-    alignas(64) std::array<std::uint32_t, kKeyChunk> bins;
+    constexpr std::size_t kGroup = 8;
+    alignas(64) std::array<std::uint32_t, kKeyChunk + kGroup> bins;
     Keys<Key>::to_bins(keys, all_.range, all_.shift, bins.data());
+    std::fill_n(&bins[keys.size()], kGroup, static_cast<std::uint32_t>(all_.bin_count));
     std::size_t size = 0;
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      keys[size] = keys[i];
-      size += is_wanted[bins[i]];
+    for (std::size_t first = 0; first < keys.size(); first += kGroup) {
+      unsigned is_any_wanted = 0;
+      for (std::size_t i = 0; i < kGroup; ++i) {
+        is_any_wanted |= is_wanted[bins[first + i]];
+      }
+      for (std::size_t i = first; is_any_wanted != 0 && i < std::min(first + kGroup, keys.size());
+           ++i) {
+        keys[size] = keys[i];
+        size += is_wanted[bins[i]];
+      }
     }
     return keys.first(size);
   }
@@ -306,17 +320,22 @@ class RankSelection {
   }
 
   void settle_or_open(const Interval& interval, std::vector<Interval>& open) {
-    if (interval.range.low < interval.range.high) {
+    const auto [low, high] = interval.range;
+    // The commonest tie, in sparse or rectified values, is known without another pass.
+    const bool is_all_zeros = low <= zero_ && zero_ <= high && interval.count == zero_count_;
+    if (low < high && !is_all_zeros) {
       open.push_back(interval);
       return;
     }
     for (const std::int64_t rank : interval.ranks) {
-      found_[rank] = interval.range.low;
+      found_[rank] = is_all_zeros ? zero_ : low;
     }
   }
 
   const ValueWalk& walk_;
   Interval all_;
+  Key zero_;
+  std::int64_t zero_count_;
   std::map<std::int64_t, Key> found_;
 };
 
@@ -377,7 +396,9 @@ std::vector<double> quantiles_given(const Tensor& tensor, const Statistics& stat
   with_key_type(dtype, [&]<class Key>(Key) {
     const KeyRange<Key> range{Keys<Key>::first_from(dtype, exact_value(statistics.finite->min)),
                               Keys<Key>::first_from(dtype, exact_value(statistics.finite->max))};
-    const auto keys = RankSelection<Key>(walk, {range, count / copies, 0, ranks}).run();
+    const auto keys =
+        RankSelection<Key>(walk, {range, count / copies, 0, ranks}, statistics.zero_count / copies)
+            .run();
     const auto value_at = [&](std::int64_t rank) {
       return static_cast<double>(Keys<Key>::value_of(dtype, keys.at(rank / copies)));
     };
