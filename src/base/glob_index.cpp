@@ -6,7 +6,7 @@
 #include <iterator>
 #include <numeric>
 #include <string_view>
-#include <unordered_map>
+#include <utility>
 
 #include "base/names.hpp"
 
@@ -54,15 +54,20 @@ class TextPostings {
   std::size_t add(std::string_view text) {
     std::size_t node = 0;
     for (const char letter : text) {
-      const auto [edge, is_new] = edges_.try_emplace(edge_key(node, letter), nodes_.size());
-      if (is_new) {
-        nodes_.emplace_back();
+      std::size_t child = child_of(node, letter);
+      if (child == kNoNode) {
+        child = nodes_.size();
+        nodes_.push_back(
+            {kNoNode, std::exchange(nodes_[node].first_child, child), kNoText, letter});
       }
-      node = edge->second;
+      node = child;
     }
     starts_text_[static_cast<unsigned char>(text.front())] = true;
-    nodes_[node].ends_text = true;
-    return node;
+    if (nodes_[node].text == kNoText) {
+      nodes_[node].text = postings_.size();
+      postings_.emplace_back();
+    }
+    return nodes_[node].text;
   }
 
   void find_in(std::span<const std::string> names) {
@@ -75,35 +80,45 @@ class TextPostings {
     }
   }
 
-  [[nodiscard]] const NamePlaces& names_with(std::size_t text) const { return nodes_[text].names; }
+  [[nodiscard]] const NamePlaces& names_with(std::size_t text) const { return postings_[text]; }
 
  private:
+  /// The root is no node's child or sibling.
+  static constexpr std::size_t kNoNode = 0;
+  static constexpr std::size_t kNoText = SIZE_MAX;
+
   struct Node {
-    bool ends_text = false;
-    NamePlaces names;
+    std::size_t first_child = kNoNode;
+    std::size_t next_sibling = kNoNode;
+    /// The one that ends here.
+    std::size_t text = kNoText;
+    char letter = 0;
   };
 
-  static std::size_t edge_key(std::size_t node, char letter) {
-    return node << 8U | static_cast<unsigned char>(letter);
+  [[nodiscard]] std::size_t child_of(std::size_t node, char letter) const {
+    std::size_t child = nodes_[node].first_child;
+    while (child != kNoNode && nodes_[child].letter != letter) {
+      child = nodes_[child].next_sibling;
+    }
+    return child;
   }
 
   void post_prefixes_of(std::string_view rest, std::size_t place) {
-    std::size_t at = 0;
+    std::size_t node = 0;
     for (const char letter : rest) {
-      const auto edge = edges_.find(edge_key(at, letter));
-      if (edge == edges_.end()) {
+      node = child_of(node, letter);
+      if (node == kNoNode) {
         return;
       }
-      at = edge->second;
-      Node& node = nodes_[at];
-      if (node.ends_text && (node.names.empty() || node.names.back() != place)) {
-        node.names.push_back(place);
+      if (const std::size_t text = nodes_[node].text;
+          text != kNoText && (postings_[text].empty() || postings_[text].back() != place)) {
+        postings_[text].push_back(place);
       }
     }
   }
 
   std::vector<Node> nodes_{1};
-  std::unordered_map<std::size_t, std::size_t> edges_;
+  std::vector<NamePlaces> postings_;
   std::array<bool, 256> starts_text_{};
 };
 
@@ -127,6 +142,7 @@ std::vector<RequiredTexts> readings_of(const std::string& glob, TextPostings& po
   return readings;
 }
 
+/// At least the names, of `count`, that hold all of `texts`.
 NamePlaces names_with_all(RequiredTexts texts, const TextPostings& postings, std::size_t count) {
   if (texts.empty()) {
     NamePlaces all(count);
@@ -136,6 +152,10 @@ NamePlaces names_with_all(RequiredTexts texts, const TextPostings& postings, std
   std::ranges::sort(texts, {}, [&](std::size_t text) { return postings.names_with(text).size(); });
   NamePlaces places = postings.names_with(texts.front());
   for (const std::size_t text : std::span(texts).subspan(1)) {
+    // A text that most names hold, such as ".weight", would rule out too few to be worth it.
+    if (2 * postings.names_with(text).size() > count) {
+      break;
+    }
     std::erase_if(places, [&](std::size_t place) {
       return !std::ranges::binary_search(postings.names_with(text), place);
     });

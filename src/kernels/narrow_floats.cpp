@@ -22,10 +22,11 @@ constexpr int kFloatFractionBits = 23;
 constexpr int kFloatBias = 127;
 
 /// A plain loop, which the compiler vectorises once for each target. Returns whether each value is
-/// finite and fits; the codes of the others are left wrong.
-template <class Code>
-bool narrow_finite(std::span<const float> values, const FloatFormat& format,
-                   std::byte* HWY_RESTRICT out, CastLosses& losses) {
+/// finite and fits; the codes of the others are left wrong. Bfloat16 has float32's exponents, so
+/// its subnormals round as its other values do.
+template <class Code, bool HasOwnSubnormals>
+bool narrow_finite_as(std::span<const float> values, const FloatFormat& format,
+                      std::byte* HWY_RESTRICT out, CastLosses& losses) {
   const int dropped_bits = kFloatFractionBits - format.mantissa_bits;
   const int sign_shift = 31 - format.exponent_bits - format.mantissa_bits;
   const std::int32_t least_normal = (kFloatBias + 1 - format.bias) << kFloatFractionBits;
@@ -47,16 +48,28 @@ bool narrow_finite(std::span<const float> values, const FloatFormat& format,
                                    aligner;
     const auto normal = static_cast<std::int32_t>(
         (magnitude + rounder + (magnitude >> dropped_bits & 1)) >> dropped_bits);
-    const std::int32_t is_subnormal = static_cast<std::int32_t>(magnitude) < least_normal ? -1 : 0;
+    const std::int32_t is_subnormal =
+        HasOwnSubnormals && static_cast<std::int32_t>(magnitude) < least_normal ? -1 : 0;
     const std::int32_t code = (subnormal & is_subnormal) | (normal & ~is_subnormal);
     highest = code > highest ? code : highest;
     underflowed += (code == 0 ? 1 : 0) - (magnitude == 0 ? 1 : 0);
     const auto sign = static_cast<std::int32_t>((bits ^ magnitude) >> sign_shift);
-    const auto stored = static_cast<Code>(code | (code == unsigned_code ? 0 : sign));
+    const auto stored =
+        static_cast<Code>(code | (sizeof(Code) == 1 && code == unsigned_code ? 0 : sign));
     std::memcpy(out + i * sizeof(Code), &stored, sizeof(Code));
   }
   losses.underflowed = underflowed;
   return highest <= largest;
+}
+
+bool narrow_finite(std::span<const float> values, DType dtype, std::byte* out, CastLosses& losses) {
+  const FloatFormat format = float_format_of(dtype);
+  if (dtype == DType::BFloat16) {
+    return narrow_finite_as<std::uint16_t, false>(values, format, out, losses);
+  }
+  return dtype == DType::Float16
+             ? narrow_finite_as<std::uint16_t, true>(values, format, out, losses)
+             : narrow_finite_as<std::uint8_t, true>(values, format, out, losses);
 }
 
 }  // namespace
@@ -70,12 +83,10 @@ std::optional<CastLosses> narrow_floats(std::span<const float> values, DType dty
                                         std::byte* out) {
   const FloatFormat format = float_format_of(dtype);
   const std::size_t width = unpacked_width(dtype);
-  const auto narrow = width == 1 ? TENSPECT_DISPATCH(narrow_finite<std::uint8_t>)
-                                 : TENSPECT_DISPATCH(narrow_finite<std::uint16_t>);
   CastLosses losses;
   // A bare power of two has no subnormals to round among.
   const bool takes_all_singly = format.specials == FloatFormat::Specials::ExponentOnly;
-  if (!takes_all_singly && narrow(values, format, out, losses)) {
+  if (!takes_all_singly && TENSPECT_DISPATCH(narrow_finite)(values, dtype, out, losses)) {
     return losses;
   }
   const float largest =

@@ -189,7 +189,9 @@ TEST_CASE("distributions are right across boxes, whatever the thread count", "[d
     require_per_axis(tensor, values, axis);
   }
   require_top(tensor, values, 50);
-  require_quantiles(tensor, values, {0.01, 0.3, 0.5, 0.7, 0.999});
+  std::vector<double> fractions(50);
+  std::ranges::generate(fractions, [&] { return random.uniform(); });
+  require_quantiles(tensor, values, fractions);
 
   // Windows over those values make many boxes of few bytes, and rows that are wider than a box.
   const Tensor windows = tensor.with_layout({{40, 40'000}, {1001, 1}, 0});

@@ -52,11 +52,14 @@ std::optional<std::string> literal_of(std::string_view glob) {
 /// For each entry of `spec`, the places of the names that its key stands for.
 std::vector<std::vector<std::size_t>> match_spec_keys(const Spec& spec,
                                                       std::span<const std::string> names) {
-  std::unordered_map<std::string, std::size_t> by_key;
+  std::unordered_map<std::string, std::size_t> by_key(names.size());
+  std::vector<std::size_t> escaped;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    by_key.emplace(spec_key(names[i]), i);
+    if (by_key.emplace(spec_key(names[i]), i).first->first != names[i]) {
+      escaped.push_back(i);
+    }
   }
-  for (std::size_t i = 0; i < names.size(); ++i) {
+  for (const std::size_t i : escaped) {
     by_key.emplace(names[i], i);
   }
   std::vector<std::vector<std::size_t>> matches(spec.entries.size());

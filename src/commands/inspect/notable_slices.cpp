@@ -42,8 +42,10 @@ UsualSlice usual_slice(const AxisStatistics& slices, SliceMeasure measure) {
   constexpr double kLeastRatio = 3;
   constexpr double kLeastDeviations = 6 * 1.4826;
   std::vector<double> values;
-  values.reserve(slices.size());
-  for (std::size_t index = 0; index < slices.size(); ++index) {
+  // Of a long axis, 32,768 slices place a median within 1% of their spread. An odd step keeps clear
+  // of the periods of heads and blocks.
+  const std::size_t step = slices.size() / 65'536 | 1U;
+  for (std::size_t index = 0; index < slices.size(); index += step) {
     if (const double value = measure_of(slices[index], measure); value > 0) {
       values.push_back(std::min(value, std::numeric_limits<double>::max()));
     }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/checked.hpp"
 #include "base/limits.hpp"
 #include "kernels/column_sums.hpp"
 #include "kernels/moments.hpp"
@@ -58,15 +59,13 @@ struct SliceBand {
   }
 };
 
-/// In the order of their first boxes, whatever the thread count.
-std::vector<SliceBand> slice_bands_of(const Pass& pass, std::size_t axis) {
-  // Rows that are wider than a box alternate between bands. A band reaches no farther than the
-  // 32 MiB that are fetched ahead anyway, and not at all in a source that only reads forwards.
-  const std::int64_t reach = pass.max_workers == 1 ? 0 : 128;
+/// A band takes no box that comes more than `reach` after its first, unless it follows its last.
+/// Bands are in the order of their first boxes, whatever the thread count.
+std::vector<SliceBand> slice_bands_of(const Tiling& tiling, std::size_t axis, std::int64_t reach) {
   std::vector<SliceBand> bands;
   std::map<std::array<std::int64_t, 3>, std::size_t> latest;
-  for (std::int64_t number = 0; number < pass.tiling.size(); ++number) {
-    const AroundAxis form(pass.tiling[number], axis);
+  for (std::int64_t number = 0; number < tiling.size(); ++number) {
+    const AroundAxis form(tiling[number], axis);
     std::size_t& place =
         latest.try_emplace({form.first_slice, form.slices, form.inner}, bands.size()).first->second;
     if (place == bands.size() || bands[place].is_full() ||
@@ -78,6 +77,41 @@ std::vector<SliceBand> slice_bands_of(const Pass& pass, std::size_t axis) {
     bands[place].rows += form.outer;
   }
   return bands;
+}
+
+/// Boxes, and the order in which to sum them.
+struct BandPlan {
+  Tiling tiling;
+  std::vector<SliceBand> bands;
+};
+
+AroundAxis largest_form(const Tiling& tiling, std::size_t axis) {
+  return {{Index(tiling.tile().size()), tiling.tile()}, axis};
+}
+
+BandPlan plan_bands(const Tensor& view, const Pass& pass, std::size_t axis) {
+  // The sums of more columns leave the second-level cache.
+  constexpr std::int64_t kMostColumns = 16'384;
+  const AroundAxis form = largest_form(pass.tiling, axis);
+  const Storage& storage = readable_storage(view);
+  const bool reads_anywhere = storage.access() == Access::Random && pass.reads.is_empty() &&
+                              !storage.chunk_grid(view.layout());
+  if (!reads_anywhere || !form.is_summed_by_column() || form.columns() <= kMostColumns) {
+    // Rows that are wider than a box alternate between bands. A band reaches no farther than the
+    // 32 MiB that are fetched ahead anyway, and not at all in a source that only reads forwards.
+    return {pass.tiling, slice_bands_of(pass.tiling, axis, pass.max_workers == 1 ? 0 : 128)};
+  }
+  // Narrower and taller boxes, taken one strip of columns after another.
+  const std::int64_t strips = divide_rounding_up(form.columns(), kMostColumns / 2);
+  const Shape rows(view.shape().begin(), view.shape().begin() + static_cast<std::ptrdiff_t>(axis));
+  Shape tile = pass.tiling.tile();
+  std::ranges::copy(row_major_tiling(rows, form.outer * strips).tile(), tile.begin());
+  tile[axis] = divide_rounding_up(form.slices, strips);
+  BandPlan plan{Tiling(view.shape(), std::move(tile)), {}};
+  plan.bands = slice_bands_of(plan.tiling, axis, plan.tiling.size());
+  std::ranges::stable_sort(plan.bands, {},
+                           [](const SliceBand& band) { return band.form.first_slice; });
+  return plan;
 }
 
 void add_slice_runs(DType dtype, const AroundAxis& form, const std::byte* elements,
@@ -130,7 +164,8 @@ std::vector<Moments> band_moments(const ValueWalk& walk, const Tiling& tiling, s
 template <class Finish>
 void for_each_slice(const ValueWalk& walk, std::size_t axis, const Finish& finish) {
   const Pass pass = plan_pass(walk.view());
-  const std::vector<SliceBand> bands = slice_bands_of(pass, axis);
+  const BandPlan plan = plan_bands(walk.view(), pass, axis);
+  const std::vector<SliceBand>& bands = plan.bands;
   const std::int64_t slice_size = walk.view().element_count() / walk.view().shape()[axis];
   // By their first slice: the tiling cuts the axis alike everywhere.
   std::map<std::int64_t, std::vector<Moments>> unfinished;
@@ -152,13 +187,13 @@ void for_each_slice(const ValueWalk& walk, std::size_t axis, const Finish& finis
     }
   };
   // A column's sums take 64 bytes while its band is read, and a slice's moments until it is merged.
-  constexpr std::int64_t kBandsBudgetBytes = 24 * kMiB;
-  const AroundAxis& widest = bands.front().form;
+  constexpr std::int64_t kBandsBudgetBytes = 16 * kMiB;
+  const AroundAxis widest = largest_form(plan.tiling, axis);
   const std::int64_t band_bytes = widest.slices * std::int64_t{sizeof(Moments)} +
                                   (widest.is_summed_by_column() ? 64 * widest.columns() : 0);
   map_then_fold(
       std::ssize(bands),
-      [&](std::int64_t band) { return band_moments(walk, pass.tiling, axis, bands[band]); }, merge,
+      [&](std::int64_t band) { return band_moments(walk, plan.tiling, axis, bands[band]); }, merge,
       pass.max_workers, std::clamp<std::int64_t>(kBandsBudgetBytes / band_bytes, 1, 256));
 }
 
@@ -182,6 +217,14 @@ Scalar unpacked_extreme(DType dtype, std::uint64_t bits) {
     default:
       return std::bit_cast<double>(bits);
   }
+}
+
+double norm_of(std::int64_t count, double mean, double deviation) {
+  const auto size = static_cast<double>(count);
+  const double squares = size * (mean * mean + deviation * deviation);
+  // `hypot` is slower, but neither overflows nor underflows.
+  return squares > 1e-200 && squares < 1e300 ? std::sqrt(squares)
+                                             : std::sqrt(size) * std::hypot(mean, deviation);
 }
 
 }  // namespace
@@ -221,11 +264,9 @@ SliceStatistics AxisStatistics::operator[](std::size_t index) const {
   const Packed& slice = slices_.at(index);
   SliceStatistics result{std::nullopt, slice.nan_count, slice.infinity_count};
   if (const std::int64_t count = slice_element_count_ - slice.nan_count - slice.infinity_count) {
-    const Wide mean = slice.mean;
-    const Wide deviation = slice.standard_deviation;
     result.finite = {unpacked_extreme(dtype_, slice.min), unpacked_extreme(dtype_, slice.max),
                      slice.mean, slice.standard_deviation,
-                     static_cast<double>(std::sqrt(count * (mean * mean + deviation * deviation)))};
+                     norm_of(count, slice.mean, slice.standard_deviation)};
   }
   return result;
 }

@@ -9,6 +9,7 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <numeric>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -205,14 +206,23 @@ class RankSelection {
     return keys.first(size);
   }
 
-  static void tally_keys(std::span<const Key> keys, std::span<const Interval> open, Tally& tally) {
+  [[nodiscard]] std::size_t coarse_bin_of(Key key) const {
+    return key_distance(all_.range.low, key) >> all_.shift;
+  }
+
+  /// `starts` has, for each coarse bin and one more, the first of `open` that does not end before
+  /// it.
+  void tally_keys(std::span<const Key> keys, std::span<const Interval> open,
+                  std::span<const std::uint16_t> starts, Tally& tally) const {
     for (std::size_t i = 0; i < keys.size();) {
       const Key key = keys[i];
       const std::size_t first = i;
       while (++i < keys.size() && keys[i] == key) {
       }
-      const auto interval = std::ranges::partition_point(
-          open, [&](const Interval& each) { return each.range.high < key; });
+      const std::size_t coarse = coarse_bin_of(key);
+      const auto interval =
+          std::partition_point(open.begin() + starts[coarse], open.begin() + starts[coarse + 1],
+                               [&](const Interval& each) { return each.range.high < key; });
       if (interval == open.end() || key < interval->range.low) {
         continue;
       }
@@ -230,17 +240,18 @@ class RankSelection {
   /// One pass over `open`, which is in rising order. Returns what is still open.
   std::vector<Interval> refine(std::vector<Interval> open) {
     std::vector<std::uint8_t> is_wanted(all_.bin_count + 1);
-    const auto coarse_bin = [&](Key key) {
-      return static_cast<std::ptrdiff_t>(key_distance(all_.range.low, key) >> all_.shift);
-    };
+    static_assert(2 * kQuantileCountLimit.maximum <= UINT16_MAX);
+    std::vector<std::uint16_t> starts(all_.bin_count + 1);
     for (const Interval& interval : open) {
-      std::fill(is_wanted.begin() + coarse_bin(interval.range.low),
-                is_wanted.begin() + coarse_bin(interval.range.high) + 1, 1);
+      const std::size_t last = coarse_bin_of(interval.range.high);
+      std::fill(&is_wanted[coarse_bin_of(interval.range.low)], &is_wanted[last + 1], 1);
+      ++starts[last + 1];
     }
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
     constexpr KeyRange<Key> kNone{std::numeric_limits<Key>::max(), std::numeric_limits<Key>::min()};
     Tally total{std::vector<std::int64_t>(plan(open)), {}, std::vector(open.size(), kNone)};
     const auto take = [&](std::span<Key> keys, Tally& tally) {
-      tally_keys(wanted_among(keys, is_wanted.data()), open, tally);
+      tally_keys(wanted_among(keys, is_wanted.data()), open, starts, tally);
     };
     for (const Tally& tally : gather(total, take)) {
       std::ranges::transform(total.bins, tally.bins, total.bins.begin(), std::plus{});
