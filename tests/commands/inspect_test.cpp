@@ -6,6 +6,7 @@
 #include "commands/inspect/coverage.hpp"
 #include "commands/inspect/examination.hpp"
 #include "commands/inspect/histogram.hpp"
+#include "commands/inspect/notable_slices.hpp"
 #include "commands/inspect/suspicion.hpp"
 #include "commands/inspect/totals.hpp"
 #include "layout/scalar_text.hpp"
@@ -36,6 +37,37 @@ Histogram whole_histogram(const Tensor& tensor) {
 }
 
 }  // namespace
+
+TEST_CASE("slices are named by how they differ from the usual one", "[inspect]") {
+  Random random(8);
+  std::vector<double> values(200 * 64);
+  std::ranges::generate(values, [&] { return random.normal(); });
+  const auto notable_in = [&](const Shape& shape) {
+    const auto all = Tensor::from_values(DType::Float64, {std::ssize(values)}, values);
+    return notable_slices(AxisStatistics(all.reshaped(shape), 0));
+  };
+  CHECK(notable_in({200, 64}).outliers.empty());
+  CHECK(notable_in({200 * 64}).outliers.empty());
+  CHECK(notable_in({200 * 64}).faint.empty());
+  values[3] = 1e-30;
+  CHECK(notable_in({200 * 64}).faint == std::vector<std::int64_t>{3});
+
+  for (std::size_t column = 0; column < 64; ++column) {
+    values[10 * 64 + column] *= 8;
+    values[20 * 64 + column] *= 1e-3;
+    values[30 * 64 + column] = 0;
+    values[40 * 64 + column] = 1;
+  }
+  values[50 * 64] = -12;
+  const NotableSlices notable = notable_in({200, 64});
+  REQUIRE(notable.outliers.size() == 2);
+  CHECK(notable.outliers[0].index == 10);
+  CHECK(notable.outliers[1].index == 50);
+  CHECK(notable.outliers[1].measure == OutlyingSlice::Measure::Peak);
+  CHECK(notable.faint == std::vector<std::int64_t>{20});
+  CHECK(notable.dead == std::vector<std::int64_t>{30});
+  CHECK(notable.constant == std::vector<std::int64_t>{40});
+}
 
 TEST_CASE("coverage counts exactly the bytes that any view reads", "[inspect]") {
   Random random(11);

@@ -63,9 +63,9 @@ UsualSlice usual_slice(const AxisStatistics& slices, SliceMeasure measure) {
 }  // namespace
 
 NotableSlices notable_slices(const AxisStatistics& slices) {
-  // Four normal values have a hundredth of the usual norm once in 10^8 slices, and one value once
-  // in 200.
-  constexpr std::int64_t kLeastElementsToBeFaint = 4;
+  // Four normal values have a hundredth of the usual norm once in 10^8 slices. One value, such as a
+  // norm's gain, has a millionth of it once in 2 million.
+  const double faint_share = slices.slice_element_count() >= 4 ? 1e-2 : 1e-6;
   const UsualSlice norms = usual_slice(slices, SliceMeasure::Norm);
   const UsualSlice peaks = usual_slice(slices, SliceMeasure::Peak);
   NotableSlices notable;
@@ -92,8 +92,7 @@ NotableSlices notable_slices(const AxisStatistics& slices) {
       notable.dead.push_back(index);
     } else if (slices.slice_element_count() > 1 && slice.finite->min == slice.finite->max) {
       notable.constant.push_back(index);
-    } else if (slices.slice_element_count() >= kLeastElementsToBeFaint &&
-               norm < norms.median / 100) {
+    } else if (norm < faint_share * norms.median) {
       notable.faint.push_back(index);
     }
   }

@@ -24,7 +24,7 @@ struct NotableSlices {
   std::vector<OutlyingSlice> outliers;
   /// All zeros.
   std::vector<std::int64_t> dead;
-  /// With under a hundredth of the median norm, and not dead.
+  /// Not dead, but with under a hundredth of the median norm; far less where slices are tiny.
   std::vector<std::int64_t> faint;
   /// With several elements that are one value other than zero.
   std::vector<std::int64_t> constant;

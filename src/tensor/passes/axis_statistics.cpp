@@ -187,7 +187,7 @@ void for_each_slice(const ValueWalk& walk, std::size_t axis, const Finish& finis
     }
   };
   // A column's sums take 64 bytes while its band is read, and a slice's moments until it is merged.
-  constexpr std::int64_t kBandsBudgetBytes = 16 * kMiB;
+  constexpr std::int64_t kBandsBudgetBytes = 12 * kMiB;
   const AroundAxis widest = largest_form(plan.tiling, axis);
   const std::int64_t band_bytes = widest.slices * std::int64_t{sizeof(Moments)} +
                                   (widest.is_summed_by_column() ? 64 * widest.columns() : 0);
