@@ -7,6 +7,7 @@
 #include "checkpoint/shards.hpp"
 #include "formats/format.hpp"
 #include "formats/zarr/zarr.hpp"
+#include "io/paths.hpp"
 #include "io/url.hpp"
 #include "runtime/progress.hpp"
 
@@ -26,6 +27,10 @@ TensorFile open_as_stored(const Store& store, const std::string& key, const Open
       return read_zarr_folder(store, key);
     }
     if (!is_folder) {
+      const std::string distributed = as_folder(key) + ".metadata";
+      if (may_be_folder && store.open_if_present(distributed)) {
+        return open_as_stored(store, distributed, options);
+      }
       throw;
     }
     return open_folder(store, key, options);

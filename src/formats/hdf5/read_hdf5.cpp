@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <iterator>
+#include <set>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -29,6 +29,36 @@ bool has_hdf5_signature(const Source& source, std::int64_t most_offset_bytes) {
   }
   return false;
 }
+
+/// Objects' headers lie between their values, and each is found from the one before. Once the reads
+/// have touched a fifth of a remote file, fetching all of it takes less time than going on.
+class ScatteredReads final : public Source {
+ public:
+  explicit ScatteredReads(const Source& file) : file_(file) {}
+
+  [[nodiscard]] std::int64_t size_bytes() const override { return file_.size_bytes(); }
+
+ private:
+  /// The least that a request fetches.
+  static constexpr std::int64_t kBlockBytes = 64 * kKiB;
+  /// What a plan keeps ahead, in whatever order it is read.
+  static constexpr std::int64_t kLargestFileBytes = 48 * kMiB;
+
+  void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
+    if (ReadPlan::is_useful() && plan_.is_empty() && size_bytes() <= kLargestFileBytes) {
+      blocks_.insert(offset_bytes / kBlockBytes);
+      if (blocks_.size() > 4 && 5 * std::ssize(blocks_) * kBlockBytes > size_bytes()) {
+        file_.prefetch(0, size_bytes(), plan_);
+      }
+    }
+    file_.read(offset_bytes, out);
+  }
+
+  const Source& file_;
+  // One thread lists a file.
+  mutable std::set<std::int64_t> blocks_;
+  mutable ReadPlan plan_;
+};
 
 bool is_hdf5_member(const ZipMember& member) {
   return matches_one_of(".h5 .hdf5", extension_of(member.name)) &&
@@ -70,7 +100,7 @@ void add_hdf5(const SourcePtr& file, const std::string& prefix, ChunkBudget& bud
   if (!has_hdf5_signature(*file, file->size_bytes())) {
     fail("not an HDF5 file: it lacks the signature");
   }
-  hdf5::Listing listing = hdf5::list_file(*file);
+  hdf5::Listing listing = hdf5::list_file(ScatteredReads(*file));
   for (hdf5::Dataset& dataset : listing.datasets) {
     const std::string name = dotted(prefix, dataset.path);
     for (NumpyField& field : dataset.records.fields) {

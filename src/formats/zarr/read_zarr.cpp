@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <iterator>
 #include <set>
@@ -18,6 +19,10 @@
 
 namespace tenspect {
 namespace {
+
+/// Any of these files makes its folder an array or a group.
+constexpr auto kZarrMarkers =
+    std::to_array<std::string_view>({"zarr.json", ".zarray", ".zgroup", ".zmetadata"});
 
 /// Its tree takes up to 50 times as much memory.
 constexpr Limit kZarrDocumentLimit{"size in bytes of one file of Zarr's metadata", 32 * kMiB};
@@ -242,15 +247,6 @@ class ZarrWalk {
   std::int64_t attribute_key_bytes_ = 0;
 };
 
-void add_zarr_folder(const Store& store, const std::string& folder, FileIndex& index) {
-  const std::string key = as_folder(folder.empty() ? "." : folder);
-  Saves saves(index, "zarr");
-  const std::shared_ptr<const Store> borrowed(std::shared_ptr<const Store>(), &store);
-  ZarrWalk walk({borrowed, key, key, as_folder(store.resolve(key))}, nullptr, false, saves);
-  walk.add_top();
-  std::move(saves).finish();
-}
-
 /// The marker nearest the top, as when a folder was zipped with its name; null if there is none.
 const ZipMember* top_zarr_marker(const std::vector<ZipMember>& members) {
   const ZipMember* top = nullptr;
@@ -263,7 +259,17 @@ const ZipMember* top_zarr_marker(const std::vector<ZipMember>& members) {
   return top;
 }
 
-void read_zarr_zip(const Input& input, FileIndex& index) {
+}  // namespace
+
+bool is_zarr(const Input& input) {
+  return is_zip(input.head) &&
+         zip_has_member(input, [](const ZipMember& member) { return is_zarr_marker(member.name); });
+}
+
+void read_zarr(const Input& input, FileIndex& index) {
+  if (!is_zip(input.head)) {
+    fail("not a Zarr dataset, which is a folder or a zip file");
+  }
   Saves saves(index, stem_of(input.path));
   const std::vector<ZipMember> members = members_of_last_zip(input, saves);
   const ZipMember* const marker = top_zarr_marker(members);
@@ -288,25 +294,6 @@ void read_zarr_zip(const Input& input, FileIndex& index) {
   std::move(saves).finish();
 }
 
-}  // namespace
-
-bool is_zarr(const Input& input) {
-  return is_zip(input.head)
-             ? zip_has_member(input,
-                              [](const ZipMember& member) { return is_zarr_marker(member.name); })
-             : input.store != nullptr && is_zarr_marker(input.path);
-}
-
-void read_zarr(const Input& input, FileIndex& index) {
-  if (is_zip(input.head)) {
-    read_zarr_zip(input, index);
-  } else if (is_zarr(input)) {
-    add_zarr_folder(*input.store, std::string(folder_of(input.path)), index);
-  } else {
-    fail("not a Zarr dataset, which is a folder or a zip file");
-  }
-}
-
 bool is_zarr_folder(const Store& store, const std::string& folder) {
   ReadPlan plan;
   for (const std::string_view marker : kZarrMarkers) {
@@ -321,7 +308,11 @@ TensorFile read_zarr_folder(const Store& store, const std::string& folder) {
   return in_context(folder, {}, [&] {
     // A lone array is named after its folder, whose size would take a look at every chunk.
     FileIndex index(folder.substr(0, folder.find_last_not_of('/') + 1), "zarr", 0);
-    add_zarr_folder(store, folder, index);
+    Saves saves(index, "zarr");
+    const std::string key = as_folder(folder);
+    const std::shared_ptr<const Store> borrowed(std::shared_ptr<const Store>(), &store);
+    ZarrWalk({borrowed, key, key, as_folder(store.resolve(key))}, nullptr, false, saves).add_top();
+    std::move(saves).finish();
     return std::move(index).finish();
   });
 }
