@@ -105,6 +105,31 @@ TEST_CASE("an optimiser's state is shown with its parameter, or with candidates"
   CHECK(state_in("step-100 step-200", "parameter") == "absent");
 }
 
+TEST_CASE("a factored state's candidates have its matrix's shape, and no buffer is one", "[diff]") {
+  const auto checkpoint = [](double value) {
+    TensorFile file;
+    file.files.push_back({.metadata = {{"param_groups.0.params", {MetadataValue::List{}}}}});
+    const auto add = [&](const std::string& name, const Shape& shape) {
+      file.tensors.register_tensor(name, ones_but(shape, {":"}, value));
+    };
+    add("weight", {6, 4});
+    add("bias", {6});
+    add("norm.running_var", {6});
+    add("state.0.exp_avg_sq_row", {6});
+    add("state.0.exp_avg_sq_col", {4});
+    add("state.1.row_var", {6, 1});
+    add("state.1.col_var", {1, 4});
+    add("state.2.variance", {6});
+    return file;
+  };
+  const DiffResult result = diff(checkpoint(1), checkpoint(2), {.only = {"state.*"}});
+  REQUIRE(result.tensors.size() == 5);
+  for (const TensorDiff& state : result.tensors) {
+    CHECK(*state.owner.value().candidates ==
+          std::vector<std::string>{state.name.starts_with("state.2") ? "bias" : "weight"});
+  }
+}
+
 TEST_CASE("the pairs that are expected to change must, and no others", "[diff]") {
   const NamedTensors base = layers_with({});
   const DiffOptions options{.expect_changed = {"h.{1..2}.*", "h.3.*"}};

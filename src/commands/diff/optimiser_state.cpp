@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -82,13 +84,15 @@ std::map<std::string, ParameterNames> parameter_names_in(const Metadata& metadat
 
 using NamesByShape = std::map<Shape, std::shared_ptr<std::vector<std::string>>>;
 
-/// Only floats are trained, and a random generator's or a scheduler's state is not.
+/// Only floats are trained, and running statistics and a generator's or scheduler's state are not.
 NamesByShape parameters_by_shape(const NamedTensors& tensors) {
   NamesByShape parameters;
   for (const NamedTensors::Entry& entry : tensors) {
     const DTypeKind kind = kind_of(entry.tensor.dtype());
     if ((kind == DTypeKind::Float || kind == DTypeKind::Complex) && !state_place(entry) &&
-        !matches_one_of("*rng_state* *random_states* *scheduler.* *param_groups.*", entry.id)) {
+        !matches_one_of("*rng_state* *random_states* *scheduler.* *param_groups.* "
+                        "*running_mean *running_var",
+                        entry.id)) {
       auto& names = parameters[entry.tensor.shape()];
       names = names ? names : std::make_shared<std::vector<std::string>>();
       names->push_back(entry.id);
@@ -129,6 +133,26 @@ NamesByShape parameters_beside(const std::string& state) {
   }
 }
 
+/// The shape of the parameter that a part of a state stands for. Adafactor keeps a matrix's second
+/// moments as one factor for its rows and one for its columns, and the first gives both extents.
+Shape parameter_shape(const NamedTensors::Entry& state, const NamedTensors& tensors) {
+  Shape shape = state.tensor.shape();
+  const auto partner = [&](std::string_view key, std::string_view other) -> const Tensor* {
+    const std::string& name = state.id;
+    const Tensor* const found =
+        name.ends_with(key)
+            ? tensors.get(name.substr(0, name.size() - key.size()) + std::string(other))
+            : nullptr;
+    return found != nullptr && found->rank() > 0 && !shape.empty() ? found : nullptr;
+  };
+  if (const Tensor* kept = partner(".row_var", ".col_var")) {  // PyTorch's keeps the unit axis.
+    shape.back() = kept->shape().back();
+  } else if (const Tensor* columns = partner(".exp_avg_sq_row", ".exp_avg_sq_col")) {
+    shape.push_back(columns->shape().back());
+  }
+  return shape;
+}
+
 /// The optimisers of one operand.
 class StateOwners {
  public:
@@ -138,8 +162,12 @@ class StateOwners {
     }
     for (const NamedTensors::Entry& entry : operand.tensors) {
       if (const std::optional<StatePlace> place = state_place(entry)) {
-        const Tensor*& largest = largest_.try_emplace(*place, &entry.tensor).first->second;
-        largest = entry.tensor.element_count() > largest->element_count() ? &entry.tensor : largest;
+        const auto size_of = [](const Shape& shape) {
+          return std::pair(std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies()),
+                           shape.size());
+        };
+        Shape& largest = largest_[*place];
+        largest = std::ranges::max(largest, parameter_shape(entry, operand.tensors), {}, size_of);
       }
     }
   }
@@ -164,7 +192,7 @@ class StateOwners {
         parameters_ = parameters_beside(std::string(place.file));
       }
     }
-    const auto found = parameters_->find(largest->second->shape());
+    const auto found = parameters_->find(largest->second);
     return found == parameters_->end() ? nullptr : found->second;
   }
 
@@ -187,7 +215,7 @@ class StateOwners {
   const TensorFile* operand_;
   /// By file.
   std::map<std::string_view, std::map<std::string, ParameterNames>> optimisers_;
-  std::map<StatePlace, const Tensor*> largest_;
+  std::map<StatePlace, Shape> largest_;
   std::optional<NamesByShape> parameters_;
 };
 
