@@ -151,6 +151,7 @@ TEST_CASE("a mask or a slice that compares nothing is refused", "[diff]") {
   };
   CHECK(refusal(mask_of({2}, {0, 0})) == Containing{"zero everywhere"});
   CHECK(refusal(mask_of({2}, {0, -1e9})) == Containing{"looks additive"});
+  CHECK(refusal(mask_of({2}, {0, -100})) == Containing{"looks additive"});
   CHECK(refusal(mask_of({4}, {1, 1, 1, 0})) == Containing{"leading axes of no pair"});
   CHECK(refusal({.slice = "2:"}) == Containing{"leaves nothing"});
   CHECK(refusal({.slice = "0, 0, 0, 0"}) == Containing{"too many indices"});
@@ -158,6 +159,21 @@ TEST_CASE("a mask or a slice that compares nothing is refused", "[diff]") {
   CHECK(refusal({.match = true, .slice = "0"}) == Containing{"drop slice or match"});
   CHECK(refusal({.structure = true, .mask = padding_mask()}) == Containing{"reads no values"});
   CHECK(refusal({.min_coverage = 90}) == Containing{"from 0 to 1"});
+}
+
+TEST_CASE("a mask that fits one side hides padding in the part that both have", "[diff]") {
+  const Tensor longer = states_of(hidden_states(1));
+  const Tensor other = states_of(with_other_padding(hidden_states(1)));
+  const Tensor shorter = other.with_layout(apply_slice(other.layout(), ":, :3"));
+  for (const DiffResult& result : {diff(longer, shorter, {.mask = padding_mask()}),
+                                   diff(shorter, longer, {.mask = padding_mask()})}) {
+    const TensorDiff& pair = result.tensors.at(0);
+    CHECK_FALSE(pair.passes);
+    CHECK((pair.cause && std::holds_alternative<Resized>(*pair.cause)));
+    CHECK(pair.compared_elements == 5 * 32);
+  }
+  const DiffResult item = diff(longer, shorter, {.slice = "1", .mask = padding_mask()});
+  CHECK(item.tensors.at(0).compared_elements == 2 * 32);
 }
 
 TEST_CASE("a pair that the mask does not fit is compared whole", "[diff]") {

@@ -49,15 +49,16 @@ void compare_shared_part(TensorDiff& pair, const DiffOptions& options) {
   for (const bool is_at_end : {false, true}) {
     const Box in_expected = shared_box(expected.shape(), extent, is_at_end);
     const Box in_actual = shared_box(actual.shape(), extent, is_at_end);
-    const Tensor expected_part = part_of(expected, in_expected);
-    const Tensor actual_part = part_of(actual, in_actual);
+    const TensorDiff part = part_of_pair(pair, in_expected, in_actual, options);
+    const Tensor& expected_part = part.expected->tensor;
+    const Tensor& actual_part = part.actual->tensor;
     const bool is_alike = agree_on_bulk(expected_part, actual_part);
-    const std::int64_t kept = kept_elements(pair, in_expected);
+    const std::int64_t kept = kept_elements(part);
     if (kept == 0 || (!is_alike && (is_at_end || !is_nested))) {
       continue;
     }
     Judgement judgement = judge_values(expected_part, actual_part, options);
-    discount_hidden(pair, kept, judgement);
+    discount_hidden(part, kept, judgement);
     // One value of a transposed matrix is shared, and equal.
     const bool holds = judgement.comparison.passes && (is_alike || judgement.comparison.is_equal) &&
                        (is_nested || kept > 1);

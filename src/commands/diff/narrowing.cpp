@@ -12,7 +12,6 @@
 #include "base/text.hpp"
 #include "commands/diff/boxes.hpp"
 #include "commands/diff/predictions.hpp"
-#include "commands/diff/sample.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/scalar_text.hpp"
 #include "layout/shape.hpp"
@@ -47,6 +46,14 @@ std::vector<std::byte> filler_for(DType dtype, bool is_nan) {
   return element;
 }
 
+void hide_values(TensorDiff& pair, const Tensor& expected_mask, const Tensor& actual_mask) {
+  const bool is_nan = hides_as_nan(pair);
+  Tensor& expected = pair.expected->tensor;
+  Tensor& actual = pair.actual->tensor;
+  expected = masked(expected, expected_mask, filler_for(expected.dtype(), is_nan));
+  actual = masked(actual, actual_mask, filler_for(actual.dtype(), is_nan));
+}
+
 /// Empty unless the axes of `mask` are the leading ones of `shape`.
 std::optional<Tensor> spread_over(const Tensor& mask, const Shape& shape) {
   if (mask.rank() > shape.size() ||
@@ -77,8 +84,9 @@ void require_usable(const Tensor& mask) {
     throw Error("the mask is zero everywhere, so nothing would be compared",
                 mask.provenance().file);
   }
+  constexpr double kMildestFill = -100;  // Swin's.
   if (values.finite && to_double(values.finite->max) <= 0 &&
-      (values.infinity_count > 0 || is_fill_like(to_double(values.finite->min)))) {
+      (values.infinity_count > 0 || to_double(values.finite->min) <= kMildestFill)) {
     throw Error(
         "the mask looks additive, with 0 where a value counts, so only padding would be compared; "
         "give one that is 0 on the padding",
@@ -108,14 +116,22 @@ class Narrower {
       if (slice_ && expected.element_count() > 0 && count_kept(*expected_mask) == 0) {
         fail(ErrorKind::BadUsage, "the mask is zero on all of the slice, so nothing is compared");
       }
-      const bool is_nan = hides_as_nan(pair);
-      expected = masked(expected, *expected_mask, filler_for(expected.dtype(), is_nan));
-      actual = masked(actual, *actual_mask, filler_for(actual.dtype(), is_nan));
+      hide_values(pair, *expected_mask, *actual_mask);
       narrowing.mask = std::move(expected_mask);
     }
     if (slice_ || narrowing.mask) {
       pair.narrowing = std::move(narrowing);
     }
+  }
+
+  /// The mask is sliced with a tensor that it fits whole, and else may fit the part.
+  [[nodiscard]] std::optional<Tensor> mask_for(const Tensor& whole, const Tensor& part) const {
+    if (!mask_) {
+      return std::nullopt;
+    }
+    const std::optional<Tensor> spread = spread_over(*mask_, whole.shape());
+    return spread && slice_ ? spread->with_layout(apply_slice(spread->layout(), *slice_))
+                            : spread_over(*mask_, part.shape());
   }
 
  private:
@@ -147,25 +163,13 @@ class Narrower {
     return true;
   }
 
-  /// The mask is sliced with a tensor that it fits whole, and else may fit the part.
-  [[nodiscard]] std::optional<Tensor> mask_for(const Tensor& whole, const Tensor& part) const {
-    if (!mask_) {
-      return std::nullopt;
-    }
-    const std::optional<Tensor> spread = spread_over(*mask_, whole.shape());
-    return spread && slice_ ? spread->with_layout(apply_slice(spread->layout(), *slice_))
-                            : spread_over(*mask_, part.shape());
-  }
-
   std::optional<std::string> slice_;
   std::optional<Tensor> mask_;
 };
 
 void account_for_mask(const std::vector<TensorDiff>& pairs, const Tensor& mask,
                       std::vector<std::string>& notes) {
-  const auto fits = [&](const std::optional<NamedTensors::Entry>& side) {
-    return side && spread_over(mask, side->tensor.shape());
-  };
+  const auto fits = [&](const Tensor& side) { return spread_over(mask, side.shape()).has_value(); };
   std::vector<const TensorDiff*> unmasked;
   bool fits_any = false;
   for (const TensorDiff& pair : pairs) {
@@ -173,7 +177,9 @@ void account_for_mask(const std::vector<TensorDiff>& pairs, const Tensor& mask,
       continue;
     }
     // A tensor that it fits and does not mask has no partner of its shape, and so fails.
-    if ((pair.narrowing && pair.narrowing->mask) || fits(pair.expected) || fits(pair.actual)) {
+    if ((pair.narrowing && (fits(pair.narrowing->expected) || fits(pair.narrowing->actual))) ||
+        (pair.expected && fits(pair.expected->tensor)) ||
+        (pair.actual && fits(pair.actual->tensor))) {
       fits_any = true;
     } else if (pair.expected && pair.actual) {
       unmasked.push_back(&pair);
@@ -214,9 +220,34 @@ void narrow_pairs(std::vector<TensorDiff>& pairs, const DiffOptions& options,
   }
 }
 
-std::int64_t kept_elements(const TensorDiff& pair, const Box& box) {
-  return pair.narrowing && pair.narrowing->mask ? count_kept(part_of(*pair.narrowing->mask, box))
-                                                : box.element_count();
+TensorDiff part_of_pair(const TensorDiff& pair, const Box& in_expected, const Box& in_actual,
+                        const DiffOptions& options) {
+  const Tensor& expected = pair.expected->tensor;
+  const Tensor& actual = pair.actual->tensor;
+  TensorDiff part{pair.name, pair.expected, pair.actual};
+  part.expected->tensor = part_of(expected, in_expected);
+  part.actual->tensor = part_of(actual, in_actual);
+  if (options.slice && !pair.narrowing) {
+    return part;  // The slice fits only one side.
+  }
+  Narrowing whole = pair.narrowing.value_or(Narrowing{expected, actual});
+  const Narrower narrower(options);
+  if (whole.mask) {
+    whole.mask = part_of(*whole.mask, in_expected);
+  } else if (const std::optional<Tensor> first = narrower.mask_for(whole.expected, expected)) {
+    whole.mask = part_of(*first, in_expected);
+    hide_values(part, *whole.mask, *whole.mask);
+  } else if (const std::optional<Tensor> second = narrower.mask_for(whole.actual, actual)) {
+    whole.mask = part_of(*second, in_actual);
+    hide_values(part, *whole.mask, *whole.mask);
+  }
+  part.narrowing = std::move(whole);
+  return part;
+}
+
+std::int64_t kept_elements(const TensorDiff& pair) {
+  return pair.narrowing && pair.narrowing->mask ? count_kept(*pair.narrowing->mask)
+                                                : pair.expected->tensor.element_count();
 }
 
 void discount_hidden(const TensorDiff& pair, std::int64_t kept, Judgement& judgement) {

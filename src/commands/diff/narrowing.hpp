@@ -14,8 +14,13 @@ namespace tenspect {
 void narrow_pairs(std::vector<TensorDiff>& pairs, const DiffOptions& options,
                   std::vector<std::string>& notes);
 
-/// How many elements of `box` of the pair's expected side no mask hides.
-[[nodiscard]] std::int64_t kept_elements(const TensorDiff& pair, const Box& box);
+/// Those boxes, of one extent, of a pair whose shapes differ. A mask applies to them even if it
+/// fits only one side, as when the other is padded to another length.
+[[nodiscard]] TensorDiff part_of_pair(const TensorDiff& pair, const Box& in_expected,
+                                      const Box& in_actual, const DiffOptions& options);
+
+/// How many elements of the pair's expected side no mask hides.
+[[nodiscard]] std::int64_t kept_elements(const TensorDiff& pair);
 
 /// Makes the mean in a `judgement` of the pair, or of a part of it, one over the `kept` elements.
 void discount_hidden(const TensorDiff& pair, std::int64_t kept, Judgement& judgement);

@@ -85,7 +85,7 @@ void compare_values(TensorDiff& pair, const DiffOptions& options) {
   }
   Judgement judgement = judge_values(expected, actual, options, ProgressShare::Counted);
   Measurement& measurement = judgement.measurement;
-  pair.compared_elements = kept_elements(pair, whole_box(expected.shape()));
+  pair.compared_elements = kept_elements(pair);
   discount_hidden(pair, pair.compared_elements, judgement);
   pair.comparison = judgement.comparison;
   pair.error_norm = static_cast<double>(std::sqrt(measurement.sums.squared_error));
