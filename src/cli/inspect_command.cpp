@@ -138,6 +138,9 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
       write_part_key(json, "inspect", *share, [&] {
         write_totals_keys(json.key("whole").begin_object(), whole, display);
         json.end_object();
+        if (display.depth && is_statistic(display.order)) {
+          json.key("sorted_depth").integer(*display.depth);
+        }
       });
     }
     if (!inspection.errors.empty()) {

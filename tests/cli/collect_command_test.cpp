@@ -52,6 +52,7 @@ void save_models_for_parts(TemporaryFolder& folder) {
   }
   folder.save("fewer.safetensors", Entries(model.begin(), model.end() - 2));
   folder.write("items.jsonl", "{\"x\": [1]}\n{\"x\": [2]}\n{\"x\": [5]}\n{\"x\": [3]}\n");
+  folder.write("counters.json", R"({"a": [1152921504606846977], "b": [1152921504606846978, 0]})");
   folder.write("join.json", R"({"version": 1, "rules": [
     {"from": ["layer0.w3", "layer1.w7"], "to": "layer1.w10", "ops": "torch.cat(x) * 2"},
     {"from": "layer1.w10", "to": null}]})");
@@ -75,6 +76,8 @@ TEST_CASE("collected parts equal the whole run", "[collect]") {
   const Run run = GENERATE(values<Run>({
       {"inspect a.safetensors broken.safetensors --stats --depth 1", 0},
       {"inspect broken.safetensors --stats --sort max --values", 0},
+      {"inspect a.safetensors --sort min --depth 2", 0},
+      {"inspect counters.json --sort max", 0},
       {"inspect a.safetensors absent.npy --sort size", 2},
       {"check a.safetensors --finite", 0},
       {"check broken.safetensors a.safetensors --finite --max 2 --shape N,8", 1},
@@ -90,6 +93,8 @@ TEST_CASE("collected parts equal the whole run", "[collect]") {
       {"diff a.safetensors broken.safetensors", 1},
       {"diff a.safetensors fewer.safetensors --common --min-coverage 0.5", 0},
       {"diff a.safetensors fewer.safetensors --common --min-coverage 0.9", 1},
+      {"diff a.safetensors prefixed.safetensors --common", 2},
+      {"diff a.safetensors prefixed.safetensors --common --min-coverage 0.5", 1, true},
       {"diff a.safetensors one_noisy.safetensors --expect-changed '*.w11'", 0},
       {"diff a.safetensors a.safetensors --map join.json", 1},
       {"diff unread unread", 2},
@@ -108,6 +113,17 @@ TEST_CASE("collected parts equal the whole run", "[collect]") {
     CHECK(collected.exit_code == whole.exit_code);
     CHECK(json_at(collected.out, "") == json_at(whole.out, ""));
   }
+}
+
+TEST_CASE("collect's text has the modules and the advice", "[collect]") {
+  TemporaryFolder folder;
+  save_models_for_parts(folder);
+  const std::string command = "diff a.safetensors noisy.safetensors --depth 1";
+  const std::string whole = run_shell("tenspect " + command, folder.root()).out;
+  const std::string collected =
+      run_shell(parts_script(command, 2) + "tenspect collect p*.json", folder.root()).out;
+  CHECK(collected == Containing{"changed  rel_change\nlayer0 "});
+  CHECK(collected == Containing{whole.substr(whole.find("The tensors would pass with --"))});
 }
 
 TEST_CASE("parts are balanced by bytes, and an empty one passes", "[collect]") {

@@ -148,14 +148,11 @@ void advise(const DiffOperand& expected, const DiffOperand& actual,
     share->tally.compared_under_advice = compared;
     return;
   }
-  std::optional<DiffAdvice> advice = advice_for(needs, result.options);
-  if (trial && !advice) {
+  result.advice = advice_for(needs, result.options);
+  if (trial && !result.advice) {
     const std::int64_t failing = std::count_if(
         pairs.begin(), pairs.end(), [](const TensorDiff* pair) { return !pair->passes; });
     result.failed_rename = {*prefix_rule, trial->paired, failing + trial->unreadable};
-  }
-  if (advice && !advice->settings().empty()) {
-    result.advice = std::move(advice);
   }
 }
 

@@ -91,7 +91,8 @@ DiffOptions with_implied(DiffOptions options) {
 
 /// A diff whose pairs all pass has still earned nothing if it compared nothing.
 void require_something_compared(const DiffResult& result, const Pairing& pairing,
-                                const TensorFile& expected, const TensorFile& actual) {
+                                const TensorFile& expected, const TensorFile& actual,
+                                const DiffShare* share) {
   const bool has_numbers = result.numbers_compared > 0 && pairing.left_out == 0 &&
                            !result.options.slice && !result.options.mask;
   const bool has_elements = std::min(result.coverage.expected, result.coverage.actual) > 0;
@@ -114,8 +115,10 @@ void require_something_compared(const DiffResult& result, const Pairing& pairing
                            result.skipped.front().reason);
   }
   Hint hint;
-  if (result.advice) {
-    hint.settings = result.advice->settings();
+  // With no values to share out, the first part has every pair.
+  if (const std::optional<DiffAdvice> advice =
+          share != nullptr ? advice_for(share->tally.needs, result.options) : result.advice) {
+    hint.settings = advice->settings();
     hint.pattern =
         "they would pass with " + joined(std::vector<std::string>(hint.settings.size(), "{}"), " ");
   }
@@ -171,6 +174,9 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
   Pairing pairing = pair_tensors(expected, actual, options, mapped ? &*mapped : nullptr);
   DiffResult result;
   result.options = options;
+  if (share != nullptr) {
+    result.options.min_coverage.reset();
+  }
   for (const TensorFile* file : {&expected.file, &actual.file}) {
     const std::vector<Skipped> skipped = Selection{options.only, options.exclude}.skipped_in(*file);
     result.skipped.insert(result.skipped.end(), skipped.begin(), skipped.end());
@@ -208,8 +214,10 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
     }
   }
   bool withholds_pass = false;
-  if (result.passes() && judges_whole) {
-    require_something_compared(result, pairing, expected.file, actual.file);
+  // A first part that compared nothing leaves `collect` to fail on the coverage, as one run would.
+  const bool will_lack_coverage = options.min_coverage > 0 && result.coverage.expected == 0;
+  if (result.passes() && judges_whole && !will_lack_coverage) {
+    require_something_compared(result, pairing, expected.file, actual.file, share);
     if (std::optional<Error> unread = unread_error(result)) {
       result.errors.push_back(std::move(*unread));
       withholds_pass = true;
@@ -243,7 +251,6 @@ DiffResult diff(const DiffOperand& expected, const DiffOperand& actual,
 DiffResult diff_part(const DiffOperand& expected, const DiffOperand& actual, DiffOptions options,
                      DiffShare& share) {
   options = with_implied(std::move(options));
-  options.min_coverage.reset();
   share.share().identify(expected.file.tensors);
   share.share().identify(actual.file.tensors);
   return run_diff(expected, actual, options, &share);

@@ -161,7 +161,7 @@ std::optional<DiffAdvice> advice_for(const Needs& needs, const DiffOptions& opti
   }
   DiffAdvice advice{.rename = needs.rename, .ignore_dtype = needs.ignore_dtype};
   if (!needs.has_failing_values) {
-    return advice;
+    return advice.settings().empty() ? std::nullopt : std::optional(advice);
   }
   // A map is of a conversion, for which rounding is the natural allowance.
   if (needs.rounding_explains && (options.map || !has_open_window(needs))) {

@@ -39,7 +39,7 @@ enum class PairsGiven : std::uint8_t { All, Some };
 [[nodiscard]] Needs needs_of(std::span<const TensorDiff* const> pairs, const DiffOptions& options,
                              PairsGiven given);
 
-/// Empty if no safe options meet them. It may have no setting.
+/// Empty if no safe options meet them, or if none are needed.
 [[nodiscard]] std::optional<DiffAdvice> advice_for(const Needs& needs, const DiffOptions& options);
 
 /// `tolerance` in four digits, and no smaller, so that it still passes when it is typed.

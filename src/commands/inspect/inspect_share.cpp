@@ -34,9 +34,8 @@ void place_share(const Inspection& inspection, const Inspection& whole, SortKey 
     ranks.emplace(each.entry, std::ssize(ranks));
   }
   for (const InspectedTensor& each : inspection.tensors) {
-    share.places.push_back({ranks.at(each.entry), is_statistic(order)
-                                                      ? static_cast<double>(sort_score(each, order))
-                                                      : 0});
+    share.places.push_back(
+        {ranks.at(each.entry), is_statistic(order) ? sort_score(each, order) : 0});
   }
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/wide.hpp"
 #include "tenspect/container.hpp"
 
 namespace tenspect {
@@ -22,7 +23,7 @@ struct Part {
 /// Where an entry of a part's list stands in the whole run's: by falling `score`, then by `rank`.
 struct Place {
   std::int64_t rank = 0;
-  double score = 0;
+  Wide score = 0;
 };
 
 /// One part's work, and what `collect` must know of it. Every part reads all the headers, so each

@@ -1,6 +1,7 @@
 #include "report/parts/collect.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <set>
 #include <tuple>
@@ -10,6 +11,8 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "base/wide.hpp"
+#include "commands/name_prefix.hpp"
 #include "formats/text/text_file.hpp"
 #include "io/codecs/utf16.hpp"
 #include "io/store.hpp"
@@ -101,7 +104,7 @@ std::vector<JsonTree> union_of(std::span<const SavedPart> parts, std::string_vie
 
 /// Takes the entries of every part's list `key`, each to its place.
 std::vector<JsonTree> interleaved(std::span<SavedPart> parts, std::string_view key) {
-  std::multimap<std::pair<double, double>, JsonTree*> by_place;
+  std::multimap<std::pair<Wide, double>, JsonTree*> by_place;
   for (SavedPart& part : parts) {
     const std::vector<JsonTree>& places = member_at(part.report, "part.places").children;
     const auto list = std::ranges::find(part.report.children, key, &JsonTree::key);
@@ -110,9 +113,8 @@ std::vector<JsonTree> interleaved(std::span<SavedPart> parts, std::string_view k
       throw Error("the report was changed: its entries do not match their places", part.path);
     }
     for (std::size_t i = 0; i < places.size(); ++i) {
-      by_place.emplace(
-          std::pair(-number_of(places[i].children[1]), number_of(places[i].children[0])),
-          &list->children[i]);
+      const Wide score = std::strtold(places[i].children[1].text.c_str(), nullptr);
+      by_place.emplace(std::pair(-score, number_of(places[i].children[0])), &list->children[i]);
     }
   }
   std::vector<JsonTree> entries;
@@ -131,6 +133,22 @@ std::int64_t sum_of(std::span<const SavedPart> parts, const std::string& path) {
     }
   }
   return sum;
+}
+
+/// Under a sort by a statistic the prefixes stand as their first tensors do, which no part knows.
+void order_prefixes(std::int64_t depth, JsonTree& whole) {
+  std::map<std::string_view, std::size_t> ranks;
+  for (const JsonTree& tensor : member_at(whole, "tensors").children) {
+    ranks.emplace(name_prefix(member_at(tensor, "name").text, depth), ranks.size());
+  }
+  for (JsonTree& member : whole.children) {
+    if (member.key == "prefixes") {
+      std::ranges::stable_sort(member.children, {}, [&](const JsonTree& group) {
+        const auto found = ranks.find(member_at(group, "prefix").text);
+        return found != ranks.end() ? found->second : ranks.size();
+      });
+    }
+  }
 }
 
 /// A key that has no rule here is the same in every part.
@@ -156,6 +174,9 @@ JsonTree merged_keys(std::span<SavedPart> parts) {
         write_tree(json.key(member.key), member);
       }
     });
+  }
+  if (const JsonTree* depth = find_member(parts.front().report, "part.sorted_depth")) {
+    order_prefixes(to_integer(depth->text).value_or(1), whole);
   }
   return whole;
 }

@@ -14,14 +14,18 @@ namespace {
 /// The paths, in an entry of the command's list, that make the table's columns.
 std::string_view collected_columns(std::string_view command) {
   if (command == "inspect") {
-    return "name dtype shape bytes stats.min stats.max stats.mean stats.std stats.nan stats.inf";
+    return "name dtype shape bytes stats.min stats.max stats.mean stats.std stats.nan stats.inf "
+           "quantiles per_axis.outliers per_axis.dead";
   }
-  return command == "check" ? "file name rule message"
-                            : "name status mismatches max_abs rel_rmse cause.kind";
+  return command == "check"
+             ? "file name rule message"
+             : "name parameter status expected_to_change gained.nan gained.inf mismatches "
+               "max_abs rel_rmse cause.kind";
 }
 
 std::string collected_cell(const JsonTree* value) {
-  if (value == nullptr || value->kind == JsonTree::Kind::Null) {
+  if (value == nullptr || value->kind == JsonTree::Kind::Null ||
+      (value->kind == JsonTree::Kind::List && value->children.empty())) {
     return {};
   }
   if (value->kind == JsonTree::Kind::Number && !to_integer(value->text)) {
@@ -38,9 +42,9 @@ void write_collected_table(const TextOutput& out, std::span<const JsonTree* cons
     });
   });
   std::vector<Column> columns;
-  for (const std::string_view path : paths) {
-    columns.push_back({std::string(path.starts_with("stats.") ? path.substr(6)
-                                                              : path.substr(0, path.find('.')))});
+  for (std::string_view path : paths) {
+    path = path.starts_with("stats.") ? path.substr(path.find('.') + 1) : path;
+    columns.push_back({std::string(path.substr(0, path.find(".kind")))});
   }
   Table table(std::move(columns));
   for (const JsonTree* entry : entries) {
@@ -53,6 +57,26 @@ void write_collected_table(const TextOutput& out, std::span<const JsonTree* cons
   table.write(out);
 }
 
+void write_collected_prefixes(const TextOutput& out, const JsonTree& prefixes) {
+  std::vector<const JsonTree*> groups;
+  for (const JsonTree& group : prefixes.children) {
+    groups.push_back(&group);
+  }
+  write_collected_table(out, groups, words_of("prefix tensors elements bytes changed rel_change"));
+  out.line();
+}
+
+void write_collected_advice(const TextOutput& out, const JsonTree& advice) {
+  std::vector<std::string> settings;
+  for (const JsonTree& setting : advice.children) {
+    const bool is_switch = setting.kind == JsonTree::Kind::Boolean;
+    settings.push_back(out.style.word_setting({setting.key, is_switch ? "" : setting.text}));
+  }
+  if (!settings.empty()) {
+    out.line("The tensors would pass with " + printable(joined(settings, " ")));
+  }
+}
+
 }  // namespace
 
 void write_collected_text(const TextOutput& out, const Collected& whole) {
@@ -63,6 +87,9 @@ void write_collected_text(const TextOutput& out, const Collected& whole) {
     if (find_member(entry, "ok") == nullptr || !boolean_at(entry, "ok")) {
       shown.push_back(&entry);
     }
+  }
+  if (const JsonTree* prefixes = find_member(whole.keys, "prefixes")) {
+    write_collected_prefixes(out, *prefixes);
   }
   write_collected_table(out, shown, words_of(collected_columns(whole.command)));
 
@@ -86,6 +113,9 @@ void write_collected_text(const TextOutput& out, const Collected& whole) {
                        whole.passes ? out.style.painted(Tone::Good, "ok")
                                     : out.style.painted(Tone::Bad, joined(problems, ", ")),
                        skipped_count_text(whole.skipped)));
+  if (const JsonTree* advice = find_member(whole.keys, "advice")) {
+    write_collected_advice(out, *advice);
+  }
 }
 
 }  // namespace tenspect

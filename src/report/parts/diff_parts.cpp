@@ -97,16 +97,12 @@ bool merge_diff_keys(std::span<const JsonTree* const> reports, JsonTree& whole) 
   const SideTally renamed{tally.compared_under_advice, tally.expected.elements};
   tally.needs.is_hopeless |=
       !is_covered && !(tally.needs.rename && renamed.coverage() >= min_coverage);
-  std::optional<DiffAdvice> advice = advice_for(tally.needs, options);
-  if (advice && advice->settings().empty()) {
-    advice.reset();
-  }
   set_members(whole, [&](JsonWriter& json) {
     write_coverage_key(json, {tally.expected.coverage(), tally.actual.coverage()});
     if (find_member(*reports.front(), "prefixes") != nullptr) {
       write_all_modules(json, reports);
     }
-    write_advice_keys(json, advice);
+    write_advice_keys(json, advice_for(tally.needs, options));
   });
   return is_covered;
 }

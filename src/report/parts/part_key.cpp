@@ -1,5 +1,7 @@
 #include "report/parts/part_key.hpp"
 
+#include <fmt/format.h>
+
 namespace tenspect {
 
 void write_part_key(JsonWriter& json, std::string_view command, const Share& share,
@@ -9,7 +11,8 @@ void write_part_key(JsonWriter& json, std::string_view command, const Share& sha
   json.key("command").string(command).key("run").string(share.fingerprint());
   json.key("withholds_pass").boolean(share.withholds_pass).key("places").begin_array();
   for (const Place& place : share.places) {
-    json.begin_array().integer(place.rank).number(place.score).end_array();
+    // As text, since a float64 would tie integers above 2^53.
+    json.begin_array().integer(place.rank).string(fmt::format("{}", place.score)).end_array();
   }
   json.end_array();
   if (write_more) {
