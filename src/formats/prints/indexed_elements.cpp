@@ -27,13 +27,15 @@ std::optional<Index> IndexedElements::take_subscript(PrintCursor& cursor) {
       return std::nullopt;
     }
   }
+  const bool is_spaced = ahead.peek() == ' ' || ahead.peek() == '\t';
   ahead.skip_blanks();
-  if (index.empty() || (!ahead.take("=") && !ahead.take(":"))) {
-    return std::nullopt;
-  }
+  const bool has_sign = ahead.take("=") || ahead.take(":");
   ahead.skip_blanks();
   DigitTally digits;
-  if (!PrintCursor(ahead).take_number(digits)) {
+  PrintCursor end = ahead;
+  // Without a sign, "[3] 12 items" is a line of a log.
+  if (index.empty() || !end.take_number(digits) ||
+      !(has_sign || (is_spaced && end.is_at_line_end()))) {
     return std::nullopt;
   }
   cursor = ahead;

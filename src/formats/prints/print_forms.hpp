@@ -42,7 +42,7 @@ struct LibtorchPrint {
 /// The elements of one tensor from lines such as `out[1][2] = 0.5`, in any order.
 class IndexedElements {
  public:
-  /// `cursor` is just after the name. Passes the index and the "=", if a number follows.
+  /// `cursor` is just after the name. Passes the index and any "=", if a number follows.
   [[nodiscard]] static std::optional<Index> take_subscript(PrintCursor& cursor);
 
   /// Takes that number.

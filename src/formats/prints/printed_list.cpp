@@ -197,10 +197,19 @@ std::optional<PrintedTensor> parse_printed_call(std::string_view callee, PrintCu
       !ahead.take("(")) {
     return std::nullopt;
   }
+  if (name == "masked_array") {
+    ahead.refuse("a masked array hides values (print its filled())");
+  }
   ahead.skip_space();
+  // Whatever follows its first number, it is a print. Code, as in "np.array([1, x])", need not be.
+  PrintCursor first = ahead;
+  first.skip_any_of("[ ");
+  DigitTally unused;
+  const bool is_printed_list =
+      ahead.peek() == '[' && name.find('.') == std::string::npos && first.take_number(unused);
   PrintedTensor tensor{.dtype = scalar_type};
   DigitTally digits;
-  if (ahead.rest().starts_with("[]") || starts_printed_list(ahead)) {
+  if (is_printed_list || ahead.rest().starts_with("[]") || starts_printed_list(ahead)) {
     PrintedListParser(ahead, tensor, digits).parse(0);
   } else if (ahead.take_ellipsis()) {
     ahead.refuse_ellipsis();

@@ -42,6 +42,25 @@ bool is_written_as_json(std::string_view list) {
   return true;
 }
 
+/// A browser or a word processor puts no-break spaces and true minus signs into what is copied.
+std::string in_ascii_marks(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  for (PrintCursor cursor(text); !cursor.rest().empty();) {
+    if (cursor.take("\xc2\xa0")) {
+      plain += ' ';
+    } else if (cursor.take("\xe2\x88\x92")) {
+      plain += '-';
+    } else {
+      const std::string_view rest = cursor.rest();
+      const std::string_view run = rest.substr(0, rest.find_first_of("\xc2\xe2", 1));
+      plain += run;
+      cursor.advance(run.size());
+    }
+  }
+  return plain;
+}
+
 /// Finds the prints in text, and accounts for what lies between them.
 class PrintFinder {
  public:
@@ -270,7 +289,8 @@ bool is_print(const Input& input) {
   if (sample.find_first_of("([{") == std::string::npos) {
     return false;
   }
-  PrintFinder finder(sample);
+  const std::string text = in_ascii_marks(sample);
+  PrintFinder finder(text);
   try {
     finder.scan();
   } catch (const Error&) {
@@ -280,8 +300,8 @@ bool is_print(const Input& input) {
 }
 
 void read_print(const Input& input, FileIndex& index) {
-  const TextFile file(*input.source);
-  PrintFinder finder(file.text());
+  const std::string text = in_ascii_marks(TextFile(*input.source).text());
+  PrintFinder finder(text);
   finder.scan();
   std::move(finder).add_to(index);
 }

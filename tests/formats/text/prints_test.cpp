@@ -33,6 +33,8 @@ TEST_CASE("PyTorch's prints give their dtype, shape and device", "[print]") {
       "t float32 [2, 2] 1.5 -2.0 nan -inf");
   CHECK(pasted("Parameter containing:\ntensor([1., 2.], device='cuda:0',\n"
                "       dtype=torch.bfloat16, requires_grad=True)") == "t bfloat16 [2] 1.0 2.0");
+  CHECK(pasted("\xef\xbb\xbf  tensor([\xe2\x88\x92"
+               "1.5000,\xc2\xa0 2.0000])") == "t float32 [2] -1.5 2.0");
   CHECK(pasted("tensor(7)") == "t int64 [] 7");
   CHECK(pasted("tensor([ True, False])") == "t bool [2] True False");
   CHECK(pasted("tensor([], size=(0, 3))") == "t float32 [0, 3]");
@@ -70,6 +72,7 @@ TEST_CASE("elements with subscripts come in any order, and each exactly once", "
   CHECK(pasted("c[1][0] = 3\nc[0][0] = 1\nc[0][1] = 2\nc[1][1] = 4.5f;\n") ==
         "t float64 [2, 2] 1.0 2.0 3.0 4.5");
   CHECK(pasted("a[0]: 1, b(0, 0)=nan\na[ 1]: 2\n") == "a int64 [2] 1 2; b float64 [1, 1] nan");
+  CHECK(pasted("[0] 1.5\n[1] 2.5\n") == "t float64 [2] 1.5 2.5");
   CHECK(pasted("out[0] = 1\nout[2] = 3\n") == Containing{"out[1] is not printed"});
   CHECK(pasted("out[0] = 1\nout[0] = 3\n") == Containing{"out[0] is printed twice"});
   CHECK(pasted("out[0] = 1\nout[9000000000000] = 3\n") == Containing{"out[1] is not printed"});
@@ -119,8 +122,9 @@ TEST_CASE("a print that elides values or is malformed is refused", "[print]") {
   }
   CHECK(pasted("tensor([[1., 2.],\n [3.]])") == Containing{"line 2: a list has 1 item"});
   CHECK(pasted("tensor([[1., 2.],\n [3.,") == Containing{"cut off"});
+  CHECK(pasted("masked_array(data=[1, --], mask=[False, True])") == Containing{"hides values"});
   CHECK(pasted("tensor([1., 2., [3.]])") == Containing{"side by side"});
-  CHECK(pasted("array([1, 2, None])") == Containing{"\"None\" stands where a number should"});
+  CHECK(pasted("array([1, None])") == Containing{"\"None\" stands where a number should"});
 }
 
 TEST_CASE("tables and JSON are not taken for prints", "[print]") {
