@@ -15,10 +15,13 @@ namespace tenspect {
 namespace {
 
 /// A quantiser fits each block's scales by least squares, so the slope of the original values on
-/// the quantised ones is near 1. The least that ggml left was 0.39, for IQ2_XXS on heavy tails
-/// under an uneven importance matrix; on MiniLM's weights it was 0.55. Unrelated values have a
-/// slope of 0, with a standard error of 1 / 16 over a block.
-constexpr double kLeastBlockSlope = 0.25;
+/// the quantised ones is near 1. On heavy tails under an uneven importance matrix, the least that
+/// ggml left was 0.39 up to IQ2_XXS, and 0.65 for finer types. Unrelated values have a slope of 0,
+/// with a standard error of 1 / 16 over a block.
+double least_block_slope(DType dtype) {
+  return dtype == DType::IQ1_S || dtype == DType::IQ1_M || dtype == DType::IQ2_XXS ? 0.25 : 0.45;
+}
+
 constexpr std::int64_t kFitBlockElements = 256;
 
 /// NVFP4's error is that of 3 bits.
@@ -51,6 +54,11 @@ UnrelatedBlocks find_unrelated_blocks(const Tensor& expected, const Tensor& actu
   const Tensor first = expected.with_layout(expected.layout().permuted(axes));
   const Tensor second = actual.with_layout(actual.layout().permuted(axes));
 
+  // Two quantisations of one tensor each take their share.
+  const Tensor& finer = is_reversed ? actual : expected;
+  const double least_slope = least_block_slope(coarse.dtype()) *
+                                 (has_coarse_blocks(finer) ? least_block_slope(finer.dtype()) : 1) -
+                             tolerance.rtol;
   const auto search = [&](const Box& box) {
     UnrelatedBlocks part;
     const std::vector<double> original = reals_in(is_reversed ? second : first, box);
@@ -66,8 +74,7 @@ UnrelatedBlocks find_unrelated_blocks(const Tensor& expected, const Tensor& actu
         squares += rounded[i] * rounded[i];
         magnitudes += std::abs(rounded[i]);
       }
-      const bool is_unrelated =
-          products + tolerance.atol * magnitudes < (kLeastBlockSlope - tolerance.rtol) * squares;
+      const bool is_unrelated = products + tolerance.atol * magnitudes < least_slope * squares;
       if (!is_unrelated || end - start < kFitBlockElements / 2) {
         continue;
       }
