@@ -177,6 +177,14 @@ def save_spec(path, count):
     path.write_text(json.dumps({"tensors": rules, "allow_extra": False}))
 
 
+def save_tiny_pt(path, count):
+    import torch
+
+    rows = enumerate(normal(count, 8))
+    with open(path, "wb") as file:
+        torch.save({f"t.{number}": torch.from_numpy(row.copy()) for number, row in rows}, file)
+
+
 def save_model(path, layers, side, is_port=False):
     """Four bfloat16 matrices a layer. Its port renames, interleaves, fuses and transposes them."""
     import torch
@@ -241,6 +249,8 @@ MAKERS = {
     "deflated.npz": save_deflated,
     "tiny-10k.safetensors": lambda path: save_tiny(path, 10_000),
     "tiny-100k.safetensors": lambda path: save_tiny(path, 100_000),
+    "tiny-10k.pt": partial(save_tiny_pt, count=10_000),
+    "tiny-100k.pt": partial(save_tiny_pt, count=100_000),
 }
 for each in (ml_dtypes.float8_e4m3fn, "i1", "i2", "f2", "i4", "i8", "f8", "c8"):
     MAKERS[f"{np.dtype(each).name}.safetensors"] = partial(save_typed, dtype=each)

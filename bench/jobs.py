@@ -301,6 +301,13 @@ OTHERS = [
         limit=Limit("10,000", f"{STATS} tiny-10k.safetensors", 12),
     ),
     Job(
+        "list 100,000 tensors of a .pt",
+        "tenspect inspect tiny-100k.pt",
+        same_shapes,
+        oracle="peer list_pt tiny-100k.pt",
+        limit=Limit("10,000", "tenspect inspect tiny-10k.pt", 11),
+    ),
+    Job(
         "a slice of 16 values from 1 GiB",
         "tenspect inspect square.npy --slice '8000:8004, ::4096' --values",
         same_values,

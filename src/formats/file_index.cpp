@@ -147,11 +147,19 @@ bool FileIndex::is_within_work_limit(const TensorDescriptor& descriptor) {
   // Inflated members and external files hold more data than the file's own size shows.
   const ByteRange* const saved =
       descriptor.storage ? descriptor.storage->saved_bytes() : &descriptor.bytes;
-  if (saved != nullptr && saved->source && sources_.insert(saved->source.get()).second) {
-    source_bytes_ += static_cast<double>(saved->source->size_bytes());
+  if (saved != nullptr && saved->source) {
+    uncounted_sources_.push_back(saved->source);
   }
-  if (declared_bytes_ + declared >
-      kDeclaredFactor * std::max(source_bytes_, file_bytes) + kDeclaredAllowanceBytes) {
+  const auto is_past = [&] {
+    return declared_bytes_ + declared >
+           kDeclaredFactor * std::max(source_bytes_, file_bytes) + kDeclaredAllowanceBytes;
+  };
+  for (; is_past() && !uncounted_sources_.empty(); uncounted_sources_.pop_back()) {
+    if (const Source& source = *uncounted_sources_.back(); sources_.insert(&source).second) {
+      source_bytes_ += static_cast<double>(source.size_bytes());
+    }
+  }
+  if (is_past()) {
     return false;
   }
   declared_bytes_ += declared;

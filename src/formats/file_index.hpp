@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_set>
+#include <vector>
 
 #include "io/source.hpp"
 #include "tensor/storage/saved_storage.hpp"
@@ -80,6 +81,8 @@ class FileIndex {
   TensorFile file_;
   /// The last one made, which the next tensor can usually share.
   std::shared_ptr<const Provenance> provenance_;
+  /// Sources count towards `source_bytes_` only once the file's own size no longer suffices.
+  std::vector<SourcePtr> uncounted_sources_;
   std::unordered_set<const Source*> sources_;
   double source_bytes_ = 0;
   double declared_bytes_ = 0;

@@ -1,6 +1,7 @@
 #include "fuzz/targets.hpp"
 
 #include <algorithm>
+#include <map>
 #include <memory>
 
 #include "base/checked.hpp"
@@ -52,16 +53,18 @@ FuzzTarget file_target(std::string name, const Strings& endings) {
 
 TorchStorages storages_wanted_by(const Pickle& pickle) {
   static const SourcePtr filler = memory_source(std::string(1 << 16, '\x01'));
-  TorchStorages storages;
+  std::map<std::string, ByteRange> by_key;
   for (PickleId id = 0; id < pickle.value_count(); ++id) {
     if (is_storage_reference({pickle, id})) {
       const StorageReference wanted = storage_reference({pickle, id});
       const std::int64_t size_bytes = checked_multiply(wanted.count, wanted.dtype.width_bytes);
       filler->require_range(0, size_bytes);
-      storages.by_key.emplace(wanted.key, ByteRange{filler, 0, size_bytes});
+      by_key.emplace(wanted.key, ByteRange{filler, 0, size_bytes});
     }
   }
-  return storages;
+  return {[by_key](const std::string& key) {
+    return by_key.contains(key) ? &by_key.at(key) : nullptr;
+  }};
 }
 
 /// Outside its zip file, a pickle can grow and shrink without breaking the archive.

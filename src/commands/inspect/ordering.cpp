@@ -85,11 +85,14 @@ void order_by_position(const std::vector<InspectedTensor>& tensors, TensorOrder&
 }
 
 void order_by_name(const std::vector<InspectedTensor>& tensors, TensorOrder& order) {
-  std::stable_sort(order.begin(), order.end(), [&](std::size_t left, std::size_t right) {
+  const auto is_before = [&](std::size_t left, std::size_t right) {
     return tensors[left].input != tensors[right].input
                ? tensors[left].input < tensors[right].input
                : natural_less(tensors[left].name(), tensors[right].name());
-  });
+  };
+  if (!std::is_sorted(order.begin(), order.end(), is_before)) {
+    std::stable_sort(order.begin(), order.end(), is_before);
+  }
 }
 
 void order_by_number(const std::vector<InspectedTensor>& tensors, SortKey key, TensorOrder& order) {

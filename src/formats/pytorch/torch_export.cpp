@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <set>
-#include <unordered_map>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -144,12 +143,8 @@ class ExportReader {
           add_save(*payload, name);
           return;
         }
-        const auto [storage, is_new] = storages_.try_emplace(payload);
-        if (is_new) {
-          storage->second = zip_.take(*payload);
-        }
         TensorDescriptor descriptor =
-            describe_exported(config_field(entry, "tensor_meta"), storage->second);
+            describe_exported(config_field(entry, "tensor_meta"), zip_.take(*payload));
         descriptor.encoding.byte_order = byte_order_;
         zip_.saves().add(name, std::move(descriptor));
       });
@@ -193,8 +188,6 @@ class ExportReader {
 
   TorchZip& zip_;
   ByteOrder byte_order_;
-  /// Tensors share a storage only if they share its source.
-  std::unordered_map<const ZipMember*, ByteRange> storages_;
 };
 
 }  // namespace

@@ -36,6 +36,7 @@ struct PackagedPickle {
   std::string name;
   Pickle pickle;
   TorchStorages storages;
+  bool has_storages = false;
 };
 
 }  // namespace
@@ -50,16 +51,16 @@ void add_torch_package(TorchZip& zip, const std::string& prefix) {
     if (!path.ends_with(".storage") && !is_code(*member) && is_packaged_pickle(*member)) {
       Pickle pickle = zip.take_pickle(*member);
       TorchStorages storages = zip.take_storages(pickle, ".data/");
-      pickles.push_back({resource_name(path), std::move(pickle), std::move(storages)});
+      bool has_storages = false;
+      for_each_storage_reference(pickle, [&](const StorageReference&) { has_storages = true; });
+      pickles.push_back(
+          {resource_name(path), std::move(pickle), std::move(storages), has_storages});
     }
   }
   // The usual package has one model, whose names are then those of its `state_dict`.
-  const auto has_storages = [](const PackagedPickle& each) {
-    return !each.storages.by_key.empty();
-  };
-  const bool has_one_model = std::ranges::count_if(pickles, has_storages) == 1;
+  const bool has_one_model = std::ranges::count(pickles, true, &PackagedPickle::has_storages) == 1;
   for (const PackagedPickle& each : pickles) {
-    const bool is_main = pickles.size() == 1 || (has_one_model && has_storages(each));
+    const bool is_main = pickles.size() == 1 || (has_one_model && each.has_storages);
     add_checkpoint(each.pickle, each.storages, is_main ? prefix : join_name(prefix, each.name),
                    zip.spending(), zip.saves());
   }

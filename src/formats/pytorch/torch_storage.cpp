@@ -3,6 +3,7 @@
 #include <iterator>
 #include <map>
 #include <mutex>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -179,14 +180,19 @@ LegacyTorchFile read_legacy_torch(const SourcePtr& source, std::int64_t start_by
   }
   std::int64_t offset_bytes = reader.position_bytes();
   const SourcePtr trusting = trusting_references(source, offset_bytes, stored);
+  std::unordered_map<std::string, ByteRange> by_key;
   for (const StorageReference* reference : stored) {
     const std::int64_t count = trusting ? reference->count : stored_count(*source, offset_bytes);
     const ByteRange bytes{trusting ? trusting : source, offset_bytes + kCountBytes,
                           checked_multiply(count, reference->dtype.width_bytes)};
     source->require_range(bytes.offset_bytes, bytes.size_bytes);
     offset_bytes = bytes.offset_bytes + bytes.size_bytes;
-    file.storages.by_key.emplace(reference->key, bytes);
+    by_key.emplace(reference->key, bytes);
   }
+  file.storages.find = [by_key = std::move(by_key)](const std::string& key) {
+    const auto found = by_key.find(key);
+    return found == by_key.end() ? nullptr : &found->second;
+  };
   file.end_bytes = offset_bytes;
   return file;
 }

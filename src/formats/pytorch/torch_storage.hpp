@@ -4,7 +4,6 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 
 #include "base/byte_order.hpp"
 #include "formats/pytorch/pickle.hpp"
@@ -14,7 +13,8 @@ namespace tenspect {
 
 /// The storages that a file holds outside its pickle.
 struct TorchStorages {
-  std::unordered_map<std::string, ByteRange> by_key;
+  /// Gives a storage by its key, or null. May be empty, for no storages.
+  std::function<const ByteRange*(const std::string& key)> find;
   ByteOrder byte_order = ByteOrder::Little;
 };
 

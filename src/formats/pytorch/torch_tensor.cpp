@@ -343,11 +343,11 @@ TorchTensorReader::FoundStorage TorchTensorReader::find_in(const TorchStorages& 
   if (reference.device == "meta") {
     return storage;
   }
-  const auto found = storages.by_key.find(reference.key);
-  if (found == storages.by_key.end()) {
+  const ByteRange* const found = storages.find ? storages.find(reference.key) : nullptr;
+  if (found == nullptr) {
     fail("its storage '{}' is not in the file", printable(reference.key));
   }
-  storage.bytes = found->second;
+  storage.bytes = *found;
   const std::int64_t needed_bytes = checked_multiply(reference.count, reference.dtype.width_bytes);
   if (reference.dtype.width_bytes != 0 && needed_bytes != storage.bytes.size_bytes) {
     fail("its storage '{}' has {}, and {} of {} take {}", printable(reference.key),

@@ -43,7 +43,7 @@ TorchZip::TorchZip(const std::vector<ZipMember>& members, std::string_view folde
       folder_(folder),
       spending_(spending),
       saves_(saves),
-      is_taken_(members.size()),
+      contents_(members.size()),
       slots_(std::bit_ceil(2 * members.size() + 1)) {
   for (std::uint32_t i = 0; i < members.size(); ++i) {
     if (!members[i].name.starts_with(folder_)) {
@@ -88,12 +88,15 @@ std::vector<const ZipMember*> TorchZip::untaken() const {
 }
 
 bool TorchZip::is_taken(const ZipMember& member) const {
-  return is_taken_[&member - members_.data()];
+  return contents_[&member - members_.data()].source != nullptr;
 }
 
-ByteRange TorchZip::take(const ZipMember& member) {
-  is_taken_[&member - members_.data()] = true;
-  return torch_member_content(member);
+const ByteRange& TorchZip::take(const ZipMember& member) {
+  ByteRange& content = contents_[&member - members_.data()];
+  if (!content.source) {
+    content = torch_member_content(member);
+  }
+  return content;
 }
 
 std::string TorchZip::take_text(const ZipMember& member) {
@@ -113,19 +116,15 @@ Pickle TorchZip::take_pickle(const ZipMember& member) {
 }
 
 TorchStorages TorchZip::take_storages(const Pickle& pickle, std::string_view folder) {
-  TorchStorages storages{{}, byte_order()};
-  for_each_storage_reference(pickle, [&](const StorageReference& reference) {
-    const std::string name = std::string(folder) + reference.key;
-    const ZipMember* member = find(name);
-    member = member != nullptr ? member : find(name + ".storage");
-    if (member == nullptr) {
-      return;
-    }
-    if (const auto [entry, is_new] = storages.by_key.try_emplace(reference.key); is_new) {
-      entry->second = take(*member);
-    }
-  });
-  return storages;
+  const auto take_storage = [this, start = std::string(folder)](const std::string& key) {
+    const ZipMember* member = find(start + key);
+    member = member != nullptr ? member : find(start + key + ".storage");
+    return member != nullptr ? &take(*member) : nullptr;
+  };
+  // Also those whose values no reader asks for, such as a sparse tensor's indices.
+  for_each_storage_reference(
+      pickle, [&](const StorageReference& reference) { take_storage(reference.key); });
+  return {take_storage, byte_order()};
 }
 
 ByteOrder TorchZip::byte_order() const {

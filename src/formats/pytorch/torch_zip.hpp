@@ -29,11 +29,13 @@ class TorchZip {
   [[nodiscard]] std::vector<const ZipMember*> untaken() const;
   [[nodiscard]] bool is_taken(const ZipMember& member) const;
 
-  ByteRange take(const ZipMember& member);
+  /// The same source each time, by which tensors share a storage.
+  const ByteRange& take(const ZipMember& member);
   /// These two also throw `Error` if the member inflates to more than may be held in memory.
   [[nodiscard]] std::string take_text(const ZipMember& member);
   [[nodiscard]] Pickle take_pickle(const ZipMember& member);
   /// Those that `pickle` refers to. Storage KEY is the member `folder`KEY, or `folder`KEY.storage.
+  /// The result is valid while this is.
   [[nodiscard]] TorchStorages take_storages(const Pickle& pickle, std::string_view folder);
 
   [[nodiscard]] ByteOrder byte_order() const;
@@ -47,8 +49,8 @@ class TorchZip {
   std::string folder_;
   PickleSpending& spending_;
   Saves& saves_;
-  /// By member.
-  std::vector<bool> is_taken_;
+  /// By member; without a source until it is taken.
+  std::vector<ByteRange> contents_;
   /// A hash table with linear probing, of each member's place plus 1. At 8 bytes for each member it
   /// stays in the cache, where nodes would not.
   std::vector<std::uint32_t> slots_;
