@@ -35,6 +35,9 @@ class StatedRounding final : public Storage {
   void prefetch(const Layout& view, ReadPlan& plan) const override {
     values_->prefetch(view, plan);
   }
+  [[nodiscard]] std::optional<ChunkGrid> chunk_grid(const Layout& view) const override {
+    return values_->chunk_grid(view);
+  }
   [[nodiscard]] Strides access_strides(const Layout& view) const override {
     return values_->access_strides(view);
   }

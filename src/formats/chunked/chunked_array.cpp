@@ -205,9 +205,8 @@ std::string excess_of(const ChunkedArray& array, ChunkBudget& budget) {
   // Each field decodes all the chunks, with the parts that stick out of the shape.
   const double chunk_count = count_of(cell_counts(array.records.shape, array.chunk)) *
                              static_cast<double>(array.records.fields.size());
-  return budget.spend(array.steps.empty() ? count_of(array.records.shape) * record_bytes
-                                          : chunk_count * chunk_bytes,
-                      chunk_count);
+  const double plain_bytes = std::max(count_of(array.records.shape), chunk_count) * record_bytes;
+  return budget.spend(array.steps.empty() ? plain_bytes : chunk_count * chunk_bytes, chunk_count);
 }
 
 }  // namespace

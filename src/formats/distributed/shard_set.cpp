@@ -10,7 +10,7 @@
 #include "base/limits.hpp"
 #include "formats/readers.hpp"
 #include "io/codecs/codec.hpp"
-#include "io/spool.hpp"
+#include "io/spill.hpp"
 #include "layout/shape.hpp"
 #include "tensor/passes/reading.hpp"
 #include "tensor/storage/chunked_storage.hpp"
@@ -95,12 +95,16 @@ SourcePtr content_of(const SavedShard& shard, std::int64_t values_bytes) {
   if (!shard.is_compressed) {
     return window_source(shard.bytes);
   }
-  const auto content = std::make_shared<Spool>();
+  // The stream does not state its size, and a spill needs it. A spool each would hold a descriptor.
+  std::int64_t size_bytes = 0;
   decompress_in_pieces(Codec::Zstd, shard.bytes, [&](std::span<const std::byte> piece) {
-    content->append(piece);
-    require_within(kShardExcessLimit, content->size_bytes() - values_bytes);
+    size_bytes += std::ssize(piece);
+    require_within(kShardExcessLimit, size_bytes - values_bytes);
   });
-  return content;
+  Spill content(size_bytes);
+  decompress_in_pieces(Codec::Zstd, shard.bytes,
+                       [&](std::span<const std::byte> piece) { content.append(piece); });
+  return std::move(content).finish_passing();
 }
 
 // Comparing each pair would take minutes for a thousand ranks. Give each coordinate on each axis a

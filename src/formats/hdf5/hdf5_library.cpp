@@ -67,8 +67,9 @@ void fail_in_library() {
     fail("the file is cut off; copy or download it again ({})", cause);
   }
   if (cause.find("version") != std::string::npos) {
-    fail(ErrorKind::Unsupported, "it is damaged, or newer than libhdf5 {}: {}", library_version(),
-         cause);
+    fail(ErrorKind::Unsupported,
+         "it is damaged, or newer than libhdf5 {} (TENSPECT_LIBHDF5 can name a later one): {}",
+         library_version(), cause);
   }
   fail("the file is damaged (libhdf5: {})", cause.empty() ? "it cannot be read" : cause);
 }

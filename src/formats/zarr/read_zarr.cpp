@@ -26,6 +26,9 @@ constexpr auto kZarrMarkers =
 
 /// Its tree takes up to 50 times as much memory.
 constexpr Limit kZarrDocumentLimit{"size in bytes of one file of Zarr's metadata", 32 * kMiB};
+constexpr Limit kZippedMetadataLimit{
+    "inflated size in bytes of Zarr's metadata, beyond 64 times its zip file's", kMiB};
+constexpr std::int64_t kZippedMetadataFreeRatio = 64;
 
 bool is_zarr_marker(std::string_view key) {
   return std::ranges::find(kZarrMarkers, file_name_of(key)) != kZarrMarkers.end();
@@ -78,6 +81,7 @@ class ZarrWalk {
   /// `zip` is the file that the store lies in, if any.
   ZarrWalk(ZarrFolder top, const Input* zip, bool is_deflated, Saves& saves)
       : top_(std::move(top)),
+        zip_(zip),
         is_deflated_(is_deflated),
         saves_(saves),
         budget_([this, zip](double enough) {
@@ -94,12 +98,17 @@ class ZarrWalk {
 
  private:
   /// A JSON null if there is no such file.
-  static JsonTree document_in(const ZarrFolder& folder, const std::string& name) {
+  JsonTree document_in(const ZarrFolder& folder, const std::string& name) {
     const SourcePtr source = folder.open(name);
     if (!source) {
       return {};
     }
     require_within(kZarrDocumentLimit, source->size_bytes());
+    document_bytes_ += source->size_bytes();
+    if (zip_ != nullptr) {
+      require_within(kZippedMetadataLimit,
+                     document_bytes_ - kZippedMetadataFreeRatio * zip_->source->size_bytes());
+    }
     const std::string subject = folder.key.substr(folder.top.size()) + name;
     JsonTree document =
         parse_json_tree(source->read_string(0, source->size_bytes()), printable(subject));
@@ -239,11 +248,13 @@ class ZarrWalk {
   }
 
   ZarrFolder top_;
+  const Input* zip_;
   bool is_deflated_;
   Saves& saves_;
   ChunkBudget budget_;
   /// The groups' identities.
   std::set<std::string> visited_;
+  std::int64_t document_bytes_ = 0;
   std::int64_t attribute_key_bytes_ = 0;
 };
 

@@ -19,7 +19,7 @@ namespace tenspect {
 namespace {
 
 /// A record is held in memory to fill missing chunks with.
-constexpr Limit kZarrRecordLimit{"record size in bytes of a Zarr array", 16 * kMiB};
+constexpr Limit kZarrRecordLimit{"record size in bytes of a Zarr array", 64 * kKiB};
 constexpr Limit kZarrCodecLimit{"codecs of a Zarr array", 16};
 
 /// Follows an array through its codecs, in the order in which they encode.

@@ -8,7 +8,9 @@
 #include "base/limits.hpp"
 #include "kernels/strided_copy.hpp"
 #include "layout/axis_fusion.hpp"
+#include "layout/shape.hpp"
 #include "runtime/scratch.hpp"
+#include "tensor/passes/chunk_tiling.hpp"
 #include "tensor/passes/reading.hpp"
 #include "tensor/storage/computed_storage.hpp"
 
@@ -255,6 +257,24 @@ class StackedValues final : public SlottedStorage {
 
   [[nodiscard]] Access access() const override { return access_; }
   [[nodiscard]] std::string unreadable_reason() const override { return unreadable_reason_; }
+
+  /// The largest item's grid, for a box of the stack. The others' are usually the same.
+  [[nodiscard]] std::optional<ChunkGrid> chunk_grid(const Layout& view) const override {
+    std::optional<ChunkGrid> grid = chunk_grid_of(largest_);
+    if (!grid || view.strides() != Layout::contiguous(shape()).strides()) {
+      return std::nullopt;
+    }
+    if (plan().joining() == Joining::NewAxis) {
+      const auto axis = static_cast<std::ptrdiff_t>(plan().axis());
+      grid->extent.insert(grid->extent.begin() + axis, 1);
+      grid->phase.insert(grid->phase.begin() + axis, 0);
+    }
+    const Index first = unravel(view.offset(), shape());
+    for (std::size_t axis = 0; axis < first.size(); ++axis) {
+      grid->phase[axis] = (grid->phase[axis] + first[axis]) % grid->extent[axis];
+    }
+    return grid;
+  }
 
  private:
   void read_item(std::size_t item, const Box& box, std::byte* out) const override {
