@@ -84,13 +84,22 @@ Lines page_paths() {
   return paths;
 }
 
-/// What may follow "#" in a link to the page, as GitHub derives it from each heading.
-Lines anchors_of(const std::string& page) {
-  Lines anchors;
+/// Without its blocks of code, which hold neither links nor headings.
+std::string prose_of(const std::string& page) {
+  std::string prose;
   bool is_in_block = false;
   for (const std::string& line : trimmed_lines(page)) {
     is_in_block = is_in_block != line.starts_with("```");
-    if (is_in_block || !line.starts_with('#')) {
+    prose += is_in_block ? "" : line + "\n";
+  }
+  return prose;
+}
+
+/// What may follow "#" in a link to the page, as GitHub derives it from each heading.
+Lines anchors_of(const std::string& page) {
+  Lines anchors;
+  for (const std::string& line : trimmed_lines(prose_of(page))) {
+    if (!line.starts_with('#')) {
       continue;
     }
     std::string& anchor = anchors.emplace_back();
@@ -136,7 +145,7 @@ TEST_CASE("the examples in the README and the docs show real output", "[docs]") 
 
 TEST_CASE("the links between pages lead to files and headings", "[docs]") {
   for (const std::string& path : page_paths()) {
-    const std::string page = read_text(path);
+    const std::string page = prose_of(read_text(path));
     for (std::size_t at = page.find("]("); at != std::string::npos; at = page.find("](", at + 1)) {
       const std::string target = page.substr(at + 2, page.find(')', at) - at - 2);
       if (target.starts_with("https://")) {
