@@ -61,7 +61,9 @@ Table group_table(const Mismatch& mismatch, const Style& style) {
                    group_members_text(mismatch, group, style)});
   };
   if (mismatch.majority.count > 0) {
-    add_row(mismatch.majority, Tone::Good, mismatch.aspect == "length" ? "fits" : "most common");
+    // These two set the sound items against the others, however few they are.
+    const bool is_appointed = mismatch.aspect == "length" || mismatch.aspect == "value";
+    add_row(mismatch.majority, Tone::Good, is_appointed ? "fits" : "most common");
   }
   std::int64_t unshown_items = 0;
   for (std::size_t i = 0; i < groups.size(); ++i) {
