@@ -227,7 +227,6 @@ class CurlTransfer {
     if (!set(CURLOPT_URL, request_.url.text().c_str())) {
       fail(ErrorKind::System, "libcurl cannot start a transfer");
     }
-    set(CURLOPT_PATH_AS_IS, 1L);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_SOCKOPTFUNCTION, &pace_connection);
     set(CURLOPT_USERAGENT, "tenspect");
@@ -341,6 +340,8 @@ class CurlTransfer {
              "the certificate of {} is not trusted: {} (to trust your own authority, name its "
              "file in SSL_CERT_FILE)",
              request_.url.host, error_text_.data());
+      case CURLE_BAD_FUNCTION_ARGUMENT:
+      case CURLE_NOT_BUILT_IN:
       case CURLE_URL_MALFORMAT:
       case CURLE_UNSUPPORTED_PROTOCOL:
         fail(ErrorKind::System, "cannot ask {}: {}", request_.url.host, response_.cause);
