@@ -5,6 +5,7 @@
 #include "checkpoint/folder.hpp"
 #include "checkpoint/quantised/dequantise_weights.hpp"
 #include "checkpoint/shards.hpp"
+#include "checkpoint/unlisted_folder.hpp"
 #include "formats/format.hpp"
 #include "formats/zarr/zarr.hpp"
 #include "io/paths.hpp"
@@ -31,7 +32,9 @@ TensorFile open_as_stored(const Store& store, const std::string& key, const Open
       if (may_be_folder && store.open_if_present(distributed)) {
         return open_as_stored(store, distributed, options);
       }
-      throw;
+      if (!may_be_folder || !is_unlisted_model(store, key)) {
+        throw;
+      }
     }
     return open_folder(store, key, options);
   }

@@ -4,9 +4,9 @@
 
 #include "base/names.hpp"
 #include "checkpoint/weights.hpp"
+#include "formats/format.hpp"
 #include "io/opening_plan.hpp"
 #include "io/paths.hpp"
-#include "runtime/progress.hpp"
 
 namespace tenspect {
 
@@ -19,22 +19,22 @@ std::vector<StoreEntry> usual_entries_in(const Store& store, const std::string& 
   }
   std::ranges::sort(keys, natural_less);
   const ReadPlan reads = plan_opening(store, keys);
-  // Only beside a file that has opened does a store take a denial to mean that a file is missing.
-  static_cast<void>(std::ranges::any_of(keys, [&](const std::string& key) {
-    try {
-      return store.open_if_present(key) != nullptr;
-    } catch (const Error&) {
-      throw_if_cancelled();
-      return false;
-    }
-  }));
   std::vector<StoreEntry> entries;
   for (const std::string& key : keys) {
     if (store.is_file(key)) {
       entries.push_back({key, EntryKind::File});
     }
   }
+  if (entries.empty()) {
+    // If every file was denied, this throws that.
+    static_cast<void>(store.open_if_present(keys.front()));
+  }
   return entries;
+}
+
+bool is_unlisted_model(const Store& store, const std::string& key) {
+  return reader_for_extension(extension_of(key)) == nullptr && !store.can_list(key) &&
+         !usual_entries_in(store, key).empty();
 }
 
 }  // namespace tenspect

@@ -16,4 +16,7 @@ inline constexpr std::string_view kUnlistedFolderReason =
 [[nodiscard]] std::vector<StoreEntry> usual_entries_in(const Store& store,
                                                        const std::string& folder);
 
+/// Whether `key`, which the store has not said is a folder, has any of those files below it.
+[[nodiscard]] bool is_unlisted_model(const Store& store, const std::string& key);
+
 }  // namespace tenspect

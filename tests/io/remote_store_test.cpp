@@ -167,6 +167,26 @@ TEST_CASE("a denial is an error, unless a file beside it could be read", "[remot
   });
 }
 
+TEST_CASE("a model is found on a server that admits to no folder", "[remote]") {
+  FakeServers servers;
+  const std::string folder = data_path("sharded/model");
+  for (const StoreEntry& entry : disk_store().list(folder)) {
+    servers.files["https://web.test/m" + entry.key.substr(folder.size())] = read_text(entry.key);
+  }
+  const int absence = GENERATE(404, 403);
+  servers.intercept = [&](const HttpRequest& request) {
+    return servers.files.contains(request.url.text()) ? servers.file_reply(request)
+                                                      : FakeReply{{absence}};
+  };
+  servers.run([&] {
+    const TensorFile file = open(absence == 404 ? "https://web.test/m" : "https://web.test/m/");
+    CHECK(file.tensors.ids() == open(folder).tensors.ids());
+    CHECK(std::ranges::count(file.skipped, SkippedContent::Numbers, &Skipped::content) == 1);
+    CHECK(error_of([] { static_cast<void>(open("https://web.test/other/")); }) ==
+          Containing{absence == 404 ? "does not list" : "access is denied"});
+  });
+}
+
 TEST_CASE("a remote index leads to no local file and no other host", "[remote]") {
   FakeServers servers;
   const std::string index = "https://web.test/model/model.safetensors.index.json";

@@ -311,7 +311,7 @@ bool is_zarr_folder(const Store& store, const std::string& folder) {
     store.prefetch(as_folder(folder).append(marker), 64 * kKiB, plan);
   }
   return std::ranges::any_of(kZarrMarkers, [&](std::string_view marker) {
-    return store.open_if_present(as_folder(folder).append(marker)) != nullptr;
+    return store.is_file(as_folder(folder).append(marker));
   });
 }
 

@@ -127,10 +127,17 @@ class RemoteSession {
     opened_hosts_.insert(key.substr(0, path_start_of(key)));
   }
 
-  /// Whether a file of the same host or bucket has been opened.
+  /// Whether a file or a folder of the same host or bucket has been opened.
   bool has_opened_beside(const std::string& key) {
     const std::lock_guard lock(mutex_);
     return opened_hosts_.contains(key.substr(0, path_start_of(key)));
+  }
+
+  /// Whether the server has been asked to list the folder that `key` is in.
+  bool has_asked_for_parent(const std::string& key) {
+    RemoteFolder& parent = folder(key.substr(0, key.rfind('/')));
+    const std::lock_guard lock(parent.mutex);
+    return parent.state.has_value();
   }
 
   bool is_root(const std::string& key) { return service_for(key)->is_root(key); }
@@ -212,6 +219,11 @@ bool is_typed_as_folder(const std::string& typed) {
   return key.ends_with('/') || key.ends_with("/.");
 }
 
+/// A web server may have files in a folder that it says is missing.
+bool is_unlisted(const std::string& key, FolderState state) {
+  return state == FolderState::Unlisted || (state == FolderState::Absent && is_web_url(key));
+}
+
 class RemoteStore final : public Store {
  public:
   [[nodiscard]] SourcePtr open(const std::string& typed) const override {
@@ -244,9 +256,10 @@ class RemoteStore final : public Store {
       if (is_folder_key(session, key, is_typed_folder)) {
         return {EntryKind::Folder, 0, key + "/"};
       }
-      // S3 denies a missing key to those who may not list the bucket, so a denial most likely means
-      // that beside a file that could be read. Otherwise it is thrown.
-      if (!is_typed_folder && !session.has_opened_beside(key)) {
+      // S3 denies a missing key to those who may not list the bucket, and web servers deny hidden
+      // files. So a denial means absence where a file is only looked for, beside others.
+      if (!is_typed_folder && !session.has_opened_beside(key) &&
+          !session.has_asked_for_parent(key)) {
         opened_unless(HttpFile::Refusal::Missing, session, key);
       }
       return {};
@@ -261,14 +274,14 @@ class RemoteStore final : public Store {
       if (session.state_of(key) == FolderState::Absent) {
         fail(ErrorKind::NotFound, "cannot list the folder: there is none");
       }
+      session.note_opened(key);
       return session.entries_of(key, as_folder(key_of_path(folder)));
     });
   }
 
   [[nodiscard]] bool can_list(const std::string& folder) const override {
     return with_session(folder, [&](RemoteSession& session, const std::string& key) {
-      const FolderState state = session.state_of(key);
-      return state != FolderState::Unlisted && (state != FolderState::Absent || !is_web_url(key));
+      return !is_unlisted(key, session.state_of(key));
     });
   }
 
@@ -324,13 +337,14 @@ class RemoteStore final : public Store {
     if (listed && listed->kind != EntryKind::File) {
       return listed->kind == EntryKind::Folder;
     }
-    const FolderState state = session.state_of(key);
-    // A server that refuses every listing has not said that this one is of a folder.
-    if (state == FolderState::Unlisted || (state == FolderState::Absent && is_web_url(key))) {
-      const std::optional<RemoteFile> file = is_typed_folder ? std::nullopt : session.file(key);
-      return !file || file->http->is_folder();
+    const std::optional<RemoteFile> file = is_typed_folder ? std::nullopt : session.file(key);
+    const bool seems_folder = !file || file->http->is_folder();
+    if (is_web_url(key) && !seems_folder && session.has_asked_for_parent(key)) {
+      return false;
     }
-    return state != FolderState::Absent;
+    // A server that refuses every listing has not said that this one is of a folder.
+    const FolderState state = session.state_of(key);
+    return is_unlisted(key, state) ? seems_folder : state != FolderState::Absent;
   }
 };
 
