@@ -1,18 +1,14 @@
 #include "io/spill.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <atomic>
-#include <mutex>
 #include <utility>
 #include <vector>
 
-#include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "io/spool.hpp"
+#include "io/spill_file.hpp"
 
 namespace tenspect {
 namespace {
@@ -39,52 +35,15 @@ std::shared_ptr<std::vector<std::byte>> memory_within_budget(std::int64_t size_b
 
 }  // namespace
 
-class Spill::File final : public Source {
- public:
-  /// Takes room in the file that is in use, or in a new one.
-  static std::pair<std::shared_ptr<File>, std::int64_t> take_room(std::int64_t size_bytes) {
-    static std::mutex mutex;
-    static std::weak_ptr<File> current;
-    const std::lock_guard lock(mutex);
-    std::shared_ptr<File> file = current.lock();
-    if (!file) {
-      on_temporary_file([&] { current = file = std::make_shared<File>(); });
-    }
-    const std::int64_t offset_bytes = file->size_bytes_;
-    file->size_bytes_ = checked_add(offset_bytes, size_bytes);
-    return {std::move(file), offset_bytes};
-  }
-
-  [[nodiscard]] std::int64_t size_bytes() const override { return size_bytes_; }
-
-  void write(std::int64_t offset_bytes, std::span<const std::byte> bytes) const {
-    on_temporary_file([&] { descriptor_.write_at(offset_bytes, bytes); });
-  }
-
-  /// A file system without holes keeps the space until the file ends.
-  void release(const ByteRange& range) const {
-    fallocate(descriptor_.number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, range.offset_bytes,
-              range.size_bytes);
-  }
-
- private:
-  void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
-    descriptor_.read_at(offset_bytes, out);
-  }
-
-  Descriptor descriptor_ = unlinked_temporary_file();
-  std::atomic<std::int64_t> size_bytes_ = 0;
-};
-
 Spill::Spill(std::int64_t size_bytes) {
   if (const auto memory = memory_within_budget(size_bytes)) {
     memory_ = memory->data();
     range_ = whole(memory_source(*memory, memory));
     return;
   }
-  auto [file, offset_bytes] = File::take_room(size_bytes);
+  const std::shared_ptr<SpillFile> file = SpillFile::shared();
   file_ = file.get();
-  range_ = {std::move(file), offset_bytes, size_bytes};
+  range_ = {file, file->claim(size_bytes), size_bytes};
 }
 
 void Spill::append(std::span<const std::byte> bytes) {
@@ -109,12 +68,12 @@ ByteRange Spill::finish() && {
 }
 
 SourcePtr Spill::finish_passing() && {
-  const File* const file = file_;
+  const SpillFile* const file = file_;
   const ByteRange range = std::move(*this).finish();
   const SourcePtr window = window_source(range);
   return {window.get(), [window, range, file](const Source* /*ended*/) {
             if (file != nullptr) {
-              file->release(range);
+              file->release(range.offset_bytes, range.size_bytes);
             }
           }};
 }

@@ -9,6 +9,8 @@
 
 namespace tenspect {
 
+class SpillFile;
+
 /// Room for decoded values of a known size, written once and in order. The first few megabytes of
 /// the whole process stay in memory. The rest share one unlinked temporary file, so that a dataset
 /// of many shards takes one descriptor. Separate spills are safe on separate threads.
@@ -24,13 +26,11 @@ class Spill {
   [[nodiscard]] SourcePtr finish_passing() &&;
 
  private:
-  class File;
-
   ByteRange range_;
   std::int64_t written_bytes_ = 0;
   /// One of these is null; `range_` keeps the other alive.
   std::byte* memory_ = nullptr;
-  const File* file_ = nullptr;
+  const SpillFile* file_ = nullptr;
 };
 
 }  // namespace tenspect

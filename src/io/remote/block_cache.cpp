@@ -111,14 +111,16 @@ bool BlockCache::spill(Block& block) {
 }
 
 std::shared_ptr<std::byte> block_memory(std::int64_t size_bytes) {
-  // malloc would keep large freed blocks in the arena of each thread that fetched one.
+  // malloc would keep large freed blocks in the arena of each thread that fetched one. The
+  // pages of a block that is sure to be filled come cheaper all at once than by a fault each.
   constexpr std::int64_t kLeastMappedBytes = 64 * kKiB;
   const auto size = static_cast<std::size_t>(size_bytes);
   if (size_bytes < kLeastMappedBytes) {
     return {new std::byte[size], [](const std::byte* bytes) { delete[] bytes; }};
   }
   void* const pages =
-      ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      ::mmap(nullptr, size, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | (size_bytes >= kMiB ? MAP_POPULATE : 0), -1, 0);
   if (pages == MAP_FAILED) {
     throw std::bad_alloc();
   }

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <span>
 
-#include "io/remote/spill_file.hpp"
 #include "io/source.hpp"
+#include "io/spill_file.hpp"
 
 namespace tenspect {
 

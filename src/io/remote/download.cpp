@@ -1,7 +1,6 @@
 #include "io/remote/download.hpp"
 
 #include <algorithm>
-#include <mutex>
 
 #include "base/byte_order.hpp"
 #include "base/limits.hpp"
@@ -11,18 +10,14 @@ namespace {
 
 constexpr std::int64_t kExtentBytes = 512 * kKiB;
 
-std::shared_ptr<SpillFile> file_of_downloads() {
-  static std::mutex mutex;
-  static std::weak_ptr<SpillFile> shared;
-  const std::lock_guard lock(mutex);
-  std::shared_ptr<SpillFile> file = shared.lock();
-  if (!file) {
-    shared = file = std::make_shared<SpillFile>();
-  }
-  return file;
-}
-
 }  // namespace
+
+Download::~Download() {
+  for (std::size_t i = 0; i < extent_offsets_bytes_.size(); ++i) {
+    const std::int64_t left_bytes = size_bytes_ - static_cast<std::int64_t>(i) * kExtentBytes;
+    file_->release(extent_offsets_bytes_[i], std::min(kExtentBytes, left_bytes));
+  }
+}
 
 void Download::append(std::span<const std::byte> bytes) {
   size_bytes_ += std::ssize(bytes);
@@ -42,7 +37,7 @@ void Download::finish() {
 }
 
 void Download::write_extent() {
-  file_ = file_ ? file_ : file_of_downloads();
+  file_ = file_ ? file_ : SpillFile::shared();
   extent_offsets_bytes_.push_back(file_->append(bytes_of(pending_)));
   pending_.clear();
 }

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "io/remote/spill_file.hpp"
 #include "io/source.hpp"
+#include "io/spill_file.hpp"
 
 namespace tenspect {
 
@@ -16,6 +16,8 @@ namespace tenspect {
 /// of them take neither memory nor descriptors.
 class Download final : public Source {
  public:
+  ~Download() override;
+
   /// These two are not safe beside other calls, and come before any read.
   void append(std::span<const std::byte> bytes);
   void finish();
