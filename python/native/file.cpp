@@ -34,7 +34,7 @@ nb::object python_value(const MetadataValue& metadata) {
       for (const MetadataValue& item : value) {
         items.append(python_value(item));
       }
-      return std::move(items);
+      return items;
     } else {
       return nb::cast(value);
     }
