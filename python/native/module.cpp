@@ -5,6 +5,9 @@
 
 #include "base/text.hpp"
 #include "bindings.hpp"
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/flag_parts.hpp"
 #include "tenspect/context.hpp"
 
 namespace tenspect {
@@ -26,6 +29,19 @@ std::string python_literal(std::string_view text) {
     literal += letter == '\\' || letter == '\'' ? std::string{'\\', letter} : std::string{letter};
   }
   return literal + "'";
+}
+
+/// A hint may name a setting and leave its value to the reader, as in "exclude=GLOB".
+std::string_view placeholder_of(const Setting& setting) {
+  const std::string name = as_flag(setting);
+  for (const Command& command : all_commands()) {
+    for (const Flag& flag : command.flags) {
+      if (long_name(flag) == name && !flag.value_name.empty()) {
+        return flag.value_name;
+      }
+    }
+  }
+  return "True";
 }
 
 const char* exception_class_of(ErrorKind kind) {
@@ -70,7 +86,7 @@ std::string native_text(nb::handle text) {
 std::string as_python_keyword(const Setting& setting) {
   const std::string& value = setting.value;
   if (value.empty()) {
-    return setting.name + "=True";
+    return setting.name + "=" + std::string(placeholder_of(setting));
   }
   return setting.name + "=" + (is_python_number(value) ? value : python_literal(value));
 }

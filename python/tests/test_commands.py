@@ -13,6 +13,7 @@ import tenspect
 import torch
 
 MATRIX = np.arange(12, dtype=np.float32).reshape(3, 4)
+UNDECODABLE = "data/numpy/undecodable.npz"
 REFERENCE, PORT = "data/diff/reference.safetensors", "data/diff/port.npz"
 
 
@@ -94,6 +95,7 @@ def test_errors_are_ordinary_exceptions():
         (lambda: tenspect.inspect({"a.b": MATRIX, "a": {"b": 1}}), ValueError, "two entries"),
         (lambda: tenspect.inspect({"arch": "resnet"}), FileNotFoundError, "arch is text.* path"),
         (lambda: tenspect.inspect("data/matrix.npy\0"), ValueError, "null character"),
+        (lambda: tenspect.check(UNDECODABLE, finite=True), ValueError, "exclude=GLOB"),
         (lambda: tenspect.check({}, finite=True), tenspect.Error, "no tensor"),
         (lambda: tenspect.diff({}, {}), tenspect.Error, "no tensor"),
         (lambda: tenspect.save("absent/x.npy", MATRIX), OSError, "absent"),
