@@ -119,6 +119,10 @@ TEST_CASE("a mask hides padding from verdicts, causes, rounding and the table", 
   CHECK(diff(expected, moved.reshaped(expected.shape()), options).text() ==
         Containing{"axes permuted to [0, 2, 1]"});
 
+  CHECK(diff(expected, states_of(with_other_padding(values)).reshaped({8, 32}), options).text() ==
+        Containing{"EXPECTED reshaped"});
+  CHECK_FALSE(diff(expected, states_of(one_wrong).reshaped({8, 32}), options).tensors.at(0).cause);
+
   std::vector<double> padded = values;
   std::fill(padded.end() - 64, padded.end(), 9);
   const DiffOptions rounded{.allow_rounding = true, .slice = ":, ::-1", .mask = padding_mask()};

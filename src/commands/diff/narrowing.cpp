@@ -11,6 +11,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "commands/diff/boxes.hpp"
+#include "commands/diff/bulk.hpp"
 #include "commands/diff/predictions.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/scalar_text.hpp"
@@ -218,6 +219,22 @@ void narrow_pairs(std::vector<TensorDiff>& pairs, const DiffOptions& options,
   if (options.mask) {
     account_for_mask(pairs, *options.mask, notes);
   }
+}
+
+bool is_reshaped_under_mask(const TensorDiff& pair, const DiffOptions& options) {
+  TensorDiff trial{pair.name, pair.expected, pair.actual};
+  Tensor& expected = trial.expected->tensor;
+  Tensor& actual = trial.actual->tensor;
+  if (!options.mask || options.slice || pair.narrowing ||
+      expected.element_count() != actual.element_count() || expected.element_count() == 0) {
+    return false;
+  }
+  const Shape shape = (spread_over(*options.mask, expected.shape()) ? expected : actual).shape();
+  expected = expected.reshaped(shape);
+  actual = actual.reshaped(shape);
+  Narrower(options).narrow(trial);
+  return trial.narrowing && agree_on_bulk(expected, actual) &&
+         judge_values(expected, actual, options).comparison.passes;
 }
 
 TensorDiff part_of_pair(const TensorDiff& pair, const Box& in_expected, const Box& in_actual,

@@ -14,6 +14,10 @@ namespace tenspect {
 void narrow_pairs(std::vector<TensorDiff>& pairs, const DiffOptions& options,
                   std::vector<std::string>& notes);
 
+/// Whether a pair of two shapes passes under the mask once one side has the other's shape, as an
+/// output does that lacks its batch axis.
+[[nodiscard]] bool is_reshaped_under_mask(const TensorDiff& pair, const DiffOptions& options);
+
 /// Those boxes, of one extent, of a pair whose shapes differ. A mask applies to them even if it
 /// fits only one side, as when the other is padded to another length.
 [[nodiscard]] TensorDiff part_of_pair(const TensorDiff& pair, const Box& in_expected,

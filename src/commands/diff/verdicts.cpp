@@ -36,8 +36,11 @@ void require_values_to_compare(const NamedTensors::Entry& entry) {
   }
 }
 
-/// A mask hides other values once they have moved, so such causes show only without it.
-std::optional<Cause> cause_without_mask(const TensorDiff& pair, const DiffOptions& options) {
+/// A mask hides other values once they have moved, so the masked pair cannot show such causes.
+std::optional<Cause> cause_behind_mask(const TensorDiff& pair, const DiffOptions& options) {
+  if (pair.status == DiffStatus::ShapeDiffers && is_reshaped_under_mask(pair, options)) {
+    return Reshaped{};
+  }
   if (!pair.narrowing || options.slice) {
     return std::nullopt;
   }
@@ -76,7 +79,7 @@ void compare_values(TensorDiff& pair, const DiffOptions& options) {
   const Tensor& actual = pair.actual->tensor;
   if (pair.status == DiffStatus::ShapeDiffers) {
     pair.cause = cause_of_shape(expected, actual, tolerance_for_causes(expected, actual, options));
-    pair.cause = pair.cause ? pair.cause : cause_without_mask(pair, options);
+    pair.cause = pair.cause ? pair.cause : cause_behind_mask(pair, options);
     if (!pair.cause) {
       compare_shared_part(pair, options);
     }
@@ -93,7 +96,7 @@ void compare_values(TensorDiff& pair, const DiffOptions& options) {
     pair.status = DiffStatus::Values;
     pair.cause = cause_of_values(expected, actual, tolerance_for_causes(expected, actual, options),
                                  measurement);
-    pair.cause = pair.cause ? pair.cause : cause_without_mask(pair, options);
+    pair.cause = pair.cause ? pair.cause : cause_behind_mask(pair, options);
     if (!pair.cause && judgement.gain) {
       pair.cause = verified_gain(expected, actual, *judgement.gain, options);
     }
