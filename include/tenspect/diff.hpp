@@ -301,14 +301,15 @@ struct TensorDiff {
   std::optional<Drift> drift{};
   /// Where a rule names it.
   std::optional<AppliedRule> conversion;
-  std::optional<Narrowing> narrowing{};
+  /// Few pairs have this, `gained` or `shared`, so they are held apart, and null for the others.
+  std::shared_ptr<const Narrowing> narrowing{};
   /// How many elements of each side were compared, and the Euclidean norm of their errors.
   std::int64_t compared_elements = 0;
   double error_norm = 0;
   /// Whether a glob of `DiffOptions::expect_changed` picks it.
   bool is_expected_to_change = false;
-  std::optional<GainedNonFinite> gained{};
-  std::optional<SharedPart> shared{};
+  std::shared_ptr<const GainedNonFinite> gained{};
+  std::shared_ptr<const SharedPart> shared{};
   /// Where it is an optimiser's state, and the parameter or a candidate is known.
   std::optional<StateOwner> owner{};
 };

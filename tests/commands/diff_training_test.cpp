@@ -73,7 +73,8 @@ TEST_CASE("new NaNs are counted across tiles and layouts, without those that wer
   const Tensor stored = ones_but({400, 300}, {"390", ":, 250"}, -INFINITY);
   const Tensor actual = stored.with_layout(stored.layout().transposed(0, 1));
   const DiffResult result = diff(ones_but(shape, {"0, 390"}, -INFINITY), actual);
-  const GainedNonFinite& gained = result.tensors.at(0).gained.value();
+  REQUIRE(result.tensors.at(0).gained);
+  const GainedNonFinite& gained = *result.tensors[0].gained;
   CHECK(gained.nan_count == 0);
   CHECK(gained.infinity_count == 300 + 400 - 2);
   CHECK(gained.first.index == Index{1, 390});

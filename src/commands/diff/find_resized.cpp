@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <functional>
+#include <memory>
 #include <utility>
 
 #include "commands/diff/boxes.hpp"
@@ -63,7 +64,8 @@ void compare_shared_part(TensorDiff& pair, const DiffOptions& options) {
     const bool holds = judgement.comparison.passes && (is_alike || judgement.comparison.is_equal) &&
                        (is_nested || kept > 1);
     if (holds || (is_nested && !is_at_end)) {
-      pair.shared = {extent, std::move(judgement.comparison)};
+      pair.shared =
+          std::make_shared<SharedPart>(SharedPart{extent, std::move(judgement.comparison)});
       pair.compared_elements = kept;
     }
     if (holds) {

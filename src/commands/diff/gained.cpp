@@ -4,12 +4,15 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <limits>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <vector>
 
 #include "commands/diff/boxes.hpp"
 #include "kernels/decode.hpp"
+#include "layout/dtype_table.hpp"
 #include "runtime/parallel.hpp"
 #include "tensor/passes/reading.hpp"
 
@@ -36,36 +39,74 @@ struct BoxHoldings {
   std::size_t first = 0;
 };
 
-BoxHoldings holdings_of(const LoadedBox& expected, const LoadedBox& actual, std::size_t length) {
-  constexpr std::size_t kPiece = 1024;
+constexpr std::size_t kHoldingsPiece = 1024;
+
+/// Branch-free and in 32-bit counts, so that the compiler vectorises it.
+template <class Real>
+void classify_piece(const Real* before, const Real* after, std::span<Holdings> held,
+                    BoxHoldings& box) {
+  std::int32_t nan_count = 0;
+  std::int32_t gained_count = 0;
+  for (std::size_t i = 0; i < held.size(); ++i) {
+    const std::int32_t is_finite = std::abs(after[i]) <= std::numeric_limits<Real>::max() ? 1 : 0;
+    const std::int32_t is_nan = std::isnan(after[i]) ? 1 : 0;
+    const std::int32_t was_nan = std::isnan(before[i]) ? 1 : 0;
+    const std::int32_t is_equal = before[i] == after[i] ? 1 : 0;
+    const std::int32_t is_gained = 1 - (is_finite | is_equal | (is_nan & was_nan));
+    nan_count += is_gained & is_nan;
+    gained_count += is_gained;
+    held[i] = static_cast<Holdings>(is_finite * kHoldsFinite + is_gained * kHoldsGained);
+  }
+  box.nan_count += nan_count;
+  box.gained_count += gained_count;
+}
+
+/// Adds `more` to as many of `held`, and returns all that it holds.
+Holdings merge_holdings(std::span<const Holdings> more, Holdings* held) {
+  Holdings all = 0;
+  for (std::size_t i = 0; i < more.size(); ++i) {
+    held[i] |= more[i];
+    all |= more[i];
+  }
+  return all;
+}
+
+template <class Real>
+BoxHoldings holdings_as(const LoadedBox& expected, const LoadedBox& actual, std::size_t length) {
   BoxHoldings box{std::vector<Holdings>(actual.size() / length), std::vector<Holdings>(length)};
-  std::array<double, kPiece> before{};
-  std::array<double, kPiece> after{};
+  std::array<Real, kHoldingsPiece> before{};
+  std::array<Real, kHoldingsPiece> after{};
+  std::array<Holdings, kHoldingsPiece> piece{};
   std::size_t row = 0;
   std::size_t column = 0;
-  for (std::size_t start = 0; start < actual.size(); start += kPiece) {
-    const std::size_t count = std::min(kPiece, actual.size() - start);
-    decode(expected.dtype(), expected.element(start), std::span(before).first(count));
-    decode(actual.dtype(), actual.element(start), std::span(after).first(count));
-    for (std::size_t i = 0; i < count; ++i) {
-      Holdings held = kHoldsFinite;
-      if (!std::isfinite(after[i])) {
-        const bool is_nan = std::isnan(after[i]);
-        held = (is_nan ? std::isnan(before[i]) : before[i] == after[i]) ? 0 : kHoldsGained;
-        if (held == kHoldsGained) {
-          box.nan_count += is_nan ? 1 : 0;
-          box.first = box.gained_count++ == 0 ? start + i : box.first;
-        }
-      }
-      box.rows[row] |= held;
-      box.columns[column] |= held;
-      if (++column == length) {
+  for (std::size_t start = 0; start < actual.size(); start += kHoldingsPiece) {
+    std::span held(piece.data(), std::min(kHoldingsPiece, actual.size() - start));
+    decode(expected.dtype(), expected.element(start), std::span(before.data(), held.size()));
+    decode(actual.dtype(), actual.element(start), std::span(after.data(), held.size()));
+    const bool had_none = box.gained_count == 0;
+    classify_piece(before.data(), after.data(), held, box);
+    if (had_none && box.gained_count > 0) {
+      box.first = start + (std::ranges::find(held, kHoldsGained) - held.begin());
+    }
+    while (!held.empty()) {
+      const std::size_t count = std::min(held.size(), length - column);
+      box.rows[row] |= merge_holdings(held.first(count), &box.columns[column]);
+      held = held.subspan(count);
+      column += count;
+      if (column == length) {
         column = 0;
         ++row;
       }
     }
   }
   return box;
+}
+
+BoxHoldings holdings_of(const LoadedBox& expected, const LoadedBox& actual, std::size_t length) {
+  return value_type_of(expected.dtype()) == ValueType::Float32 &&
+                 value_type_of(actual.dtype()) == ValueType::Float32
+             ? holdings_as<float>(expected, actual, length)
+             : holdings_as<double>(expected, actual, length);
 }
 
 /// Gathers boxes, from any thread.
@@ -92,8 +133,17 @@ class GainSurvey {
     }
     gained_.nan_count += held.nan_count;
     gained_.infinity_count += held.gained_count - held.nan_count;
-    for (std::int64_t column = 0; column < box.extent[last]; ++column) {
-      add_to_slice(last, box.start[last] + column, held.columns[column]);
+    if (!slices_[last].empty()) {
+      merge_holdings(held.columns, &slices_[last][box.start[last]]);
+    }
+    if (held.gained_count > 0) {
+      const auto has_gained = [](Holdings column) { return (column & kHoldsGained) != 0; };
+      const std::vector<Holdings>& columns = held.columns;
+      widen_hull(last,
+                 box.start[last] + (std::ranges::find_if(columns, has_gained) - columns.begin()));
+      widen_hull(last,
+                 box.start[last] + (columns.rend() - 1 -
+                                    std::find_if(columns.rbegin(), columns.rend(), has_gained)));
     }
     Index index = box.start;
     for (const Holdings row : held.rows) {
@@ -112,9 +162,9 @@ class GainSurvey {
     }
   }
 
-  [[nodiscard]] std::optional<GainedNonFinite> finish() && {
+  [[nodiscard]] std::shared_ptr<GainedNonFinite> finish() && {
     if (gained_.first.index.empty()) {
-      return std::nullopt;
+      return nullptr;
     }
     gained_.hull.start = least_;
     for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
@@ -131,7 +181,7 @@ class GainSurvey {
       }
     }
     gained_.filled_rows = shape_.back() > 1 ? std::ranges::count(rows_, kHoldsGained) : 0;
-    return std::move(gained_);
+    return std::make_shared<GainedNonFinite>(std::move(gained_));
   }
 
  private:
@@ -140,9 +190,13 @@ class GainSurvey {
       slices_[axis][index] |= held;
     }
     if ((held & kHoldsGained) != 0) {
-      least_[axis] = std::min(least_[axis], index);
-      greatest_[axis] = std::max(greatest_[axis], index);
+      widen_hull(axis, index);
     }
+  }
+
+  void widen_hull(std::size_t axis, std::int64_t index) {
+    least_[axis] = std::min(least_[axis], index);
+    greatest_[axis] = std::max(greatest_[axis], index);
   }
 
   Shape shape_;
@@ -156,9 +210,9 @@ class GainSurvey {
 
 }  // namespace
 
-std::optional<GainedNonFinite> locate_gained(const Tensor& expected, const Tensor& actual) {
+std::shared_ptr<GainedNonFinite> locate_gained(const Tensor& expected, const Tensor& actual) {
   if (expected.rank() == 0) {
-    std::optional<GainedNonFinite> gained =
+    std::shared_ptr<GainedNonFinite> gained =
         locate_gained(expected.reshaped({1}), actual.reshaped({1}));
     if (gained) {
       gained->first.index.clear();

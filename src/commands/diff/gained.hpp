@@ -1,14 +1,14 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "tenspect/diff.hpp"
 
 namespace tenspect {
 
-/// Where the new NaNs and infinities lie, if there are any, in a pair of one shape that is not
-/// empty. Takes one pass.
-[[nodiscard]] std::optional<GainedNonFinite> locate_gained(const Tensor& expected,
-                                                           const Tensor& actual);
+/// Where the new NaNs and infinities lie (null if there are none), in a pair of one shape that is
+/// not empty. Takes one pass.
+[[nodiscard]] std::shared_ptr<GainedNonFinite> locate_gained(const Tensor& expected,
+                                                             const Tensor& actual);
 
 }  // namespace tenspect

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -121,7 +122,7 @@ class Narrower {
       narrowing.mask = std::move(expected_mask);
     }
     if (slice_ || narrowing.mask) {
-      pair.narrowing = std::move(narrowing);
+      pair.narrowing = std::make_shared<Narrowing>(std::move(narrowing));
     }
   }
 
@@ -247,7 +248,7 @@ TensorDiff part_of_pair(const TensorDiff& pair, const Box& in_expected, const Bo
   if (options.slice && !pair.narrowing) {
     return part;  // The slice fits only one side.
   }
-  Narrowing whole = pair.narrowing.value_or(Narrowing{expected, actual});
+  Narrowing whole = pair.narrowing ? *pair.narrowing : Narrowing{expected, actual};
   const Narrower narrower(options);
   if (whole.mask) {
     whole.mask = part_of(*whole.mask, in_expected);
@@ -258,7 +259,7 @@ TensorDiff part_of_pair(const TensorDiff& pair, const Box& in_expected, const Bo
     whole.mask = part_of(*second, in_actual);
     hide_values(part, *whole.mask, *whole.mask);
   }
-  part.narrowing = std::move(whole);
+  part.narrowing = std::make_shared<Narrowing>(std::move(whole));
   return part;
 }
 

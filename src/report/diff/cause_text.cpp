@@ -175,7 +175,7 @@ std::string place_text(const GainedNonFinite& gained, const Shape& shape, std::i
 }  // namespace
 
 std::string gained_text(const TensorDiff& tensor) {
-  const GainedNonFinite& gained = tensor.gained.value();
+  const GainedNonFinite& gained = *tensor.gained;
   std::vector<std::string> counts;
   if (gained.nan_count > 0) {
     counts.push_back(count_text(gained.nan_count) + " NaN");
