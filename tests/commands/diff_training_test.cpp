@@ -83,6 +83,15 @@ TEST_CASE("new NaNs are counted across tiles and layouts, without those that wer
   CHECK_FALSE(diff(actual, ones_but(shape, {})).tensors.at(0).gained);
 }
 
+TEST_CASE("new NaNs at the start of a large tensor are located as any others", "[diff]") {
+  const Tensor before = ones_but({512, 512}, {});
+  const Tensor after = ones_but({512, 512}, {":, 3"});
+  for (const bool allow_rounding : {false, true}) {
+    CHECK(diff(before, after, {.allow_rounding = allow_rounding}).text() ==
+          Containing{"gained 512 NaN, which fill column 3\n"});
+  }
+}
+
 TEST_CASE("a tensor that gained NaN leads the report, unless an order is given", "[diff]") {
   const NamedTensors before =
       tensors_named({{"a", ones_but({2, 2}, {})}, {"b", ones_but({2, 2}, {})}});

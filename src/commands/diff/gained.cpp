@@ -220,15 +220,37 @@ std::shared_ptr<GainedNonFinite> locate_gained(const Tensor& expected, const Ten
     }
     return gained;
   }
-  GainSurvey survey(expected.shape());
-  const Pass pass = plan_pass(expected, actual);
-  parallel_for(
-      pass.tiling.size(),
-      [&](std::int64_t tile) {
-        const Box box = pass.tiling[tile];
-        survey.add(box, LoadedBox(expected, box), LoadedBox(actual, box));
-      },
-      pass.max_workers);
+  return locate_gained_during(expected.shape(), [&](const BoxPairVisitor& visit) {
+    const Pass pass = plan_pass(expected, actual);
+    parallel_for(
+        pass.tiling.size(),
+        [&](std::int64_t tile) {
+          const Box box = pass.tiling[tile];
+          visit(box, LoadedBox(expected, box), LoadedBox(actual, box));
+        },
+        pass.max_workers);
+  });
+}
+
+bool starts_with_gained(const Tensor& expected, const Tensor& actual) {
+  // Two more reads then add about a hundredth to a pass.
+  constexpr std::int64_t kLeastElements = 1 << 18;
+  // Few, since each may be a read of its own in a transposed view.
+  constexpr std::int64_t kComparedAtStart = 16;
+  if (expected.element_count() < kLeastElements) {
+    return false;
+  }
+  const Box start = window_around(Index(expected.rank()), expected.shape(), kComparedAtStart);
+  return holdings_of(LoadedBox(expected, start), LoadedBox(actual, start), start.extent.back())
+             .gained_count > 0;
+}
+
+std::shared_ptr<GainedNonFinite> locate_gained_during(
+    const Shape& shape, const std::function<void(const BoxPairVisitor&)>& pass) {
+  GainSurvey survey(shape);
+  pass([&](const Box& box, const LoadedBox& expected, const LoadedBox& actual) {
+    survey.add(box, expected, actual);
+  });
   return std::move(survey).finish();
 }
 

@@ -25,10 +25,11 @@ struct Judgement {
 };
 
 /// Compares every value of two tensors of one shape by the options' tolerance, and by their
-/// rounding if that is allowed.
+/// rounding if that is allowed. `visit` sees each box once.
 [[nodiscard]] Judgement judge_values(const Tensor& expected, const Tensor& actual,
                                      const DiffOptions& options,
-                                     ProgressShare progress = ProgressShare::Uncounted);
+                                     ProgressShare progress = ProgressShare::Uncounted,
+                                     const BoxPairVisitor& visit = {});
 
 /// What a cause must hold within: the options' tolerance, with room for rounding if that is
 /// allowed.

@@ -86,7 +86,15 @@ void compare_values(TensorDiff& pair, const DiffOptions& options) {
     finish_work(expected.size_bytes());
     return;
   }
-  Judgement judgement = judge_values(expected, actual, options, ProgressShare::Counted);
+  Judgement judgement;
+  const auto judge = [&](const BoxPairVisitor& visit) {
+    judgement = judge_values(expected, actual, options, ProgressShare::Counted, visit);
+  };
+  if (starts_with_gained(expected, actual)) {
+    pair.gained = locate_gained_during(expected.shape(), judge);
+  } else {
+    judge({});
+  }
   Measurement& measurement = judgement.measurement;
   pair.compared_elements = kept_elements(pair);
   discount_hidden(pair, pair.compared_elements, judgement);
@@ -100,7 +108,7 @@ void compare_values(TensorDiff& pair, const DiffOptions& options) {
     if (!pair.cause && judgement.gain) {
       pair.cause = verified_gain(expected, actual, *judgement.gain, options);
     }
-    if (measurement.sums.gained_non_finite > 0) {
+    if (measurement.sums.gained_non_finite > 0 && !pair.gained) {
       pair.gained = locate_gained(expected, actual);
     }
     pair.first_mismatches = std::move(measurement.first_mismatches);
