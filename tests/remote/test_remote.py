@@ -158,6 +158,7 @@ COMMANDS = [
     ("diff", "@/data/match/model.safetensors", "@/data/match/port.gguf", "--match"),
     ("diff", "@/data/sharded/model/", "@/data/sharded/model/"),
     ("check", "--finite", "@/data/inspect/faults.safetensors"),
+    ("inspect", "@/medium.safetensors", "--per-axis", "1", "--top", "3", "--quantiles", "0.5"),
     ("check", "@/data/diff/reference.safetensors", "--spec", "@/data/diff/model.spec.json"),
     ("convert", "@/data/sharded/model", "--cast", "bf16", "-o", "out.safetensors"),
     ("convert", "@/data/pytorch/checkpoint.pt", "-o", "out.npz"),
@@ -194,6 +195,20 @@ class Results(Case):
         readable = [words for words in commands if local(*words).code == 0]
         self.assertGreater(len(readable), 100)
         self.all_same(self.sites(), readable)
+
+    def test_a_list_of_files_stays_in_its_folder(self):
+        site = web(NGINX.plain)
+        for number, (lines, code) in enumerate(
+            (
+                ("data/matrix.npy\r\n\r\npaged/0.npy\r\n", 0),
+                (f"{ROOT}/data/matrix.npy", 2),
+                (f"{NGINX.other_host}/data/matrix.npy", 2),
+            )
+        ):
+            (ROOT / f"{number}.list").write_text(lines)
+            remote = run(site, "stack", "--files-from", f"@/{number}.list")
+            self.assertEqual(remote.code, code, remote.text)
+            self.assertTrue(code == 0 or "own folder" in remote.text, remote.text)
 
     def test_odd_names(self):
         for site in self.sites():
@@ -300,6 +315,18 @@ class Faults(Case):
         for site, _ in relayed(fault=lambda number: "busy" * (number % 7 == 1)):
             for words in COMMANDS:
                 self.same(site, *words)
+
+    def test_a_terminal_shows_the_progress(self):
+        relay = Relay(NGINX.plain, latency_seconds=1.5)
+        terminal, its_end = os.openpty()
+        words = [TOOL, "inspect", f"{relay.url}/medium.safetensors", "--stats"]
+        subprocess.run(words, env={}, stdout=subprocess.DEVNULL, stderr=its_end, check=True)
+        os.set_blocking(terminal, False)
+        shown = os.read(terminal, 1 << 16).decode()
+        os.close(terminal)
+        os.close(its_end)
+        self.assertIn("fetched 0 B in 1 request", shown)
+        self.assertIn("% of 6.0 MiB", shown)
 
     def test_a_cut_answer_resumes(self):
         for site, relay in relayed(fault=lambda number: "cut" * (number == 3)):

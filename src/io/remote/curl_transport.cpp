@@ -38,8 +38,10 @@ struct Curl {
       std::to_array<std::string>({"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib"}),
       "reading a URL", "libcurl (Debian's libcurl4)"};
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member.
 #define TENSPECT_CURL_FUNCTION(name) \
   decltype(&curl_##name) name = library.require<decltype(curl_##name)>("curl_" #name)
+  // NOLINTEND(bugprone-macro-parentheses)
   TENSPECT_CURL_FUNCTION(global_init);
   TENSPECT_CURL_FUNCTION(easy_init);
   TENSPECT_CURL_FUNCTION(easy_cleanup);

@@ -25,10 +25,9 @@ struct HubPath {
 
 HubPath parse_hub_key(const std::string& key) {
   // The refs of pull requests and of conversions are the only ones whose "/" need not be escaped.
-  static const RE2 kKey(
-      R"((?s)hf://(?:(models|datasets|spaces)/)?([\w-][\w.-]*/[\w-][\w.-]*))"
-      R"((?:@(refs/pr/\d+|refs/convert/[\w.-]+|[^/]+))?(?:/(.*))?)",
-      RE2::Latin1);
+  static const RE2 kKey(R"((?s)hf://(?:(models|datasets|spaces)/)?([\w-][\w.-]*/[\w-][\w.-]*))"
+                        R"((?:@(refs/pr/\d+|refs/convert/[\w.-]+|[^/]+))?(?:/(.*))?)",
+                        RE2::Latin1);
   HubPath at;
   if (!RE2::FullMatch(key, kKey, &at.type, &at.repository, &at.revision, &at.path) ||
       ("/" + url_decoded(at.revision) + "/" + at.path + "/").find("/../") != std::string::npos) {
@@ -64,14 +63,16 @@ class HubService final : public Service, public std::enable_shared_from_this<Hub
     }
     endpoint_ = *endpoint;
     endpoint_.path.resize(endpoint_.path.find_last_not_of('/') + 1);
-    const std::string home = first_variable({"HF_HOME"}).value_or(
-        first_variable({"XDG_CACHE_HOME"}).value_or("~/.cache") + "/huggingface");
-    cache_ =
-        with_home(first_variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}).value_or(home + "/hub"));
+    const std::string home =
+        first_variable({"HF_HOME"})
+            .value_or(first_variable({"XDG_CACHE_HOME"}).value_or("~/.cache") + "/huggingface");
+    cache_ = with_home(
+        first_variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}).value_or(home + "/hub"));
     if (!is_variable_on({"HF_HUB_DISABLE_IMPLICIT_TOKEN"})) {
       std::optional<std::string> token = first_variable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"});
       if (!token) {
-        token = settings_text(with_home(first_variable({"HF_TOKEN_PATH"}).value_or(home + "/token")));
+        token =
+            settings_text(with_home(first_variable({"HF_TOKEN_PATH"}).value_or(home + "/token")));
       }
       token_ = trimmed(token.value_or(""));
     }
@@ -89,7 +90,8 @@ class HubService final : public Service, public std::enable_shared_from_this<Hub
                     url_encoded(at.revision), url_encoded(at.path, "/"));
     FileResource file{resource_at(at, url_of(path)), listed ? listed->version : FileVersion{}};
     file.find_local_copy = [hub = shared_from_this(), at, resource = file.resource,
-                            blob = listed ? listed->blob : ""](const std::atomic<bool>& is_abandoned) {
+                            blob =
+                                listed ? listed->blob : ""](const std::atomic<bool>& is_abandoned) {
       return hub->cached_copy(at, blob, resource, is_abandoned);
     };
     return file;
@@ -101,9 +103,9 @@ class HubService final : public Service, public std::enable_shared_from_this<Hub
     if (is_offline_) {
       return cached_listing(at);
     }
-    Url url = url_of(fmt::format("/api/{}/{}/tree/{}{}", at.type, at.repository,
-                                 url_encoded(at.revision),
-                                 at.path.empty() ? "" : "/" + url_encoded(at.path, "/")));
+    Url url =
+        url_of(fmt::format("/api/{}/{}/tree/{}{}", at.type, at.repository, url_encoded(at.revision),
+                           at.path.empty() ? "" : "/" + url_encoded(at.path, "/")));
     url.query = page;
     const auto [answer, body] = fetch_document(resource_at(at, url));
     if (answer.response.status == 404 && page.empty()) {
@@ -176,7 +178,8 @@ class HubService final : public Service, public std::enable_shared_from_this<Hub
     }
     if (status == 401 && message.starts_with("Invalid credentials")) {
       fail(ErrorKind::System,
-           "the Hub does not accept your token (set HF_TOKEN to a valid one, or run 'hf auth login')");
+           "the Hub does not accept your token (set HF_TOKEN to a valid one, or run 'hf auth "
+           "login')");
     }
     // To a stranger, the Hub does not tell a missing repository from a private one.
     if (code == "RepoNotFound" || status == 401) {
@@ -235,7 +238,7 @@ class HubService final : public Service, public std::enable_shared_from_this<Hub
   [[nodiscard]] std::string last_snapshot(const HubPath& at) const {
     const std::string commit(
         trimmed(settings_text(cache_folder(at) + "refs/" + at.revision).value_or(at.revision)));
-    const std::string snapshot = cache_folder(at) + "snapshots/" + commit + "/";
+    std::string snapshot = cache_folder(at) + "snapshots/" + commit + "/";
     if (!is_hash(commit) || !disk_store().is_folder(snapshot)) {
       fail(ErrorKind::System, "HF_HUB_OFFLINE is set, and {} has no revision '{}' of {}", cache_,
            at.revision, at.repository);
@@ -288,11 +291,13 @@ class HubService final : public Service, public std::enable_shared_from_this<Hub
       request.method = HttpRequest::Method::Head;
       return request;
     };
-    const HttpAnswer answer = fetch_document(resource, is_abandoned, Redirects::WithinOrigin).answer;
+    const HttpAnswer answer =
+        fetch_document(resource, is_abandoned, Redirects::WithinOrigin).answer;
     if (answer.response.status >= 400) {
       return nullptr;
     }
-    blob = answer.linked_etag.empty() ? bare_etag(answer.response.header("etag")) : answer.linked_etag;
+    blob =
+        answer.linked_etag.empty() ? bare_etag(answer.response.header("etag")) : answer.linked_etag;
     SourcePtr copy = in_blobs();
     return copy ? copy : in_snapshot(answer.response.header("x-repo-commit"));
   }
