@@ -21,7 +21,7 @@ struct Part {
 [[nodiscard]] Part parse_part(std::string_view text);
 
 /// Where an entry of a part's list stands in the whole run's: by falling `score`, then by `rank`.
-struct Place {
+struct RunPlace {
   std::int64_t rank = 0;
   Wide score = 0;
 };
@@ -46,7 +46,7 @@ class Share {
   [[nodiscard]] std::string fingerprint() const;
 
   /// For each entry of the result's list of tensors or failures.
-  std::vector<Place> places;
+  std::vector<RunPlace> places;
   /// Whether its one error only withholds a pass, and so lapses if another part fails.
   bool withholds_pass = false;
 

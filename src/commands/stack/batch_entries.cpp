@@ -18,7 +18,7 @@ namespace {
 /// a model's input, and is cast only by its very name.
 DType dtype_of_added(const BatchEntry& entry, std::vector<CastRule> rules) {
   std::erase_if(rules, [&](const CastRule& rule) {
-    return entry.content == EntryContent::Index
+    return entry.content == EntryContent::ItemIndex
                ? rule.glob != entry.name
                : !rule.glob && !holds_every_value(DType::Int32, rule.dtype);
   });
@@ -57,7 +57,7 @@ std::vector<BatchEntry> batch_entries(const ItemSet& items, std::span<const Fiel
     }
   }
   if (request.batch_size || request.shuffle_seed) {
-    add({kIndexName, EntryContent::Index});
+    add({kIndexName, EntryContent::ItemIndex});
   } else {
     castable_names.erase(castable_names.begin());
   }

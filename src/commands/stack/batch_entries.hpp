@@ -15,7 +15,7 @@ inline constexpr const char* kMaskSuffix = ".mask";
 inline constexpr const char* kLengthsSuffix = ".lengths";
 inline constexpr const char* kIndexName = "index";
 
-enum class EntryContent : std::uint8_t { Values, Mask, Lengths, Index };
+enum class EntryContent : std::uint8_t { Values, Mask, Lengths, ItemIndex };
 
 /// One tensor that each batch has.
 struct BatchEntry {

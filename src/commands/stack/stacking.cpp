@@ -156,7 +156,7 @@ class BatchMaker {
   }
 
   static Tensor tensor_for(const BatchEntry& entry, const Stacked& field, const ItemList& items) {
-    if (entry.content == EntryContent::Index) {
+    if (entry.content == EntryContent::ItemIndex) {
       return generated_integers({static_cast<std::int64_t>(items.count)},
                                 [items](std::int64_t position) {
                                   return static_cast<std::int64_t>(items.item(position));

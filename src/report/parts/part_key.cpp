@@ -10,7 +10,7 @@ void write_part_key(JsonWriter& json, std::string_view command, const Share& sha
   json.key("index").integer(share.part().index).key("count").integer(share.part().count);
   json.key("command").string(command).key("run").string(share.fingerprint());
   json.key("withholds_pass").boolean(share.withholds_pass).key("places").begin_array();
-  for (const Place& place : share.places) {
+  for (const RunPlace& place : share.places) {
     // As text, since a float64 would tie integers above 2^53.
     json.begin_array().integer(place.rank).string(fmt::format("{}", place.score)).end_array();
   }
