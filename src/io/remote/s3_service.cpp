@@ -62,7 +62,7 @@ class S3Service final : public Service, public std::enable_shared_from_this<S3Se
                                  const std::string& page) const override {
     const S3Path at = parse_s3_key(folder);
     const std::string prefix = at.key.empty() ? "" : at.key + "/";
-    // libcurl before 8.3 signs the query as it is written, so it is encoded and in order.
+    // libcurl 7.88 signs the query as it is written, so it is encoded and in order.
     const std::string query =
         (page.empty() ? "" : "continuation-token=" + url_encoded(page) + "&") +
         "delimiter=%2F&encoding-type=url&list-type=2" +
