@@ -12,6 +12,7 @@
 #include "support/quantise.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
+#include "tensor/storage/dequantised.hpp"
 #include "tenspect/diff.hpp"
 
 namespace tenspect::test {
@@ -103,6 +104,8 @@ TEST_CASE("a wrong row does not drown in the rounding of a low-bit type", "[diff
   std::copy_n(values.begin(), 256, values.begin() + 5 * 256);
   const Tensor wrong = tensor_of(DType::Float32, {64, 256}, values);
   CHECK(rounded_diff(wrong, blocks).tensors.at(0).first_mismatches.at(0).index[0] == 5);
+  // As `--dequantize` and `--match` give it.
+  CHECK_FALSE(rounded_diff(wrong, dequantised_blocks(blocks)));
   const auto turned = [](const Tensor& tensor) {
     return tensor.with_layout(tensor.layout().transposed(0, 1));
   };

@@ -6,46 +6,49 @@
 #include <utility>
 
 #include "commands/diff/boxes.hpp"
-#include "layout/dtype_table.hpp"
 #include "runtime/parallel.hpp"
 #include "tensor/passes/compare_pass.hpp"
 #include "tensor/passes/reading.hpp"
+#include "tensor/storage/storage.hpp"
 
 namespace tenspect {
 namespace {
+
+// Relative rms errors. On Gaussian values 4 bits leave 0.07 to 0.1, IQ3_S 0.14, IQ2_XS 0.3 and
+// IQ2_XXS 0.34.
+constexpr double kLeastHidingError = 0.12;
+constexpr double kTwoBitError = 0.32;
 
 /// A quantiser fits each block's scales by least squares, so the slope of the original values on
 /// the quantised ones is near 1. On heavy tails under an uneven importance matrix, the least that
 /// ggml left was 0.39 up to IQ2_XXS, and 0.65 for finer types. Unrelated values have a slope of 0,
 /// with a standard error of 1 / 16 over a block.
-double least_block_slope(DType dtype) {
-  return dtype == DType::IQ1_S || dtype == DType::IQ1_M || dtype == DType::IQ2_XXS ? 0.25 : 0.45;
+double least_block_slope(double error, QuantisedSide side) {
+  const double slope = error > kTwoBitError ? 0.25 : 0.45;
+  return side == QuantisedSide::Both ? slope / 2 : slope;
 }
 
 constexpr std::int64_t kFitBlockElements = 256;
 
-/// NVFP4's error is that of 3 bits.
-bool has_coarse_blocks(const Tensor& tensor) {
-  const DTypeInfo& info = info_of(tensor.dtype());
-  return info.dtype == DType::NVFP4 ||
-         (info.kind == DTypeKind::Quantised && 8 * info.block_bytes < 4 * info.block_elements);
-}
-
 }  // namespace
 
 UnrelatedBlocks find_unrelated_blocks(const Tensor& expected, const Tensor& actual,
+                                      QuantisedSide side, const DifferenceSums& sums,
                                       const ValueTolerance& tolerance) {
   UnrelatedBlocks found;
-  const bool is_reversed = !has_coarse_blocks(actual);
-  const Tensor& coarse = is_reversed ? expected : actual;
-  if (!has_coarse_blocks(coarse)) {
+  const auto error = static_cast<double>(
+      sums.squared_expected > 0 ? std::sqrt(sums.squared_error / sums.squared_expected) : 0);
+  if (error < kLeastHidingError) {
     return found;
   }
+  const bool is_reversed = side == QuantisedSide::Expected;
+  const Tensor& coarse = is_reversed ? expected : actual;
+  const Strides strides = readable_storage(coarse).access_strides(coarse.layout());
   // The axis that the blocks run along goes last.
   std::vector<std::size_t> axes(coarse.rank());
   std::iota(axes.begin(), axes.end(), 0);
   const auto along = std::ranges::find_if(axes, [&](std::size_t axis) {
-    return coarse.layout().strides()[axis] == 1 && coarse.shape()[axis] >= kFitBlockElements / 2;
+    return strides[axis] == 1 && coarse.shape()[axis] >= kFitBlockElements / 2;
   });
   if (along == axes.end()) {
     return found;
@@ -54,11 +57,7 @@ UnrelatedBlocks find_unrelated_blocks(const Tensor& expected, const Tensor& actu
   const Tensor first = expected.with_layout(expected.layout().permuted(axes));
   const Tensor second = actual.with_layout(actual.layout().permuted(axes));
 
-  // Two quantisations of one tensor each take their share.
-  const Tensor& finer = is_reversed ? actual : expected;
-  const double least_slope = least_block_slope(coarse.dtype()) *
-                                 (has_coarse_blocks(finer) ? least_block_slope(finer.dtype()) : 1) -
-                             tolerance.rtol;
+  const double least_slope = least_block_slope(error, side) - tolerance.rtol;
   const auto search = [&](const Box& box) {
     UnrelatedBlocks part;
     const std::vector<double> original = reals_in(is_reversed ? second : first, box);

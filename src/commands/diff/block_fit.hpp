@@ -16,10 +16,13 @@ struct UnrelatedBlocks {
   std::vector<DifferingValue> first;
 };
 
-/// Below 4 bits, rounding leaves errors so large that a few wrong rows drown in them. But each block
-/// still follows the values that it was made from. Finds those that do not, with a pass of its own
-/// if a side has such a type.
+enum class QuantisedSide : std::uint8_t { Expected, Actual, Both };
+
+/// Below 4 bits, rounding leaves errors so large that a few wrong rows drown in them. But each
+/// block still follows the values that it was made from. Finds those that do not, with a pass of
+/// its own if `sums` show such errors.
 [[nodiscard]] UnrelatedBlocks find_unrelated_blocks(const Tensor& expected, const Tensor& actual,
+                                                    QuantisedSide side, const DifferenceSums& sums,
                                                     const ValueTolerance& tolerance);
 
 }  // namespace tenspect

@@ -73,9 +73,12 @@ class Allowance {
     if (count > 0) {
       measurement.sums.mismatches += count;
       keep_first(measurement.first_mismatches, first_beyond(limit_steps));
-    } else {
-      UnrelatedBlocks blocks =
-          find_unrelated_blocks(*expected_, *actual_, {tolerance_.rtol, tolerance_.atol});
+    } else if (most_steps_ > 0.5) {
+      const QuantisedSide side = steps_.size() > 1 ? QuantisedSide::Both
+                                 : is_reversed_    ? QuantisedSide::Expected
+                                                   : QuantisedSide::Actual;
+      UnrelatedBlocks blocks = find_unrelated_blocks(*expected_, *actual_, side, measurement.sums,
+                                                     {tolerance_.rtol, tolerance_.atol});
       measurement.sums.mismatches += blocks.value_count;
       keep_first(measurement.first_mismatches, std::move(blocks.first));
     }
