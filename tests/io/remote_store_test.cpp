@@ -47,6 +47,21 @@ TEST_CASE("a file is whole however the server cuts its answers", "[remote]") {
       return servers.file_reply(request);
     };
   }
+  SECTION("ranges under the status of a whole file") {
+    servers.intercept = [&](const HttpRequest& request) {
+      FakeReply reply = servers.file_reply(request);
+      reply.response.status = 200;
+      reply.response.headers["content-length"] = std::to_string(reply.body.size());
+      return reply;
+    };
+  }
+  SECTION("no range past the end") {
+    servers.files[kWebFile] = "short";
+    servers.intercept = [&](const HttpRequest& request) {
+      return request.range->end > 5 ? FakeReply{{416, {{"content-range", "bytes */5"}}}}
+                                    : servers.file_reply(request);
+    };
+  }
   SECTION("no ranges and no length") {
     servers.intercept = [&](const HttpRequest&) { return FakeReply{{200}, content}; };
   }

@@ -32,6 +32,35 @@ bool is_folder_redirect(const Url& asked, const Url& reached) {
   return reached.path.ends_with('/') && url_decoded(reached.path) == url_decoded(asked.path) + "/";
 }
 
+struct ContentRange {
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+  std::int64_t total = 0;
+};
+
+std::optional<ContentRange> content_range_of(const HttpResponse& response) {
+  static const RE2 kRange(R"((?i)bytes[ =](\d+)-(\d+)/(\d+))");
+  ContentRange range;
+  const bool is_valid = RE2::FullMatch(response.header("content-range"), kRange, &range.first,
+                                       &range.last, &range.total) &&
+                        range.first <= range.last && range.last < range.total;
+  return is_valid ? std::optional(range) : std::nullopt;
+}
+
+/// Some proxies pass on a range under the status 200, and it must not be taken for the whole file.
+bool is_range_answer(const HttpResponse& response) {
+  const std::optional<ContentRange> range =
+      response.status == 200 ? content_range_of(response) : std::nullopt;
+  return response.status == 206 || (range && range->last - range->first + 1 < range->total &&
+                                    to_integer(response.header("content-length")) != range->total);
+}
+
+/// The file's size, from the refusal of a range.
+std::optional<std::int64_t> size_in_refusal(const HttpResponse& response) {
+  const std::string range = response.header("content-range");
+  return to_integer(std::string_view(range).substr(range.rfind('/') + 1));
+}
+
 }  // namespace
 
 /// Takes the body of one answer to a request for `out`, which starts at `offset_bytes`.
@@ -59,7 +88,7 @@ class HttpFile::Reception {
     if (std::exchange(has_started_, true)) {
       return;
     }
-    if (response.status != 206) {
+    if (!is_range_answer(response)) {
       file_bytes_ = to_integer(response.header("content-length"));
       if (offset_bytes_ == 0 && file_bytes_ >= 0 && file_bytes_ <= std::ssize(out_)) {
         stated_bytes_ = *file_bytes_;
@@ -68,18 +97,13 @@ class HttpFile::Reception {
       }
       return;
     }
-    static const RE2 kContentRange(R"((?i)bytes[ =](\d+)-(\d+)/(\d+))");
-    std::int64_t first = 0;
-    std::int64_t last = 0;
-    std::int64_t total = 0;
-    const std::string range = response.header("content-range");
-    if (!RE2::FullMatch(range, kContentRange, &first, &last, &total) || first != offset_bytes_ ||
-        last < first || last >= total || last - first >= std::ssize(out_)) {
+    const std::optional<ContentRange> range = content_range_of(response);
+    if (!range || range->first != offset_bytes_ || range->last - range->first >= std::ssize(out_)) {
       fail(ErrorKind::System, "the server was asked for bytes {}-{}, and sent '{}'", offset_bytes_,
-           offset_bytes_ + std::ssize(out_) - 1, excerpt(range));
+           offset_bytes_ + std::ssize(out_) - 1, excerpt(response.header("content-range")));
     }
-    file_bytes_ = total;
-    stated_bytes_ = last + 1 - first;
+    file_bytes_ = range->total;
+    stated_bytes_ = range->last + 1 - range->first;
   }
 
   [[nodiscard]] std::int64_t filled_bytes() const { return filled_bytes_; }
@@ -153,8 +177,17 @@ Fetched HttpFile::fetch_range(std::int64_t offset_bytes, std::span<std::byte> ou
       fail(ErrorKind::NotFound, "cannot open: it is a folder");
     }
     if (response.status == 416 && offset_bytes == 0) {
-      require_version({0});  // Only an empty file has no first byte.
-      return {};
+      // Only an empty file has no first byte, but some servers refuse a range that passes the end.
+      const std::int64_t size_bytes = size_in_refusal(response).value_or(0);
+      if (size_bytes < 0 || size_bytes >= std::ssize(out)) {
+        fail_refused(answer);
+      }
+      require_version({size_bytes});
+      if (size_bytes == 0) {
+        return {};
+      }
+      out = out.first(static_cast<std::size_t>(size_bytes));
+      continue;
     }
     if (response.is_success() &&
         (response.ending == HttpResponse::Ending::Complete || reception.filled_bytes() > 0)) {
@@ -176,7 +209,7 @@ Fetched HttpFile::fetch_range(std::int64_t offset_bytes, std::span<std::byte> ou
       may_use_target = false;
       continue;
     }
-    if (response.status == 206) {
+    if (is_range_answer(response)) {
       offset_bytes += reception.filled_bytes();
       out = out.subspan(static_cast<std::size_t>(reception.filled_bytes()));
       if (reception.filled_bytes() >= kGoodProgressBytes) {
@@ -197,7 +230,7 @@ Fetched HttpFile::fetch_range(std::int64_t offset_bytes, std::span<std::byte> ou
       require_version({download->size_bytes()});
       lock.lock();
       local_copy_ = download;
-    } else if (response.status != 206) {
+    } else if (!is_range_answer(response)) {
       return {*reception.file_bytes()};
     }
     // Else the server gives less than a whole range at a time.
