@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
+#include <string_view>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -242,11 +244,12 @@ void collect_findings(CheckItem& item, CheckResult& result) {
   }
 }
 
-/// The names of the plain numbers that a key of `spec` with the rule `finite` stands for.
-std::unordered_set<std::string> finite_by_spec(const NamedTensors& numbers, const Spec& spec) {
-  std::unordered_set<std::string> wanted;
+/// The rules of `spec` for each of `numbers` that a key stands for.
+std::unordered_map<std::string, std::vector<const CheckRules*>> rules_by_spec(
+    const NamedTensors& numbers, const Spec& spec) {
+  std::unordered_map<std::string, std::vector<const CheckRules*>> rules;
   if (numbers.empty() || spec.entries.empty()) {
-    return wanted;
+    return rules;
   }
   std::vector<std::string> names;
   for (const NamedTensors::Entry& entry : numbers) {
@@ -255,25 +258,49 @@ std::unordered_set<std::string> finite_by_spec(const NamedTensors& numbers, cons
   const std::vector<std::vector<std::size_t>> matches = match_spec_keys(spec, names);
   for (std::size_t entry = 0; entry < matches.size(); ++entry) {
     for (const std::size_t i : matches[entry]) {
-      if (spec.entries[entry].rules.is_finite) {
-        wanted.insert(names[i]);
-      }
+      rules[names[i]].push_back(&spec.entries[entry].rules);
     }
   }
-  return wanted;
+  return rules;
 }
 
-/// Plain numbers are neither missing nor extra, and no rule but `finite` applies to them.
+/// The first rule that a NaN breaks, where bounds apply only to an item's field.
+std::optional<CheckRule> rule_against_nan(std::span<const CheckRules* const> all, bool is_of_item) {
+  for (const CheckRules* const rules : all) {
+    if (rules->is_finite) {
+      return CheckRule::Finite;
+    }
+    if (is_of_item && (rules->min || rules->max)) {
+      return rules->min ? CheckRule::Min : CheckRule::Max;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Plain numbers are neither missing nor extra, and no rule but `finite` applies to them. Among
+/// items they are nulls in place of tensors, which break a bound as a null in a tensor does.
 void check_numbers(const TensorFile& file, const CheckPlan& plan, CheckResult& result) {
-  const std::unordered_set<std::string> wanted = finite_by_spec(file.numbers, plan.spec);
+  std::unordered_set<std::string_view> item_files;
+  for (const FileInfo& info : file.files) {
+    if (file.item_count || info.format == "jsonl" || info.format == "arrow") {
+      item_files.insert(info.path);
+    }
+  }
+  const auto rules_by_name = rules_by_spec(file.numbers, plan.spec);
   for (const NamedTensors::Entry& entry : file.numbers) {
-    if (!plan.selection.keeps(entry.id) || (!plan.common.is_finite && !wanted.contains(entry.id))) {
+    std::vector<const CheckRules*> rules{&plan.common};
+    if (const auto own = rules_by_name.find(entry.id); own != rules_by_name.end()) {
+      rules.insert(rules.end(), own->second.begin(), own->second.end());
+    }
+    const std::string& path = entry.tensor.provenance().file;
+    const std::optional<CheckRule> rule = rule_against_nan(rules, item_files.contains(path));
+    if (!rule || !plan.selection.keeps(entry.id)) {
       continue;
     }
     ++result.number_count;
     if (std::optional<Violation> nan = check_plain_numbers(entry.tensor)) {
-      result.failures.push_back({entry.tensor.provenance().file, entry.id, nan->rule,
-                                 std::move(nan->message), std::move(nan->index)});
+      result.failures.push_back(
+          {path, entry.id, *rule, std::move(nan->message), std::move(nan->index)});
     }
   }
 }
