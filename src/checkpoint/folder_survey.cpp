@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "base/fail.hpp"
 #include "base/limits.hpp"
 #include "base/names.hpp"
+#include "checkpoint/saved_dataset.hpp"
 #include "checkpoint/shard_name.hpp"
 #include "checkpoint/unlisted_folder.hpp"
 #include "formats/zarr/zarr.hpp"
@@ -189,11 +191,11 @@ class FolderSurveyor {
         store_.exists(as_folder(place.path) + "hparams.yaml")) {
       return {FileKind::Companion, std::string(kLogReason)};
     }
-    // `datasets` describes its shards in these, and keeps the result of each `map` beside them.
-    if (const std::string name(file_name_of(entry.key));
-        (name == "state.json" || (name.starts_with("cache-") && name.ends_with(".arrow"))) &&
+    // `datasets` keeps the result of each `map` beside the data, in its own cache too.
+    if (const std::string_view name = file_name_of(entry.key);
+        name.starts_with("cache-") && name.ends_with(".arrow") &&
         store_.exists(as_folder(place.path) + "dataset_info.json")) {
-      return {FileKind::Companion, name == "state.json" ? "a config" : "a dataset's cache"};
+      return {FileKind::Companion, "a dataset's cache"};
     }
     if (entry.is_link && leads_out(entry.key, place)) {
       return {FileKind::Unreadable, std::string(kLinkOutOfModel)};
@@ -209,11 +211,18 @@ class FolderSurveyor {
                   const std::unordered_set<std::string>& claimed, const FolderPlace& place,
                   SurveyedFolder& folder) const {
     std::vector<std::pair<const std::string*, FileKind>> readable;
+    std::optional<SavedDataset> dataset;
+    if (const StoreEntry* const state = entry_named(entries, "state.json");
+        state != nullptr && state->kind == EntryKind::File && !leads_out(state->key, place) &&
+        entry_named(entries, "dataset_info.json") != nullptr) {
+      dataset.emplace(store_, state->key);
+    }
     for (const StoreEntry& entry : entries) {
       if (entry.kind == EntryKind::Folder || claimed.contains(entry.key)) {
         continue;
       }
-      FileVerdict verdict = verdict_on(entry, place, folder);
+      const auto of_dataset = dataset ? dataset->verdict_on(entry.key) : std::nullopt;
+      FileVerdict verdict = of_dataset ? *of_dataset : verdict_on(entry, place, folder);
       if (verdict.kind < FileKind::Unreadable) {
         readable.emplace_back(&entry.key, verdict.kind);
       } else {

@@ -53,6 +53,7 @@ TEST_CASE("Arrow's nulls are NaN, and a type that is not read is named", "[arrow
 
   const std::string path = data_path("arrow/gaps.arrow");
   CHECK(check(path, {.finite = true}).failures.size() == 3);
+  CHECK(check(path, {.min = 0.0}).failures.size() == 3);
   CHECK(check(path, {.min = 0.0, .exclude = {"*.count", "*.pair"}}).errors.size() == 1);
   CHECK(check(path, {.min = 0.0, .exclude = {"*.count", "*.pair", "*.day"}}).passes());
   CHECK(on_arrow_samples("stack gaps.arrow").err ==
@@ -87,10 +88,11 @@ TEST_CASE("a long Arrow table is listed column by column, and its items keep the
   CHECK(result.failures[0].name == "50000.ids");
 }
 
-TEST_CASE("a saved dataset stands for its shards, and not for its cache", "[arrow]") {
+TEST_CASE("a saved dataset stands for its shards, and not for what else it left", "[arrow]") {
   const TemporaryFolder folder;
   const Outcome outcome = run_shell("cp -r '" + data_path("arrow/tokens") + R"(' set
     cp set/data-00000-of-00002.arrow set/cache-0123456789abcdef.arrow
+    cp set/data-00000-of-00002.arrow set/data-00000-of-00003.arrow
     tenspect check set --min 1 >&2 &&
     tenspect stack set --pad 0 --json --values)",
                                     folder.root());
@@ -99,6 +101,21 @@ TEST_CASE("a saved dataset stands for its shards, and not for its cache", "[arro
   CHECK(outcome.err == Containing{"12 tensors checked"});
   CHECK(json_at(outcome.out, "/tensors/0/values/5") == "[101,2000,102,0,0,0,0,0]");
   CHECK(json_at(outcome.out, "/tensors/2/values") == "[3,8,2,7,8,3]");
+
+  const Outcome cut =
+      run_shell("rm set/data-00001-of-00002.arrow; tenspect stack set --pad 0", folder.root());
+  CHECK(cut.exit_code == 2);
+  CHECK(cut.err == Containing{"the shard 'data-00001-of-00002.arrow' is missing"});
+}
+
+TEST_CASE("a null in place of an item's list breaks a bound, in JSON Lines too", "[arrow]") {
+  const TemporaryFolder folder;
+  const Outcome outcome = run_shell(R"(mkdir set; echo '{"a": [1, 2]}
+{"a": null}' > set/rows.jsonl; tenspect check set/rows.jsonl --max 3; tenspect check set --min 0)",
+                                    folder.root());
+  CHECK(outcome.exit_code == 1);
+  CHECK(outcome.out == Containing{"1.a: max: the number is NaN"});
+  CHECK(outcome.out == Containing{"1.a: min: the number is NaN"});
 }
 
 }  // namespace tenspect::test

@@ -1,0 +1,51 @@
+#include "checkpoint/saved_dataset.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+#include "base/fail.hpp"
+#include "base/json_tree.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "checkpoint/shard_name.hpp"
+#include "formats/text/text_file.hpp"
+#include "io/paths.hpp"
+
+namespace tenspect {
+
+SavedDataset::SavedDataset(const Store& store, const std::string& state_path) {
+  in_context(state_path, {}, [&] {
+    const SourcePtr source = store.open(state_path);
+    require_within(kHeaderLimit, source->size_bytes());
+    const JsonTree state =
+        parse_json_tree(text_sample(*source, source->size_bytes()), "the dataset's state");
+    const auto files = std::ranges::find(state.children, "_data_files", &JsonTree::key);
+    if (files == state.children.end()) {
+      return;
+    }
+    for (const JsonTree& file : files->children) {
+      const auto name = std::ranges::find(file.children, "filename", &JsonTree::key);
+      const std::string path =
+          sibling_path(state_path, name == file.children.end() ? "" : name->text);
+      if (!store.exists(path)) {
+        fail("the shard '{}' is missing (finish the download, or name the shards to read)",
+             excerpt(name->text));
+      }
+      shard_paths_.insert(path);
+    }
+  });
+}
+
+std::optional<FileVerdict> SavedDataset::verdict_on(const std::string& path) const {
+  const std::string_view name = file_name_of(path);
+  if (name == "state.json") {
+    return FileVerdict{FileKind::Companion, "a config"};
+  }
+  if (name.starts_with("data-") && name.ends_with(".arrow") && parse_shard_name(path) &&
+      !shard_paths_.empty() && !shard_paths_.contains(path)) {
+    return FileVerdict{FileKind::Companion, "left by an earlier save of the dataset"};
+  }
+  return std::nullopt;
+}
+
+}  // namespace tenspect
