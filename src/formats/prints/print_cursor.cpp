@@ -84,8 +84,30 @@ void PrintCursor::skip_any_of(std::string_view characters) {
   position_ = std::min(text_.find_first_not_of(characters, position_), text_.size());
 }
 
+void PrintCursor::note_line_mark() {
+  constexpr std::size_t kLongestMark = 64;
+  const std::string_view start = rest().substr(0, kLongestMark);
+  const auto* const end = std::ranges::find_if_not(start, [](char next) {
+    return is_name_character(next) || std::string_view("[]- ").find(next) != std::string_view::npos;
+  });
+  const bool is_marked = end != start.end() && (*end == ':' || *end == '|');
+  // A quotation, and pytest's report of an error.
+  const bool is_quoted = start.starts_with("> ") || start.starts_with("E ");
+  line_mark_ = start.substr(0, is_quoted ? 1 : is_marked ? end - start.begin() + 1 : 0);
+}
+
+void PrintCursor::skip_white_space() {
+  while (kPrintSpace.find(peek()) != std::string_view::npos) {
+    const bool ends_line = peek() == '\n';
+    advance();
+    if (ends_line) {
+      take(line_mark_);
+    }
+  }
+}
+
 void PrintCursor::skip_space() {
-  for (skip_any_of(kPrintSpace); peek() == '/'; skip_any_of(kPrintSpace)) {
+  for (skip_white_space(); peek() == '/'; skip_white_space()) {
     // The search is bounded, since each of many brackets may look past one unclosed comment.
     constexpr std::size_t kLongestComment = 1024;
     const std::string_view near = rest().substr(0, kLongestComment);

@@ -28,7 +28,9 @@ class PrintCursor {
   void advance(std::size_t count = 1) { position_ += count; }
   void skip_any_of(std::string_view characters);
   void skip_blanks() { skip_any_of(" \t"); }
-  /// Also C's comments.
+  /// At a line's start: notes a launcher's mark such as "[rank0]:", "3:" or "web-1 |".
+  void note_line_mark();
+  /// Also C's comments, and the noted mark where a later line repeats it.
   void skip_space();
   /// To the line's end.
   void skip_line();
@@ -51,11 +53,13 @@ class PrintCursor {
   [[noreturn]] void refuse_ellipsis() const;
 
  private:
+  void skip_white_space();
   [[nodiscard]] std::string_view take_numeral();
   [[nodiscard]] std::optional<Scalar> take_bare_number(DigitTally& digits);
 
   std::string_view text_;
   std::size_t position_;
+  std::string_view line_mark_;
 };
 
 [[nodiscard]] bool is_name_character(char character);

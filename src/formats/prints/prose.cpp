@@ -89,6 +89,12 @@ std::optional<std::string> take_code_line(PrintCursor& cursor) {
     return std::nullopt;
   }
   ahead.skip_blanks();
+  // A log lacks what was typed, so there the answer follows the prompt.
+  if (*prompt != "#" && *prompt != "//" &&
+      (ahead.rest().starts_with("tensor(") ||
+       (prompt->find("db") != std::string_view::npos && ahead.rest().starts_with("array(")))) {
+    return std::nullopt;
+  }
   const bool is_printed = ahead.take("print(");
   static_cast<void>(ahead.take("p ") || ahead.take("print "));
   const std::string_view name = ahead.take_name();

@@ -42,7 +42,8 @@ bool is_written_as_json(std::string_view list) {
   return true;
 }
 
-/// A browser or a word processor puts no-break spaces and true minus signs into what is copied.
+/// A browser or a word processor puts no-break spaces and true minus signs into what is copied, and
+/// a logger its colours.
 std::string in_ascii_marks(std::string_view text) {
   std::string plain;
   plain.reserve(text.size());
@@ -51,9 +52,13 @@ std::string in_ascii_marks(std::string_view text) {
       plain += ' ';
     } else if (cursor.take("\xe2\x88\x92")) {
       plain += '-';
+    } else if (cursor.take("\x1b[")) {
+      cursor.skip_any_of("0123456789;");
+      // Any other sequence may move the cursor, and stays to be refused.
+      plain += cursor.take("m") || cursor.rest().empty() ? "" : "\x1b";
     } else {
       const std::string_view rest = cursor.rest();
-      const std::string_view run = rest.substr(0, rest.find_first_of("\xc2\xe2", 1));
+      const std::string_view run = rest.substr(0, rest.find_first_of("\xc2\xe2\x1b", 1));
       plain += run;
       cursor.advance(run.size());
     }
@@ -71,6 +76,9 @@ class PrintFinder {
     for (bool is_line_start = true; !cursor_.rest().empty();) {
       const std::size_t start = cursor_.position();
       const char next = cursor_.peek();
+      if (is_line_start) {
+        cursor_.note_line_mark();
+      }
       if (std::optional<std::string> asked =
               is_line_start ? take_code_line(cursor_) : std::nullopt) {
         end_prose(start);
@@ -271,10 +279,10 @@ bool is_print(const Input& input) {
   // A cell of a table or a string of JSON may hold a print, and YAML gives a list's shape
   // elsewhere.
   if (matches_one_of(".csv .tsv .json .jsonl .ndjson .yml .yaml", input.extension) ||
-      has_binary_bytes(input.head)) {
+      has_binary_bytes(in_ascii_marks(input.head))) {
     return false;
   }
-  const std::string sample = text_sample(*input.source, kPrintSampleBytes);
+  const std::string sample = in_ascii_marks(text_sample(*input.source, kPrintSampleBytes));
   const bool may_be_json = is_json(input);
   if (has_binary_bytes(sample) || (may_be_json && sample.find('"') != std::string::npos)) {
     return false;
@@ -289,8 +297,7 @@ bool is_print(const Input& input) {
   if (sample.find_first_of("([{") == std::string::npos) {
     return false;
   }
-  const std::string text = in_ascii_marks(sample);
-  PrintFinder finder(text);
+  PrintFinder finder(sample);
   try {
     finder.scan();
   } catch (const Error&) {
@@ -300,7 +307,8 @@ bool is_print(const Input& input) {
 }
 
 void read_print(const Input& input, FileIndex& index) {
-  const std::string text = in_ascii_marks(TextFile(*input.source).text());
+  const std::string text = in_ascii_marks(text_sample(*input.source, input.source->size_bytes()));
+  require_text(std::string_view(text).substr(0, 4));
   PrintFinder finder(text);
   finder.scan();
   std::move(finder).add_to(index);

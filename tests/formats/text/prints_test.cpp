@@ -45,6 +45,19 @@ TEST_CASE("PyTorch's prints give their dtype, shape and device", "[print]") {
   CHECK(named(file.tensors, "t").location() == TensorLocation::Device);
 }
 
+TEST_CASE("a launcher's mark may start each line of a print", "[print]") {
+  const std::string mark = GENERATE("[rank0]:", "3: ", "web-1  | ", "> ", "E   ");
+  CHECK(pasted(mark + "tensor([[1., 2.],\r\n" + mark + "\n" + mark + "  [3., 4.]],\n" + mark +
+               " dtype=torch.float16)") == "t float16 [2, 2] 1.0 2.0 3.0 4.0");
+  // Another rank's row is no part of it.
+  CHECK(pasted(mark + "tensor([[1., 2.],\n[rank1]: [3., 4.]])").starts_with("error"));
+}
+
+TEST_CASE("a log may have colours, and prompts without what was typed", "[print]") {
+  CHECK(pasted("\x1b[1;32mtensor([\x1b[0m1., nan])\n") == "t float32 [2] 1.0 nan");
+  CHECK(pasted("(Pdb) tensor([1., nan])\n(Pdb) ") == "t float32 [2] 1.0 nan");
+}
+
 TEST_CASE("the prints of NumPy, JAX and TensorFlow are read", "[print]") {
   CHECK(pasted("array([[1, 2]],\n      dtype=uint8)") == "t uint8 [1, 2] 1 2");
   CHECK(pasted("array([0.5, 1. ])") == "t float64 [2] 0.5 1.0");
