@@ -47,7 +47,7 @@ bool has_torch_archive(const ZipListing& listing) {
   });
 }
 
-void read_torch_zip(const SourcePtr& source, Saves& saves) {
+void read_torch_zip(const SourcePtr& source, Scrutiny scrutiny, Saves& saves) {
   const ZipListing listing = list_zip(source);
   PickleSpending spending{.file_bytes = source->size_bytes()};
   bool is_torch = false;
@@ -58,7 +58,11 @@ void read_torch_zip(const SourcePtr& source, Saves& saves) {
       saves.index().set_format(std::string(kind->format));
     }
     TorchZip zip(members, folder, spending, saves);
-    (kind != nullptr ? kind->add : add_torch_save)(zip, saves.begin_save());
+    const std::string prefix = saves.begin_save();
+    (kind != nullptr ? kind->add : add_torch_save)(zip, prefix);
+    if (kind != nullptr && kind->format == "pt2" && scrutiny == Scrutiny::FindNonFinite) {
+      add_nan_example_inputs(zip, prefix);
+    }
   }
   if (!is_torch) {
     fail("not a PyTorch file: it is a zip file without {}", kTorchPickleName);
@@ -154,7 +158,7 @@ bool is_pytorch(const Input& input) {
 void read_pytorch(const Input& input, FileIndex& index) {
   Saves saves(index, stem_of(input.path));
   if (is_zip(input.head)) {
-    read_torch_zip(input.source, saves);
+    read_torch_zip(input.source, input.options.scrutiny, saves);
   } else if (is_legacy_torch(input.head)) {
     read_pickles(input.source, saves);
   } else if (starts_with_protocol(input.head) || is_plain_pickle(input)) {

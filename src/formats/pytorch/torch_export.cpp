@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <set>
 #include <utility>
 
@@ -12,9 +13,11 @@
 #include "base/json_tree.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "formats/pytorch/pickle_scalar.hpp"
 #include "formats/pytorch/torch_tensor.hpp"
 #include "formats/pytorch/torch_zip.hpp"
 #include "io/paths.hpp"
+#include "tenspect/statistics.hpp"
 
 namespace tenspect {
 namespace {
@@ -51,6 +54,8 @@ constexpr auto kExportTables = std::to_array<ExportTable>({
     {"serialized_state_dict", ".json"},
     {"serialized_constants", ".json"},
 });
+
+constexpr std::string_view kExampleInputs = "data/sample_inputs/* serialized_example_inputs.pt";
 
 const JsonTree& config_field(const JsonTree& object, std::string_view key) {
   const auto found = std::ranges::find(object.children, key, &JsonTree::key);
@@ -99,6 +104,21 @@ TensorDescriptor describe_exported(const JsonTree& meta, const ByteRange& bytes)
     descriptor.unreadable_reason = "sparse tensors are not decoded; save it with to_dense()";
   }
   return descriptor;
+}
+
+/// For a member that is a whole file of `torch.save`, or is empty for want of tensors.
+void add_inner_save(const ByteRange& bytes, const std::string& prefix, PickleSpending& spending,
+                    Saves& saves) {
+  if (bytes.size_bytes == 0) {
+    return;
+  }
+  const ZipListing listing = list_zip(window_source(bytes));
+  for (const std::vector<ZipMember>& members : listing.archives) {
+    const ZipMember* const pickle = find_topmost(members, "data.pkl");
+    TorchZip inner(members, pickle != nullptr ? folder_of(pickle->name) : "", spending, saves);
+    add_torch_save(inner, prefix);
+  }
+  saves.skip_bytes(listing.unlisted_bytes);
 }
 
 class ExportReader {
@@ -151,29 +171,17 @@ class ExportReader {
     }
   }
 
-  /// For a member that is a whole file of `torch.save`, or is empty for want of tensors.
   void add_save(const ZipMember& member, const std::string& prefix) {
     if (zip_.is_taken(member)) {
       fail("the file is damaged: two entries refer to the member '{}'",
            printable(excerpt(member.name)));
     }
-    const ByteRange bytes = zip_.take(member);
-    if (bytes.size_bytes == 0) {
-      return;
-    }
-    const ZipListing listing = list_zip(window_source(bytes));
-    for (const std::vector<ZipMember>& members : listing.archives) {
-      const ZipMember* const pickle = find_topmost(members, "data.pkl");
-      TorchZip inner(members, pickle != nullptr ? folder_of(pickle->name) : "", zip_.spending(),
-                     zip_.saves());
-      add_torch_save(inner, prefix);
-    }
-    zip_.saves().skip_bytes(listing.unlisted_bytes);
+    add_inner_save(zip_.take(member), prefix, zip_.spending(), zip_.saves());
   }
 
   void account_for(const ZipMember& member, const std::string& prefix) {
     const std::string path(zip_.name_of(member));
-    if (matches_one_of("data/sample_inputs/* serialized_example_inputs.pt", path)) {
+    if (matches_one_of(kExampleInputs, path)) {
       zip_.saves().index().skip(join_name(prefix, path),
                                 "the inputs that the model was traced with", SkippedContent::Other);
     } else if (matches_one_of("data/weights/* data/constants/*", path) &&
@@ -193,5 +201,27 @@ class ExportReader {
 }  // namespace
 
 void add_torch_export(TorchZip& zip, const std::string& prefix) { ExportReader(zip).add(prefix); }
+
+void add_nan_example_inputs(TorchZip& zip, const std::string& prefix) {
+  for (const ZipMember* member : zip.untaken()) {
+    if (!matches_one_of(kExampleInputs, std::string(zip.name_of(*member)))) {
+      continue;
+    }
+    FileIndex index(member->name, "pt2", member->size_bytes);
+    Saves saves(index, {});
+    add_inner_save(zip.take(*member), join_name(prefix, "example_inputs"), zip.spending(), saves);
+    const TensorFile inputs = std::move(index).finish();
+    for (const NamedTensors* set : {&inputs.tensors, &inputs.numbers}) {
+      for (const NamedTensors::Entry& entry : *set) {
+        const Tensor& input = entry.tensor;
+        if (input.handle().get() != nullptr && input.unreadable_reason().empty() &&
+            statistics(input).nan_count > 0) {
+          const Scalar nan = std::numeric_limits<double>::quiet_NaN();
+          zip.saves().add_numbers(entry.id, describe_numbers({&nan, 1}, {}));
+        }
+      }
+    }
+  }
+}
 
 }  // namespace tenspect

@@ -62,6 +62,8 @@ class TorchZip {
 void add_torch_save(TorchZip& zip, const std::string& prefix);
 /// What `torch.export.save` writes.
 void add_torch_export(TorchZip& zip, const std::string& prefix);
+/// After that, a plain NaN for each of the example inputs that holds one.
+void add_nan_example_inputs(TorchZip& zip, const std::string& prefix);
 /// What `torch.package.PackageExporter` writes.
 void add_torch_package(TorchZip& zip, const std::string& prefix);
 

@@ -39,6 +39,19 @@ TEST_CASE("a .pt2 gives its weights and constants, over shared storages", "[pyto
   CHECK(skipped_in(file) == "data/sample_inputs/model.pt:other");
 }
 
+TEST_CASE("a NaN in the example inputs of a .pt2 is found when it is looked for", "[pytorch]") {
+  const std::string inputs = zip_bytes(members_for(
+      dict({text("x"), numpy_array("f4", {1}, binary("\xff\xff\xff\x7f")), text("y"), view()})));
+  TemporaryFolder folder;
+  folder.write("m.pt2", zip_bytes({{"m/archive_format", "pt2"},
+                                   {"m/data/weights/model.pt", save_of("w")},
+                                   {"m/data/sample_inputs/model.pt", inputs}}));
+  CHECK(open(folder.path("m.pt2")).numbers.empty());
+  const TensorFile file = open(folder.path("m.pt2"), {.scrutiny = Scrutiny::FindNonFinite});
+  CHECK(names_held_by(file) == "w");
+  CHECK(joined(file.numbers.ids(), " ") == "example_inputs.x");
+}
+
 TEST_CASE("the older layouts of a .pt2 are read", "[pytorch]") {
   const ZipMethod method = GENERATE(ZipMethod::Stored, ZipMethod::Deflated);
   CHECK(names_held_by(
