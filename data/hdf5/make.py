@@ -80,6 +80,12 @@ with h5py.File(here / "kinds.h5", "w", userblock_size=512, **COMPACT) as file:
     layout[:] = h5py.VirtualSource("classic.h5", "grid", shape=GRID.shape)
     file.create_virtual_dataset("out/virtual", layout)
 
+with h5py.File(here / "attributes.h5", "w", **COMPACT) as file:
+    ragged = np.array([np.zeros(1), np.array([1, np.nan])], h5py.vlen_dtype("f8"))
+    record = np.array((1, [2, np.nan]), [("step", "i1"), ("losses", ">f4", 2)])
+    file.attrs.update(_FillValue=np.nan, loss=np.nan, ragged=ragged, record=record)
+    file.attrs["wave"] = np.complex64(1 + 2j)
+
 weights = io.BytesIO()
 with h5py.File(weights, "w", **COMPACT) as file:
     add(file, "dense/0", values=GRID[0])

@@ -233,7 +233,7 @@ class FolderOpener {
         [&](std::int64_t i) {
           return attempt([&] {
             return folder.zarr_folders.contains(paths[i])
-                       ? read_zarr_folder(store_, paths[i])
+                       ? read_zarr_folder(store_, paths[i], options_.scrutiny)
                        : read_file(open_input(store_, paths[i], options_));
           });
         },

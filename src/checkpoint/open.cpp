@@ -25,7 +25,7 @@ TensorFile open_as_stored(const Store& store, const std::string& key, const Open
     // A web server need not admit to having a folder.
     const bool may_be_folder = is_folder || (is_url(key) && error.kind() == ErrorKind::NotFound);
     if (may_be_folder && is_zarr_folder(store, key)) {
-      return read_zarr_folder(store, key);
+      return read_zarr_folder(store, key, options.scrutiny);
     }
     if (!is_folder) {
       const std::string distributed = as_folder(key) + ".metadata";

@@ -1,6 +1,7 @@
 #include "checkpoint/shard_index.hpp"
 
 #include <algorithm>
+#include <span>
 #include <unordered_set>
 
 #include "base/fail.hpp"
@@ -20,6 +21,22 @@ bool may_be_shard_index(const Input& input) {
          trimmed(input.head).starts_with('{') && glob_matches(R"(*"weight_map"*:*\{*)", input.head);
 }
 
+/// Keras maps each layer's group to the shard, or the list of shards, that it lies in. False for
+/// any other entry.
+bool add_keras_shards(const JsonTree& entry, ShardIndex& index) {
+  const std::span<const JsonTree> shards =
+      entry.children.empty() ? std::span(&entry, 1) : std::span(entry.children);
+  if (!std::ranges::all_of(
+          shards, [](const JsonTree& shard) { return shard.text.ends_with(".weights.h5"); })) {
+    return false;
+  }
+  for (const JsonTree& shard : shards) {
+    index.entries.push_back({entry.key, shard.text});
+  }
+  index.names_tensors = false;
+  return true;
+}
+
 std::optional<ShardIndex> parse_shard_index(const Input& input) {
   require_within(kHeaderLimit, input.source->size_bytes());
   const std::string text = input.source->read_string(0, input.source->size_bytes());
@@ -27,13 +44,16 @@ std::optional<ShardIndex> parse_shard_index(const Input& input) {
     return std::nullopt;
   }
   std::optional<ShardIndex> index;
-  for (JsonTree& map : parse_json_tree(text, "the shard index", 2).children) {
+  for (JsonTree& map : parse_json_tree(text, "the shard index", 3).children) {
     if (map.key != "weight_map" || map.kind != JsonTree::Kind::Object) {
       continue;
     }
     require_within(kTensorCountLimit, std::ssize(map.children));
     index = ShardIndex{input.path, {}};  // As in Python, the last of a repeated key counts.
     for (JsonTree& entry : map.children) {
+      if (add_keras_shards(entry, *index)) {
+        continue;
+      }
       if (entry.kind != JsonTree::Kind::String) {
         fail("the weight_map entry '{}' is not a file name", excerpt(entry.key));
       }

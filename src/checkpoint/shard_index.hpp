@@ -19,6 +19,8 @@ struct ShardIndex {
 
   std::string path;
   std::vector<Entry> entries;
+  /// Keras' entries name groups of them instead.
+  bool names_tensors = true;
 
   /// Each once, in natural order. Throws `Error` if one leads out of the index's folder.
   [[nodiscard]] std::vector<std::string> shard_paths() const;

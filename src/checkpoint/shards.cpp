@@ -136,7 +136,9 @@ TensorFile open_indexed_shards(const Store& store, const ShardIndex& index) {
     const std::vector<std::string> paths = index.shard_paths();
     require_within(kShardCountLimit, std::ssize(paths));
     TensorFile whole = read_shards(store, index.path, paths);
-    compare_with_index(index, whole);
+    if (index.names_tensors) {
+      compare_with_index(index, whole);
+    }
     whole.related_files.push_back(index.path);
     return whole;
   });

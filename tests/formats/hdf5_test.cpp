@@ -1,3 +1,6 @@
+#include <cmath>
+#include <filesystem>
+
 #include "formats/opened_files.hpp"
 
 namespace tenspect::test {
@@ -47,6 +50,25 @@ TEST_CASE("HDF5 attributes are metadata", "[hdf5]") {
   CHECK(
       metadata_as_json(hdf5_kinds()) ==
       R"({"best":true,"epoch":3,"rates":[0.5,0.25],"title":"run","same.bfloat16.dtype":"bfloat16"})");
+}
+
+TEST_CASE("the floats in HDF5 attributes of any type are plain numbers", "[hdf5]") {
+  const TensorFile file = open(data_path("hdf5/attributes.h5"));
+  CHECK(joined(file.numbers.ids(), " ") == "loss ragged record wave");
+  CHECK(std::isnan(doubles_of(named(file.numbers, "loss")).at(0)));
+  CHECK(std::isnan(doubles_of(named(file.numbers, "ragged")).at(2)));
+  CHECK(std::isnan(doubles_of(named(file.numbers, "record")).at(1)));
+  CHECK(doubles_of(named(file.numbers, "wave")) == std::vector<double>{1, 2});
+}
+
+TEST_CASE("Keras' index stands for its shards", "[hdf5]") {
+  TemporaryFolder folder;
+  std::filesystem::copy_file(data_path("hdf5/classic.h5"), folder.path("m_0.weights.h5"));
+  folder.write("m.weights.json", R"({"metadata": {"total_size": 140.0},
+                                     "weight_map": {"/": ["m_0.weights.h5"]}})");
+  CHECK(names_held_by(open(folder.path("m.weights.json"))) == "grid");
+  folder.write("n.weights.json", R"({"weight_map": {"/": ["m_0.weights.h5", "m_1.weights.h5"]}})");
+  CHECK(refusal_of_path(folder.path("n.weights.json")) == Containing{"1 of 2 shards is missing"});
 }
 
 TEST_CASE("an HDF5 dataset that cannot be read says why, and spoils no other", "[hdf5]") {

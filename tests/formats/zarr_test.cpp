@@ -67,6 +67,20 @@ TEST_CASE("an unknown Zarr codec is refused by name, and other files are skipped
   CHECK(skipped_in(file) == "loop:other stray.bin");
 }
 
+TEST_CASE("no NaN hides in a Zarr array's attributes or beside its chunks", "[zarr]") {
+  TemporaryFolder folder;
+  folder.write(".zgroup", "{}");
+  folder.write("a/.zarray", zarray("[2, 1]", "[1, 1]"));
+  folder.write("a/.zattrs", R"({"_FillValue": NaN, "step": 3, "run": {"losses": [1, NaN]}})");
+  folder.write("a/0.0", "\1");
+  folder.write("a/1/0", "\2");
+  folder.write("a/mean.bin", std::string(9, '\0'));
+  const TensorFile file = open(folder.root(), {.scrutiny = Scrutiny::FindNonFinite});
+  CHECK(skipped_in(file) == "a.1 a.mean.bin");
+  CHECK(joined(file.numbers.ids(), " ") == "a.run.losses");
+  CHECK(std::isnan(doubles_of(named(file.numbers, "a.run.losses")).at(1)));
+}
+
 TEST_CASE("a Zarr chunk of the wrong size is refused", "[zarr]") {
   TemporaryFolder folder;
   folder.write("a/.zarray", zarray("[4]", "[2]"));

@@ -80,6 +80,7 @@ using ErrorVisitor = int(unsigned, const ErrorRecord*, void*);
   ROW(H5Sget_simple_extent_dims, int(Id, Size*, Size*)) \
   ROW(H5Sget_simple_extent_npoints, std::int64_t(Id)) \
   ROW(H5Sselect_hyperslab, int(Id, int, const Size*, const Size*, const Size*, const Size*)) \
+  ROW(H5Tconvert, int(Id, Id, std::size_t, void*, void*, Id)) \
   ROW(H5Tget_class, int(Id)) \
   ROW(H5Tget_size, std::size_t(Id)) \
   ROW(H5Tget_order, int(Id)) \

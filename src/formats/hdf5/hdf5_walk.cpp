@@ -64,8 +64,79 @@ MetadataValue::List strings_in(Id attribute, Id type, std::size_t count) {
   return values;
 }
 
+/// hvl_t.
+struct Sequence {
+  std::size_t length;
+  const char* items;
+};
+
+/// Appends the floats in `count` values of `type`, however they nest.
+void collect_floats(Id type, const char* values, std::size_t count, MetadataValue::List& floats) {
+  const TypeClass kind = class_of(type);
+  const std::size_t width = h5().H5Tget_size(type);
+  if (kind == TypeClass::Array || kind == TypeClass::Complex) {
+    const Handle part(h5().H5Tget_super(type));
+    collect_floats(part, values, count * (width / std::max<std::size_t>(h5().H5Tget_size(part), 1)),
+                   floats);
+    return;
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    const char* const value = values + i * width;
+    if (kind == TypeClass::Float) {
+      if (std::ssize(floats) == kMostAttributeValues) {
+        fail(ErrorKind::Unsupported, "an attribute of more than {} is not read",
+             count_text(kMostAttributeValues, "value"));
+      }
+      std::string room(value, width);
+      room.resize(std::max(width, sizeof(double)));
+      checked(h5().H5Tconvert(type, *h5().native_double, 1, room.data(), nullptr, kDefault));
+      floats.push_back({load<double>(room.data())});
+    } else if (kind == TypeClass::Sequence) {
+      const auto sequence = load<Sequence>(value);
+      collect_floats(Handle(h5().H5Tget_super(type)), sequence.items, sequence.length, floats);
+    } else if (kind == TypeClass::Compound) {
+      const auto members = static_cast<unsigned>(checked(h5().H5Tget_nmembers(type)));
+      for (unsigned member = 0; member < members; ++member) {
+        collect_floats(Handle(h5().H5Tget_member_type(type, member)),
+                       value + h5().H5Tget_member_offset(type, member), 1, floats);
+      }
+    }
+  }
+}
+
+/// Those of complex numbers, records, arrays and sequences, in one list.
+MetadataValue::List floats_in(Id attribute, Id type, Id space, std::size_t count) {
+  std::string bytes(count * h5().H5Tget_size(type), '\0');
+  checked(h5().H5Aread(attribute, type, bytes.data()));
+  MetadataValue::List floats;
+  collect_floats(type, bytes.data(), count, floats);
+  h5().H5Treclaim(type, space, kDefault, bytes.data());
+  return floats;
+}
+
+bool holds_floats(Id type) {
+  switch (class_of(type)) {
+    case TypeClass::Float:
+    case TypeClass::Complex:
+      return true;
+    case TypeClass::Array:
+    case TypeClass::Sequence:
+      return holds_floats(Handle(h5().H5Tget_super(type)));
+    case TypeClass::Compound:
+      for (auto member = static_cast<unsigned>(checked(h5().H5Tget_nmembers(type)));
+           member-- > 0;) {
+        if (holds_floats(Handle(h5().H5Tget_member_type(type, member)))) {
+          return true;
+        }
+      }
+      return false;
+    default:
+      return false;
+  }
+}
+
 /// Empty for a type that metadata has no form for, such as references.
-MetadataValue::List values_in(Id attribute, std::size_t count) {
+MetadataValue::List values_in(Id attribute, Id space, std::size_t count) {
   const Handle type(h5().H5Aget_type(attribute));
   switch (class_of(type)) {
     case TypeClass::String:
@@ -84,7 +155,7 @@ MetadataValue::List values_in(Id attribute, std::size_t count) {
       return values;
     }
     default:
-      return {};
+      return holds_floats(type) ? floats_in(attribute, type, space, count) : MetadataValue::List{};
   }
 }
 
@@ -191,9 +262,10 @@ class Walk {
              SkippedContent::Numbers);
         continue;
       }
-      MetadataValue::List values = count > 0 ? values_in(attribute, count) : MetadataValue::List{};
-      if (std::ssize(values) == count) {
-        const bool is_scalar = count == 1 && h5().H5Sget_simple_extent_ndims(space) == 0;
+      MetadataValue::List values =
+          count > 0 ? values_in(attribute, space, count) : MetadataValue::List{};
+      if (count == 0 || !values.empty()) {
+        const bool is_scalar = values.size() == 1 && h5().H5Sget_simple_extent_ndims(space) == 0;
         listing_.attributes.push_back(
             {std::move(key), is_scalar ? std::move(values[0]) : MetadataValue{std::move(values)}});
       }

@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "formats/chunked/attributes.hpp"
 #include "formats/chunked/zipped.hpp"
 #include "formats/hdf5/hdf5_chunks.hpp"
 #include "formats/readers.hpp"
@@ -112,7 +113,7 @@ void add_hdf5(const SourcePtr& file, const std::string& prefix, ChunkBudget& bud
     });
   }
   for (MetadataEntry& entry : listing.attributes) {
-    saves.index().add_metadata(dotted(prefix, entry.key), std::move(entry.value));
+    add_attribute(dotted(prefix, entry.key), std::move(entry.value), saves);
   }
   for (Skipped& part : listing.skipped) {
     saves.index().skip(dotted(prefix, part.name), std::move(part.reason), part.content);

@@ -2,12 +2,14 @@
 #include <array>
 #include <cstdlib>
 #include <iterator>
+#include <optional>
 #include <set>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "formats/chunked/attributes.hpp"
 #include "formats/chunked/zipped.hpp"
 #include "formats/readers.hpp"
 #include "formats/zarr/zarr.hpp"
@@ -42,7 +44,10 @@ MetadataValue metadata_of(const JsonTree& value) {
     case JsonTree::Kind::Boolean:
       return {value.text == "true"};
     case JsonTree::Kind::String:
-      return {value.text};
+      // As Zarr spells these floats, and as Python's bare ones are parsed.
+      return matches_one_of("NaN Infinity -Infinity", value.text)
+                 ? MetadataValue{std::strtod(value.text.c_str(), nullptr)}
+                 : MetadataValue{value.text};
     case JsonTree::Kind::Number: {
       const std::optional<std::int64_t> integer = to_integer(value.text);
       return integer ? MetadataValue{*integer}
@@ -79,10 +84,11 @@ double bytes_below(const Store& store, const std::string& folder, double enough)
 class ZarrWalk {
  public:
   /// `zip` is the file that the store lies in, if any.
-  ZarrWalk(ZarrFolder top, const Input* zip, bool is_deflated, Saves& saves)
+  ZarrWalk(ZarrFolder top, const Input* zip, bool is_deflated, Scrutiny scrutiny, Saves& saves)
       : top_(std::move(top)),
         zip_(zip),
         is_deflated_(is_deflated),
+        scrutiny_(scrutiny),
         saves_(saves),
         budget_([this, zip](double enough) {
           return zip != nullptr ? static_cast<double>(zip->source->size_bytes())
@@ -136,6 +142,10 @@ class ZarrWalk {
     if (is_array(document) || (document.kind != JsonTree::Kind::Null &&
                                zarr_member(document, "node_type").text != "group")) {
       add_zarr_array(folder, name, document);
+      // Listing the chunks is worth its time only where all of them are about to be read.
+      if (scrutiny_ == Scrutiny::FindNonFinite && !is_url(top_.key)) {
+        skip_all_but_chunks(folder, folder.key, name, key_characters_of(document), depth);
+      }
       return;
     }
     if (!folder.store->can_list(folder.key)) {
@@ -159,7 +169,33 @@ class ZarrWalk {
     }
   }
 
-  void add_entry(const StoreEntry& entry, const std::string& name, std::int64_t depth) {
+  /// What an array's chunks are named with. Version 2's early nested stores do not state their
+  /// separator, so all their chunks seem to be missing.
+  static std::string_view key_characters_of(const JsonTree& array) {
+    return zarr_member(array, "node_type").text == "array"         ? "0123456789./c"
+           : zarr_member(array, "dimension_separator").text == "/" ? "0123456789/"
+                                                                   : "0123456789.";
+  }
+
+  void skip_all_but_chunks(const ZarrFolder& array, const std::string& folder,
+                           const std::string& name, std::string_view key_characters,
+                           std::int64_t depth) {
+    throw_if_cancelled();
+    require_within(kNestingLimit, depth);
+    for (const StoreEntry& entry : array.store->list(folder)) {
+      const bool is_folder = entry.kind == EntryKind::Folder;
+      const std::string key = entry.key.substr(array.key.size());
+      if ((key + (is_folder ? "/" : "")).find_first_not_of(key_characters) != std::string::npos) {
+        add_entry(entry, join_name(name, key), std::nullopt);
+      } else if (is_folder && !entry.is_link) {
+        skip_all_but_chunks(array, entry.key, name, key_characters, depth + 1);
+      }
+    }
+  }
+
+  /// `group_depth` is empty for an entry of an array's folder, where no other array may lie.
+  void add_entry(const StoreEntry& entry, const std::string& name,
+                 std::optional<std::int64_t> group_depth) {
     const std::string own_name(file_name_of(entry.key));
     if (is_zarr_marker(own_name) || own_name == ".zattrs") {
       return;
@@ -177,10 +213,12 @@ class ZarrWalk {
       skip("a file that is part of no Zarr array",
            entry.kind == EntryKind::File ? content_of_unread(whole(top_.store->open(entry.key)))
                                          : SkippedContent::Numbers);
+    } else if (!group_depth) {
+      skip("a folder that the array's metadata gives no chunks to", SkippedContent::Numbers);
     } else if (entry.is_link && visited_.contains(top_.store->stat(entry.key).identity)) {
       skip("a link to a group that has been read", SkippedContent::Other);
     } else {
-      add_folder(folder_at(entry.key + '/'), name, depth + 1);
+      add_folder(folder_at(entry.key + '/'), name, *group_depth + 1);
     }
   }
 
@@ -242,7 +280,7 @@ class ZarrWalk {
       if (is_object(value) || std::ranges::any_of(value.children, is_object)) {
         add_attributes(inner, value);
       } else {
-        saves_.index().add_metadata(std::move(inner), metadata_of(value));
+        add_attribute(std::move(inner), metadata_of(value), saves_);
       }
     }
   }
@@ -250,6 +288,7 @@ class ZarrWalk {
   ZarrFolder top_;
   const Input* zip_;
   bool is_deflated_;
+  Scrutiny scrutiny_;
   Saves& saves_;
   ChunkBudget budget_;
   /// The groups' identities.
@@ -301,7 +340,9 @@ void read_zarr(const Input& input, FileIndex& index) {
   const bool is_deflated = std::ranges::any_of(
       members, [](const ZipMember& member) { return member.coding == ZipCoding::Deflated; });
   const std::string key(top.substr(top.starts_with("./") ? 2 : 0));
-  ZarrWalk({std::make_shared<ZipStore>(members), key}, &input, is_deflated, saves).add_top();
+  ZarrWalk({std::make_shared<ZipStore>(members), key}, &input, is_deflated, input.options.scrutiny,
+           saves)
+      .add_top();
   std::move(saves).finish();
 }
 
@@ -315,14 +356,15 @@ bool is_zarr_folder(const Store& store, const std::string& folder) {
   });
 }
 
-TensorFile read_zarr_folder(const Store& store, const std::string& folder) {
+TensorFile read_zarr_folder(const Store& store, const std::string& folder, Scrutiny scrutiny) {
   return in_context(folder, {}, [&] {
     // A lone array is named after its folder, whose size would take a look at every chunk.
     FileIndex index(folder.substr(0, folder.find_last_not_of('/') + 1), "zarr", 0);
     Saves saves(index, "zarr");
     const std::string key = as_folder(folder);
     const std::shared_ptr<const Store> borrowed(std::shared_ptr<const Store>(), &store);
-    ZarrWalk({borrowed, key, key, as_folder(store.resolve(key))}, nullptr, false, saves).add_top();
+    ZarrWalk({borrowed, key, key, as_folder(store.resolve(key))}, nullptr, false, scrutiny, saves)
+        .add_top();
     std::move(saves).finish();
     return std::move(index).finish();
   });

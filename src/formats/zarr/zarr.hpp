@@ -11,6 +11,7 @@ namespace tenspect {
 [[nodiscard]] bool is_zarr_folder(const Store& store, const std::string& folder);
 
 /// Such a folder as one file. Its tensors open their chunks in `store`, which must outlive them.
-[[nodiscard]] TensorFile read_zarr_folder(const Store& store, const std::string& folder);
+[[nodiscard]] TensorFile read_zarr_folder(const Store& store, const std::string& folder,
+                                          Scrutiny scrutiny);
 
 }  // namespace tenspect
