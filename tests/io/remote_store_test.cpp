@@ -1,9 +1,14 @@
 #include "io/remote/remote_store.hpp"
 
+#include <cmath>
+#include <span>
+
 #include "io/fake_servers.hpp"
 #include "io/remote/aws_settings.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
+#include "tenspect/distribution.hpp"
+#include "tenspect/file.hpp"
 
 namespace tenspect::test {
 namespace {
@@ -113,6 +118,31 @@ TEST_CASE("a file that changes is an error, by any sign", "[remote]") {
     return reply;
   };
   CHECK(error_of_reading(servers, kWebFile) == Containing{"changed while it was being read"});
+}
+
+TEST_CASE("wide rows sum to the same bits as in a local file", "[remote]") {
+  constexpr std::int64_t kRows = 24;
+  constexpr std::int64_t kColumns = 40'000;
+  std::vector<double> values(kRows * kColumns);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = std::sin(static_cast<double>(i));
+  }
+  FakeServers servers;
+  const std::string& content = servers.files[kWebFile] = text_of(std::as_bytes(std::span(values)));
+  servers.home.write("file.bin", content);
+  const auto figures_of = [&](const std::string& path) {
+    const TensorFile file = open(path, {.raw = RawFormat{DType::Float64, Shape{kRows, kColumns}}});
+    const AxisStatistics columns(file.tensors.begin()->tensor, 1);
+    std::vector<double> figures;
+    for (std::size_t column = 0; column < kColumns; ++column) {
+      figures.push_back(columns[column].finite->mean);
+      figures.push_back(columns[column].finite->standard_deviation);
+    }
+    return figures;
+  };
+  const std::vector<double> local = figures_of(servers.home.root() + "/file.bin");
+  const Transfer transfer = servers.run([&] { CHECK((figures_of(kWebFile) == local)); });
+  CHECK(transfer.bytes == std::ssize(content));
 }
 
 TEST_CASE("a busy server is asked a bounded number of times", "[remote]") {

@@ -94,8 +94,9 @@ BandPlan plan_bands(const Tensor& view, const Pass& pass, std::size_t axis) {
   constexpr std::int64_t kMostColumns = 16'384;
   const AroundAxis form = largest_form(pass.tiling, axis);
   const Storage& storage = readable_storage(view);
-  const bool reads_anywhere = storage.access() == Access::Random && pass.reads.is_empty() &&
-                              !storage.chunk_grid(view.layout());
+  // A remote file does, through its cache, and so is summed in the order of a local one.
+  const bool reads_anywhere =
+      storage.access() == Access::Random && !storage.chunk_grid(view.layout());
   if (!reads_anywhere || !form.is_summed_by_column() || form.columns() <= kMostColumns) {
     // Rows that are wider than a box alternate between bands. A band reaches no farther than the
     // 32 MiB that are fetched ahead anyway, and not at all in a source that only reads forwards.
