@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -12,17 +10,13 @@
 
 #include "commands/diff/boxes.hpp"
 #include "kernels/decode.hpp"
+#include "kernels/holdings.hpp"
 #include "layout/dtype_table.hpp"
 #include "runtime/parallel.hpp"
 #include "tensor/passes/reading.hpp"
 
 namespace tenspect {
 namespace {
-
-/// What a set of ACTUAL's values holds, as bits. They fill it if it is `kHoldsGained` alone.
-using Holdings = std::uint8_t;
-constexpr Holdings kHoldsFinite = 1;
-constexpr Holdings kHoldsGained = 2;
 
 /// Each slice and each row takes a byte. Longer axes and more rows are not examined.
 constexpr std::int64_t kMostSlicesExamined = 1 << 23;
@@ -40,26 +34,6 @@ struct BoxHoldings {
 };
 
 constexpr std::size_t kHoldingsPiece = 1024;
-
-/// Branch-free and in 32-bit counts, so that the compiler vectorises it.
-template <class Real>
-void classify_piece(const Real* before, const Real* after, std::span<Holdings> held,
-                    BoxHoldings& box) {
-  std::int32_t nan_count = 0;
-  std::int32_t gained_count = 0;
-  for (std::size_t i = 0; i < held.size(); ++i) {
-    const std::int32_t is_finite = std::abs(after[i]) <= std::numeric_limits<Real>::max() ? 1 : 0;
-    const std::int32_t is_nan = std::isnan(after[i]) ? 1 : 0;
-    const std::int32_t was_nan = std::isnan(before[i]) ? 1 : 0;
-    const std::int32_t is_equal = before[i] == after[i] ? 1 : 0;
-    const std::int32_t is_gained = 1 - (is_finite | is_equal | (is_nan & was_nan));
-    nan_count += is_gained & is_nan;
-    gained_count += is_gained;
-    held[i] = static_cast<Holdings>(is_finite * kHoldsFinite + is_gained * kHoldsGained);
-  }
-  box.nan_count += nan_count;
-  box.gained_count += gained_count;
-}
 
 /// Adds `more` to as many of `held`, and returns all that it holds.
 Holdings merge_holdings(std::span<const Holdings> more, Holdings* held) {
@@ -84,7 +58,9 @@ BoxHoldings holdings_as(const LoadedBox& expected, const LoadedBox& actual, std:
     decode(expected.dtype(), expected.element(start), std::span(before.data(), held.size()));
     decode(actual.dtype(), actual.element(start), std::span(after.data(), held.size()));
     const bool had_none = box.gained_count == 0;
-    classify_piece(before.data(), after.data(), held, box);
+    const GainCounts counts = find_holdings(before.data(), after.data(), held);
+    box.gained_count += counts.gained;
+    box.nan_count += counts.nans;
     if (had_none && box.gained_count > 0) {
       box.first = start + (std::ranges::find(held, kHoldsGained) - held.begin());
     }
