@@ -137,6 +137,10 @@ ItemColumn::ItemColumn(std::vector<ItemBlock> blocks) : blocks_(std::move(blocks
 }
 
 ItemRun ItemColumn::find(std::size_t item) const {
+  // A folder has a block for each item.
+  if (item < blocks_.size() && blocks_[item].first_item() == item) {
+    return {&blocks_[item]};
+  }
   const std::size_t next =
       item < block_numbers_.size()
           ? block_numbers_[item] + 1
@@ -158,10 +162,17 @@ std::vector<std::size_t> ItemColumn::first_of_each_form() const {
   // All but the length, and for each length its first item.
   using Form = std::tuple<DType, DTypeBasis, Shape>;
   std::map<Form, std::unordered_map<std::int64_t, std::size_t>> forms;
+  const Tensor* last_whole = nullptr;
   for (const ItemBlock& block : blocks_) {
+    const Tensor& values = block.values();
+    const Tensor* const last = std::exchange(last_whole, block.is_whole() ? &values : nullptr);
+    if (last != nullptr && block.is_whole() && last->shape() == values.shape() &&
+        last->dtype() == values.dtype() &&
+        last->provenance().dtype_basis == values.provenance().dtype_basis) {
+      continue;
+    }
     Shape inner = block.shape(0);
     std::fill_n(inner.begin(), inner.empty() ? 0 : 1, 0);
-    const Tensor& values = block.values();
     auto& firsts = forms[{values.dtype(), values.provenance().dtype_basis, std::move(inner)}];
     const std::size_t rows = block.is_ragged() ? block.size() : 1;
     for (std::size_t row = 0; row < rows; ++row) {

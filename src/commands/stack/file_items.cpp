@@ -99,7 +99,9 @@ class ItemSplitter {
     std::vector<std::pair<std::string, ItemBlock>> blocks;
     blocks.reserve(places_.size() + items_.blocks.size());
     // The fields keep the order that they have in the first item.
-    std::ranges::stable_sort(places_, {}, &Place::item);
+    if (!std::ranges::is_sorted(places_, {}, &Place::item)) {
+      std::ranges::stable_sort(places_, {}, &Place::item);
+    }
     for (Place& place : places_) {
       if (const auto found = scales_.find(place.name); found != scales_.end()) {
         items_.scaled_fields.emplace_back(place.field, found->second);

@@ -29,6 +29,7 @@ struct ItemSource {
 /// Where each item came from.
 class ItemOrigins {
  public:
+  void reserve(std::size_t source_count) { sources_.reserve(source_count); }
   /// Throws `Error` past the limit on items.
   void append(ItemSource source);
 

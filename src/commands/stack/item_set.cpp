@@ -125,7 +125,9 @@ PickedName picked_name_rule(const std::vector<std::string>& operands) {
 /// Appends each operand's items to one set.
 class ItemCollector {
  public:
-  explicit ItemCollector(const Selection& selection) : unmatched_globs_(selection.only) {
+  ItemCollector(const Selection& selection, std::size_t operand_count)
+      : unmatched_globs_(selection.only), operand_count_(operand_count) {
+    origins_.reserve(operand_count);
     set_.excludes_of_no_field = selection.exclude;
   }
 
@@ -183,7 +185,8 @@ class ItemCollector {
     const auto [position, is_new] = field_positions_.try_emplace(name, set_.fields.size());
     if (is_new) {
       set_.fields.push_back({name});
-      blocks_.emplace_back();
+      // Most datasets have one field and one item a file; growing by doubling would waste half.
+      blocks_.emplace_back().reserve(position->second == 0 ? operand_count_ : 0);
     }
     return position->second;
   }
@@ -301,6 +304,7 @@ class ItemCollector {
   std::set<std::string> without_numbers_;
   std::vector<std::string> unmatched_globs_;
   std::set<std::string> selectable_names_;
+  std::size_t operand_count_;
   std::int64_t unshown_notes_ = 0;
 };
 
@@ -334,7 +338,7 @@ ItemSet collect_items(std::vector<std::string> operands, const ItemRules& rules,
   ItemSet items;
   if (!operands.empty()) {
     const PickedName picked_name = picked_name_rule(operands);
-    ItemCollector collector(rules.selection);
+    ItemCollector collector(rules.selection, operands.size());
     collector.add(expander.take_remarks());
     const ReadPlan reads = plan_opening(operands);
     const OperandOpener opener(operands, rules.open);

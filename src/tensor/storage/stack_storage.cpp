@@ -279,11 +279,19 @@ class StackedValues final : public SlottedStorage {
  private:
   void read_item(std::size_t item, const Box& box, std::byte* out) const override {
     try {
-      read_box(plan().tensor(item).cast(plan().dtype(), plan().cast_counter()), box, out);
+      const ItemRun run = plan().items().at(item);
+      run.block->is_whole() ? read_cast(run.block->values(), box, out)
+                            : read_cast(run.block->tensor(run.row), box, out);
     } catch (const Error& error) {
       const ItemOrigin origin = plan().origin_of(item);
       throw with_context(error, origin.file, origin.name);
     }
+  }
+
+  void read_cast(const Tensor& tensor, const Box& box, std::byte* out) const {
+    tensor.dtype() == plan().dtype()
+        ? read_box(tensor, box, out)
+        : read_box(tensor.cast(plan().dtype(), plan().cast_counter()), box, out);
   }
 
   void prefetch_fill(const Box& box, ReadPlan& reads) const override {
@@ -301,10 +309,7 @@ class StackedValues final : public SlottedStorage {
                               std::byte* out) const override {
     try {
       const Tensor part = run.block->part(run.row, run.count);
-      const Box all{Index(part.rank()), part.shape()};
-      part.dtype() == plan().dtype()
-          ? read_box(part, all, out)
-          : read_box(part.cast(plan().dtype(), plan().cast_counter()), all, out);
+      read_cast(part, {Index(part.rank()), part.shape()}, out);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Cancelled) {
         throw;
