@@ -22,12 +22,6 @@ PickleValue PickleList::operator[](std::size_t position) const {
   return {*pickle_, ids_[position]};
 }
 
-PickleKind PickleValue::kind() const { return pickle_->nodes_[id_].kind; }
-
-bool PickleValue::is_text() const {
-  return kind() == PickleKind::Text || kind() == PickleKind::ByteText;
-}
-
 bool PickleValue::is_text(std::string_view wanted) const {
   return is_text() && pickle_->nodes_[id_].second == std::ssize(wanted) && text() == wanted;
 }
@@ -86,23 +80,6 @@ std::string PickleValue::name() const {
          PickleValue(*pickle_, static_cast<PickleId>(node->second)).text();
 }
 
-PickleList PickleValue::items() const { return {*pickle_, pickle_->children(id_, Pickle::kItems)}; }
-
-PickleList PickleValue::entries() const {
-  return {*pickle_, pickle_->children(id_, Pickle::kEntries)};
-}
-
-PickleList PickleValue::states() const {
-  return {*pickle_, pickle_->children(id_, Pickle::kStates)};
-}
-
-PickleList PickleValue::arguments() const {
-  if (kind() != PickleKind::Object) {
-    return {*pickle_, {}};
-  }
-  return PickleValue(*pickle_, static_cast<PickleId>(pickle_->nodes_[id_].second)).items();
-}
-
 std::vector<std::int64_t> PickleValue::integers() const {
   const PickleValue sequence = kind() == PickleKind::Object ? arguments()[0] : *this;
   if (sequence.kind() != PickleKind::Sequence) {
@@ -115,11 +92,6 @@ std::vector<std::int64_t> PickleValue::integers() const {
     numbers[i] = list[i].integer();
   }
   return numbers;
-}
-
-std::span<const PickleId> Pickle::children(PickleId id, Slot slot) const {
-  const std::size_t group = std::size_t{id} * kSlotCount + slot;
-  return std::span(children_).subspan(starts_[group], starts_[group + 1] - starts_[group]);
 }
 
 std::vector<bool> Pickle::leads_to(const std::function<bool(PickleValue)>& is_wanted) const {

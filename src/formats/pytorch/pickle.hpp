@@ -143,6 +143,38 @@ class Pickle {
   std::int64_t opcode_count_ = 0;
 };
 
+// Inline, because each is called several times for every value.
+
+inline PickleKind PickleValue::kind() const { return pickle_->nodes_[id_].kind; }
+
+inline bool PickleValue::is_text() const {
+  return kind() == PickleKind::Text || kind() == PickleKind::ByteText;
+}
+
+inline std::span<const PickleId> Pickle::children(PickleId id, Slot slot) const {
+  const std::size_t group = std::size_t{id} * kSlotCount + slot;
+  return std::span(children_).subspan(starts_[group], starts_[group + 1] - starts_[group]);
+}
+
+inline PickleList PickleValue::items() const {
+  return {*pickle_, pickle_->children(id_, Pickle::kItems)};
+}
+
+inline PickleList PickleValue::entries() const {
+  return {*pickle_, pickle_->children(id_, Pickle::kEntries)};
+}
+
+inline PickleList PickleValue::states() const {
+  return {*pickle_, pickle_->children(id_, Pickle::kStates)};
+}
+
+inline PickleList PickleValue::arguments() const {
+  if (kind() != PickleKind::Object) {
+    return {*pickle_, {}};
+  }
+  return PickleValue(*pickle_, static_cast<PickleId>(pickle_->nodes_[id_].second)).items();
+}
+
 template <class Visit>
 void PickleValue::for_each_child(Visit visit) const {
   for (const Pickle::Slot slot : {Pickle::kItems, Pickle::kEntries, Pickle::kStates}) {
