@@ -7,8 +7,8 @@
 
 #include "base/names.hpp"
 #include "io/paths.hpp"
-#include "tenspect/error.hpp"
 #include "io/remote/remote_store.hpp"
+#include "tenspect/error.hpp"
 
 namespace tenspect {
 
@@ -50,11 +50,15 @@ void require_beside(const Store& store, const std::string& anchor, const std::st
 }
 
 bool is_url(std::string_view path) {
-  const auto end = std::ranges::find_if_not(path, [](unsigned char letter) { return std::isalnum(letter) != 0; }) - path.begin();
+  const auto end = std::ranges::find_if_not(
+                       path, [](unsigned char letter) { return std::isalnum(letter) != 0; }) -
+                   path.begin();
   return end > 1 && path.substr(end).starts_with("://");
 }
 
-const Store& store_for(std::string_view path) { return is_url(path) ? remote_store() : disk_store(); }
+const Store& store_for(std::string_view path) {
+  return is_url(path) ? remote_store() : disk_store();
+}
 
 void MemoryStore::put(const std::string& key, std::string bytes) {
   files_[resolve(key)] = memory_source(std::move(bytes));
