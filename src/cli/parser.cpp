@@ -102,8 +102,8 @@ Arguments parse_arguments(const Command& command, std::vector<std::string> words
   }
   words = with_values_apart(command, std::move(words));
   for (std::string& word : words) {
-    if (is_url(word)) {
-      word = key_of_operand(word);
+    if (const std::string url(trimmed(word)); is_url(url)) {
+      word = key_of_operand(url);
     }
   }
   try {

@@ -189,4 +189,10 @@ TEST_CASE("64 threads in 1 GiB of address space give what one thread does", "[ba
   CHECK(shared.out == run_on("1").out);
 }
 
+TEST_CASE("a URL pasted with blanks around it keeps its password out of messages", "[cli]") {
+  const Outcome outcome = run_tenspect(
+      {"convert", data_path("model.safetensors"), "-o", " https://me:secret@127.0.0.1/a.npy\r"});
+  CHECK(outcome.err == Containing{"https://***@127.0.0.1/a.npy: an output cannot be a URL"});
+}
+
 }  // namespace tenspect::test
