@@ -58,10 +58,6 @@ Selection selection_of(const Arguments& arguments) {
   return {arguments.all("--only"), arguments.all("--exclude")};
 }
 
-UnreadNumbers unread_numbers_of(const Arguments& arguments) {
-  return arguments.has("--allow-skipped") ? UnreadNumbers::Allowed : UnreadNumbers::PreventPass;
-}
-
 std::vector<TensorFile> open_operands(const Arguments& arguments, Console& console) {
   return open_operands(arguments, console, open_options(arguments));
 }

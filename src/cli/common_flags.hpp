@@ -32,7 +32,6 @@ inline constexpr Flag kRenameFlag{"--rename", "REGEX=NEW", "Rewrite names; \\1 o
 /// 0 if --threads is not given.
 [[nodiscard]] std::size_t thread_count_of(const Arguments& arguments);
 [[nodiscard]] Selection selection_of(const Arguments& arguments);
-[[nodiscard]] UnreadNumbers unread_numbers_of(const Arguments& arguments);
 
 /// Opens every operand, applies --only and --exclude, and tells `console` the notes and what was
 /// skipped.

@@ -18,23 +18,6 @@ void write_text_or_null(JsonWriter& json, const std::string& text) {
 
 }  // namespace
 
-void write_tensor_objects(JsonWriter& json, const NamedTensors& tensors, JsonValues values) {
-  const StorageMap storages(tensors);
-  json.begin_array();
-  for (const NamedTensors::Entry& entry : tensors) {
-    const Tensor& tensor = entry.tensor;
-    json.begin_object();
-    write_tensor_keys(json, entry.id, tensor, storages.of(tensor).get());
-    if (const std::string reason = tensor.unreadable_reason(); !reason.empty()) {
-      json.key("unreadable").string(reason);
-    } else if (values == JsonValues::Included) {
-      write_values_key(json, entry.id, tensor);
-    }
-    json.end_object();
-  }
-  json.end_array();
-}
-
 void write_tensor_keys(JsonWriter& json, const std::string& name, const Tensor& tensor,
                        const StorageUse* storage) {
   const Layout& layout = tensor.layout();

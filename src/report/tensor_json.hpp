@@ -12,10 +12,6 @@ struct StorageUse;
 
 enum class JsonValues : std::uint8_t { Omitted, Included };
 
-/// Writes the list of tensor objects that `inspect --json` prints, in the container's order.
-/// A tensor whose values cannot be read is listed without them.
-void write_tensor_objects(JsonWriter& json, const NamedTensors& tensors, JsonValues values);
-
 /// Writes the keys that every tensor object has into an object that the caller has begun.
 /// `storage` is null for a tensor that has none.
 void write_tensor_keys(JsonWriter& json, const std::string& name, const Tensor& tensor,

@@ -9,6 +9,7 @@
 #include "base/byte_order.hpp"
 #include "base/fail.hpp"
 #include "io/codecs/checksums.hpp"
+#include "io/codecs/crc.hpp"
 #include "kernels/packing.hpp"
 
 namespace tenspect {
@@ -176,7 +177,8 @@ ChunkStep checksum_step(Checksum checksum, ChecksumPlace place) {
     std::string_view name;
     std::uint32_t (*sum_of)(StepInput);
   };
-  static constexpr std::array<Row, 4> kRows{{{"CRC-32", crc32_of},
+  static constexpr auto kCrc32 = [](StepInput bytes) { return crc32_of(bytes); };
+  static constexpr std::array<Row, 4> kRows{{{"CRC-32", kCrc32},
                                              {"CRC-32C", crc32c_of},
                                              {"Adler-32", adler32_of},
                                              {"Fletcher-32", fletcher32_of}}};

@@ -30,10 +30,6 @@ constexpr CrcTables kCrc32cTables = [] {
 
 }  // namespace
 
-std::uint32_t crc32_of(std::span<const std::byte> bytes) {
-  return libdeflate_crc32(0, bytes.data(), bytes.size());
-}
-
 std::uint32_t crc32c_of(std::span<const std::byte> bytes) {
   std::uint32_t crc = 0xffffffff;
   for (; bytes.size() >= 8; bytes = bytes.subspan(8)) {

@@ -6,7 +6,6 @@
 
 namespace tenspect {
 
-[[nodiscard]] std::uint32_t crc32_of(std::span<const std::byte> bytes);
 /// Castagnoli's polynomial, as in iSCSI.
 [[nodiscard]] std::uint32_t crc32c_of(std::span<const std::byte> bytes);
 [[nodiscard]] std::uint32_t adler32_of(std::span<const std::byte> bytes);

@@ -18,8 +18,6 @@ std::string parent_folder(std::string_view path) {
   return slash == std::string::npos ? "" : std::string(path.substr(0, slash + 1));
 }
 
-std::string_view top_package(std::string_view name) { return name.substr(0, name.find('.')); }
-
 /// The one path of what a library offers under several.
 std::string canonical_path(std::string_view path) {
   const std::string_view last = path.substr(path.rfind('.') + 1);

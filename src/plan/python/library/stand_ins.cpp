@@ -14,9 +14,9 @@ constexpr std::string_view kOtherLibraries =
     "signal statistics string struct subprocess tarfile tempfile textwrap time tokenize traceback "
     "unicodedata unittest urllib uuid weakref zipfile typing_extensions";
 
-std::string_view package_of(std::string_view path) { return path.substr(0, path.find('.')); }
-
 }  // namespace
+
+std::string_view top_package(std::string_view path) { return path.substr(0, path.find('.')); }
 
 std::string_view stand_in_source(std::string_view module) {
   for (const auto rows : {core_stand_ins(), standard_stand_ins(), torch_stand_ins()}) {
@@ -30,12 +30,12 @@ std::string_view stand_in_source(std::string_view module) {
 }
 
 bool is_in_tensor_library(std::string_view path) {
-  return is_word_of("torch numpy einops", package_of(path));
+  return is_word_of("torch numpy einops", top_package(path));
 }
 
 bool is_in_library(std::string_view path) {
-  return is_in_tensor_library(path) || is_word_of(kOtherLibraries, package_of(path)) ||
-         !stand_in_source(package_of(path)).empty();
+  return is_in_tensor_library(path) || is_word_of(kOtherLibraries, top_package(path)) ||
+         !stand_in_source(top_package(path)).empty();
 }
 
 bool is_unread(Value value) {

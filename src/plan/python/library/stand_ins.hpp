@@ -23,6 +23,8 @@ struct StandIn {
 /// Empty if there is none.
 [[nodiscard]] std::string_view stand_in_source(std::string_view module);
 
+/// "torch" of "torch.nn.Linear".
+[[nodiscard]] std::string_view top_package(std::string_view path);
 /// Whether `path` is in PyTorch, NumPy or einops.
 [[nodiscard]] bool is_in_tensor_library(std::string_view path);
 /// Whether `path` is in those, in Python's own library, or in another whose source is never read.
