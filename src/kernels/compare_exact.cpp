@@ -69,9 +69,21 @@ Wide distance(Complex expected, Complex actual) {
   return std::isinf(rounded) ? std::hypot(real, imag) : rounded;
 }
 
-/// Zero times the infinite magnitude of a huge complex number would be NaN.
-double relative_allowance(ValueTolerance tolerance, double expected_magnitude) {
-  return tolerance.rtol == 0 ? 0 : tolerance.rtol * expected_magnitude;
+/// The error that a value may have, and the part of that which `rtol` gives.
+struct ErrorAllowance {
+  Wide total;
+  Wide relative;
+};
+
+/// As float64 gives it, unless that would overflow and so allow any error.
+template <class T>
+ErrorAllowance error_allowance(ValueTolerance tolerance, T expected, double size) {
+  const double rounded = tolerance.rtol * size;
+  if (const double total = tolerance.atol + rounded; std::isfinite(total)) {
+    return {total, rounded};
+  }
+  const Wide relative = tolerance.rtol * std::sqrt(product(expected, expected));
+  return {tolerance.atol + relative, relative};
 }
 
 template <class E, class A>
@@ -80,7 +92,7 @@ bool is_mismatch(E expected, A actual, ValueTolerance tolerance) {
     return !is_same_non_finite(expected, actual);
   }
   return distance(expected, actual) >
-         tolerance.atol + relative_allowance(tolerance, magnitude(expected));
+         error_allowance(tolerance, expected, magnitude(expected)).total;
 }
 
 template <class E, class A>
@@ -101,11 +113,11 @@ void add_pair(DifferenceSums& sums, E expected, A actual, ValueTolerance toleran
     return;
   }
   const double size = magnitude(expected);
-  const double relative = relative_allowance(tolerance, size);
-  sums.mismatches += error > tolerance.atol + relative ? 1 : 0;
+  const ErrorAllowance allowed = error_allowance(tolerance, expected, size);
+  sums.mismatches += error > allowed.total ? 1 : 0;
   sums.squared_error += error * error;
   sums.max_abs = std::max(sums.max_abs, error);
-  sums.max_excess = std::max(sums.max_excess, error - relative);
+  sums.max_excess = std::max(sums.max_excess, error - allowed.relative);
   if (size != 0 && error > sums.max_rel * size) {
     sums.max_rel = error / size;
   }
