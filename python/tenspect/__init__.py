@@ -1,6 +1,6 @@
 """Inspect, compare, check, stack and convert tensors, in files or alive in this process."""
 
-from ._commands import Report, check, convert, diff, inspect, reshape_plan, stack
+from ._commands import Report, check, collect, convert, diff, inspect, reshape_plan, stack
 from ._errors import Error, InputError, NotFoundError, SystemFailure
 from ._file import File, open
 from ._native import version as __version__
@@ -23,6 +23,7 @@ __all__ = [
     "__version__",
     "assert_close",
     "check",
+    "collect",
     "convert",
     "diff",
     "inspect",

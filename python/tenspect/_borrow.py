@@ -101,8 +101,11 @@ def _borrow_torch(tensor: Any) -> _native.Tensor:
         tensor, dtype = tensor.dequantize(), "float32"
     if tensor.layout != torch.strided:
         tensor = tensor.to_dense()
-    if tensor.numel() and not tensor.untyped_storage().nbytes():
-        raise InputError("its storage was freed, as FSDP does with a parameter between uses")
+    last = tensor.storage_offset() + sum(
+        (extent - 1) * stride for extent, stride in zip(tensor.shape, tensor.stride())
+    )
+    if tensor.numel() and tensor.untyped_storage().nbytes() < (last + 1) * tensor.element_size():
+        raise InputError("its storage was freed or shrunk, as FSDP does between uses")
     if tensor.is_cuda and torch.version.hip is None:
         with torch.cuda.device(tensor.device):
             return _native.borrow_array(_capsule(tensor.resolve_conj().resolve_neg()))

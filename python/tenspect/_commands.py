@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -130,6 +131,14 @@ def stack(*items: Operand | Iterable[Operand], **flags: Any) -> Report:
         for item in items
     ]
     return _run("stack", _numbered(named, "item"), flags, Numbers.TENSORS)
+
+
+def collect(*parts: str | os.PathLike[str] | list[Any]) -> Report:
+    """Gives a whole run's answer, from the JSON files of its parts."""
+    paths = _spread(parts)
+    if not all(map(is_path, paths.values())):
+        raise TypeError("collect takes the paths of the parts' JSON")
+    return _run("collect", paths, {})
 
 
 for _function in (inspect, check, diff, convert, reshape_plan, stack):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set, ValuesView
 from typing import Any, NamedTuple
 
 from . import _native
@@ -66,7 +66,7 @@ def flag_values(keyword: str, flag: Flag, value: object) -> list[str]:
         # The values of `let` are Python expressions, in which a sequence needs its brackets.
         spell = _expression if keyword == "let" else value_text
         return [f"{name}={spell(each)}" for name, each in value.items()]
-    if isinstance(value, (list, tuple, set, frozenset)) and flag.is_repeatable:
+    if isinstance(value, (list, tuple, Set, ValuesView, Iterator)) and flag.is_repeatable:
         return [value_text(each) for each in value]
     if isinstance(value, Mapping) or (
         flag.value_name == "FILE" and isinstance(value, (list, tuple))

@@ -90,7 +90,7 @@ def assert_close(
         check_stride=check_stride,
         allowances=allowances,
     )
-    if any(is_path(side) or isinstance(side, File) for side in (actual, expected)):
+    if is_path(actual) or is_path(expected):
         actual, expected = _as_in_files(actual, expected)
     failures = list(_failures(actual, expected, "", rules))
     if not failures:
@@ -117,10 +117,13 @@ def _as_in_files(*sides: Any) -> list[Any]:
     entries = [file.tensors() for file in files]
     if all(len(each) == 1 for each in entries) and not all(file.has_names for file in files):
         return [Tensor(*each.values()) for each in entries]
-    numbers = [file.numbers() for file in files]
-    for name in numbers[0].keys() & numbers[1].keys():
-        for own_entries, own_numbers in zip(entries, numbers):
-            own_entries[name] = own_numbers[name]
+    # A file's plain number, such as its epoch, counts only if the other side has that name too.
+    names = [{*file.tensors(), *file.numbers()} for file in files]
+    for side, file, own, others in zip(sides, files, entries, reversed(names)):
+        is_stored = is_path(side) or isinstance(side, File)
+        own |= {
+            name: each for name, each in file.numbers().items() if name in others or not is_stored
+        }
     return [{name: Tensor(tensor) for name, tensor in each.items()} for each in entries]
 
 
@@ -136,6 +139,8 @@ def _failures(
     actual: Any, expected: Any, item: str, rules: _Rules
 ) -> Iterator[tuple[str, _Explain]]:
     """`item` is how the pair is indexed, such as "['logits'][0]"."""
+    if isinstance(actual, File) or isinstance(expected, File):
+        actual, expected = _as_in_files(actual, expected)
     if all(is_torch_tensor(side) and side.is_nested for side in (actual, expected)):
         actual, expected = actual.unbind(), expected.unbind()
     if _is_sequence(actual) and _is_sequence(expected):
@@ -179,9 +184,15 @@ def _tensor_failure(actual: Any, expected: Any, rules: _Rules) -> _Explain | Non
             return lambda: f"The {attribute} is {own}, and {other} was expected."
 
     rtol, atol = rules.tolerances(ours.dtype, theirs.dtype)
+    if all(isinstance(side, bool) for side in (actual, expected)):
+        rtol = atol = 0.0
     # A Python number has no dtype to disagree with a tensor's.
     checks_dtype = rules.check_dtype and is_number(actual) == is_number(expected)
-    has_values = not any(is_torch_tensor(side) and side.is_meta for side in (actual, expected))
+    meta_sides = sum(is_torch_tensor(side) and side.is_meta for side in (actual, expected))
+    has_values = meta_sides == 0
+    # A file's tensor and a number agree with any device, but for the one that holds no values.
+    if meta_sides == 1 and rules.check_device:
+        return lambda: "Only one side is on the meta device, where a tensor has no values."
 
     def report() -> Report:
         flags = {"rtol": rtol, "atol": atol, "ignore_dtype": not checks_dtype, **rules.allowances}

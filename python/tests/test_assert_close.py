@@ -1,5 +1,6 @@
 import itertools
 import math
+from pathlib import Path
 
 import jax.numpy as jnp
 import numpy as np
@@ -190,3 +191,40 @@ def test_a_file_without_values_does_not_pass():
     torch.save({"x": X.to("meta")}, "meta.pt")
     with pytest.raises(tenspect.Error, match="no data"):
         tenspect.assert_close({"x": X}, "meta.pt")
+
+
+def test_a_meta_tensor_does_not_pass_for_values_without_a_device():
+    tenspect.save("x.npz", {"x": X})
+    for meta, values in ((X.to("meta"), tenspect.open("x.npz")["x"]), (X[0, 0].to("meta"), 1.0)):
+        for sides in ((meta, values), (values, meta)):
+            with pytest.raises(AssertionError, match="meta device"):
+                tenspect.assert_close(*sides)
+
+
+def test_a_nested_file_with_unread_numbers_does_not_pass():
+    Path("model").mkdir()
+    tenspect.save("model/a.safetensors", {"x": X})
+    Path("model/b.tflite").write_bytes(bytes(range(256)) * 64)
+    file = tenspect.open("model", recursive=True)
+    for sides in ((file, file), ([file], [file])):
+        with pytest.raises(tenspect.Error, match="b.tflite"):
+            tenspect.assert_close(*sides)
+
+
+def test_no_tolerance_makes_true_false():
+    assert agree(True, False, rtol=0, atol=1) is AssertionError
+
+
+def test_a_tolerance_that_overflows_does_not_allow_everything():
+    huge = torch.tensor([1.7e308], dtype=torch.float64)
+    assert agree(huge, -huge, rtol=1.5, atol=0) is AssertionError
+    assert agree(torch.complex(huge * 0, huge * 0), torch.complex(huge, huge)) is AssertionError
+
+
+def test_a_number_beside_tensors_is_compared_with_a_file():
+    state = {"x": X, "loss": 3.0}
+    tenspect.save("whole.npz", state)
+    tenspect.save("x.npz", {"x": X})
+    tenspect.assert_close(state, "whole.npz")
+    for sides in (({"x": X, "loss": 4.0}, "whole.npz"), (state, "x.npz")):
+        assert outcome(tenspect.assert_close, *sides) is AssertionError

@@ -177,3 +177,28 @@ def test_a_call_keeps_no_tensor_alive():
     del array
     gc.collect()
     assert all(reports) and alive() is None
+
+
+def test_collect_gives_the_verdict_of_all_the_parts():
+    paths = [Path(f"part-{place}.json") for place in range(2)]
+    for place, path in enumerate(paths):
+        path.write_text(json.dumps(tenspect.diff(REFERENCE, PORT, part=f"{place}/2").json))
+    whole = tenspect.collect(paths)
+    assert not whole and whole.json["tensors"] == tenspect.diff(REFERENCE, PORT).json["tensors"]
+    with pytest.raises(tenspect.Error, match="part 1/2 is missing"):
+        tenspect.collect(paths[0])
+
+
+def test_a_repeatable_keyword_takes_keys_and_generators():
+    tensors = {"a": MATRIX, "b": MATRIX * np.nan}
+    for names in ({"b": 0}.keys(), {0: "b"}.values(), (name for name in "b")):
+        assert tenspect.check(tensors, finite=True, exclude=names)
+
+
+def test_no_read_goes_past_a_shrunk_storage():
+    whole = torch.ones(1024)
+    fits, reaches_past = whole[1:16:2], whole[2:17:2]
+    whole.untyped_storage().resize_(64)
+    assert tenspect.check(fits, finite=True)
+    with pytest.raises(tenspect.InputError, match="shrunk"):
+        tenspect.check(reaches_past, finite=True)
