@@ -34,6 +34,14 @@ Layout Composition::over(const Strides& strides, std::int64_t offset) const {
   return {extents, std::move(composed), offset + distance(start)};
 }
 
+Box bounds_of(const Composition& composition) {
+  Box box{composition.least, composition.greatest};
+  for (std::size_t axis = 0; axis < box.start.size(); ++axis) {
+    box.extent[axis] += 1 - box.start[axis];
+  }
+  return box;
+}
+
 std::optional<Composition> compose(const Layout& view, const Shape& shape) {
   const Layout fused = fuse_axes(view);
   Composition result;

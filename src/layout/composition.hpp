@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "layout/tiling.hpp"
 #include "tenspect/layout.hpp"
 
 namespace tenspect {
@@ -23,6 +24,9 @@ struct Composition {
   /// Where the elements lie, given where the shape's elements do.
   [[nodiscard]] Layout over(const Strides& strides, std::int64_t offset) const;
 };
+
+/// The least box that holds all its elements.
+[[nodiscard]] Box bounds_of(const Composition& composition);
 
 /// Empty if no strides can express it, as when a row of `view` wraps around an axis of `shape`
 /// part of the way. `view` is not empty and lies inside the shape's elements.

@@ -27,6 +27,7 @@ class CountedChunks final : public ChunkSet {
         counts_(cells_.size()) {}
 
   void for_each_in(const Box& box, const Visitor& visit) const override {
+    ++search_count;
     for (std::int64_t number = 0; number < cells_.size(); ++number) {
       if (box_intersection(cells_[number], box).element_count() > 0) {
         visit(number, {cells_[number].start, chunk_});
@@ -58,6 +59,8 @@ class CountedChunks final : public ChunkSet {
     }
     return most;
   }
+
+  mutable std::atomic<int> search_count{0};
 
  private:
   Layout dense_;
@@ -105,6 +108,16 @@ TEST_CASE("any view of any grid of chunks has the right values", "[chunked]") {
     INFO(list_text(shape) << " in " << list_text(chunk) << ", trial " << trial);
     REQUIRE(std::ranges::equal(values, positions));
   }
+}
+
+TEST_CASE("a slice with steps is read by chunks, not by rows", "[chunked]") {
+  const CountedTensor counted({100, 30}, {100, 1});
+  const Layout view = counted.tensor.layout().sliced(0, 1, 33, 3).sliced(1, 29, 7, -4);
+  std::vector<std::int32_t> values(view.element_count());
+  read_whole(counted.tensor.with_layout(view), reinterpret_cast<std::byte*>(values.data()));
+  CHECK(std::ranges::equal(values, positions_of(view)));
+  CHECK(counted.chunks->search_count == 1);
+  CHECK(counted.chunks->most_decodings() == 1);
 }
 
 TEST_CASE("tiles with a phase cover their shape once", "[chunked]") {

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 #include <utility>
+#include <vector>
 
+#include "base/checked.hpp"
 #include "base/limits.hpp"
 #include "kernels/strided_copy.hpp"
+#include "layout/composition.hpp"
 #include "layout/shape.hpp"
 #include "runtime/progress.hpp"
 #include "runtime/scratch.hpp"
@@ -21,6 +25,20 @@ namespace {
 /// A view whose axis runs over several of the storage's is cut at whole bands of chunks. Past this
 /// size a band makes no tile, and the cache serves the view.
 constexpr std::int64_t kLargestBandBytes = 32 * kMiB;
+
+/// For each axis of a view, the storage's axis that it steps along. Empty unless each has its own.
+std::vector<std::size_t> stepped_axes(const Composition& view) {
+  std::vector<std::size_t> axes;
+  for (const Index& step : view.steps) {
+    const auto moves = [](std::int64_t distance) { return distance != 0; };
+    const auto axis = static_cast<std::size_t>(std::ranges::find_if(step, moves) - step.begin());
+    if (std::ranges::count_if(step, moves) != 1 || std::ranges::count(axes, axis) > 0) {
+      return {};
+    }
+    axes.push_back(axis);
+  }
+  return axes;
+}
 
 class ChunkedStorage final : public ComputedStorage {
  public:
@@ -61,7 +79,53 @@ class ChunkedStorage final : public ComputedStorage {
                : std::nullopt;
   }
 
+  /// A slice with steps goes chunk by chunk. Row by row, it would visit a chunk for each row.
+  void gather(const Layout& view, std::byte* out) const override {
+    const std::optional<Shape> chunk = chunks_->grid();
+    const std::optional<Composition> slice = compose(view, shape());
+    if (chunk && slice && bounds_of(*slice).element_count() > view.element_count() &&
+        element_count_of(*chunk) <= kLargestBandBytes / static_cast<std::int64_t>(width_bytes())) {
+      if (const std::vector<std::size_t> axes = stepped_axes(*slice); !axes.empty()) {
+        gather_stepped(*slice, axes, out);
+        return;
+      }
+    }
+    ComputedStorage::gather(view, out);
+  }
+
  private:
+  void gather_stepped(const Composition& slice, const std::vector<std::size_t>& axes,
+                      std::byte* out) const {
+    const Box bounds = bounds_of(slice);
+    const Layout dense = Layout::contiguous(slice.extents);
+    chunks_->for_each_in(bounds, [&](std::int64_t number, const Box& chunk) {
+      throw_if_cancelled();
+      const Box part = box_intersection(chunk, bounds);
+      const Layout held = Layout::contiguous(part.extent);
+      // The slice's elements that lie in `part`, and where they lie there.
+      Box picked{Index(axes.size()), Shape(axes.size())};
+      Strides strides(axes.size());
+      std::int64_t offset = 0;
+      for (std::size_t i = 0; i < axes.size(); ++i) {
+        const std::size_t axis = axes[i];
+        const std::int64_t step = slice.steps[i][axis];
+        const std::int64_t low = part.start[axis] - slice.start[axis];
+        const std::int64_t high = low + part.extent[axis] - 1;
+        picked.start[i] = divide_rounding_up(step > 0 ? low : -high, std::abs(step));
+        picked.extent[i] = (step > 0 ? high : low) / step + 1 - picked.start[i];
+        if (picked.extent[i] <= 0) {
+          return;
+        }
+        strides[i] = step * held.strides()[axis];
+        offset += (picked.start[i] * step - low) * held.strides()[axis];
+      }
+      const Scratch buffer(static_cast<std::size_t>(part.element_count()) * width_bytes());
+      read_part(number, chunk, box_relative_to(part, chunk.start), buffer.data(), held);
+      copy_strided(width_bytes(), buffer.data(), Layout(picked.extent, std::move(strides), offset),
+                   out, restricted(dense, picked));
+    });
+  }
+
   void fill(const Box& box, std::byte* out) const override {
     const Layout dense = Layout::contiguous(box.extent);
     chunks_->for_each_in(box, [&](std::int64_t number, const Box& chunk) {

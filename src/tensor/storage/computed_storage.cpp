@@ -16,14 +16,6 @@
 namespace tenspect {
 namespace {
 
-Box bounds_of(const Composition& composition) {
-  Box box{composition.least, composition.greatest};
-  for (std::size_t axis = 0; axis < box.start.size(); ++axis) {
-    box.extent[axis] += 1 - box.start[axis];
-  }
-  return box;
-}
-
 /// The longest box that starts at row-major position `first` and holds the next elements in
 /// order, but no more than `count`.
 Box leading_box(const Layout& dense, std::int64_t first, std::int64_t count) {
