@@ -302,6 +302,23 @@ TEST_CASE("--rows makes an item of each row, under all the other flags", "[stack
   CHECK(folder.refusal("none.npy --rows") == Containing{"no row to stack"});
 }
 
+TEST_CASE("shuffled rows of a column-major array keep their values", "[stack]") {
+  StackFolder folder;
+  std::string header = "{'descr': '|i1', 'fortran_order': True, 'shape': (3, 8), }";
+  header.resize(118, ' ');
+  header.back() = '\n';
+  const Layout layout = Layout::column_major({3, 8});
+  std::string values(24, '\0');
+  for (std::int64_t i = 0; i < 24; ++i) {
+    values[layout.position_of({i / 8, i % 8})] = static_cast<char>(i);
+  }
+  folder.write("columns.npy", std::string("\x93NUMPY\1\0v\0", 10) + header + values);
+  folder.save("rows.npy", arange(DType::Int8, {3, 8}));
+  const std::string flags = " --rows --shuffle 7 --batch-size 2";
+  CHECK(stacked_summary(folder.report("columns.npy" + flags)) ==
+        stacked_summary(folder.report("rows.npy" + flags)));
+}
+
 TEST_CASE("--bucket batches like lengths, and --shuffle then orders the batches", "[stack]") {
   StackFolder folder;
   folder.write("a.jsonl", "[0, 0, 0]\n[1]\n[2, 2]\n[3]\n[4, 4, 4]\n[5, 5]\n[6]\n");

@@ -13,6 +13,7 @@
 #include "commands/renaming.hpp"
 #include "commands/reruns.hpp"
 #include "commands/stack/agreement.hpp"
+#include "commands/stack/crossed_rows.hpp"
 #include "commands/stack/earlier_output.hpp"
 #include "commands/stack/item_order.hpp"
 #include "commands/stack/odd_lengths.hpp"
@@ -301,6 +302,9 @@ Stacking plan_stacking(StackRequest request) {
   stacking.batching = request.batch_size ? Batching::Numbered : Batching::OneBatch;
   stacking.item_count = static_cast<std::int64_t>(order.count);
   stacking.dropped_item_count = static_cast<std::int64_t>(items.origins->size() - order.count);
+  if (order.order && request.value_use == ValueUse::All) {
+    uncross_rows(items);
+  }
 
   const auto maker =
       std::make_shared<const BatchMaker>(items, std::move(agreement), request, order);
