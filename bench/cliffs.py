@@ -1,8 +1,8 @@
 """Runs the commands at a usual size and at ten times it, and flags what grows faster than its job.
 
-An input is a folder KIND/SCALE with the files `a`, an equal `same` and a `b` that differs. Each line
-gives CPU time at both scales, and at the larger one peak memory and the time over that of the same job
-on the first kind of its family, which is a plain safetensors file.
+An input is a folder KIND/SCALE with the files `a`, an equal `same` and a `b` that differs. A line
+gives CPU time at both scales, and at the larger one peak memory and the time over that of the same
+job on the first kind of its family, which is a plain safetensors file.
 """
 
 import argparse
