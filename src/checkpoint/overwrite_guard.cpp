@@ -13,8 +13,8 @@
 #include "formats/format.hpp"
 #include "io/paths.hpp"
 #include "io/store.hpp"
-#include "tensor/cast_rules.hpp"
 #include "io/url.hpp"
+#include "tensor/cast_rules.hpp"
 
 namespace tenspect {
 namespace {

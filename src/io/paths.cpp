@@ -56,7 +56,8 @@ std::string sibling_path(std::string_view referrer, std::string_view relative) {
   if (normal.is_absolute() || *normal.begin() == "..") {
     fail("refers to '{}', which is outside the file's own folder", excerpt(relative, 200));
   }
-  const std::string path = std::string(folder_of(referrer)) +
+  const std::string path =
+      std::string(folder_of(referrer)) +
       (is_web_url(referrer) ? as_part_of_web_key(normal.string()) : normal.string());
   return path == "-" ? "./-" : path;
 }

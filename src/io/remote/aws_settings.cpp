@@ -58,11 +58,12 @@ AwsSettings read_aws_settings() {
   const std::string title =
       name == "default" && !config.contains("profile default") ? name : "profile " + name;
   if (chosen && name != "default" && !config.contains(title) && !credentials.contains(name)) {
-    fail(ErrorKind::BadUsage, "the AWS profile '{}' is in neither ~/.aws/config nor ~/.aws/credentials",
-         excerpt(name));
+    fail(ErrorKind::BadUsage,
+         "the AWS profile '{}' is in neither ~/.aws/config nor ~/.aws/credentials", excerpt(name));
   }
   // The file of credentials comes first, and gives all three or none.
-  IniSection keys = credentials[name].contains("aws_access_key_id") ? credentials[name] : config[title];
+  IniSection keys =
+      credentials[name].contains("aws_access_key_id") ? credentials[name] : config[title];
   IniSection profile = credentials[name];
   profile.merge(config[title]);
 
@@ -71,11 +72,13 @@ AwsSettings read_aws_settings() {
     settings = {*key_id, first_variable({"AWS_SECRET_ACCESS_KEY"}).value_or(""),
                 first_variable({"AWS_SECURITY_TOKEN", "AWS_SESSION_TOKEN"}).value_or("")};
   } else {
-    settings = {keys["aws_access_key_id"], keys["aws_secret_access_key"],
-                keys[keys.contains("aws_security_token") ? "aws_security_token" : "aws_session_token"]};
+    settings = {
+        keys["aws_access_key_id"], keys["aws_secret_access_key"],
+        keys[keys.contains("aws_security_token") ? "aws_security_token" : "aws_session_token"]};
   }
   if (!settings.key_id.empty() && settings.secret.empty()) {
-    fail(ErrorKind::BadUsage, "there is an AWS access key without its secret (set AWS_SECRET_ACCESS_KEY)");
+    fail(ErrorKind::BadUsage,
+         "there is an AWS access key without its secret (set AWS_SECRET_ACCESS_KEY)");
   }
   settings.region = first_variable({"AWS_REGION", "AWS_DEFAULT_REGION"})
                         .value_or(profile["region"].empty() ? "us-east-1" : profile["region"]);
@@ -84,12 +87,14 @@ AwsSettings read_aws_settings() {
   }
   settings.ca_bundle = with_home(first_variable({"AWS_CA_BUNDLE"}).value_or(profile["ca_bundle"]));
   const std::string& of_service = config["services " + profile["services"]]["s3.endpoint_url"];
-  const std::string endpoint = first_variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"})
-                                   .value_or(of_service.empty() ? profile["endpoint_url"] : of_service);
+  const std::string endpoint =
+      first_variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"})
+          .value_or(of_service.empty() ? profile["endpoint_url"] : of_service);
   if (!endpoint.empty() && !is_variable_on({"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"})) {
     settings.endpoint = Url::of_web(endpoint);
     if (!settings.endpoint) {
-      fail(ErrorKind::BadUsage, "AWS_ENDPOINT_URL, or the profile's endpoint_url, is not an http or https URL");
+      fail(ErrorKind::BadUsage,
+           "AWS_ENDPOINT_URL, or the profile's endpoint_url, is not an http or https URL");
     }
   }
   return settings;

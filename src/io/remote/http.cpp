@@ -198,10 +198,11 @@ void fail_refused(const HttpAnswer& answer, std::string_view denial_advice) {
   }
   if (status == 401 || status == 403) {
     fail(ErrorKind::System, "access is denied by {} (HTTP {}; {})", url.host, status,
-         !denial_advice.empty() ? denial_advice : !url.query.empty() ? "a signed URL may have expired"
-         : !url.user.empty() ? "check the user and the password"
-         : status == 401     ? "a user and a password go in the URL, as USER:PASSWORD@HOST"
-                             : "some servers say so of a missing file too");
+         !denial_advice.empty() ? denial_advice
+         : !url.query.empty()   ? "a signed URL may have expired"
+         : !url.user.empty()    ? "check the user and the password"
+         : status == 401        ? "a user and a password go in the URL, as USER:PASSWORD@HOST"
+                                : "some servers say so of a missing file too");
   }
   fail(ErrorKind::System, "{} refuses the request (HTTP {})", url.host, status);
 }

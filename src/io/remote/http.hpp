@@ -29,8 +29,8 @@ struct Resource {
   Transport transport;
   /// Called for each attempt.
   std::function<HttpRequest()> request;
-  /// Sees each refusal first. It throws an `Error` in the service's words, or returns whether it has
-  /// learnt something with which the request is worth another attempt. May be null.
+  /// Sees each refusal first. It throws an `Error` in the service's words, or returns whether it
+  /// has learnt something with which the request is worth another attempt. May be null.
   std::function<bool(const HttpAnswer&)> take_refusal;
   /// What to do if access is denied. May be empty.
   std::string_view denial_advice;
@@ -49,8 +49,8 @@ class Retries {
  public:
   explicit Retries(const std::atomic<bool>& is_abandoned) : is_abandoned_(is_abandoned) {}
 
-  /// Whether `answer` is a passing failure, or a refusal that `resource` has mended. If so, it waits
-  /// as long as is due, or throws `Error` if that was the last attempt.
+  /// Whether `answer` is a passing failure, or a refusal that `resource` has mended. If so, it
+  /// waits as long as is due, or throws `Error` if that was the last attempt.
   [[nodiscard]] bool should_repeat(const Resource& resource, const HttpAnswer& answer);
   /// After an attempt that got well on, the count starts again.
   void note_progress() noexcept { spent_ = 0; }

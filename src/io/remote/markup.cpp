@@ -26,7 +26,8 @@ std::optional<char> entity_character(std::string_view name) {
   name.remove_prefix(is_hexadecimal ? 2 : 1);
   int code = 0;
   const char* const end = name.data() + name.size();
-  const bool is_number = std::from_chars(name.data(), end, code, is_hexadecimal ? 16 : 10).ptr == end;
+  const bool is_number =
+      std::from_chars(name.data(), end, code, is_hexadecimal ? 16 : 10).ptr == end;
   return is_number && code > 0 && code < 0x80 ? std::optional(static_cast<char>(code))
                                               : std::nullopt;
 }

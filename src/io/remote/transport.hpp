@@ -77,8 +77,8 @@ struct HttpResponse {
 /// transfer, and so does an exception, which the transport passes on.
 using BodySink = std::function<bool(const HttpResponse&, std::span<const std::byte>)>;
 
-/// Makes one request and follows no redirect. Throws `Error` for what no retry would mend, such as a
-/// certificate that is not trusted, and with the kind `Cancelled` once `is_abandoned` is set.
+/// Makes one request and follows no redirect. Throws `Error` for what no retry would mend, such as
+/// a certificate that is not trusted, and with the kind `Cancelled` once `is_abandoned` is set.
 using Transport = std::function<HttpResponse(const HttpRequest&, const BodySink&,
                                              const std::atomic<bool>& is_abandoned)>;
 
