@@ -30,6 +30,8 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wconversion -Wno-s
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 reports these inside std::string, std::optional and std::variant in correct code.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  # In position-independent code, GCC would otherwise inline no function that has external linkage.
+  add_compile_options(-fno-semantic-interposition)
 endif()
 if(TENSPECT_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)

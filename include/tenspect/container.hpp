@@ -52,6 +52,9 @@ class TensorContainer {
     entries_.splice(entries_.end(), added);
   }
 
+  /// Makes room for `count` tensors in all, so that adding them takes less time.
+  void reserve(std::size_t count) { positions_.reserve(count); }
+
   /// The tensor under `id`, or null.
   [[nodiscard]] const Tensor* get(const Id& id) const {
     const auto found = positions_.find(id);

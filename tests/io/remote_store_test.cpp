@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "io/remote/remote_store.hpp"
 
 #include <cmath>

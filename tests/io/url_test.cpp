@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "io/url.hpp"
 
 #include "checkpoint/operand.hpp"

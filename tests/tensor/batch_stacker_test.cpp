@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "tenspect/batch_stacker.hpp"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "tenspect/container.hpp"
 
 #include <unordered_set>

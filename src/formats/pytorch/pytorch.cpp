@@ -57,6 +57,9 @@ void read_torch_zip(const SourcePtr& source, Scrutiny scrutiny, Saves& saves) {
       is_torch = true;
       saves.index().set_format(std::string(kind->format));
     }
+    if (NamedTensors& tensors = saves.index().tensors(); tensors.empty()) {
+      tensors.reserve(2 * members.size());  // A sparse table spares cache misses.
+    }
     TorchZip zip(members, folder, spending, saves);
     const std::string prefix = saves.begin_save();
     (kind != nullptr ? kind->add : add_torch_save)(zip, prefix);

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "formats/numpy/npy_bytes.hpp"
 #include "formats/pytorch/pickle_opcodes.hpp"
 #include "formats/text/reading.hpp"
