@@ -1,6 +1,7 @@
 #include "commands/diff/bulk.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <cmath>
 #include <cstddef>
 #include <limits>
@@ -22,6 +23,30 @@ std::vector<double> sorted_magnitudes(std::span<const double> values) {
   }
   std::sort(magnitudes.begin(), magnitudes.end());
   return magnitudes;
+}
+
+/// False if no magnitude is `ratio`, a power of two, times the one below it. It needs no sort.
+bool may_have_gap(std::span<const double> values, double ratio) {
+  using Double = std::numeric_limits<double>;
+  constexpr int kLeastExponent = Double::min_exponent - Double::digits;
+  std::bitset<Double::max_exponent - kLeastExponent> is_taken;
+  int least = Double::max_exponent;
+  int greatest = kLeastExponent;
+  for (const double value : values) {
+    if (value != 0 && std::isfinite(value)) {
+      const int exponent = std::ilogb(value);
+      is_taken.set(exponent - kLeastExponent);
+      least = std::min(least, exponent);
+      greatest = std::max(greatest, exponent);
+    }
+  }
+  for (int below = least, exponent = least; exponent <= greatest; ++exponent) {
+    if (exponent - below >= std::ilogb(ratio)) {
+      return true;
+    }
+    below = is_taken[exponent - kLeastExponent] ? exponent : below;
+  }
+  return false;
 }
 
 /// Zeros and fills alone, which have no gap between their magnitudes.
@@ -97,6 +122,9 @@ double bulk_bound(std::span<const double> values) {
   // probability r^-k. So a gap is real once most values lie below it, or once r^k is huge.
   constexpr double kLeastRatio = 16;
   constexpr double kLeastOdds = 1e6;
+  if (!may_have_gap(values, kLeastRatio)) {
+    return std::numeric_limits<double>::infinity();
+  }
   const std::vector<double> magnitudes = sorted_magnitudes(values);
   const std::size_t distinct = distinct_values(magnitudes).size();
   std::size_t distinct_below = 0;
