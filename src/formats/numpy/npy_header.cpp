@@ -144,10 +144,17 @@ NpyHeader read_npy_header(const Source& source, std::string_view head) {
                                                : load<std::uint32_t>(&bytes[kLengthOffset]);
   require_within(kNpyHeaderLimit, text_bytes);
   read_up_to(text_offset + text_bytes);
-  const PythonLiteral header =
-      parse_python_literal(std::string_view(bytes).substr(text_offset, text_bytes),
-                           version == 3 ? LiteralEncoding::Utf8 : LiteralEncoding::Latin1);
-  return {npy_array(header), text_offset + text_bytes};
+  bytes.resize(text_offset + text_bytes);
+  // The items of a stack mostly have one header, and parsing it is a third of opening each.
+  thread_local std::string last_bytes;
+  thread_local NumpyArray last_array;
+  if (bytes != last_bytes) {
+    last_array = npy_array(
+        parse_python_literal(std::string_view(bytes).substr(text_offset),
+                             version == 3 ? LiteralEncoding::Utf8 : LiteralEncoding::Latin1));
+    last_bytes = std::move(bytes);
+  }
+  return {last_array, text_offset + text_bytes};
 }
 
 std::string npy_header_bytes(DType dtype, const Shape& shape) {
