@@ -215,7 +215,8 @@ TEST_CASE("a field is advised away only if few items have it, and none has text 
   CHECK(error_for(plain + plain + extra) == Containing{"(add --exclude w)"});
   CHECK(advised_flags(error_for(plain + extra)).empty());
   CHECK(error_for(text + text + extra).find("--exclude") == std::string::npos);
-  CHECK(error_for(text + extra) == Containing{"0.w, the text \"n/a\""});
+  CHECK(error_for(text + extra) ==
+        Containing{"0.w: cannot stack a bad value: it is the text \"n/a\""});
 }
 
 TEST_CASE("convert's advice mends every tensor at once, and changes no value", "[convert]") {

@@ -70,9 +70,9 @@ TEST_CASE("new NaNs are located", "[diff]") {
 TEST_CASE("new NaNs are counted across tiles and layouts, without those that were there",
           "[diff]") {
   const Shape shape{300, 400};
-  const Tensor stored = ones_but({400, 300}, {"390", ":, 250"}, -INFINITY);
+  const Tensor stored = ones_but({400, 300}, {"390", ":, 250"}, -HUGE_VAL);
   const Tensor actual = stored.with_layout(stored.layout().transposed(0, 1));
-  const DiffResult result = diff(ones_but(shape, {"0, 390"}, -INFINITY), actual);
+  const DiffResult result = diff(ones_but(shape, {"0, 390"}, -HUGE_VAL), actual);
   REQUIRE(result.tensors.at(0).gained);
   const GainedNonFinite& gained = *result.tensors[0].gained;
   CHECK(gained.nan_count == 0);

@@ -4,7 +4,6 @@
 
 #include <map>
 
-#include "base/names.hpp"
 #include "commands/stack/majority.hpp"
 
 namespace tenspect {
@@ -38,11 +37,6 @@ std::optional<Mismatch> find_value_mismatch(const ItemSet& items, const ItemFiel
   mismatch.aspect = "value";
   mismatch.field = field.name;
   mismatch.remedy.pattern = "Mend those values, or leave those items out.";
-  // Then it is the numbers that are odd, as are a few ids without a letter.
-  if (field.bad_values.size() > field.column->size()) {
-    mismatch.fix = {{"exclude", escape_glob(field.stacked_name())}};
-    mismatch.remedy = {"{} leaves the field out.", mismatch.fix};
-  }
   return mismatch;
 }
 

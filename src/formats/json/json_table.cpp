@@ -62,7 +62,7 @@ ScannedLines scan_source(const Input& input, const std::set<std::string>& unsett
   ScannedLines all;
   std::unordered_map<std::string, std::size_t> positions;
   std::int64_t block_count = 0;
-  const auto append = [&](ScannedLines run) {
+  const auto append = [&](ScannedLines&& run) {
     for (ScannedField& part : run.fields) {
       const auto [position, is_new] = positions.try_emplace(part.name, all.fields.size());
       ScannedField& field =

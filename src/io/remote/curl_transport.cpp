@@ -194,8 +194,8 @@ class CurlTransfer {
     if (thrown_) {
       std::rethrow_exception(thrown_);
     }
-    if (trust_ == Trust::FolderAlone &&
-        (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)) {
+    const bool is_distrusted = code == CURLE_PEER_FAILED_VERIFICATION;
+    if (trust_ == Trust::FolderAlone && (is_distrusted || code == CURLE_SSL_CACERT_BADFILE)) {
       return std::nullopt;
     }
     if (!code) {

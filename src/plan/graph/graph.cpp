@@ -156,7 +156,7 @@ void Graph::relabel_from(std::size_t count, const std::string& text, const Place
   for (std::size_t position = count; position < size(); ++position) {
     // A part of a split keeps its index.
     std::string& own = nodes_[position].step.text;
-    own = text + (own.ends_with(']') ? own.substr(own.rfind('[')) : "");
+    own.replace(0, own.ends_with(']') ? own.rfind('[') : own.size(), text);
     nodes_[position].place = place;
   }
 }

@@ -49,6 +49,7 @@ void write_collected_table(const TextOutput& out, std::span<const JsonTree* cons
   Table table(std::move(columns));
   for (const JsonTree* entry : entries) {
     std::vector<std::string> cells;
+    cells.reserve(paths.size());
     for (const std::string_view path : paths) {
       cells.push_back(collected_cell(find_member(*entry, path)));
     }

@@ -68,8 +68,10 @@ std::optional<Pass> plan_chunk_pass(std::span<const Tensor* const> tensors,
     decoding_bytes = std::max(decoding_bytes, 2 * own_elements * own_width);
     if (!grid) {
       grid = std::move(own);
-    } else if (ChunkGrid common = common_grid(shape, *grid, *own);
-               cell_elements(shape, common) <= kMostChunkTileBytes / width) {
+      continue;
+    }
+    if (ChunkGrid common = common_grid(shape, *grid, *own);
+        cell_elements(shape, common) <= kMostChunkTileBytes / width) {
       grid = std::move(common);
     } else if (own_elements > cell_elements(shape, *grid)) {
       grid = std::move(own);  // The other's smaller chunks wait in the cache.
