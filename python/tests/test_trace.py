@@ -252,7 +252,8 @@ def test_a_long_loop_is_flat_in_memory_and_loses_nothing(monkeypatch):
 
 def run_python(*arguments, folder):
     command = [sys.executable, *arguments]
-    environment = os.environ | {"PYTHONPATH": str(Path(tenspect.__file__).parents[1])}
+    folders = [str(Path(module.__file__).parents[1]) for module in (tenspect, torch)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
