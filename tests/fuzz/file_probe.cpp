@@ -59,7 +59,8 @@ std::vector<std::string> fixture_names() {
 
 bool is_table_of_answers(const std::string& fixture_name) {
   return fixture_name == "diff/isclose.txt" || fixture_name == "stack/recorded.jsonl" ||
-         fixture_name == "dtypes/casts.npz" || fixture_name.find("/kinds") != std::string::npos ||
+         fixture_name == "dtypes/casts.npz" || fixture_name == "python/grammar.tree" ||
+         fixture_name.find("/kinds") != std::string::npos ||
          std::filesystem::file_size(data_path(fixture_name)) > std::uintmax_t{32} * 1024;
 }
 
