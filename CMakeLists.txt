@@ -38,6 +38,8 @@ if(TENSPECT_WARNINGS_AS_ERRORS)
 endif()
 if(TENSPECT_SANITIZE)
   add_compile_options(-fsanitize=${TENSPECT_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  # That check opens a pipe to probe memory, which the sandbox's child may not.
+  add_compile_options(-fno-sanitize=vptr)
   add_link_options(-fsanitize=${TENSPECT_SANITIZE})
 endif()
 
