@@ -50,10 +50,8 @@ Pass plan_blocks(const Tensor& tensor, const Layout& dense, std::int64_t width) 
   if (std::optional<Pass> pass = plan_chunk_pass(std::array{&tensor}, writes_well)) {
     return std::move(*pass);
   }
-  // The first side wins a tie. Whole rows make one write, and a write that covers only part of a
-  // page has the kernel clear that page first.
   const std::array<TileOperand, 2> sides{
-      {{dense.strides(), kWriteWeight}, {storage.access_strides(tensor.layout()), 1}}};
+      {{storage.access_strides(tensor.layout()), 1}, {dense.strides(), kWriteWeight}}};
   Pass pass{balanced_tiling(tensor.shape(), sides, kStraightBlockBytes / width), kAllWorkers};
   const auto has_long_runs = [&](const TileOperand& side) {
     return run_length(pass.tiling.tile(), side.strides) >=
