@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -48,9 +49,17 @@ def seconds_of(words, cold_file):
 
 
 def median_seconds(commands, runs, cold_file=None):
-    """One unmeasured round warms the cache, and then the commands take turns."""
-    rounds = [[seconds_of(words, cold_file) for words in commands] for _ in range(runs + 1)]
-    return [statistics.median(times) for times in zip(*rounds[1:])]
+    """One unmeasured round warms the cache, and then the commands take turns.
+
+    A command is slowed by the memory that the one before it freed, so the order is shuffled.
+    """
+    times = [[] for _ in commands]
+    turns = list(zip(commands, times))
+    shuffler = random.Random(0)
+    for _ in range(runs + 1):
+        for words, own_times in shuffler.sample(turns, len(turns)):
+            own_times.append(seconds_of(words, cold_file))
+    return [statistics.median(own_times[1:]) for own_times in times]
 
 
 def peak_mib(words):
