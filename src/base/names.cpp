@@ -7,14 +7,13 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "base/digits.hpp"
 #include "base/glob_index.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 
 namespace tenspect {
 namespace {
-
-bool is_decimal_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 /// Removes the run of digits that starts `text`, and returns it without leading zeros.
 std::string_view take_digit_run(std::string_view& text) {

@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
+
+#include "base/digits.hpp"
 
 namespace tenspect {
 namespace {
@@ -70,10 +71,7 @@ std::optional<std::int64_t> to_integer(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) {
     text.remove_prefix(1);
   }
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional(number)
-                                                                  : std::nullopt;
+  return whole_text_as<std::int64_t>(text);
 }
 
 std::string count_text(std::int64_t count) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/digits.hpp"
 #include "base/fail.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"

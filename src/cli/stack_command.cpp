@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <iterator>
 #include <utility>
 
+#include "base/digits.hpp"
 #include "base/fail.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
@@ -60,11 +60,7 @@ BatchOptions batch_options_of(const Arguments& arguments) {
 
 /// Any 64 bits, signed or not: `torch.seed()` gives unsigned ones.
 std::optional<std::uint64_t> shuffle_seed_of(const Arguments& arguments) {
-  const std::string text = arguments.text("--shuffle").value_or("");
-  const char* const end = text.data() + text.size();
-  std::uint64_t seed = 0;
-  if (const auto read = std::from_chars(text.data(), end, seed);
-      read.ec == std::errc{} && read.ptr == end) {
+  if (const auto seed = whole_text_as<std::uint64_t>(arguments.text("--shuffle").value_or(""))) {
     return seed;
   }
   return arguments.integer("--shuffle");

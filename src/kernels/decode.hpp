@@ -9,7 +9,7 @@
 
 namespace tenspect {
 
-// From unpacked elements (see core/dtype_table.hpp), of any alignment, to `out.size()` numbers.
+// From unpacked elements (see layout/dtype_table.hpp), of any alignment, to `out.size()` numbers.
 // Each is exact for the dtypes whose `value_type_of` it serves.
 
 /// For `ValueType::Float32`, and for integers of up to 16 bits and bool.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "base/digits.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "layout/dtype_table.hpp"
@@ -11,14 +12,6 @@
 
 namespace tenspect {
 namespace {
-
-template <class Number>
-std::optional<Number> whole_text_as(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional(number)
-                                                                  : std::nullopt;
-}
 
 double decimal_value(const std::string& text) { return whole_text_as<double>(text).value_or(0); }
 

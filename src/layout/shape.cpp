@@ -24,6 +24,11 @@ std::int64_t element_count_of(const Shape& shape) {
   return is_empty ? 0 : count;
 }
 
+Shape without_unit_axes(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
 Shape resolve_shape(Shape shape, std::int64_t element_count) {
   const auto unknown = std::find(shape.begin(), shape.end(), -1);
   if (unknown == shape.end()) {

@@ -14,6 +14,8 @@ namespace tenspect {
 /// Throws `Error` on a negative extent, or if the extents other than 0 overflow.
 [[nodiscard]] std::int64_t element_count_of(const Shape& shape);
 
+[[nodiscard]] Shape without_unit_axes(Shape shape);
+
 /// `shape` with its one -1 filled in. Throws `Error` unless it then holds `element_count`.
 [[nodiscard]] Shape resolve_shape(Shape shape, std::int64_t element_count);
 

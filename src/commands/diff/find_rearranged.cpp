@@ -7,6 +7,7 @@
 #include "commands/diff/boxes.hpp"
 #include "commands/diff/bulk.hpp"
 #include "commands/diff/finders.hpp"
+#include "layout/shape.hpp"
 
 namespace tenspect {
 namespace {
@@ -130,11 +131,6 @@ class PermutationSearch {
   int steps_left_ = kPermutationSearchSteps;
   std::int64_t verifications_left_ = permutations_to_verify(*expected_);
 };
-
-Shape without_unit_axes(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
-}
 
 /// Whether ACTUAL's values, whatever its shape, follow one another as those of EXPECTED with its
 /// axes in another order: a dump in NHWC read as NCHW, or a matrix written column-major.

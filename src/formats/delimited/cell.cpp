@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 
+#include "base/digits.hpp"
 #include "base/text.hpp"
 #include "formats/text/decimal.hpp"
 

@@ -1,5 +1,6 @@
 #include "formats/delimited/split_numbers.hpp"
 
+#include "base/digits.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "formats/text/decimal.hpp"

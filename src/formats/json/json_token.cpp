@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 
+#include "base/digits.hpp"
 #include "formats/text/decimal.hpp"
 #include "kernels/encode.hpp"
 #include "layout/small_float.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/digits.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "formats/delimited/cell.hpp"

@@ -57,11 +57,6 @@ NumberArray parse_stated_data(JsonCollector& collector, const StatedTensor& tens
   return array;
 }
 
-Shape without_unit_axes(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
-}
-
 Layout stated_view(const StatedTensor& tensor, Shape shape) {
   if (tensor.strides && tensor.strides->size() != shape.size()) {
     fail("shape {} has rank {}, but strides {} has {}", list_text(shape), shape.size(),

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <unordered_map>
 #include <unordered_set>
@@ -15,6 +14,7 @@
 #include "formats/writers.hpp"
 #include "io/codecs/zip_reader.hpp"
 #include "io/codecs/zip_writer.hpp"
+#include "io/url.hpp"
 #include "tensor/passes/writing.hpp"
 
 namespace tenspect {
@@ -51,24 +51,10 @@ std::string percent_encoded(std::string_view name) {
   return encoded;
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string name;
-  while (!text.empty()) {
-    unsigned char code = text.front();
-    const char* next = text.data() + 1;
-    if (code == '%' && text.size() >= 3) {
-      next = std::from_chars(next, next + 2, code, 16).ptr;
-    }
-    name += static_cast<char>(code);
-    text.remove_prefix(next - text.data());
-  }
-  return name;
-}
-
 std::string npz_key_of(const ZipMember& member) {
   std::string_view key = member.name;
   key.remove_suffix(key.ends_with(kNpzSuffix) ? kNpzSuffix.size() : 0);
-  return member.comment == kNpzEncodedComment ? percent_decoded(key) : std::string(key);
+  return member.comment == kNpzEncodedComment ? url_decoded(key) : std::string(key);
 }
 
 /// Empty if the member is not an array. Like NumPy, it goes by the content too.

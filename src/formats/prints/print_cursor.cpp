@@ -1,11 +1,11 @@
 #include "formats/prints/print_cursor.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <string>
 
+#include "base/digits.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "formats/text/decimal.hpp"
@@ -16,21 +16,17 @@ namespace {
 
 /// As "%a" and "%#x" write one, without its sign.
 std::optional<Scalar> hexadecimal_value(std::string_view numeral, bool is_negative) {
-  const char* const first = numeral.data() + 2;
-  const char* const last = numeral.data() + numeral.size();
+  numeral.remove_prefix(2);
   if (numeral.find_first_of("pP") == std::string_view::npos) {
-    std::uint64_t bits = 0;
-    const auto [end, error] = std::from_chars(first, last, bits, 16);
-    return error == std::errc{} && end == last
-               ? exact_integer(fmt::format("{}{}", is_negative ? "-" : "", bits))
-               : std::nullopt;
+    const auto bits = whole_text_as<std::uint64_t>(numeral, 16);
+    return bits ? exact_integer(fmt::format("{}{}", is_negative ? "-" : "", *bits)) : std::nullopt;
   }
-  double value = 0;
-  const auto [end, error] = std::from_chars(first, last, value, std::chars_format::hex);
-  if (error != std::errc{} || (end != last && std::string_view(end, last) != "f")) {
+  numeral.remove_suffix(numeral.ends_with('f') ? 1 : 0);
+  const auto value = whole_text_as<double>(numeral, std::chars_format::hex);
+  if (!value) {
     return std::nullopt;
   }
-  return is_negative ? -value : value;
+  return is_negative ? -*value : *value;
 }
 
 std::optional<Scalar> numeral_value(std::string_view numeral, DigitTally& digits) {

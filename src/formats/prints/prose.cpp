@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/digits.hpp"
 #include "base/limits.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"

@@ -8,6 +8,7 @@
 #include <iterator>
 #include <limits>
 
+#include "base/digits.hpp"
 #include "base/fail.hpp"
 
 namespace tenspect {
@@ -92,10 +93,7 @@ std::optional<double> python_float(std::string_view text) {
   if (text.find("NaN") != std::string_view::npos) {  // Also "sNaN" and "NaN123".
     return std::numeric_limits<double>::quiet_NaN();
   }
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional(number)
-                                                                  : std::nullopt;
+  return whole_text_as<double>(text);
 }
 
 }  // namespace tenspect

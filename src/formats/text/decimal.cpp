@@ -7,6 +7,7 @@
 #include <limits>
 #include <string>
 
+#include "base/digits.hpp"
 #include "base/text.hpp"
 
 namespace tenspect {
@@ -59,19 +60,11 @@ std::size_t drop_leading_digits(std::string_view& text) {
   return count;
 }
 
-template <class Integer>
-std::optional<Scalar> whole_text_as(std::string_view text) {
-  Integer value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) {
-    return std::nullopt;
-  }
-  return value;
-}
-
 std::optional<Scalar> plain_integer(std::string_view text) {
-  const std::optional<Scalar> value = whole_text_as<std::int64_t>(text);
-  return value ? value : whole_text_as<std::uint64_t>(text);
+  if (const auto value = whole_text_as<std::int64_t>(text)) {
+    return *value;
+  }
+  return whole_text_as<std::uint64_t>(text);
 }
 
 }  // namespace

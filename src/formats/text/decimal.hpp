@@ -10,10 +10,6 @@ namespace tenspect {
 
 // A *decimal* is an optional "-", digits with an optional point, and an optional exponent.
 
-[[nodiscard]] constexpr bool is_decimal_digit(char character) {
-  return character >= '0' && character <= '9';
-}
-
 /// Whether all of `text` is a decimal.
 [[nodiscard]] bool is_decimal(std::string_view text);
 /// Whether a decimal has neither a point nor an exponent.

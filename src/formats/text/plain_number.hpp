@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "base/byte_order.hpp"
+#include "base/digits.hpp"
 #include "formats/text/decimal.hpp"
 
 namespace tenspect {

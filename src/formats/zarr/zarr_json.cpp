@@ -1,7 +1,6 @@
 #include "formats/zarr/zarr_json.hpp"
 
-#include <charconv>
-
+#include "base/digits.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 
@@ -36,13 +35,11 @@ std::int64_t zarr_integer(const JsonTree& value) {
 }
 
 double zarr_real(const JsonTree& value) {
-  double number = 0;
-  const char* const end = value.text.data() + value.text.size();
-  if (const auto [rest, error] = std::from_chars(value.text.data(), end, number);
-      error != std::errc() || rest != end) {
+  const auto number = whole_text_as<double>(value.text);
+  if (!number) {
     fail_zarr_value(value, "a number");
   }
-  return number;
+  return *number;
 }
 
 Shape zarr_integers(const JsonTree& object, std::string_view key) {

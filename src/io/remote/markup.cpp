@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <charconv>
 #include <optional>
 #include <utility>
+
+#include "base/digits.hpp"
 
 namespace tenspect {
 namespace {
@@ -24,12 +25,8 @@ std::optional<char> entity_character(std::string_view name) {
   }
   const bool is_hexadecimal = name.starts_with("#x");
   name.remove_prefix(is_hexadecimal ? 2 : 1);
-  int code = 0;
-  const char* const end = name.data() + name.size();
-  const bool is_number =
-      std::from_chars(name.data(), end, code, is_hexadecimal ? 16 : 10).ptr == end;
-  return is_number && code > 0 && code < 0x80 ? std::optional(static_cast<char>(code))
-                                              : std::nullopt;
+  const int code = whole_text_as<int>(name, is_hexadecimal ? 16 : 10).value_or(0);
+  return code > 0 && code < 0x80 ? std::optional(static_cast<char>(code)) : std::nullopt;
 }
 
 }  // namespace

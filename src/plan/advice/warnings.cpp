@@ -12,11 +12,6 @@
 namespace tenspect {
 namespace {
 
-Shape extents_over_one(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
-}
-
 /// A permutation of `from` that differs from `to` in unit axes at most. Axes of equal extent keep
 /// their order, as height and width do from [224, 224, 3] to [3, 224, 224].
 AxisOrder permutation_towards(const Shape& from, Shape to) {
@@ -41,8 +36,8 @@ std::optional<std::string> permutation_warning(const Lineage& lineage, NodeId id
   const Layout& from = lineage.graph()[node.inputs.front()].layout();
   const Shape& to = node.shape();
   // Where only unit axes move, reshaping and permuting agree.
-  const Shape before = extents_over_one(from.shape());
-  const Shape after = extents_over_one(to);
+  const Shape before = without_unit_axes(from.shape());
+  const Shape after = without_unit_axes(to);
   if (step.kind != OpKind::Reshape || from.element_count() == 0 || before == after ||
       !std::is_permutation(after.begin(), after.end(), before.begin(), before.end())) {
     return std::nullopt;

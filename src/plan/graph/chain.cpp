@@ -163,9 +163,4 @@ bool reads_storage(std::span<const Step> steps) {
                      [](const Step& step) { return step.has_move<RestrideMove>(); });
 }
 
-PlannedChain plan_chain(Chain chain) {
-  std::vector<PlannedStep> outcomes = plan_steps(chain.input, chain.steps, chain.rules);
-  return {std::move(chain), std::move(outcomes)};
-}
-
 }  // namespace tenspect

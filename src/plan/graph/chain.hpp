@@ -151,6 +151,4 @@ struct PlannedChain {
   [[nodiscard]] const Layout& result() const { return before(outcomes.size()).layout; }
 };
 
-[[nodiscard]] PlannedChain plan_chain(Chain chain);
-
 }  // namespace tenspect

@@ -1,10 +1,10 @@
 // `int`, `float`, `round` and the module `math`.
 
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <numeric>
 
+#include "base/digits.hpp"
 #include "base/text.hpp"
 #include "plan/python/interpreter.hpp"
 #include "plan/python/library/builtins.hpp"
@@ -25,12 +25,11 @@ Value to_float(Call& call) {
   }
   std::string_view text = trimmed(value.as_str());
   text.remove_prefix(text.starts_with('+') ? 1 : 0);
-  double number = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (problem != std::errc() || end != text.data() + text.size()) {
+  const auto number = whole_text_as<double>(text);
+  if (!number) {
     call.interpreter.raise("ValueError", "'{}' is not a number", excerpt(text));
   }
-  return Value::real(number);
+  return Value::real(*number);
 }
 
 Value whole_number(Call& call, double number) {

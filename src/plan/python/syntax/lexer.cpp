@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/digits.hpp"
 #include "base/text.hpp"
 
 namespace tenspect::syntax {
@@ -152,7 +153,7 @@ void Lexer::skip_blank_lines() {
 /// A line that starts with `.name` was pasted out of its brackets.
 bool Lexer::line_goes_on() const {
   return source_->grammar() == Grammar::Pasted && at(offset_) == '.' &&
-         is_word_letter(at(offset_ + 1)) && !is_digit(at(offset_ + 1));
+         is_word_letter(at(offset_ + 1)) && !is_decimal_digit(at(offset_ + 1));
 }
 
 Token Lexer::next() {
@@ -160,7 +161,7 @@ Token Lexer::next() {
     const char letter = text_[offset_];
     if (letter == ' ' || letter == '\t' || letter == '\f') {
       ++offset_;
-    } else if (is_digit(letter) || (letter == '.' && is_digit(at(offset_ + 1)))) {
+    } else if (is_decimal_digit(letter) || (letter == '.' && is_decimal_digit(at(offset_ + 1)))) {
       return number();
     } else if (is_word_letter(letter)) {
       return word();
@@ -258,12 +259,12 @@ Token Lexer::number() {
                                          : "01");
   } else {
     pass_digits(kDecimal);
-    if (pass_letter(".") && is_digit(at(end))) {
+    if (pass_letter(".") && is_decimal_digit(at(end))) {
       pass_digits(kDecimal);
     }
     if (const std::size_t mantissa_end = end; pass_letter("eE")) {
       pass_letter("+-");
-      end = is_digit(at(end)) && pass_digits(kDecimal) ? end : mantissa_end;
+      end = is_decimal_digit(at(end)) && pass_digits(kDecimal) ? end : mantissa_end;
     }
     pass_letter("jJ");
   }

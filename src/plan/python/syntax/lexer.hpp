@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/digits.hpp"
 #include "plan/python/syntax/source.hpp"
 
 namespace tenspect::syntax {
@@ -23,12 +24,10 @@ struct Token {
   }
 };
 
-[[nodiscard]] constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
 /// Every character past ASCII counts as a letter.
 [[nodiscard]] constexpr bool is_word_letter(char letter) {
   return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || letter == '_' ||
-         is_digit(letter) || static_cast<unsigned char>(letter) >= 0x80;
+         is_decimal_digit(letter) || static_cast<unsigned char>(letter) >= 0x80;
 }
 
 /// How a string literal opens.

@@ -5,6 +5,8 @@
 
 #include "plan/python/syntax/parser.hpp"
 
+#include "base/digits.hpp"
+
 namespace tenspect::syntax {
 namespace {
 
@@ -91,7 +93,7 @@ double float_value(const Node& number) {
   double value = 0;
   if (const int base = base_of(number.text); base != 10) {
     for (const char digit : digits) {
-      value = value * base + (is_digit(digit) ? digit - '0' : (digit | ' ') - 'a' + 10);
+      value = value * base + (is_decimal_digit(digit) ? digit - '0' : (digit | ' ') - 'a' + 10);
     }
   } else if (std::from_chars(digits.data(), digits.data() + digits.size(), value).ec ==
              std::errc::result_out_of_range) {
