@@ -109,11 +109,8 @@ Tensor ItemBlock::part(std::size_t row, std::size_t count) const {
   if (is_whole_) {
     return values_;
   }
-  const auto start_of = [&](std::size_t each) {
-    return static_cast<std::int64_t>(starts_ ? (*starts_)[each] : each);
-  };
-  const std::int64_t extent = start_of(row + count) - start_of(row);
-  return values_.with_layout(values_.layout().sliced(0, extent == 0 ? 0 : start_of(row), extent));
+  const std::int64_t extent = start(row + count) - start(row);
+  return values_.with_layout(values_.layout().sliced(0, extent == 0 ? 0 : start(row), extent));
 }
 
 ItemColumn::ItemColumn(std::vector<ItemBlock> blocks) : blocks_(std::move(blocks)) {

@@ -64,6 +64,10 @@ class ItemBlock {
   [[nodiscard]] std::int64_t length(std::size_t row) const {
     return rank() == 0 ? 1 : extent(row, 0);
   }
+  /// Where a row starts along the first axis of `values`, unless the block is whole.
+  [[nodiscard]] std::int64_t start(std::size_t row) const {
+    return static_cast<std::int64_t>(starts_ ? (*starts_)[row] : row);
+  }
   /// The elements of a row for each unit of its length.
   [[nodiscard]] std::int64_t inner_count() const;
   [[nodiscard]] Shape shape(std::size_t row) const;

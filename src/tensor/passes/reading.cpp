@@ -293,20 +293,24 @@ std::optional<Index> find_first(const Tensor& tensor, const RunSearch& search) {
   return first;
 }
 
-std::optional<Index> find_first_non_finite(const Tensor& tensor) {
+std::optional<Index> find_first_non_finite(const Tensor& tensor, NonFinite wanted) {
   const DType dtype = tensor.dtype();
   const std::size_t width = unpacked_width(dtype);
+  const bool wants_nan = wanted != NonFinite::Infinity;
+  const bool wants_infinity = wanted != NonFinite::NaN;
   return find_first(tensor, [&](std::span<const std::byte> elements) -> std::optional<std::size_t> {
     const std::size_t count = elements.size() / width;
-    if (moments_of(dtype, elements.data(), count).finite_count ==
-        static_cast<std::int64_t>(count)) {
+    const Moments moments = moments_of(dtype, elements.data(), count);
+    if (!(wants_nan && moments.nan_count > 0) && !(wants_infinity && moments.infinity_count > 0)) {
       return std::nullopt;
     }
-    std::vector<double> values(count);
+    const Scratch decoded(count * sizeof(double));
+    const std::span<double> values = decoded.as<double>();
     decode(dtype, elements.data(), values);
-    return std::find_if_not(values.begin(), values.end(),
-                            [](double value) { return std::isfinite(value); }) -
-           values.begin();
+    const auto is_wanted = [&](double value) {
+      return std::isnan(value) ? wants_nan : wants_infinity && std::isinf(value);
+    };
+    return static_cast<std::size_t>(std::ranges::find_if(values, is_wanted) - values.begin());
   });
 }
 

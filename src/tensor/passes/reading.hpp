@@ -76,7 +76,11 @@ using RunSearch = std::function<std::optional<std::size_t>(std::span<const std::
 
 /// The first hit in row-major order.
 [[nodiscard]] std::optional<Index> find_first(const Tensor& tensor, const RunSearch& search);
-/// The first NaN or infinity in row-major order.
-[[nodiscard]] std::optional<Index> find_first_non_finite(const Tensor& tensor);
+
+enum class NonFinite : std::uint8_t { Either, NaN, Infinity };
+
+/// The first such value in row-major order.
+[[nodiscard]] std::optional<Index> find_first_non_finite(const Tensor& tensor,
+                                                         NonFinite wanted = NonFinite::Either);
 
 }  // namespace tenspect

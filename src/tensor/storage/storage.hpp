@@ -56,6 +56,10 @@ class Storage {
   /// Writes the elements that `view` picks to `out`: unpacked, row-major and with no gaps.
   /// `view` is not empty and lies inside the storage.
   virtual void gather(const Layout& view, std::byte* out) const = 0;
+  /// The same for `count` neighbours, without the cost of making a `Layout` where it is overridden.
+  virtual void gather_run(std::int64_t first, std::int64_t count, std::byte* out) const {
+    gather({{count}, {1}, first}, out);
+  }
 
   /// Adds to `plan` what `gather` would read of remote files, and reads nothing itself. A storage
   /// that reads from another forwards it.
