@@ -155,7 +155,7 @@ struct DiffOptions {
   std::vector<std::string> exclude{};
   /// These names are reported first, and the others follow in natural order.
   std::vector<std::string> order{};
-  /// Reports every pair in the order run, and finds where the error jumps. See docs/activations.md.
+  /// Reports every pair in the order run, and finds where the error jumps. See docs/porting.md.
   bool table = false;
   /// Another order for that report. Implies `table`.
   std::optional<DiffSort> sort{};

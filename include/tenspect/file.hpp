@@ -48,6 +48,8 @@ enum class Scrutiny : std::uint8_t {
   /// In full. A copy with a NaN or an infinity of its own is opened, and a log's first NaN becomes
   /// a plain number.
   FindNonFinite,
+  /// For a comparison. A copy is skipped only if every value is the model's.
+  CompareCopies,
 };
 
 struct TensorFile;

@@ -112,6 +112,12 @@ std::string_view JsonTree::description() const {
   return kind == Kind::Boolean ? text : kWords.at(static_cast<std::size_t>(kind));
 }
 
+const JsonTree& JsonTree::member(std::string_view wanted) const {
+  static const JsonTree kAbsent;
+  const auto found = std::ranges::find(children.rbegin(), children.rend(), wanted, &JsonTree::key);
+  return found == children.rend() ? kAbsent : *found;
+}
+
 JsonTree parse_json_tree(std::string_view text, std::string_view subject, std::int64_t kept_depth) {
   std::string quoted;
   if (text.find("NaN") != text.npos || text.find("Infinity") != text.npos) {

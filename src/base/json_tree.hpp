@@ -23,6 +23,8 @@ struct JsonTree {
 
   /// For a message: "null", "true", "a number", "an object".
   [[nodiscard]] std::string_view description() const;
+  /// The last member with this key, as in Python; a null if there is none.
+  [[nodiscard]] const JsonTree& member(std::string_view wanted) const;
 };
 
 /// Python's bare `NaN`, `Infinity` and `-Infinity` become strings. Values inside more than
