@@ -20,7 +20,7 @@ constexpr double kUnboundedError = std::numeric_limits<double>::infinity();
 
 // Roundings add in quadrature, so one more step raises the error of a run by little. It rises
 // faster only where a step cancels terms, as a softmax or the projection after it does. The clean
-// runs in docs/activations.md rose above their largest error so far by at most 2.4 times in mean
+// runs in docs/porting.md rose above their largest error so far by at most 2.4 times in mean
 // absolute error, and 4.7 times in root mean square, which a few huge activations decide.
 constexpr double kMeanErrorJump = 3;
 constexpr double kRmsErrorJump = 10;
