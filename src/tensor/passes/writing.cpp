@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 
 #include "base/checked.hpp"
 #include "base/fail.hpp"
@@ -29,6 +30,11 @@ constexpr std::size_t kCrossedWorkers = 2;
 constexpr std::int64_t kGoodWriteBytes = 64 * kKiB;
 /// A write costs several times what a read does.
 constexpr std::int64_t kWriteWeight = 8;
+/// A read's fixed cost is that of copying about this much.
+constexpr std::int64_t kLeastReadBytes = 2 * kKiB;
+/// The page cache takes its memory in runs as long as the writes. A virtual machine must often get
+/// long runs back from its host, which made a transpose three times as slow at 128 KiB.
+constexpr std::int64_t kWritePieceBytes = 32 * kKiB;
 
 /// A block's pages must be cleared before their first use, which about ten blocks repay. Computed
 /// values, such as a stack of many items, need the memory for other things.
@@ -37,6 +43,19 @@ std::int64_t crossed_block_bytes(const Tensor& tensor) {
     return kCrossedBlockBytes;
   }
   return std::clamp(tensor.size_bytes() / 10, kCrossedBlockBytes, kLargestCrossedBlockBytes);
+}
+
+/// Blocks of whole rows fill the file in order, each page once, at the price of shorter reads.
+Tiling crossed_tiling(const Tensor& tensor, const std::array<TileOperand, 2>& sides,
+                      std::int64_t width) {
+  const auto& [source, output] = sides;
+  const std::int64_t block_elements = crossed_block_bytes(tensor) / width;
+  Tiling balanced = balanced_tiling(tensor.shape(), sides, block_elements);
+  Tiling rows = row_major_tiling(tensor.shape(), block_elements);
+  const bool are_rows_better =
+      run_length(balanced.tile(), output.strides) * width < kGoodWriteBytes &&
+      run_length(rows.tile(), source.strides) * width >= kLeastReadBytes;
+  return are_rows_better ? std::move(rows) : std::move(balanced);
 }
 
 Pass plan_blocks(const Tensor& tensor, const Layout& dense, std::int64_t width) {
@@ -59,11 +78,24 @@ Pass plan_blocks(const Tensor& tensor, const Layout& dense, std::int64_t width) 
                     kGoodWriteBytes * side.weight / kWriteWeight / width);
   };
   if (pass.tiling.size() > 1 && !std::all_of(sides.begin(), sides.end(), has_long_runs)) {
-    pass = {balanced_tiling(tensor.shape(), sides, crossed_block_bytes(tensor) / width),
-            kCrossedWorkers};
+    pass = {crossed_tiling(tensor, sides, width), kCrossedWorkers};
   }
   pass.max_workers = storage.access() == Access::Sequential ? 1 : pass.max_workers;
   return pass;
+}
+
+void write_run(const OutputFile& file, std::int64_t offset_bytes, std::span<const std::byte> run) {
+  if (std::ssize(run) <= kStraightBlockBytes) {
+    file.write_at(offset_bytes, run);
+    return;
+  }
+  while (!run.empty()) {
+    const std::int64_t size_bytes =
+        std::min(std::ssize(run), kWritePieceBytes - offset_bytes % kWritePieceBytes);
+    file.write_at(offset_bytes, run.first(size_bytes));
+    offset_bytes += size_bytes;
+    run = run.subspan(size_bytes);
+  }
 }
 
 void write_by_blocks(const OutputFile& file, std::int64_t offset_bytes, const Tensor& tensor) {
@@ -71,6 +103,8 @@ void write_by_blocks(const OutputFile& file, std::int64_t offset_bytes, const Te
   const Layout dense = Layout::contiguous(tensor.shape());
   const Pass pass = plan_blocks(tensor, dense, width);
   const ReadPlan reads = plan_reads(tensor);
+  // The kernel admits one writer to a file. With turns, one worker reads while another writes.
+  std::mutex writer;
   const auto write_block = [&](std::int64_t number) {
     const Box box = pass.tiling[number];
     const Scratch block(static_cast<std::size_t>(box.element_count() * width));
@@ -78,8 +112,9 @@ void write_by_blocks(const OutputFile& file, std::int64_t offset_bytes, const Te
     const Layout place = restricted(dense, box);
     std::vector<LoopAxis> loops = plan_loops(Layout::contiguous(box.extent), place);
     const std::int64_t run_bytes = take_shared_run(loops) * width;
+    const std::lock_guard turn(writer);
     for_each_position(loops, 0, place.offset(), [&](std::int64_t from, std::int64_t to) {
-      file.write_at(offset_bytes + to * width, block.bytes().subspan(from * width, run_bytes));
+      write_run(file, offset_bytes + to * width, block.bytes().subspan(from * width, run_bytes));
     });
     finish_work(std::ssize(block.bytes()));
   };
