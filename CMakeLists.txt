@@ -96,9 +96,8 @@ target_link_libraries(tenspect_cli PUBLIC tenspect_png PRIVATE tenspect_cli11)
 target_compile_definitions(tenspect_cli PUBLIC TENSPECT_VERSION="${PROJECT_VERSION}")
 
 add_executable(tenspect src/cli/main.cpp)
-target_link_libraries(tenspect PRIVATE tenspect_cli tenspect_png tenspect_library
-                      ${static_archives})
-target_link_options(tenspect PRIVATE LINKER:--as-needed)
+target_link_libraries(tenspect PRIVATE tenspect_cli tenspect_png tenspect_library)
+include(cmake/StaticLinking.cmake)
 
 set_target_properties(tenspect_library tenspect_png tenspect_cli PROPERTIES
                       POSITION_INDEPENDENT_CODE ON UNITY_BUILD ${TENSPECT_UNITY_BUILD}

@@ -57,23 +57,6 @@ if(TENSPECT_BUILD_TESTS)
   require_cmake_package(Catch2 "catch2 (libcatch2-dev on newer systems)")
 endif()
 
-# Each shared library adds about 0.1 ms to every start, so the tool takes these from their archives
-# where the system has them. Blosc's archive needs Snappy's, and comes before the codecs that it calls.
-find_library(snappy_ARCHIVE libsnappy.a)
-set(static_candidates ${libdeflate_LINK_LIBRARIES} ${minizip_LINK_LIBRARIES} ${re2_LINK_LIBRARIES})
-if(snappy_ARCHIVE)
-  list(APPEND static_candidates ${blosc_LINK_LIBRARIES} ${snappy_ARCHIVE})
-endif()
-list(APPEND static_candidates ${liblz4_LINK_LIBRARIES} ${liblzma_LINK_LIBRARIES}
-     ${libzstd_LINK_LIBRARIES} ${BZIP2_LIBRARY_RELEASE})
-set(static_archives "")
-foreach(library IN LISTS static_candidates)
-  string(REGEX REPLACE "\\.so$" ".a" archive "${library}")
-  if(EXISTS "${archive}")
-    list(APPEND static_archives ${archive})
-  endif()
-endforeach()
-
 if(missing_packages)
   list(JOIN missing_packages " " missing_packages)
   message(FATAL_ERROR "These Debian or Ubuntu packages are missing: ${missing_packages}\n"

@@ -27,18 +27,8 @@ foreach(file IN LISTS python_files)
 endforeach()
 
 if(SKBUILD)
-  # auditwheel puts a Python launcher, 25 times as slow to start, in front of a tool that needs any
-  # library of its bundle. So the tool also takes the last two from archives. The module cannot,
-  # since several of Debian's are not position-independent: for it, auditwheel bundles them.
-  if(fmt_VERSION VERSION_GREATER_EQUAL 9 AND fmt_VERSION VERSION_LESS 11)
-    add_library(tenspect_static_fmt STATIC static_fmt.cpp)
-    target_link_libraries(tenspect_static_fmt PRIVATE fmt::fmt)
-    target_link_libraries(tenspect PRIVATE tenspect_static_fmt)
-  endif()
-  find_library(png_ARCHIVE libpng16.a)
-  if(png_ARCHIVE)
-    target_link_libraries(tenspect PRIVATE ${png_ARCHIVE})
-  endif()
+  # The module cannot link archives as the tool does, since several of Debian's are not
+  # position-independent. auditwheel bundles its shared libraries.
   set_target_properties(tenspect _native PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS _native DESTINATION tenspect)
   install(TARGETS tenspect DESTINATION ${SKBUILD_SCRIPTS_DIR})

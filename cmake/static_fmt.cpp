@@ -1,4 +1,4 @@
-// fmt's compiled part, for the wheel's tool: Debian ships it only as a shared library.
+// fmt's compiled part, for the tool to link statically: Debian ships it only as a shared library.
 
 #include <fmt/format-inl.h>
 
