@@ -3,21 +3,28 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <stdexcept>
 
 #include "base/checked.hpp"
+#include "base/glob_index.hpp"
+#include "base/names.hpp"
 #include "commands/check/shape_pattern.hpp"
 #include "commands/check/spec.hpp"
 #include "formats/chunked/chunk_steps.hpp"
 #include "formats/pytorch/checkpoint.hpp"
 #include "fuzz/file_probe.hpp"
 #include "io/codecs/zip_reader.hpp"
+#include "io/remote/markup.hpp"
 #include "io/source_reader.hpp"
+#include "io/url.hpp"
 #include "layout/shape.hpp"
 #include "layout/slice.hpp"
+#include "report/parts/collect.hpp"
 #include "report/plan/plan_report.hpp"
 #include "support/files.hpp"
 #include "support/syntax_dump.hpp"
 #include "tenspect/statistics.hpp"
+#include "tenspect/tensor_map.hpp"
 
 namespace tenspect::test {
 namespace {
@@ -228,6 +235,73 @@ void parse_shapes(std::string_view text) {
   static_cast<void>(ShapePattern(split_shape(text)).misfit({2, 3, 4}, "fuzz", bindings));
 }
 
+void parse_map(std::string_view text) {
+  static const TensorFile model = open(data_path("match/model.safetensors"));
+  const TensorMap map = TensorMap::parse(text);
+  if (TensorMap::parse(map.json()).rules != map.rules) {
+    throw std::logic_error("the map changes when it is saved: " + map.json());
+  }
+  for (const NamedTensors::Entry& entry : apply_map(map, model.tensors)) {
+    if (entry.tensor.element_count() <= 4096) {
+      static_cast<void>(statistics(entry.tensor));
+    }
+  }
+}
+
+Strings map_seeds() {
+  return {R"json({"version": 1, "comment": "a port", "rules": [
+    {"from": "embed", "to": "e", "ops": "F.pad(x, (0, 0, 0, 4))"},
+    {"from": ["h.{n}.k", "h.{n}.v"], "to": "b.{n}.kv", "ops": "torch.cat(x).t()[1:]"},
+    {"from": "h.{n}.norm", "to": "b.{n}.{{n}}", "ops": "1 - x.to(torch.float16) / 8"},
+    {"from": "pooler.{rest}", "to": null}, {"from": null, "to": "new"}]})json"};
+}
+
+void parse_part(std::string_view text) {
+  static TemporaryFolder folder;
+  const Strings paths{folder.write("part.json", text)};
+  write_collected_text({Style{}, [](std::string_view /*text*/) {}}, collect_parts(paths));
+}
+
+Strings part_seeds() {
+  return {R"({"ok": true, "checked": 1, "failures": [], "skipped": [], "notes": ["n"],
+    "part": {"index": 0, "count": 1, "command": "check", "run": "0", "withholds_pass": false,
+    "places": []}})",
+          R"({"ok": false, "tensors": [{"name": "a.b", "status": "values", "ok": false,
+    "elements": 4, "mismatches": 1, "max_abs": 3.5}], "coverage": {"expected": 1, "actual": 1},
+    "prefixes": [], "advice": null, "part": {"index": 0, "count": 1, "command": "diff", "run": "0",
+    "withholds_pass": false, "places": [[0, "0"]], "sorted_depth": 1, "rtol": 0.0,
+    "expected": {"compared": 4, "elements": 4}, "actual": {"compared": 4, "elements": 4},
+    "compared_under_advice": 4, "is_hopeless": false, "ignore_dtype": false, "has_map": false,
+    "has_failing_values": true, "rounding_explains": false, "atol": {"least": 3.5, "most": -1},
+    "max_rel_rmse": {"least": 1.5, "most": -1}}})",
+          R"({"errors": [{"file": "a", "name": null, "message": "m"}],
+    "skipped": [{"path": "p", "name": "n", "reason": "r", "numbers": true}]})"};
+}
+
+/// A glob on the first line, and a name on each of the others.
+void parse_glob(std::string_view text) {
+  const Strings lines = lines_of(text.substr(0, 256));
+  if (lines.empty()) {
+    return;
+  }
+  const std::vector<std::size_t> indexed = match_globs(std::span(lines).first(1), lines).front();
+  for (std::size_t place = 0; place < lines.size(); ++place) {
+    if (glob_matches(lines[0], lines[place]) != std::ranges::binary_search(indexed, place)) {
+      throw std::logic_error("the index of globs disagrees on " + lines[place]);
+    }
+  }
+}
+
+/// As an operand, a redirect and a server's listing. Nothing is fetched.
+void parse_url(std::string_view text) {
+  static const Url base = Url::of_web("https://example.com/a/b?c").value();
+  static_cast<void>(base.followed(text));
+  static_cast<void>(url_decoded(element_text(text, "Key")));
+  if (const std::string key = key_of_path(std::string(text)); is_web_url(key)) {
+    static_cast<void>(url_of_web_key(key).origin());
+  }
+}
+
 }  // namespace
 
 std::span<const FuzzTarget> fuzz_targets() {
@@ -273,6 +347,17 @@ std::span<const FuzzTarget> fuzz_targets() {
        }},
       {"spec", [](std::string_view text) { static_cast<void>(parse_spec(text)); },
        [] { return contents_ending_in({".spec.json"}); }},
+      {"map", parse_map, map_seeds},
+      {"part", parse_part, part_seeds},
+      {"glob", parse_glob,
+       [] {
+         return Strings{"h.{0..6..2}.{q,k}*[a-c]?\\*\nh.2.k.b1*\nh.3.q", "*.bias\na.bias"};
+       }},
+      {"url", parse_url,
+       [] {
+         return Strings{"https://me:word@[::1]:8080/a%20b/../c.npy?sig=1#x", "../d?e",
+                        "hf://org/model@main/a", "<Key>a&amp;b&#x41;</Key>"};
+       }},
   };
   return targets;
 }
