@@ -69,8 +69,13 @@ std::string_view TorchZip::name_of(const ZipMember& member) const {
 }
 
 const ZipMember* TorchZip::find(std::string_view name) const {
+  if (next_place_ < members_.size() && members_[next_place_].name.starts_with(folder_) &&
+      name_of(members_[next_place_]) == name) {
+    return &members_[next_place_++];
+  }
   for (std::size_t slot = first_slot(name); slots_[slot] != 0; slot = (slot + 1) % slots_.size()) {
     if (const ZipMember& member = members_[slots_[slot] - 1]; name_of(member) == name) {
+      next_place_ = slots_[slot];
       return &member;
     }
   }

@@ -54,6 +54,8 @@ class TorchZip {
   /// A hash table with linear probing, of each member's place plus 1. At 8 bytes for each member it
   /// stays in the cache, where nodes would not.
   std::vector<std::uint32_t> slots_;
+  /// After the member found last. Storages are asked for in order, so it spares most probes.
+  mutable std::size_t next_place_ = 0;
 };
 
 // A reader for each kind of archive. Names start with `prefix`. Each throws `Error` on bad input.
