@@ -10,6 +10,8 @@
 #include "support/elements.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
+#include "tensor/passes/statistics_pass.hpp"
+#include "tenspect/distribution.hpp"
 
 namespace tenspect::test {
 namespace {
@@ -196,6 +198,32 @@ TEST_CASE("statistics do not depend on the thread count, to the last bit", "[bas
       CHECK(shared.sketch == alone.sketch);
     });
   }
+}
+
+TEST_CASE("statistics taken along with other passes are the same, to the last bit",
+          "[base][statistics]") {
+  Random random(11);
+  std::vector<float> values(300'000);
+  std::generate(values.begin(), values.end(), [&] { return static_cast<float>(random.uniform()); });
+  values[200'001] = std::numeric_limits<float>::quiet_NaN();
+  const Tensor stored = Tensor::from_values(DType::Float32, {std::ssize(values)}, values);
+  const Layout layout =
+      GENERATE(Layout::contiguous({500, 600}), Layout::column_major({3, 1, 100'000}),
+               Layout({400, 600}, {600, 1}, 77), Layout({500, 600}, {-600, 1}, 499 * 600),
+               Layout({500, 300}, {600, 2}, 0), Layout({2, 100'000}, {0, 1}, 0));
+  const Tensor tensor = stored.with_layout(layout);
+  const StatisticsPass alone = distinct_statistics_pass(tensor);
+  const StatisticsPass shared = statistics_after(tensor, [](const Tensor& stand_in) {
+    static_cast<void>(stand_in.at(Index(stand_in.rank())));
+    static_cast<void>(AxisStatistics(stand_in, -1));
+    static_cast<void>(largest_values(stand_in, 3));
+  });
+  CHECK(shared.statistics.nan_count == alone.statistics.nan_count);
+  CHECK(shared.statistics.finite->mean == alone.statistics.finite->mean);
+  CHECK(shared.statistics.finite->standard_deviation ==
+        alone.statistics.finite->standard_deviation);
+  CHECK(shared.statistics.finite->sketch == alone.statistics.finite->sketch);
+  CHECK(shared.first_nan_tile.value_or(Box{}).start == alone.first_nan_tile.value_or(Box{}).start);
 }
 
 }  // namespace tenspect::test

@@ -26,42 +26,38 @@ bool needs_statistics(const Examination& examination) {
   return examination.statistics || examination.histogram || !examination.quantiles.empty();
 }
 
-Distribution distribution_of(const Tensor& view, const Findings* findings,
-                             const Examination& examination) {
-  Distribution distribution;
-  if (examination.axis && has_axis(view, *examination.axis)) {
-    distribution.per_axis.emplace(view, *examination.axis);
-  }
-  if (examination.top) {
-    distribution.top = largest_values(view, *examination.top);
-  }
-  if (const std::vector<double>& fractions = examination.quantiles; !fractions.empty()) {
-    const std::vector<double> values = quantiles_given(view, findings->statistics, fractions);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      distribution.quantiles.push_back({fractions[i], values[i]});
-    }
-  }
-  return distribution;
-}
-
 void examine_tensor(InspectedTensor& inspected, const Examination& examination) {
   const Tensor view = inspected.view();
+  Distribution distribution;
+  const auto run_independent_passes = [&](const Tensor& values) {
+    if (examination.heat_map && values.element_count() > 0) {
+      inspected.heat_map = std::make_unique<const HeatMap>(heat_map(values, *examination.heat_map));
+    }
+    if (examination.axis && has_axis(values, *examination.axis)) {
+      distribution.per_axis.emplace(values, *examination.axis);
+    }
+    if (examination.top) {
+      distribution.top = largest_values(values, *examination.top);
+    }
+  };
   if (needs_statistics(examination)) {
-    const StatisticsPass pass = distinct_statistics_pass(view);
+    const StatisticsPass pass = statistics_after(view, run_independent_passes);
     Findings findings{pass.statistics, suspicions_of(view, pass)};
     if (examination.histogram && findings.statistics.finite) {
       findings.histogram = histogram_of(view, *findings.statistics.finite);
     }
     inspected.findings = std::make_unique<const Findings>(std::move(findings));
-  }
-  if (examination.heat_map && view.element_count() > 0) {
-    inspected.heat_map = std::make_unique<const HeatMap>(heat_map(view, *examination.heat_map));
-  }
-  if (examination.wants_distribution()) {
-    Distribution distribution = distribution_of(view, inspected.findings.get(), examination);
-    if (distribution.per_axis || distribution.top || !distribution.quantiles.empty()) {
-      inspected.distribution = std::make_unique<const Distribution>(std::move(distribution));
+    if (const std::vector<double>& fractions = examination.quantiles; !fractions.empty()) {
+      const std::vector<double> values = quantiles_given(view, pass.statistics, fractions);
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        distribution.quantiles.push_back({fractions[i], values[i]});
+      }
     }
+  } else {
+    run_independent_passes(view);
+  }
+  if (distribution.per_axis || distribution.top || !distribution.quantiles.empty()) {
+    inspected.distribution = std::make_unique<const Distribution>(std::move(distribution));
   }
 }
 

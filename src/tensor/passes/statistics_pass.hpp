@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "layout/tiling.hpp"
@@ -19,5 +20,9 @@ struct StatisticsPass {
 [[nodiscard]] StatisticsPass statistics_pass(const Tensor& tensor);
 /// The same, but reads each value of a broadcast view once.
 [[nodiscard]] StatisticsPass distinct_statistics_pass(const Tensor& tensor);
+/// The same result, after `other_passes` have run on a stand-in for the tensor, which they must not
+/// keep. Tiles that they read are summed on the way, and mostly none is left to read again.
+[[nodiscard]] StatisticsPass statistics_after(
+    const Tensor& tensor, const std::function<void(const Tensor&)>& other_passes);
 
 }  // namespace tenspect
