@@ -47,9 +47,13 @@ class SavedStorage final : public Storage {
 
   void gather(const Layout& view, std::byte* out) const override {
     const auto read = [this](std::int64_t first, std::int64_t count, std::byte* run) {
-      is_packed(dtype_) ? read_packed(first, count, run) : read_plain(first, count, run);
+      gather_run(first, count, run);
     };
     gather_runs(read, access(), width_bytes(), view, out);
+  }
+
+  void gather_run(std::int64_t first, std::int64_t count, std::byte* out) const override {
+    is_packed(dtype_) ? read_packed(first, count, out) : read_plain(first, count, out);
   }
 
   void prefetch(const Layout& view, ReadPlan& plan) const override {

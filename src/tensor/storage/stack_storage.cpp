@@ -6,8 +6,10 @@
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
+#include "kernels/encode.hpp"
 #include "kernels/strided_copy.hpp"
 #include "layout/axis_fusion.hpp"
+#include "layout/dtype_table.hpp"
 #include "layout/shape.hpp"
 #include "runtime/scratch.hpp"
 #include "tensor/passes/chunk_tiling.hpp"
@@ -305,11 +307,33 @@ class StackedValues final : public SlottedStorage {
     }
   }
 
-  [[nodiscard]] bool read_run(const ItemRun& run, std::int64_t /*element_count*/,
+  /// Makes no view, which would take ten times as long as reading a short row from memory.
+  void read_dense_run(const ItemRun& run, std::int64_t count, std::byte* out) const {
+    const Tensor& values = run.block->values();
+    const std::int64_t first =
+        values.layout().offset() + run.block->start(run.row) * values.layout().strides()[0];
+    if (values.dtype() == plan().dtype()) {
+      readable_storage(values).gather_run(first, count, out);
+      return;
+    }
+    const Scratch stored(count * unpacked_width(values.dtype()));
+    readable_storage(values).gather_run(first, count, stored.data());
+    const CastLosses losses =
+        cast_elements(values.dtype(), stored.data(), plan().dtype(), out, count);
+    if (plan().cast_counter()) {
+      plan().cast_counter()->add(losses);
+    }
+  }
+
+  [[nodiscard]] bool read_run(const ItemRun& run, std::int64_t element_count,
                               std::byte* out) const override {
     try {
-      const Tensor part = run.block->part(run.row, run.count);
-      read_cast(part, {Index(part.rank()), part.shape()}, out);
+      if (element_count > 0 && run.block->values().layout().is_contiguous()) {
+        read_dense_run(run, element_count, out);
+      } else {
+        const Tensor part = run.block->part(run.row, run.count);
+        read_cast(part, {Index(part.rank()), part.shape()}, out);
+      }
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Cancelled) {
         throw;
