@@ -144,7 +144,10 @@ std::optional<CastLosses> cast_floats_quickly(DType from, const std::byte* eleme
   if (from == DType::Float64 && to == DType::Float32) {
     return narrow_doubles(elements, out, count);
   }
-  if (value_type_of(from) != ValueType::Float32 || (to != DType::Float32 && !is_small_float(to))) {
+  // A float holds every integer of half its width, as when pixels become float32.
+  const bool is_held_integer = is_integer(from) && unpacked_width(from) < unpacked_width(to);
+  if ((value_type_of(from) != ValueType::Float32 && !is_held_integer) ||
+      (to != DType::Float32 && !is_small_float(to))) {
     return std::nullopt;
   }
   std::array<float, kCastStepValues> buffer;
@@ -208,7 +211,6 @@ CastLosses cast_through(DType from, const std::byte* elements, DType to, std::by
            name_of(from), name_of(to), scalar_text(from, value));
     }
   }
-  // A float holds every integer of half its width, as when pixels become float32.
   if (std::is_integral_v<Value> && unpacked_width(from) < unpacked_width(part_dtype(to))) {
     return {};
   }
