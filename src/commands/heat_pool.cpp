@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
 #include "layout/shape.hpp"
 #include "runtime/scratch.hpp"
@@ -12,9 +11,6 @@ namespace {
 
 /// Two keys for each column of a rectangle stay in the second-level cache.
 constexpr std::int64_t kWidestHeatRectangle = 16'384;
-
-template <class Key>
-constexpr KeyRange<Key> kNoKeys{std::numeric_limits<Key>::max(), std::numeric_limits<Key>::min()};
 
 /// How many of a box's elements follow one another without a gap in a row-major `shape`.
 std::int64_t unbroken_run(std::span<const std::int64_t> extent,
@@ -36,7 +32,7 @@ HeatPool<Key>::HeatPool(const HeatMap& map, DType dtype)
     : map_(map),
       dtype_(dtype),
       row_major_(Layout::contiguous(map.shape)),
-      cells_(static_cast<std::size_t>(map.grid.rows * map.grid.columns), kNoKeys<Key>) {}
+      cells_(static_cast<std::size_t>(map.grid.rows * map.grid.columns)) {}
 
 /// How many runs that are part of a row lie one under another, as those of a box of columns do.
 template <class Key>
@@ -81,8 +77,8 @@ void HeatPool<Key>::add_rectangle(const Rectangle& rectangle, std::int64_t first
   const Scratch ends(2 * static_cast<std::size_t>(lanes) * sizeof(Key));
   Key* const lows = ends.as<Key>().data();
   Key* const highs = lows + lanes;
-  std::fill_n(lows, lanes, kNoKeys<Key>.low);
-  std::fill_n(highs, lanes, kNoKeys<Key>.high);
+  std::fill_n(lows, lanes, KeyRange<Key>{}.low);
+  std::fill_n(highs, lanes, KeyRange<Key>{}.high);
   alignas(64) std::array<Key, kKeyChunk> buffer;
   for (std::int64_t done = 0, lane = 0; done < rows * columns; done += std::ssize(buffer)) {
     std::span<Key> keys(buffer.data(), std::min(std::ssize(buffer), rows * columns - done));
@@ -113,8 +109,7 @@ void HeatPool<Key>::add_rectangle(const Rectangle& rectangle, std::int64_t first
   auto cell =
       cells_.begin() + rectangle.top / map_.block.rows * map_.grid.columns + rectangle.left / block;
   for (const KeyRange<Key>& piece : pieces) {
-    *cell = {std::min(cell->low, piece.low), std::max(cell->high, piece.high)};
-    ++cell;
+    cell++->include(piece);
   }
 }
 

@@ -14,6 +14,7 @@
 
 #include "base/byte_order.hpp"
 #include "base/fail.hpp"
+#include "kernels/convert_each.hpp"
 #include "kernels/decode.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/small_float.hpp"
@@ -25,17 +26,6 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 // These plain loops are vectorised by the compiler, once for each target.
-
-template <class Stored, class Out, class Convert>
-HWY_INLINE void convert_each(const std::byte* HWY_RESTRICT elements, std::span<Out> out,
-                             Convert convert) {
-  Out* HWY_RESTRICT const values = out.data();
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    Stored stored;
-    std::memcpy(&stored, elements + i * sizeof(Stored), sizeof(Stored));
-    values[i] = static_cast<Out>(convert(stored));  // NOLINT(bugprone-signed-char-misuse)
-  }
-}
 
 template <class Stored, class Out>
 HWY_INLINE void widen_each(const std::byte* elements, std::span<Out> out) {

@@ -9,11 +9,11 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <numeric>
 #include <type_traits>
 
+#include "kernels/convert_each.hpp"
 #include "kernels/decode.hpp"
 #include "kernels/ordered_keys.hpp"
 #include "layout/small_float.hpp"
@@ -26,17 +26,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 // The plain loops here are vectorised by the compiler, once for each target.
 
-template <class Stored, class Key, class Convert>
-HWY_INLINE void key_each(const std::byte* HWY_RESTRICT elements, std::span<Key> out,
-                         Convert convert) {
-  Key* HWY_RESTRICT const keys = out.data();
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    Stored stored;
-    std::memcpy(&stored, elements + i * sizeof(Stored), sizeof(Stored));
-    keys[i] = static_cast<Key>(convert(stored));
-  }
-}
-
 /// From sign and magnitude to two's complement.
 template <class Key>
 HWY_INLINE Key key_of_float_bits(Key bits) {
@@ -48,20 +37,20 @@ template <class Key>
 void keys_of_bits(DTypeKind kind, const std::byte* elements, std::span<Key> out) {
   if (kind == DTypeKind::Signed || kind == DTypeKind::Unsigned) {
     const Key flip = kind == DTypeKind::Signed ? 0 : std::numeric_limits<Key>::min();
-    key_each<Key>(elements, out, [=](Key bits) HWY_ATTR { return bits ^ flip; });
+    convert_each<Key>(elements, out, [=](Key bits) HWY_ATTR { return bits ^ flip; });
   } else {
-    key_each<Key>(elements, out, [](Key bits) HWY_ATTR { return key_of_float_bits(bits); });
+    convert_each<Key>(elements, out, [](Key bits) HWY_ATTR { return key_of_float_bits(bits); });
   }
 }
 
 /// For elements of one byte, as float32. Each such float is also a bfloat16, whose key it takes.
 void keys_of_narrow(DTypeKind kind, const std::byte* floats, std::span<std::int16_t> out) {
   if (kind == DTypeKind::Float) {
-    key_each<std::int32_t>(floats, out, [](std::int32_t bits) HWY_ATTR {
+    convert_each<std::int32_t>(floats, out, [](std::int32_t bits) HWY_ATTR {
       return key_of_float_bits(static_cast<std::int16_t>(bits >> 16));
     });
   } else {
-    key_each<float>(floats, out, [](float value) HWY_ATTR { return value; });
+    convert_each<float>(floats, out, [](float value) HWY_ATTR { return value; });
   }
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 
 #include "base/wide.hpp"
@@ -26,10 +28,16 @@ decltype(auto) with_key_type(DType dtype, const Work& work) {
 /// So many keys stay in the first-level cache, and their number fits the narrowest key.
 inline constexpr std::size_t kKeyChunk = 2048;
 
+/// Of no keys by default.
 template <class Key>
 struct KeyRange {
-  Key low;
-  Key high;
+  Key low = std::numeric_limits<Key>::max();
+  Key high = std::numeric_limits<Key>::min();
+
+  void include(const KeyRange& other) {
+    low = std::min(low, other.low);
+    high = std::max(high, other.high);
+  }
 };
 
 /// `Key` is the type that `with_key_type` gives for `dtype`.

@@ -232,8 +232,7 @@ class RankSelection {
       }
       const std::size_t bin = key_distance(interval->range.low, key) >> interval->shift;
       tally.bins[interval->first_bin + bin] += static_cast<std::int64_t>(i - first);
-      KeyRange<Key>& met = tally.met[static_cast<std::size_t>(interval - open.begin())];
-      met = {std::min(met.low, key), std::max(met.high, key)};
+      tally.met[static_cast<std::size_t>(interval - open.begin())].include({key, key});
     }
   }
 
@@ -248,8 +247,7 @@ class RankSelection {
       ++starts[last + 1];
     }
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    constexpr KeyRange<Key> kNone{std::numeric_limits<Key>::max(), std::numeric_limits<Key>::min()};
-    Tally total{std::vector<std::int64_t>(plan(open)), {}, std::vector(open.size(), kNone)};
+    Tally total{std::vector<std::int64_t>(plan(open)), {}, std::vector<KeyRange<Key>>(open.size())};
     const auto take = [&](std::span<Key> keys, Tally& tally) {
       tally_keys(wanted_among(keys, is_wanted.data()), open, starts, tally);
     };
@@ -257,8 +255,7 @@ class RankSelection {
       std::ranges::transform(total.bins, tally.bins, total.bins.begin(), std::plus{});
       total.kept.insert(total.kept.end(), tally.kept.begin(), tally.kept.end());
       for (std::size_t i = 0; i < open.size(); ++i) {
-        total.met[i] = {std::min(total.met[i].low, tally.met[i].low),
-                        std::max(total.met[i].high, tally.met[i].high)};
+        total.met[i].include(tally.met[i]);
       }
     }
 
