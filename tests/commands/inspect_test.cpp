@@ -10,6 +10,7 @@
 #include "commands/inspect/suspicion.hpp"
 #include "commands/inspect/totals.hpp"
 #include "layout/scalar_text.hpp"
+#include "support/conditions.hpp"
 #include "support/tensors.hpp"
 #include "support/test.hpp"
 #include "tensor/storage/saved_storage.hpp"
@@ -34,6 +35,39 @@ std::vector<SuspicionKind> suspicion_kinds(const Tensor& tensor) {
 
 Histogram whole_histogram(const Tensor& tensor) {
   return histogram_of(tensor, *statistics(tensor).finite);
+}
+
+template <class Float>
+void check_values_at_edges(Float low) {
+  const auto high = static_cast<Float>(low + 1.1);
+  const auto tensor_from = [](const std::vector<Float>& values) {
+    return Tensor::from_values(sizeof(Float) == 4 ? DType::Float32 : DType::Float64,
+                               {std::ssize(values)}, values);
+  };
+  std::vector<Float> values{low, high};
+  Histogram expected = whole_histogram(tensor_from(values));
+  // Each odd value has a block to itself, among values that leave no doubt.
+  const auto add_block = [&](Float odd) {
+    values.resize(values.size() + 2047, static_cast<Float>(low + 0.01));
+    values.push_back(odd);
+    expected.front().count += 2047;
+  };
+  for (std::size_t bin = 1; bin < expected.size(); ++bin) {
+    const auto edge = static_cast<Float>(to_double(expected[bin].low));
+    for (const Float odd : {std::nextafter(edge, low), edge, std::nextafter(edge, high),
+                            static_cast<Float>(edge + 0.01)}) {
+      add_block(odd);
+      ++expected[odd < to_double(expected[bin].low) ? bin - 1 : bin].count;
+    }
+  }
+  add_block(-std::numeric_limits<Float>::infinity());
+  add_block(std::numeric_limits<Float>::quiet_NaN());
+  add_block(low);
+  ++expected.front().count;
+  on_every_simd_target([&] {
+    CHECK(std::ranges::equal(whole_histogram(tensor_from(values)), expected, {},
+                             &HistogramBin::count, &HistogramBin::count));
+  });
 }
 
 }  // namespace
@@ -183,6 +217,13 @@ TEST_CASE("a histogram's counts agree with its edges at every scale", "[inspect]
     total += bin.count;
   }
   CHECK(total == 3002);
+}
+
+TEST_CASE("a value at or beside a bin's edge is counted where it belongs", "[inspect]") {
+  check_values_at_edges(-0.3F);
+  check_values_at_edges(1e4F);
+  check_values_at_edges(-0.3);
+  check_values_at_edges(1e11);
 }
 
 TEST_CASE("a histogram of integers is exact over all 64 bits", "[inspect]") {

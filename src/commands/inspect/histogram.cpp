@@ -3,20 +3,31 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 #include <mutex>
+#include <type_traits>
 
+#include "kernels/even_bins.hpp"
 #include "layout/scalar_text.hpp"
 #include "tensor/passes/value_walk.hpp"
 
 namespace tenspect {
 namespace {
 
-/// Counts the keys below each bin, and up to the end of the last. Comparing a vector with every
-/// edge takes less time than finding the bin of each lane.
+/// For `kKeyChunk` elements, in half the time of comparing keys. False if it counts none of them.
+template <class Key>
+bool count_quickly(DType dtype, const std::byte* elements, const Histogram& histogram,
+                   std::span<std::int64_t> counts) {
+  static_assert(kKeyChunk == kEvenBinsBlock);
+  using Float = std::conditional_t<sizeof(Key) == sizeof(double), double, float>;
+  return sizeof(Key) == sizeof(Float) && is_real_float(dtype) &&
+         histogram.size() == counts.size() &&
+         count_in_even_bins(reinterpret_cast<const Float*>(elements),
+                            static_cast<Float>(to_double(histogram.front().low)),
+                            static_cast<Float>(to_double(histogram.back().high)), counts);
+}
+
 template <class Key>
 void count_into_bins(const Tensor& tensor, Histogram& histogram) {
-  using EdgeCounts = std::array<std::int64_t, kHistogramBins + 1>;
   const auto key_from = [&](const Scalar& value) {
     return Keys<Key>::first_from(tensor.dtype(), exact_value(value));
   };
@@ -29,21 +40,27 @@ void count_into_bins(const Tensor& tensor, Histogram& histogram) {
   }
   const ValueWalk walk(tensor, ValueWalk::Axes::Any);
   std::mutex mutex;
-  EdgeCounts below{};
   walk.visit_all([&](const Box& box, const std::byte* elements) {
-    EdgeCounts part{};
-    walk.take_keys<Key>(box, elements, [&](std::span<const Key> keys) {
-      Keys<Key>::count_below(keys, edges, part.data());
-    });
+    std::array<std::int64_t, kHistogramBins> counts{};
+    // Of the other chunks: the keys below each bin, and up to the end of the last.
+    std::array<std::int64_t, kHistogramBins + 1> below{};
+    alignas(64) std::array<Key, kKeyChunk> buffer;
+    const auto size = static_cast<std::size_t>(box.element_count());
+    for (std::size_t done = 0; done < size; done += kKeyChunk) {
+      const std::byte* const chunk = elements + done * unpacked_width(tensor.dtype());
+      const std::span keys(buffer.data(), std::min(kKeyChunk, size - done));
+      if (keys.size() < kKeyChunk ||
+          !count_quickly<Key>(tensor.dtype(), chunk, histogram, counts)) {
+        Keys<Key>::of_elements(tensor.dtype(), chunk, keys);
+        Keys<Key>::count_below(keys, edges, below.data());
+        below[histogram.size()] += is_of_floats ? 0 : std::ssize(keys);
+      }
+    }
     const std::scoped_lock lock(mutex);
-    std::ranges::transform(below, part, below.begin(), std::plus{});
+    for (std::size_t bin = 0; bin < histogram.size(); ++bin) {
+      histogram[bin].count += (counts[bin] + below[bin + 1] - below[bin]) * walk.copies();
+    }
   });
-  if (!is_of_floats) {
-    below[histogram.size()] = walk.view().element_count();
-  }
-  for (std::size_t bin = 0; bin < histogram.size(); ++bin) {
-    histogram[bin].count = (below[bin + 1] - below[bin]) * walk.copies();
-  }
 }
 
 /// Works on distances from the minimum, which fit 64 unsigned bits whatever the dtype.
