@@ -28,9 +28,10 @@ Moments moments_from(const PowerSums& sums, std::span<const Value> values, doubl
     const Wide count = sums.finite_count;
     moments.min = sums.min;
     moments.max = sums.max;
-    moments.mean = shift + sum / count / scale;
+    const Wide unscale = 1 / scale;  // Exact, as a power of two.
+    moments.mean = shift + sum / count * unscale;
     moments.spread =
-        std::max(sums.sum_of_squares * count - sum * sum, 0.0L) / count / scale / scale;
+        std::max(sums.sum_of_squares * count - sum * sum, 0.0L) / count * unscale * unscale;
   }
   return moments;
 }
@@ -172,6 +173,9 @@ Moments moments_of(DType dtype, const std::byte* elements, std::size_t count) {
   // A table lookup for each value is slower than counting.
   if (width == 1 && is_real_float(dtype) && count > 8 * kBlockValues) {
     return one_byte_moments(dtype, viewed_as<std::uint8_t>(elements, count));
+  }
+  if (count > 0 && count <= kBlockValues) {
+    return block_moments(dtype, elements, count);
   }
   Moments moments;
   for (std::size_t done = 0; done < count; done += kBlockValues) {

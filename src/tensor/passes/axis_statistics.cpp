@@ -198,8 +198,8 @@ void for_each_slice(const ValueWalk& walk, std::size_t axis, const Finish& finis
       pass.max_workers, std::clamp<std::int64_t>(kBandsBudgetBytes / band_bytes, 1, 256));
 }
 
-std::uint64_t packed_extreme(DType dtype, Wide value) {
-  switch (value_type_of(dtype)) {
+std::uint64_t packed_extreme(ValueType type, Wide value) {
+  switch (type) {
     case ValueType::Int64:
       return static_cast<std::uint64_t>(static_cast<std::int64_t>(value));
     case ValueType::UInt64:
@@ -209,8 +209,8 @@ std::uint64_t packed_extreme(DType dtype, Wide value) {
   }
 }
 
-Scalar unpacked_extreme(DType dtype, std::uint64_t bits) {
-  switch (value_type_of(dtype)) {
+Scalar unpacked_extreme(ValueType type, std::uint64_t bits) {
+  switch (type) {
     case ValueType::Int64:
       return static_cast<std::int64_t>(bits);
     case ValueType::UInt64:
@@ -246,13 +246,14 @@ AxisStatistics::AxisStatistics(const Tensor& tensor, std::int64_t axis)
       static_cast<std::size_t>(std::ranges::find(walk.axes(), axis_) - walk.axes().begin());
   const std::int64_t distinct_extent = walk.view().shape()[walk_axis];
   const std::int64_t copies = walk.copies() / (extent / distinct_extent);
+  const ValueType type = value_type_of(dtype_);
   for_each_slice(walk, walk_axis, [&](std::size_t index, const Moments& moments) {
     Packed& slice = slices_[index];
     slice.nan_count = moments.nan_count * copies;
     slice.infinity_count = moments.infinity_count * copies;
     if (moments.finite_count > 0) {
-      slice.min = packed_extreme(dtype_, moments.min);
-      slice.max = packed_extreme(dtype_, moments.max);
+      slice.min = packed_extreme(type, moments.min);
+      slice.max = packed_extreme(type, moments.max);
       slice.mean = static_cast<double>(std::clamp(moments.mean, moments.min, moments.max));
       slice.standard_deviation =
           static_cast<double>(std::sqrt(moments.spread / moments.finite_count));
@@ -265,7 +266,8 @@ SliceStatistics AxisStatistics::operator[](std::size_t index) const {
   const Packed& slice = slices_.at(index);
   SliceStatistics result{std::nullopt, slice.nan_count, slice.infinity_count};
   if (const std::int64_t count = slice_element_count_ - slice.nan_count - slice.infinity_count) {
-    result.finite = {unpacked_extreme(dtype_, slice.min), unpacked_extreme(dtype_, slice.max),
+    const ValueType type = value_type_of(dtype_);
+    result.finite = {unpacked_extreme(type, slice.min), unpacked_extreme(type, slice.max),
                      slice.mean, slice.standard_deviation,
                      norm_of(count, slice.mean, slice.standard_deviation)};
   }
