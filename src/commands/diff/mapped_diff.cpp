@@ -19,35 +19,10 @@
 #include "kernels/decode.hpp"
 #include "layout/dtype_table.hpp"
 #include "layout/slice.hpp"
+#include "tensor/storage/stated_rounding.hpp"
 
 namespace tenspect {
 namespace {
-
-/// Another storage's values, with a rounding of their own.
-class StatedRounding final : public Storage {
- public:
-  StatedRounding(std::shared_ptr<const Storage> values, Rounding rounding)
-      : values_(std::move(values)), rounding_(std::move(rounding)) {}
-
-  [[nodiscard]] std::int64_t element_count() const override { return values_->element_count(); }
-  [[nodiscard]] std::size_t width_bytes() const override { return values_->width_bytes(); }
-  void gather(const Layout& view, std::byte* out) const override { values_->gather(view, out); }
-  void prefetch(const Layout& view, ReadPlan& plan) const override {
-    values_->prefetch(view, plan);
-  }
-  [[nodiscard]] std::optional<ChunkGrid> chunk_grid(const Layout& view) const override {
-    return values_->chunk_grid(view);
-  }
-  [[nodiscard]] Strides access_strides(const Layout& view) const override {
-    return values_->access_strides(view);
-  }
-  [[nodiscard]] Access access() const override { return values_->access(); }
-  [[nodiscard]] std::optional<Rounding> rounding() const override { return rounding_; }
-
- private:
-  std::shared_ptr<const Storage> values_;
-  Rounding rounding_;
-};
 
 /// `steps` has the shape of `values`. A new storage has no provenance, so that of `source` is kept.
 Tensor with_rounding(Tensor values, Rounding rounding, const std::optional<Tensor>& steps,

@@ -11,23 +11,10 @@
 #include "layout/dtype_table.hpp"
 #include "layout/scalar_text.hpp"
 #include "layout/small_float.hpp"
-#include "tensor/storage/elementwise_storage.hpp"
+#include "tensor/storage/stated_rounding.hpp"
 
 namespace tenspect {
 namespace {
-
-class PrintedStorage final : public ElementwiseStorage {
- public:
-  PrintedStorage(std::shared_ptr<const Storage> values, Rounding rounding)
-      : ElementwiseStorage(std::move(values)), rounding_(std::move(rounding)) {}
-
-  [[nodiscard]] std::size_t width_bytes() const override { return source().width_bytes(); }
-  void gather(const Layout& view, std::byte* out) const override { source().gather(view, out); }
-  [[nodiscard]] std::optional<Rounding> rounding() const override { return rounding_; }
-
- private:
-  Rounding rounding_;
-};
 
 /// One unit in the last place covers the rounding of the value before it was printed, and of the
 /// printed digits after.
@@ -114,7 +101,7 @@ TensorDescriptor describe_printed(const PrintedTensor& tensor) {
   const DTypeKind kind = kind_of(descriptor.dtype);
   if ((kind == DTypeKind::Float || kind == DTypeKind::Complex) &&
       std::ranges::any_of(tensor.steps, [](float step) { return step > 0; })) {
-    descriptor.storage = std::make_shared<PrintedStorage>(
+    descriptor.storage = std::make_shared<StatedRounding>(
         descriptor.storage, rounding_of_print(descriptor.dtype, tensor.steps));
   }
   descriptor.device = tensor.device;

@@ -22,6 +22,7 @@
 #include "tensor/passes/reading.hpp"
 #include "tensor/storage/block_rounding.hpp"
 #include "tensor/storage/computed_storage.hpp"
+#include "tensor/storage/stated_rounding.hpp"
 
 namespace tenspect {
 namespace {
@@ -286,31 +287,6 @@ class Dequantised final : public ComputedStorage {
   Yield yield_;
 };
 
-/// Blocks are gathered as float32 already. This hides their saved bytes, which writers would copy.
-class DequantisedBlocks final : public Storage {
- public:
-  explicit DequantisedBlocks(Tensor blocks) : blocks_(std::move(blocks)) {}
-
-  [[nodiscard]] std::int64_t element_count() const override { return storage().element_count(); }
-  [[nodiscard]] std::size_t width_bytes() const override { return sizeof(float); }
-  void gather(const Layout& view, std::byte* out) const override { storage().gather(view, out); }
-  void prefetch(const Layout& view, ReadPlan& plan) const override {
-    storage().prefetch(view, plan);
-  }
-  [[nodiscard]] Access access() const override { return storage().access(); }
-  [[nodiscard]] std::string unreadable_reason() const override {
-    return blocks_.unreadable_reason();
-  }
-  [[nodiscard]] std::optional<Rounding> rounding() const override {
-    return block_rounding(blocks_);
-  }
-
- private:
-  [[nodiscard]] const Storage& storage() const { return *blocks_.handle().get(); }
-
-  Tensor blocks_;
-};
-
 }  // namespace
 
 Shape grid_shape(const Shape& shape, const Shape& group) {
@@ -386,7 +362,9 @@ Tensor with_last_axes_swapped(const Tensor& weight) {
 }
 
 Tensor dequantised_blocks(const Tensor& blocks) {
-  const std::shared_ptr<const Storage> storage = std::make_shared<DequantisedBlocks>(blocks);
+  // Blocks are gathered as float32 already. This hides their saved bytes, which writers would copy.
+  const std::shared_ptr<const Storage> storage =
+      std::make_shared<StatedRounding>(blocks.handle().get(), block_rounding(blocks));
   return {DType::Float32, blocks.layout(), Existing{storage}};
 }
 
