@@ -25,13 +25,13 @@ class Subject {
   Subject(std::string name, Tensor tensor, const DiffOptions& options);
 
   /// A view of the same storage, under the same name.
-  [[nodiscard]] Subject with_layout(Layout layout) const;
+  [[nodiscard]] Subject with_layout(const Layout& layout) const;
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const Tensor& tensor() const { return tensor_; }
   [[nodiscard]] const Shape& shape() const { return tensor_.shape(); }
-  [[nodiscard]] std::int64_t count() const { return flat_.element_count(); }
-  [[nodiscard]] bool is_quantised() const { return flat_steps_.has_value(); }
+  [[nodiscard]] std::int64_t count() const { return tensor_.element_count(); }
+  [[nodiscard]] bool is_quantised() const { return steps_.has_value(); }
   /// The first index in its name, or -1. Partners usually share it.
   [[nodiscard]] std::int64_t layer() const { return layer_; }
   /// For a value that is not quantised.
@@ -42,8 +42,9 @@ class Subject {
 
   std::string name_;
   Tensor tensor_;
-  Tensor flat_;
-  std::optional<Tensor> flat_steps_;
+  std::optional<Tensor> steps_;
+  /// The box that a `Probe` reads at a time. Its extents are powers of two.
+  Shape page_;
   double relative_slack_ = 0;
   double absolute_slack_ = 0;
   double slack_steps_ = 0;
@@ -57,6 +58,8 @@ class Probe {
 
   [[nodiscard]] const Subject& subject() const { return *subject_; }
   [[nodiscard]] Reading at(std::int64_t position);
+  /// How often `at` was called.
+  [[nodiscard]] std::int64_t readings() const { return readings_; }
 
  private:
   struct Page {
@@ -64,8 +67,12 @@ class Probe {
     std::vector<float> steps;
   };
 
+  /// The page whose first element is at position `first`.
+  [[nodiscard]] const Page& page_from(std::int64_t first);
+
   const Subject* subject_;
   std::unordered_map<std::int64_t, Page> pages_;
+  std::int64_t readings_ = 0;
 };
 
 /// `scale * x + shift`.
