@@ -428,6 +428,25 @@ TEST_CASE("only a module that is wholly absent is advised to be excluded", "[mat
   CHECK_FALSE(matched(model, port).advice);
 }
 
+TEST_CASE("a tensor is found among a hundred near copies, whatever its layout", "[match]") {
+  Random random(1);
+  std::vector<double> base(6 * 40 * 5);
+  std::ranges::generate(base, [&] { return random.normal(); });
+  NamedTensors copies;
+  for (int copy = 0; copy < 100; ++copy) {
+    std::vector<double> values = base;
+    std::for_each(values.begin() + 1, values.end(),
+                  [&](double& value) { value += 0.01 * random.normal(); });
+    copies.register_tensor(fmt::format("t{}", copy), tensor_of(DType::Float32, {6, 40, 5}, values));
+  }
+  const Tensor& last = named(copies, "t99");
+  const std::vector<std::size_t> reversed{2, 1, 0};
+  const Tensor stored = quantised(last.with_layout(last.layout().permuted(reversed)), last.dtype());
+  NamedTensors port;
+  port.register_tensor("w", stored.with_layout(stored.layout().permuted(reversed)));
+  CHECK(matched(copies, port).rules.value().rules.at(0).from == std::vector<std::string>{"t99"});
+}
+
 TEST_CASE("a given tolerance takes the place of rounding", "[match]") {
   const NamedTensors model = small_model(1, 1);
   const NamedTensors port = port_of(model, {}, DType::BFloat16);

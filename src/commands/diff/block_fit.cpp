@@ -2,103 +2,194 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <functional>
+#include <span>
 #include <utility>
 
-#include "commands/diff/boxes.hpp"
+#include "base/checked.hpp"
+#include "layout/shape.hpp"
 #include "runtime/parallel.hpp"
 #include "tensor/passes/compare_pass.hpp"
-#include "tensor/passes/reading.hpp"
-#include "tensor/storage/storage.hpp"
 
 namespace tenspect {
 namespace {
 
-// Relative rms errors. On Gaussian values 4 bits leave 0.07 to 0.1, IQ3_S 0.14, IQ2_XS 0.3 and
-// IQ2_XXS 0.34.
-constexpr double kLeastHidingError = 0.12;
-constexpr double kTwoBitError = 0.32;
+/// A box of values that are judged together. The limits lie between what ggml's quantisers left, on
+/// weights of three models and on made-up ones under importances spread over e^±9, and what a
+/// tripled row or wrong columns leave in IQ1_S.
+struct PatchKind {
+  std::int64_t rows;
+  std::int64_t columns;
+  /// Of its values, the share that may be far off: by more than a step.
+  float most_far_share;
+  /// See `PatchSums::is_wrong`.
+  float most_lean_steps;
+};
 
-/// A quantiser fits each block's scales by least squares, so the slope of the original values on
-/// the quantised ones is near 1. On heavy tails under an uneven importance matrix, the least that
-/// ggml left was 0.39 up to IQ2_XXS, and 0.65 for finer types. Unrelated values have a slope of 0,
-/// with a standard error of 1 / 16 over a block.
-double least_block_slope(double error, QuantisedSide side) {
-  const double slope = error > kTwoBitError ? 0.25 : 0.45;
-  return side == QuantisedSide::Both ? slope / 2 : slope;
+/// A block has scales of its own.
+constexpr PatchKind kBlockPatch{1, 256, 0.25F, 0.25F};
+/// As wide as a point of a lattice, in which a quantiser may give up on some columns but not on
+/// all. Columns of tiny values take whichever level is nearest to zero.
+constexpr PatchKind kStripPatch{32, 8, 0.5F, 0.55F};
+
+/// Of rounded values q, their originals x and their steps.
+struct PatchSums {
+  float count = 0;
+  float far_count = 0;
+  /// q (q - x), which a fit by least squares makes 0.
+  float lean = 0;
+  float squares = 0;
+  /// |q| times the step.
+  float steps = 0;
+
+  void add(const PatchSums& other) {
+    count += other.count;
+    far_count += other.far_count;
+    lean += other.lean;
+    squares += other.squares;
+    steps += other.steps;
+  }
+
+  /// Below 3 bits even unrelated values are seldom far off, so there the slope tells: the originals
+  /// do not bear out most of q, and that is not for want of a nearer level.
+  [[nodiscard]] bool is_wrong(const PatchKind& kind, QuantisedSide side) const {
+    // ggml left up to 0.52 in a block. Tripled values leave 0.67, and unrelated ones 1.
+    const float most_lean_share = side == QuantisedSide::Both ? 0.8F : 0.6F;
+    return 2 * count >= static_cast<float>(kind.rows * kind.columns) &&
+           (far_count > kind.most_far_share * count ||
+            (lean > most_lean_share * squares && lean > kind.most_lean_steps * steps));
+  }
+};
+
+/// A box of a matrix, whose corner is that of a patch of either kind.
+class PatchedTile {
+ public:
+  PatchedTile(const QuantisedPair& matrices, const Box& box)
+      : box_(box),
+        original_(matrices.original, box),
+        rounded_(matrices.rounded, box),
+        side_(matrices.side),
+        blocks_(place_of(kBlockPatch, box.extent[0] - 1, box.extent[1] - 1) + 1),
+        strips_(place_of(kStripPatch, box.extent[0] - 1, box.extent[1] - 1) + 1) {
+    const Scratch steps(rounded_.size() * sizeof(float));
+    read_steps(matrices.steps, box, steps.as<float>());
+    const auto rtol = static_cast<float>(matrices.tolerance.rtol);
+    const auto atol = static_cast<float>(matrices.tolerance.atol);
+    // For a noisy quantiser a step counts as 2.4 times its rms, which Gaussian errors pass once
+    // in 60.
+    const auto unit_steps = static_cast<float>(std::max(2.4 * matrices.rms_steps, 1.0));
+    for_each_cell([&](std::int64_t first, std::int64_t end, std::size_t block, std::size_t strip) {
+      PatchSums sums{static_cast<float>(end - first)};
+      for (std::int64_t i = first; i < end; ++i) {
+        const float x = values_of(original_)[i];
+        const float q = values_of(rounded_)[i];
+        const float step = unit_steps * steps.as<float>()[i];
+        const float slack = atol + rtol * std::abs(x);
+        sums.far_count += std::abs(q - x) > step + slack ? 1.0F : 0.0F;
+        sums.lean += q * (q - x) - std::abs(q) * slack;
+        sums.squares += q * q;
+        sums.steps += std::abs(q) * step;
+      }
+      blocks_[block].add(sums);
+      strips_[strip].add(sums);
+    });
+  }
+
+  /// With indices into the matrix.
+  [[nodiscard]] WrongPatches wrong() const {
+    WrongPatches found;
+    for_each_cell([&](std::int64_t first, std::int64_t end, std::size_t block, std::size_t strip) {
+      if (!blocks_[block].is_wrong(kBlockPatch, side_) &&
+          !strips_[strip].is_wrong(kStripPatch, side_)) {
+        return;
+      }
+      for (std::int64_t i = first; i < end; ++i) {
+        if (values_of(original_)[i] != values_of(rounded_)[i] &&
+            std::cmp_less(found.value_count++, kMismatchesKept)) {
+          found.first.push_back(box_.index_of(i));
+        }
+      }
+    });
+    return found;
+  }
+
+ private:
+  [[nodiscard]] static const float* values_of(const LoadedBox& loaded) {
+    return reinterpret_cast<const float*>(loaded.element(0));
+  }
+
+  [[nodiscard]] std::size_t place_of(const PatchKind& kind, std::int64_t row,
+                                     std::int64_t column) const {
+    return static_cast<std::size_t>(
+        row / kind.rows * divide_rounding_up(box_.extent[1], kind.columns) + column / kind.columns);
+  }
+
+  /// A cell is where a block and a strip cross.
+  template <class Visit>
+  void for_each_cell(const Visit& visit) const {
+    const std::int64_t columns = box_.extent[1];
+    for (std::int64_t row = 0; row < box_.extent[0]; ++row) {
+      for (std::int64_t column = 0; column < columns; column += kStripPatch.columns) {
+        visit(row * columns + column,
+              row * columns + std::min(column + kStripPatch.columns, columns),
+              place_of(kBlockPatch, row, column), place_of(kStripPatch, row, column));
+      }
+    }
+  }
+
+  Box box_;
+  LoadedBox original_;
+  LoadedBox rounded_;
+  QuantisedSide side_;
+  std::vector<PatchSums> blocks_;
+  std::vector<PatchSums> strips_;
+};
+
+/// Whole patches, in about the shape and size of `tile`.
+Shape tile_of_patches(const Shape& tile) {
+  const auto rounded_up = [](std::int64_t extent, std::int64_t unit) {
+    return divide_rounding_up(extent, unit) * unit;
+  };
+  const std::int64_t rows = rounded_up(tile[0], kStripPatch.rows);
+  // Shorter reads spend more time in the system call than in copying.
+  constexpr std::int64_t kFewestColumns = 2048;
+  const std::int64_t columns =
+      std::min(tile[1], std::max(tile[0] * tile[1] / rows, kFewestColumns));
+  return {rows, rounded_up(columns, kBlockPatch.columns)};
 }
-
-constexpr std::int64_t kFitBlockElements = 256;
 
 }  // namespace
 
-UnrelatedBlocks find_unrelated_blocks(const Tensor& expected, const Tensor& actual,
-                                      QuantisedSide side, const DifferenceSums& sums,
-                                      const ValueTolerance& tolerance) {
-  UnrelatedBlocks found;
-  const auto error = static_cast<double>(
-      sums.squared_expected > 0 ? std::sqrt(sums.squared_error / sums.squared_expected) : 0);
-  if (error < kLeastHidingError) {
-    return found;
+void read_steps(std::span<const Tensor> steps, const Box& box, std::span<float> out) {
+  read_box(steps.front(), box, std::as_writable_bytes(out).data());
+  if (steps.size() > 1) {
+    const Scratch more(out.size_bytes());
+    read_box(steps.back(), box, more.data());
+    std::transform(out.begin(), out.end(), more.as<float>().begin(), out.begin(), std::plus());
   }
-  const bool is_reversed = side == QuantisedSide::Expected;
-  const Tensor& coarse = is_reversed ? expected : actual;
-  const Strides strides = readable_storage(coarse).access_strides(coarse.layout());
-  // The axis that the blocks run along goes last.
-  std::vector<std::size_t> axes(coarse.rank());
-  std::iota(axes.begin(), axes.end(), 0);
-  const auto along = std::ranges::find_if(axes, [&](std::size_t axis) {
-    return strides[axis] == 1 && coarse.shape()[axis] >= kFitBlockElements / 2;
-  });
-  if (along == axes.end()) {
-    return found;
-  }
-  std::iter_swap(along, axes.end() - 1);
-  const Tensor first = expected.with_layout(expected.layout().permuted(axes));
-  const Tensor second = actual.with_layout(actual.layout().permuted(axes));
+}
 
-  const double least_slope = least_block_slope(error, side) - tolerance.rtol;
-  const auto search = [&](const Box& box) {
-    UnrelatedBlocks part;
-    const std::vector<double> original = reals_in(is_reversed ? second : first, box);
-    const std::vector<double> rounded = reals_in(is_reversed ? first : second, box);
-    const std::int64_t row = box.extent.back();
-    for (std::int64_t start = 0, end = 0; start < std::ssize(rounded); start = end) {
-      end = start + std::min(kFitBlockElements, row - start % row);
-      double products = 0;
-      double squares = 0;
-      double magnitudes = 0;
-      for (std::int64_t i = start; i < end; ++i) {
-        products += rounded[i] * original[i];
-        squares += rounded[i] * rounded[i];
-        magnitudes += std::abs(rounded[i]);
-      }
-      const bool is_unrelated = products + tolerance.atol * magnitudes < least_slope * squares;
-      if (!is_unrelated || end - start < kFitBlockElements / 2) {
-        continue;
-      }
-      std::int64_t worst = start;
-      for (std::int64_t i = start; i < end; ++i) {
-        part.value_count += rounded[i] != original[i] ? 1 : 0;
-        if (std::abs(rounded[i] - original[i]) > std::abs(rounded[worst] - original[worst])) {
-          worst = i;
-        }
-      }
-      if (part.first.size() < kMismatchesKept) {
-        Index index = box.index_of(worst);
-        std::swap(index[along - axes.begin()], index.back());
-        part.first.push_back({index, expected.at(index), actual.at(index)});
-      }
-    }
-    std::ranges::sort(part.first, {}, &DifferingValue::index);
-    return part;
-  };
-  const Pass pass = plan_pass(first, second);
+WrongPatches find_wrong_patches(const QuantisedPair& pair) {
+  const Shape& shape = pair.rounded.shape();
+  QuantisedPair matrices = pair;
+  for (Tensor* tensor :
+       {&matrices.original, &matrices.rounded, &matrices.steps.front(), &matrices.steps.back()}) {
+    *tensor = tensor->cast(DType::Float32).reshaped({-1, shape.back()});
+  }
+  const Pass pass = plan_pass(matrices.original, matrices.rounded);
+  const Tiling tiling(matrices.rounded.shape(), tile_of_patches(pass.tiling.tile()));
+  WrongPatches found;
   map_then_fold(
-      pass.tiling.size(), [&](std::int64_t tile) { return search(pass.tiling[tile]); },
-      [&](UnrelatedBlocks part) {
+      tiling.size(), [&](std::int64_t tile) { return PatchedTile(matrices, tiling[tile]).wrong(); },
+      [&](const WrongPatches& part) {
         found.value_count += part.value_count;
-        keep_first(found.first, std::move(part.first));
+        for (const Index& place : part.first) {
+          Index& index =
+              found.first.emplace_back(unravel(place[0] * shape.back() + place[1], shape));
+          std::swap(index[pair.block_axis], index.back());
+        }
+        std::ranges::sort(found.first);
+        found.first.resize(std::min(found.first.size(), kMismatchesKept));
       },
       pass.max_workers);
   return found;

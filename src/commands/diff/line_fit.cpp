@@ -28,21 +28,6 @@ int digits_within(Wide value, Wide margin) {
   return digits;
 }
 
-/// People divide by 255 or by 0.229, but nobody writes 1001 as the inverse of 0.000999.
-double roundest_scale_near(Wide scale, Wide margin) {
-  const double factor = roundest_near(scale, margin);
-  if (factor == 0 || std::abs(scale) >= 10) {
-    return factor;
-  }
-  const int factor_digits = digits_within(scale, margin);
-  const int divisor_digits = digits_within(1 / scale, margin / scale / scale);
-  const double inverse = 1 / with_digits(1 / scale, divisor_digits);
-  return std::pair(divisor_digits, std::abs(inverse - scale)) <
-                 std::pair(factor_digits, std::abs(factor - scale))
-             ? inverse
-             : factor;
-}
-
 struct Estimate {
   Wide value;
   Wide error;
@@ -111,6 +96,21 @@ std::int64_t values_off_pivot(std::vector<double> values, LineForm form) {
 
 double roundest_near(Wide value, Wide margin) {
   return std::abs(value) <= margin ? 0 : with_digits(value, digits_within(value, margin));
+}
+
+// People divide by 255 or by 0.229, but nobody writes 1001 as the inverse of 0.000999.
+double roundest_scale_near(Wide scale, Wide margin) {
+  const double factor = roundest_near(scale, margin);
+  if (factor == 0 || std::abs(scale) >= 10) {
+    return factor;
+  }
+  const int factor_digits = digits_within(scale, margin);
+  const int divisor_digits = digits_within(1 / scale, margin / scale / scale);
+  const double inverse = 1 / with_digits(1 / scale, divisor_digits);
+  return std::pair(divisor_digits, std::abs(inverse - scale)) <
+                 std::pair(factor_digits, std::abs(factor - scale))
+             ? inverse
+             : factor;
 }
 
 std::optional<LineFit> fit_line(const PairSample& sample, std::span<const double> weights,

@@ -36,5 +36,7 @@ struct LineFit {
 
 /// The number within `margin` of `value` that has the fewest digits.
 [[nodiscard]] double roundest_near(Wide value, Wide margin);
+/// As `roundest_near`, or the inverse of a rounder divisor.
+[[nodiscard]] double roundest_scale_near(Wide scale, Wide margin);
 
 }  // namespace tenspect

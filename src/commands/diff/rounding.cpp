@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <limits>
 #include <mutex>
 #include <numeric>
@@ -11,10 +10,10 @@
 
 #include "commands/diff/block_fit.hpp"
 #include "commands/diff/boxes.hpp"
-#include "commands/diff/line_fit.hpp"
+#include "commands/diff/quantiser_gain.hpp"
 #include "commands/diff/sample.hpp"
 #include "kernels/step_errors.hpp"
-#include "runtime/parallel.hpp"
+#include "tensor/storage/dequantised.hpp"
 
 namespace tenspect {
 namespace {
@@ -58,29 +57,37 @@ class Allowance {
                     visit(box, expected, actual);
                   }
                   const Scratch steps(actual.size() * sizeof(float));
-                  read_steps(box, steps.as<float>());
+                  read_steps(steps_, box, steps.as<float>());
                   const StepErrors part = step_errors(runs_of(expected, actual),
                                                       steps.as<float>().data(), query(most_steps_));
                   const std::lock_guard lock(mutex);
                   errors.add(part);
                 });
     measurement.sums.max_excess = measurement.sums.max_abs;
-    // Errors within half a step are rounding, whichever way they lean.
-    const std::optional<Affine> gain =
-        errors.beyond_half > 0 ? wrong_gain(measurement.sums) : std::nullopt;
-    const auto [limit_steps, count] =
-        gain ? BrokenLimit{0.5, errors.beyond_half} : broken_limit(errors);
-    if (count > 0) {
+    const auto fail_values = [&](std::int64_t count, std::vector<DifferingValue> first) {
       measurement.sums.mismatches += count;
-      keep_first(measurement.first_mismatches, first_beyond(limit_steps));
-    } else if (most_steps_ > 0.5) {
-      const QuantisedSide side = steps_.size() > 1 ? QuantisedSide::Both
-                                 : is_reversed_    ? QuantisedSide::Expected
-                                                   : QuantisedSide::Actual;
-      UnrelatedBlocks blocks = find_unrelated_blocks(*expected_, *actual_, side, measurement.sums,
-                                                     {tolerance_.rtol, tolerance_.atol});
-      measurement.sums.mismatches += blocks.value_count;
-      keep_first(measurement.first_mismatches, std::move(blocks.first));
+      keep_first(measurement.first_mismatches, std::move(first));
+    };
+    const std::optional<QuantisedPair> pair =
+        errors.differing > 0 ? quantised_pair() : std::nullopt;
+    std::optional<Affine> gain = pair ? gain_by_levels(*pair) : std::nullopt;
+    // Plain rounding to a few levels may leave any slope.
+    if (!gain && pair && errors.beyond_half > 0) {
+      gain = gain_by_slope(*pair, measurement.sums);
+    }
+    const auto [limit_steps, count] = !gain ? broken_limit(errors)
+                                      : errors.beyond_half > 0
+                                          ? BrokenLimit{0.5, errors.beyond_half}
+                                          : BrokenLimit{0, errors.differing};
+    if (count > 0) {
+      fail_values(count, first_beyond(limit_steps));
+    } else if (pair && errors.overshooting + errors.beyond_one > 0) {
+      const WrongPatches patches = find_wrong_patches(*pair);
+      std::vector<DifferingValue> first;
+      for (const Index& index : patches.first) {
+        first.push_back({index, expected_->at(index), actual_->at(index)});
+      }
+      fail_values(patches.value_count, std::move(first));
     }
     return {std::move(measurement), {}, gain};
   }
@@ -111,79 +118,36 @@ class Allowance {
     return {{tolerance_.rtol, tolerance_.atol}, most_steps, is_reversed_};
   }
 
-  void read_steps(const Box& box, std::span<float> out) const {
-    read_box(steps_.front(), box, std::as_writable_bytes(out).data());
-    if (steps_.size() > 1) {
-      const Scratch more(out.size_bytes());
-      read_box(steps_.back(), box, more.data());
-      std::transform(out.begin(), out.end(), more.as<float>().begin(), out.begin(), std::plus());
-    }
-  }
-
-  /// By what ACTUAL is larger or smaller throughout, if a quantiser does not leave it so. A gain of
-  /// 5% adds only a seventh to the rms error of four bits, but unlike noise it follows the values.
-  [[nodiscard]] std::optional<Affine> wrong_gain(const DifferenceSums& sums) const {
-    // The change is from the finer side to the quantised one.
-    const Wide squares = is_reversed_ ? sums.squared_actual : sums.squared_expected;
-    if (squares == 0) {
+  /// Empty if the limit of half a step for each value says all.
+  [[nodiscard]] std::optional<QuantisedPair> quantised_pair() const {
+    if (most_steps_ <= 0.5 || actual_->rank() == 0 || is_complex_valued(*expected_) ||
+        is_complex_valued(*actual_)) {
       return std::nullopt;
     }
-    const Wide change = sums.dot_product / squares - 1;
-    const Wide noise = std::max(sums.squared_error / squares - change * change, Wide{0});
-    // Scales that make the squared error least shrink values by the noise's share of their
-    // variance, and the clipping of Q4_0 shrinks uniform ones by 1.9 times that. Some IQ types then
-    // stretch.
-    const Wide bias = (change < 0 || steps_.size() > 1 ? 3 : 1.5L) * noise;
-    const auto count = static_cast<Wide>(expected_->element_count() - sums.non_finite_pairs);
-    const Wide excess =
-        std::abs(change) - tolerance_.rtol - tolerance_.atol * std::sqrt(count / squares);
-    if (excess <= bias) {
-      return std::nullopt;
-    }
-    const FinerSums finer = finer_sums();
-    const Wide variance_share = 1 - finer.values * finer.values / count / squares;
-    // Noise passes 5 standard errors once in two million tensors.
-    const Wide chance = 5 * std::sqrt(finer.squared_products) / squares;
-    if (variance_share <= 0 || excess <= bias / variance_share + chance) {
-      return std::nullopt;
-    }
-    const Wide error = noise + chance / 2;
-    return Affine{.scale = roundest_near(is_reversed_ ? 1 / (1 + change) : 1 + change, error),
-                  .scale_error = static_cast<double>(error)};
-  }
-
-  struct FinerSums {
-    Wide values = 0;
-    /// Of each value and its error: the variance of their sum, large where a few values decide it.
-    Wide squared_products = 0;
-  };
-
-  /// Of the side that is not quantised. Takes a pass.
-  [[nodiscard]] FinerSums finer_sums() const {
-    const Pass pass = plan_pass(*expected_, *actual_);
-    FinerSums total;
-    map_then_fold(
-        pass.tiling.size(),
-        [&](std::int64_t tile) {
-          const Box box = pass.tiling[tile];
-          const std::vector<double> finer = reals_in(is_reversed_ ? *actual_ : *expected_, box);
-          const std::vector<double> coarser = reals_in(is_reversed_ ? *expected_ : *actual_, box);
-          FinerSums sums;
-          for (std::size_t i = 0; i < finer.size(); ++i) {
-            if (const Wide product = Wide{finer[i]} * (coarser[i] - finer[i]);
-                std::isfinite(product)) {
-              sums.values += finer[i];
-              sums.squared_products += product * product;
-            }
-          }
-          return sums;
-        },
-        [&](const FinerSums& sums) {
-          total.values += sums.values;
-          total.squared_products += sums.squared_products;
-        },
-        pass.max_workers);
-    return total;
+    const Tensor& rounded = is_reversed_ ? *expected_ : *actual_;
+    const Strides strides = readable_storage(rounded).access_strides(rounded.layout());
+    std::vector<std::size_t> axes(rounded.rank());
+    std::iota(axes.begin(), axes.end(), 0);
+    // GGUF's blocks lie in a row. GPTQ stores a weight transposed, and works along its last axis.
+    const auto along = std::find_if(axes.begin(), axes.end() - 1, [&](std::size_t axis) {
+      return strides[axis] == 1 && rounded.shape()[axis] > 1 &&
+             rms_steps_ < Quantised::kCalibrated.rms_steps;
+    });
+    std::iter_swap(along, axes.end() - 1);
+    const auto turned = [&](const Tensor& tensor) {
+      return tensor.with_layout(tensor.layout().permuted(axes));
+    };
+    std::vector<Tensor> steps = steps_;
+    std::ranges::transform(steps, steps.begin(), turned);
+    return QuantisedPair{turned(is_reversed_ ? *actual_ : *expected_),
+                         turned(rounded),
+                         std::move(steps),
+                         axes.back(),
+                         steps_.size() > 1 ? QuantisedSide::Both
+                         : is_reversed_    ? QuantisedSide::Expected
+                                           : QuantisedSide::Actual,
+                         {tolerance_.rtol, tolerance_.atol},
+                         rms_steps_};
   }
 
   /// The limit that applies to these errors, and how many values are past it.
@@ -214,7 +178,7 @@ class Allowance {
       const LoadedBox expected(*expected_, box);
       const LoadedBox actual(*actual_, box);
       const Scratch steps(actual.size() * sizeof(float));
-      read_steps(box, steps.as<float>());
+      read_steps(steps_, box, steps.as<float>());
       std::vector<DifferingValue> more;
       // Halves each range that holds one.
       const auto search = [&](const auto& self, std::size_t start, std::size_t count) -> void {

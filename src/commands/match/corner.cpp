@@ -44,12 +44,6 @@ std::vector<std::uint32_t> keys_of(const Corner::Run& run) {
   return keys;
 }
 
-struct RunFit {
-  Line line;
-  /// The chance that unrelated runs fit as well, roughly.
-  double chance = 1;
-};
-
 RunFit fit_runs(const Corner::Run& from, const Corner::Run& to) {
   const std::size_t length = std::min(from.length, to.length);
   const auto count = static_cast<double>(length);
@@ -117,7 +111,7 @@ Corner corner_at(Probe& probe, std::int64_t position) {
   return corner;
 }
 
-std::optional<Line> line_between(const Corner& from, const Corner& to) {
+std::optional<RunFit> fit_between(const Corner& from, const Corner& to) {
   constexpr double kMostChance = 1e-4;
   RunFit best;
   for (const Corner::Run& from_run : from.runs) {
@@ -127,7 +121,7 @@ std::optional<Line> line_between(const Corner& from, const Corner& to) {
       }
     }
   }
-  return best.chance <= kMostChance ? std::optional(best.line) : std::nullopt;
+  return best.chance <= kMostChance ? std::optional(best) : std::nullopt;
 }
 
 CornerIndex::Direction CornerIndex::direction_of(const Corner::Run& run) {

@@ -30,8 +30,14 @@ struct Corner {
 
 [[nodiscard]] Corner corner_at(Probe& probe, std::int64_t position);
 
+struct RunFit {
+  Line line;
+  /// The chance that unrelated runs fit as well, roughly.
+  double chance = 1;
+};
+
 /// The line that best leads from a run of `from` to one of `to`, if any two correlate.
-[[nodiscard]] std::optional<Line> line_between(const Corner& from, const Corner& to);
+[[nodiscard]] std::optional<RunFit> fit_between(const Corner& from, const Corner& to);
 
 /// Finds corners that may correlate with a given one, in a time that barely grows with their
 /// number. A run is filed under the places of its largest values, which noise seldom changes.

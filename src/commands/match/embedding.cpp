@@ -7,6 +7,8 @@
 #include <numbers>
 #include <utility>
 
+#include "commands/diff/quantiser_gain.hpp"
+
 namespace tenspect::match {
 namespace {
 
@@ -297,13 +299,24 @@ std::optional<Embedding> embed(Probe& part, Probe& whole, std::int64_t offset, c
 
 Readings read_embedded(Probe& part, Probe& whole, const Embedding& embedding, std::int64_t count) {
   const std::int64_t size = part.subject().count();
-  // A large sample is read in runs, which share pages.
-  const std::int64_t run = count > kCheckedValues && size > count ? 16 : 1;
+  // A large sample is read in runs, which share pages. They follow the quantised side, so that they
+  // share its levels too.
+  const std::int64_t run = count > kCheckedValues && size > count ? kLevelRunElements : 1;
+  std::vector<Digit> digits = embedding.digits;
+  std::ranges::sort(digits, {},
+                    whole.subject().is_quantised() ? &Digit::whole_stride : &Digit::part_stride);
   Readings readings;
   for (std::int64_t i = 0; i < std::min(count, size); ++i) {
-    const std::int64_t position = size <= count ? i : scattered(i / run, size - run + 1) + i % run;
-    readings.part.push_back(part.at(position));
-    readings.whole.push_back(whole.at(embedding.position_of(position)));
+    std::int64_t rest = size <= count ? i : scattered(i / run, size / run) * run + i % run;
+    std::int64_t part_position = 0;
+    std::int64_t whole_position = embedding.offset;
+    for (const Digit& digit : digits) {
+      part_position += rest % digit.radix * digit.part_stride;
+      whole_position += rest % digit.radix * digit.whole_stride;
+      rest /= digit.radix;
+    }
+    readings.part.push_back(part.at(part_position));
+    readings.whole.push_back(whole.at(whole_position));
   }
   return readings;
 }

@@ -35,7 +35,7 @@ class Candidates {
 
   [[nodiscard]] const Corner& corner(std::size_t subject) const { return corners_[subject]; }
 
-  /// Those with a run that correlates, and those of `layer` first.
+  /// Those with a run that correlates: those of `layer` first, and the closest first.
   [[nodiscard]] std::vector<std::size_t> correlated(const Corner& corner,
                                                     std::int64_t layer) const {
     std::vector<std::size_t> found = first_of(by_layer_, layer);
@@ -45,7 +45,17 @@ class Candidates {
         found.push_back(hit);
       }
     }
-    std::erase_if(found, [&](std::size_t i) { return !line_between(corners_[i], corner); });
+    std::vector<std::tuple<bool, double, std::size_t>> ranked;
+    for (const std::size_t i : found) {
+      if (const std::optional<RunFit> fit = fit_between(corners_[i], corner)) {
+        ranked.emplace_back((*subjects_)[i].layer() != layer, fit->chance, i);
+      }
+    }
+    std::ranges::sort(ranked);
+    found.clear();
+    for (const auto& [is_other_layer, chance, i] : ranked) {
+      found.push_back(i);
+    }
     return found;
   }
 
@@ -202,6 +212,9 @@ class Cover {
     constexpr std::size_t kMostEqual = 8;
     // Real layers share outlying channels, so many corners correlate; but each try costs reads.
     constexpr std::size_t kMostTries = 96;
+    // A stranger is dropped after a few hundred values, but a near copy may take 20,000. Once four
+    // of those were no match, neither are the rest, whose corners fit worse.
+    const std::int64_t most_readings = probe_.readings() + 80'000;
     const std::int64_t layer = probe_.subject().layer();
     std::vector<std::size_t> parts = candidates_->correlated(corner, layer);
     for (const std::size_t part : reach_ == Reach::Unlinked ? candidates_->unlinked(corner, layer)
@@ -222,13 +235,16 @@ class Cover {
     parts.resize(std::min(parts.size(), kMostTries));
     std::vector<Piece> found;
     std::size_t firm = 0;
-    for (auto part = parts.begin(); part != parts.end() && firm < kMostEqual; ++part) {
-      Probe probe(others[*part]);
-      std::optional<Relation> relation = relate({&probe, &candidates_->corner(*part)},
+    for (const std::size_t part : parts) {
+      if (firm == kMostEqual || probe_.readings() > most_readings) {
+        break;
+      }
+      Probe probe(others[part]);
+      std::optional<Relation> relation = relate({&probe, &candidates_->corner(part)},
                                                 {&probe_, &corner}, start, other_than(side_));
       if (relation && relation->bond != Bond::Weak) {
         firm += relation->bond == Bond::Firm ? 1 : 0;
-        found.push_back({*part, *std::move(relation)});
+        found.push_back({part, *std::move(relation)});
       }
     }
     const auto rank = [](const Piece& piece) {

@@ -76,17 +76,13 @@ class Matcher {
     assign(in_layer_order(without_exchanged_names(firm_)));
     // Two unrelated models have the same ones and zeros, so those need other tensors to vouch for
     // them.
-    const bool is_related =
-        has_taken_much(Side::Expected) || has_taken_much(Side::Actual) || !has_varied_source();
-    if (is_related) {
+    if (has_taken_much(Side::Expected) || has_taken_much(Side::Actual) || !has_varied_source()) {
       WeakLinks weak(assignment_);
       assign(keep(weak.beside(firm_)));
       assign(keep(weak.within_layers(firm_)));
       assign(keep(weak.offset_gains()));
       assign_singly(keep(weak.in_order()), assignment_);
       assign_singly(keep(weak.stacked()), assignment_);
-    }
-    if (is_related) {
       std::erase_if(near, [&](const Link* link) {
         return assignment_.has_taken_source(link->from) ||
                assignment_.is_taken(Side::Actual, link->to);

@@ -10,6 +10,8 @@
 #include "commands/diff/boxes.hpp"
 #include "commands/diff/line_fit.hpp"
 #include "commands/diff/precision.hpp"
+#include "commands/diff/quantiser_gain.hpp"
+#include "commands/diff/rounding.hpp"
 #include "commands/diff/sample.hpp"
 
 namespace tenspect::match {
@@ -94,6 +96,10 @@ class LineJudge {
         continue;
       }
       if (const std::optional<LineFit> fit = fit_line(sample_, weights, form, precision)) {
+        if (const std::optional<Affine> line =
+                form == LineForm::Scale ? scale_by_levels(fit->candidates.front()) : std::nullopt) {
+          lines.push_back(*line);
+        }
         // A factor such as 0.3 was itself rounded to float32, which a fit to many values can tell.
         if (Affine typed = fit->candidates.front(); typed.scale != 1) {
           constexpr std::size_t kLongestTyped = 6;
@@ -125,6 +131,26 @@ class LineJudge {
   }
 
  private:
+  /// A quantiser shrinks values, by a tenth at two bits, and so the scale that was `fitted`.
+  [[nodiscard]] std::optional<Affine> scale_by_levels(Affine fitted) const {
+    const bool is_reversed = !actual_->is_quantised();
+    if (is_reversed && !expected_->is_quantised()) {
+      return std::nullopt;
+    }
+    std::vector<double> original = is_reversed ? sample_.actual : sample_.expected;
+    const double sign = std::copysign(1, fitted.scale);
+    std::ranges::for_each(original, [&](double& value) { value *= sign; });
+    const std::optional<Affine> gain = gain_by_levels(
+        original, is_reversed ? sample_.expected : sample_.actual,
+        {rounding_of(expected_->tensor()).relative + rounding_of(actual_->tensor()).relative});
+    if (!gain) {
+      return std::nullopt;
+    }
+    const double scale = sign * (is_reversed ? 1 / gain->scale : gain->scale);
+    fitted.scale = roundest_scale_near(scale, std::abs(scale) * gain->scale_error / gain->scale);
+    return fitted;
+  }
+
   std::vector<Reading> from_;
   std::vector<Reading> to_;
   const Subject* expected_;
@@ -183,8 +209,8 @@ std::optional<Relation> relate(Viewpoint part, Viewpoint whole, std::int64_t off
   if (Line{}.leads(from, to)) {
     lines.emplace_back();
   }
-  if (const std::optional<Line> line = line_between(*part.corner, *whole.corner)) {
-    lines.push_back(*line);
+  if (const std::optional<RunFit> fit = fit_between(*part.corner, *whole.corner)) {
+    lines.push_back(fit->line);
   } else if (part.probe->subject().shape().size() == 1 && lines.empty() &&
              std::isfinite(from.value * to.value)) {
     // A reordered vector may have no run intact, and then its first value must give the line.
