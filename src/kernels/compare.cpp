@@ -55,14 +55,14 @@ class VectorComparer {
         has_long_integers_(is_long_integer(runs.expected.dtype) ||
                            is_long_integer(runs.actual.dtype)) {}
 
-  /// Empty if the piece needs `exact_sums`.
-  std::optional<PieceFigures> compare(const RunPair& piece) {
+  /// Empty if the piece needs `exact_sums`. Sets `marks` if a value is not finite.
+  std::optional<PieceFigures> compare(const RunPair& piece, PieceMarks& marks) {
     std::optional<PieceFigures> figures;
     if (!expects_non_finite_) {
       figures = compare_as_finite(piece);
     }
     if (expects_non_finite_ || (figures && !has_finite_sums(*figures))) {
-      figures = compare_any(piece);
+      figures = compare_any(piece, marks);
     }
     if (!figures || !has_finite_sums(*figures)) {
       return std::nullopt;
@@ -77,11 +77,7 @@ class VectorComparer {
  private:
   std::optional<PieceFigures> compare_as_finite(const RunPair& piece) {
     if (is_identical(piece)) {
-      const std::span<const T> values = as_values(piece.expected, piece.count, 0);
-      PieceFigures figures;
-      figures.squared_expected = sum_of_squares(values.data(), values.size());
-      figures.squared_actual = figures.dot_product = figures.squared_expected;
-      return underflows(figures.squared_expected, values) ? std::nullopt : std::optional(figures);
+      return compare_with_itself(as_values(piece.expected, piece.count, 0));
     }
     if (piece.expected.dtype == DType::BFloat16 && piece.actual.dtype == DType::BFloat16 &&
         piece.count % kCompareStep == 0) {
@@ -93,18 +89,32 @@ class VectorComparer {
                           as_values(piece.actual, piece.count, kComparePiece));
   }
 
-  std::optional<PieceFigures> compare_any(const RunPair& piece) {
-    const std::span<T> expected = decoded(piece.expected, piece.count, 0);
-    const std::span<T> actual = decoded(piece.actual, piece.count, kComparePiece);
-    const PieceFigures non_finite = take_non_finite(expected.data(), actual.data(), actual.size());
-    std::optional<PieceFigures> figures = compare_values(expected, actual);
+  std::optional<PieceFigures> compare_any(const RunPair& piece, PieceMarks& marks) {
+    const std::span<T> expected = buffer(0, piece.count);
+    const std::span<T> actual = buffer(kComparePiece, piece.count);
+    const PieceFigures non_finite =
+        take_non_finite({as_values(piece.expected, piece.count, 0).data(), expected.data()},
+                        {as_values(piece.actual, piece.count, kComparePiece).data(), actual.data()},
+                        actual.size(), marks);
+    std::optional<PieceFigures> figures =
+        !has_long_integers_ && std::memcmp(expected.data(), actual.data(), actual.size_bytes()) == 0
+            ? compare_with_itself(expected)
+            : compare_values(expected, actual);
     if (figures) {
       figures->add(non_finite);
     }
     return figures;
   }
 
-  /// Empty if float64 is too narrow for them.
+  // These two are empty if float64 is too narrow for the values.
+
+  static std::optional<PieceFigures> compare_with_itself(std::span<const T> values) {
+    PieceFigures figures;
+    figures.squared_expected = sum_of_squares(values.data(), values.size());
+    figures.squared_actual = figures.dot_product = figures.squared_expected;
+    return underflows(figures.squared_expected, values) ? std::nullopt : std::optional(figures);
+  }
+
   [[nodiscard]] std::optional<PieceFigures> compare_values(std::span<const T> expected,
                                                            std::span<const T> actual) const {
     const PieceFigures figures =
@@ -126,22 +136,22 @@ class VectorComparer {
                        [](double value) { return value != 0 && std::abs(value) < kTinyValue; });
   }
 
-  /// Padded with zeros to whole steps.
-  std::span<T> decoded(ElementRun run, std::size_t count, std::size_t buffer_offset) {
-    const std::size_t padded = (count + kCompareStep - 1) / kCompareStep * kCompareStep;
-    const std::span<T> values = buffers_.as<T>().subspan(buffer_offset, padded);
-    decode(run.dtype, run.elements, values.first(count));
-    std::fill(values.data() + count, values.data() + padded, T{0});
-    return values;
+  /// Room for `count` values, in whole steps.
+  std::span<T> buffer(std::size_t offset, std::size_t count) {
+    return buffers_.as<T>().subspan(offset,
+                                    (count + kCompareStep - 1) / kCompareStep * kCompareStep);
   }
 
-  /// As `decoded`, but in place where that is possible.
+  /// In place where that is possible, and else decoded and padded with zeros.
   std::span<const T> as_values(ElementRun run, std::size_t count, std::size_t buffer_offset) {
     const bool holds_values = is_real_float(run.dtype) && unpacked_width(run.dtype) == sizeof(T);
     if (holds_values && count % kCompareStep == 0) {
       return {reinterpret_cast<const T*>(run.elements), count};
     }
-    return decoded(run, count, buffer_offset);
+    const std::span<T> values = buffer(buffer_offset, count);
+    decode(run.dtype, run.elements, values.first(count));
+    std::ranges::fill(values.subspan(count), T{0});
+    return values;
   }
 
   Scratch buffers_;
@@ -156,16 +166,29 @@ RunDifference compare_by_pieces(const RunPair& runs, const RunQuery& query,
                                 const QuickFigures& quick_figures) {
   RunDifference difference;
   DifferenceSums& sums = difference.sums;
+  std::optional<ValueMarks>& marks = difference.marks;
   bool wants_mismatches = static_cast<bool>(query.visit);
   std::size_t largest_piece = 0;
+  PieceMarks piece_marks;
   for (std::size_t start = 0; start < runs.count; start += kComparePiece) {
     const RunPair piece = piece_at(runs, start);
     const std::int64_t earlier_mismatches = sums.mismatches;
     const Wide earlier_max_abs = sums.max_abs;
-    if (const std::optional<PieceFigures> figures = quick_figures(piece)) {
+    const std::int64_t earlier_non_finite = sums.non_finite_pairs;
+    if (const std::optional<PieceFigures> figures = quick_figures(piece, piece_marks)) {
       sums.add(*figures);
     } else {
-      sums.add(exact_sums(piece, query.tolerance));
+      sums.add(exact_sums(piece, query.tolerance, piece_marks));
+    }
+    if (sums.non_finite_pairs > earlier_non_finite) {
+      if (!marks) {
+        marks = {Bits(runs.count), Bits(runs.count)};
+        marks->finite.add_all(0, start);
+      }
+      marks->finite.add(start, piece_marks.finite.data(), piece.count);
+      marks->gained.add(start, piece_marks.gained.data(), piece.count);
+    } else if (marks) {
+      marks->finite.add_all(start, piece.count);
     }
     if (sums.max_abs > earlier_max_abs) {
       largest_piece = start;
@@ -183,8 +206,9 @@ RunDifference compare_by_pieces(const RunPair& runs, const RunQuery& query,
 template <class T>
 RunDifference compare_as(const RunPair& runs, const RunQuery& query, double known_max_rel) {
   VectorComparer<T> comparer(runs, {query.tolerance, known_max_rel});
-  return compare_by_pieces(runs, query,
-                           [&](const RunPair& piece) { return comparer.compare(piece); });
+  return compare_by_pieces(runs, query, [&](const RunPair& piece, PieceMarks& marks) {
+    return comparer.compare(piece, marks);
+  });
 }
 
 }  // namespace
@@ -192,8 +216,8 @@ RunDifference compare_as(const RunPair& runs, const RunQuery& query, double know
 RunDifference compare_runs(const RunPair& runs, const RunQuery& query) {
   if (kind_of(runs.expected.dtype) == DTypeKind::Complex ||
       kind_of(runs.actual.dtype) == DTypeKind::Complex) {
-    return compare_by_pieces(runs, query,
-                             [](const RunPair&) { return std::optional<PieceFigures>(); });
+    return compare_by_pieces(
+        runs, query, [](const RunPair&, PieceMarks&) { return std::optional<PieceFigures>(); });
   }
   // Among float64's smallest numbers the test against a known ratio is inexact, and the result
   // would depend on what was known.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -7,6 +8,7 @@
 #include <optional>
 
 #include "base/wide.hpp"
+#include "kernels/bits.hpp"
 #include "tenspect/dtype.hpp"
 
 namespace tenspect {
@@ -35,6 +37,8 @@ struct DifferenceFigures {
   std::int64_t mismatches = 0;
   /// Mismatches in which the actual value is not finite.
   std::int64_t gained_non_finite = 0;
+  /// Those of them in which it is NaN.
+  std::int64_t gained_nans = 0;
   /// Mismatches in which only the expected value is not finite.
   std::int64_t lost_non_finite = 0;
   /// Mismatches or not.
@@ -56,6 +60,7 @@ struct DifferenceFigures {
   void add(const DifferenceFigures<Other>& other) {
     mismatches += other.mismatches;
     gained_non_finite += other.gained_non_finite;
+    gained_nans += other.gained_nans;
     lost_non_finite += other.lost_non_finite;
     non_finite_pairs += other.non_finite_pairs;
     squared_error += other.squared_error;
@@ -69,6 +74,19 @@ struct DifferenceFigures {
 };
 
 using DifferenceSums = DifferenceFigures<Wide>;
+
+/// Runs are compared in pieces of this many values. Decoded, both sides fit the first-level cache.
+inline constexpr std::size_t kComparePiece = 2048;
+
+/// The positions at which the actual value is finite, and those that count in `gained_non_finite`.
+template <class Set>
+struct Marks {
+  Set finite;
+  Set gained;
+};
+
+using ValueMarks = Marks<Bits>;
+using PieceMarks = Marks<std::array<Bits::Word, kComparePiece / Bits::kWordBits>>;
 
 /// Gets the positions of mismatches in rising order, until it returns false.
 using MismatchVisitor = std::function<bool(std::size_t)>;
@@ -87,6 +105,8 @@ struct RunDifference {
   DifferenceSums sums;
   /// The first position of `max_abs`, unless that is 0 or below the known one.
   std::optional<std::size_t> largest;
+  /// Empty if every value is finite.
+  std::optional<ValueMarks> marks;
 };
 
 /// Compares runs of any two dtypes that can be decoded. Verdicts are those of float64 arithmetic,

@@ -21,16 +21,20 @@ bool is_finite(T value) {
 
 bool is_finite(Complex value) { return std::isfinite(value.real) && std::isfinite(value.imag); }
 
+template <class T>
+bool is_nan(T value) {
+  return std::isnan(value);
+}
+
+bool is_nan(Complex value) { return std::isnan(value.real) || std::isnan(value.imag); }
+
 template <class E, class A>
 bool is_same_non_finite(E expected, A actual) {
-  return (std::isnan(expected) && std::isnan(actual)) ||
+  return (is_nan(expected) && is_nan(actual)) ||
          static_cast<double>(expected) == static_cast<double>(actual);
 }
 
 bool is_same_non_finite(Complex expected, Complex actual) {
-  const auto is_nan = [](Complex value) {
-    return std::isnan(value.real) || std::isnan(value.imag);
-  };
   return (is_nan(expected) && is_nan(actual)) || expected == actual;
 }
 
@@ -96,15 +100,26 @@ bool is_mismatch(E expected, A actual, ValueTolerance tolerance) {
 }
 
 template <class E, class A>
-void add_pair(DifferenceSums& sums, E expected, A actual, ValueTolerance tolerance) {
-  if (!is_finite(expected) || !is_finite(actual)) {
-    ++sums.non_finite_pairs;
-    if (!is_same_non_finite(expected, actual)) {
-      ++sums.mismatches;
-      ++(is_finite(actual) ? sums.lost_non_finite : sums.gained_non_finite);
-    }
+void add_non_finite_pair(DifferenceSums& sums, E expected, A actual, std::size_t position,
+                         PieceMarks& marks) {
+  ++sums.non_finite_pairs;
+  const bool differs = !is_same_non_finite(expected, actual);
+  sums.mismatches += differs ? 1 : 0;
+  if (is_finite(actual)) {
+    ++sums.lost_non_finite;
     return;
   }
+  const Bits::Word bit = Bits::Word{1} << position % Bits::kWordBits;
+  marks.finite[position / Bits::kWordBits] &= ~bit;
+  if (differs) {
+    marks.gained[position / Bits::kWordBits] |= bit;
+    ++sums.gained_non_finite;
+    sums.gained_nans += is_nan(actual) ? 1 : 0;
+  }
+}
+
+template <class E, class A>
+void add_finite_pair(DifferenceSums& sums, E expected, A actual, ValueTolerance tolerance) {
   sums.squared_expected += product(expected, expected);
   sums.squared_actual += product(actual, actual);
   sums.dot_product += product(expected, actual);
@@ -159,11 +174,17 @@ void with_values(const RunPair& piece, const Use& use) {
 
 }  // namespace
 
-DifferenceSums exact_sums(const RunPair& piece, ValueTolerance tolerance) {
+DifferenceSums exact_sums(const RunPair& piece, ValueTolerance tolerance, PieceMarks& marks) {
   DifferenceSums sums;
+  marks.finite.fill(~Bits::Word{});
+  marks.gained.fill(0);
   with_values(piece, [&](const auto* expected, const auto* actual) {
     for (std::size_t i = 0; i < piece.count; ++i) {
-      add_pair(sums, expected[i], actual[i], tolerance);
+      if (is_finite(expected[i]) && is_finite(actual[i])) {
+        add_finite_pair(sums, expected[i], actual[i], tolerance);
+      } else {
+        add_non_finite_pair(sums, expected[i], actual[i], i, marks);
+      }
     }
   });
   return sums;

@@ -8,13 +8,11 @@ namespace tenspect {
 
 // The scalar loops under `compare_runs`. They are right for any values, and take a piece at a time.
 
-/// Decoded, a piece of both sides fits the first-level cache.
-inline constexpr std::size_t kComparePiece = 2048;
-
 /// Below this, integers and their differences are exact in float64.
 inline constexpr double kExactIntegerBound = 0x1p52;
 
-[[nodiscard]] DifferenceSums exact_sums(const RunPair& piece, ValueTolerance tolerance);
+[[nodiscard]] DifferenceSums exact_sums(const RunPair& piece, ValueTolerance tolerance,
+                                        PieceMarks& marks);
 
 /// Passes `offset` plus each position to `visit`. Returns whether it wants more.
 bool visit_mismatches(const RunPair& piece, ValueTolerance tolerance, std::size_t offset,

@@ -1,6 +1,7 @@
 #include "kernels/compare_simd.hpp"
 
 #include <array>
+#include <bit>
 #include <cstring>
 #include <limits>
 
@@ -132,36 +133,49 @@ PieceFigures compare_values(const T* expected, const T* actual, std::size_t coun
                                       : compare_loop<false>(expected, actual, count, settings);
 }
 
+template <class D>
+HWY_INLINE Bits::Word bits_of(D d, hn::Mask<D> mask) {
+  std::uint64_t bits = 0;
+  hn::StoreMaskBits(d, mask, reinterpret_cast<std::uint8_t*>(&bits));
+  return static_cast<Bits::Word>(bits);
+}
+
 template <class T>
-PieceFigures take_non_finite_values(T* expected_values, T* actual_values, std::size_t count) {
+PieceFigures take_non_finite_values(SiftedValues<T> expected_values, SiftedValues<T> actual_values,
+                                    std::size_t count, PieceMarks& marks) {
   const hn::CappedTag<T, kCompareStep> d;
-  const hn::RebindToSigned<decltype(d)> counts;
   const auto infinity = hn::Set(d, std::numeric_limits<T>::infinity());
-  auto finite_pairs = hn::Zero(counts), gained = hn::Zero(counts), lost = hn::Zero(counts);
-  // A true lane is -1, so subtracting a mask counts it.
-  const auto add = [&](auto& sum, auto mask) HWY_ATTR {
-    sum = hn::Sub(sum, hn::BitCast(counts, hn::VecFromMask(d, mask)));
-  };
-  for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
-    const auto expected = hn::LoadU(d, expected_values + i);
-    const auto actual = hn::LoadU(d, actual_values + i);
-    const auto expected_finite = hn::Lt(hn::Abs(expected), infinity);
-    const auto actual_finite = hn::Lt(hn::Abs(actual), infinity);
-    const auto both_finite = hn::And(expected_finite, actual_finite);
-    const auto either_is_number = hn::Or(hn::Eq(expected, expected), hn::Eq(actual, actual));
-    add(gained, hn::AndNot(actual_finite, hn::AndNot(hn::Eq(expected, actual), either_is_number)));
-    add(lost, hn::AndNot(expected_finite, actual_finite));
-    add(finite_pairs, both_finite);
-    hn::StoreU(hn::IfThenElseZero(both_finite, expected), d, expected_values + i);
-    hn::StoreU(hn::IfThenElseZero(both_finite, actual), d, actual_values + i);
+  std::int64_t finite_pairs = 0, gained_count = 0, gained_nans = 0, lost_count = 0;
+  for (std::size_t step = 0; step < count / kCompareStep; ++step) {
+    Bits::Word finite = 0, both_finite = 0, gained = 0, numbers = 0;
+    for (std::size_t lane = 0; lane < kCompareStep; lane += hn::Lanes(d)) {
+      const std::size_t i = step * kCompareStep + lane;
+      const auto expected = hn::LoadU(d, expected_values.all + i);
+      const auto actual = hn::LoadU(d, actual_values.all + i);
+      const auto is_finite = hn::Lt(hn::Abs(actual), infinity);
+      const auto are_finite = hn::And(is_finite, hn::Lt(hn::Abs(expected), infinity));
+      const auto is_number = hn::Eq(actual, actual);
+      const auto differs =
+          hn::AndNot(hn::Eq(expected, actual), hn::Or(is_number, hn::Eq(expected, expected)));
+      hn::StoreU(hn::IfThenElseZero(are_finite, expected), d, expected_values.finite + i);
+      hn::StoreU(hn::IfThenElseZero(are_finite, actual), d, actual_values.finite + i);
+      finite |= bits_of(d, is_finite) << lane;
+      both_finite |= bits_of(d, are_finite) << lane;
+      gained |= bits_of(d, hn::AndNot(is_finite, differs)) << lane;
+      numbers |= bits_of(d, is_number) << lane;
+    }
+    marks.finite[step] = finite;
+    marks.gained[step] = gained;
+    finite_pairs += std::popcount(both_finite);
+    gained_count += std::popcount(gained);
+    gained_nans += std::popcount(gained & ~numbers);
+    lost_count += std::popcount(finite & ~both_finite);
   }
-  PieceFigures figures;
-  figures.gained_non_finite = hn::GetLane(hn::SumOfLanes(counts, gained));
-  figures.lost_non_finite = hn::GetLane(hn::SumOfLanes(counts, lost));
-  figures.mismatches = figures.non_finite_mismatches();
-  figures.non_finite_pairs =
-      static_cast<std::int64_t>(count) - hn::GetLane(hn::SumOfLanes(counts, finite_pairs));
-  return figures;
+  return {.mismatches = gained_count + lost_count,
+          .gained_non_finite = gained_count,
+          .gained_nans = gained_nans,
+          .lost_non_finite = lost_count,
+          .non_finite_pairs = static_cast<std::int64_t>(count) - finite_pairs};
 }
 
 template <class T>
@@ -199,12 +213,14 @@ PieceFigures compare_doubles(const double* expected, const double* actual, std::
   return compare_values(expected, actual, count, settings);
 }
 
-PieceFigures take_non_finite_floats(float* expected, float* actual, std::size_t count) {
-  return take_non_finite_values(expected, actual, count);
+PieceFigures take_non_finite_floats(SiftedValues<float> expected, SiftedValues<float> actual,
+                                    std::size_t count, PieceMarks& marks) {
+  return take_non_finite_values(expected, actual, count, marks);
 }
 
-PieceFigures take_non_finite_doubles(double* expected, double* actual, std::size_t count) {
-  return take_non_finite_values(expected, actual, count);
+PieceFigures take_non_finite_doubles(SiftedValues<double> expected, SiftedValues<double> actual,
+                                     std::size_t count, PieceMarks& marks) {
+  return take_non_finite_values(expected, actual, count, marks);
 }
 
 double square_floats(const float* values, std::size_t count) {
@@ -237,12 +253,14 @@ PieceFigures compare_piece(const double* expected, const double* actual, std::si
   return TENSPECT_DISPATCH(compare_doubles)(expected, actual, count, settings);
 }
 
-PieceFigures take_non_finite(float* expected, float* actual, std::size_t count) {
-  return TENSPECT_DISPATCH(take_non_finite_floats)(expected, actual, count);
+PieceFigures take_non_finite(SiftedValues<float> expected, SiftedValues<float> actual,
+                             std::size_t count, PieceMarks& marks) {
+  return TENSPECT_DISPATCH(take_non_finite_floats)(expected, actual, count, marks);
 }
 
-PieceFigures take_non_finite(double* expected, double* actual, std::size_t count) {
-  return TENSPECT_DISPATCH(take_non_finite_doubles)(expected, actual, count);
+PieceFigures take_non_finite(SiftedValues<double> expected, SiftedValues<double> actual,
+                             std::size_t count, PieceMarks& marks) {
+  return TENSPECT_DISPATCH(take_non_finite_doubles)(expected, actual, count, marks);
 }
 
 double sum_of_squares(const float* values, std::size_t count) {

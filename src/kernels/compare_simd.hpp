@@ -11,7 +11,7 @@ namespace tenspect {
 // neither overflows nor underflows.
 
 /// Every count is a multiple of this. Pairs of zeros change no figure, so they serve as padding.
-inline constexpr std::size_t kCompareStep = 32;
+inline constexpr std::size_t kCompareStep = Bits::kWordBits;
 
 /// Most checkpoints hold these, so the loop widens them itself and saves a pass.
 struct BFloat16Bits {
@@ -35,10 +35,21 @@ using PieceFigures = DifferenceFigures<double>;
 [[nodiscard]] PieceFigures compare_piece(const double* expected, const double* actual,
                                          std::size_t count, const PieceSettings& settings);
 
-// Each turns the pairs with a NaN or an infinity into pairs of zeros, and returns their counts.
+/// One side's values, and room for as many, which may be the same memory.
+template <class T>
+struct SiftedValues {
+  const T* all;
+  T* finite;
+};
 
-[[nodiscard]] PieceFigures take_non_finite(float* expected, float* actual, std::size_t count);
-[[nodiscard]] PieceFigures take_non_finite(double* expected, double* actual, std::size_t count);
+// Each copies a piece with zeros for the pairs that have a NaN or an infinity, marks its values,
+// and returns the counts of those pairs.
+
+[[nodiscard]] PieceFigures take_non_finite(SiftedValues<float> expected, SiftedValues<float> actual,
+                                           std::size_t count, PieceMarks& marks);
+[[nodiscard]] PieceFigures take_non_finite(SiftedValues<double> expected,
+                                           SiftedValues<double> actual, std::size_t count,
+                                           PieceMarks& marks);
 
 [[nodiscard]] double sum_of_squares(const float* values, std::size_t count);
 [[nodiscard]] double sum_of_squares(const double* values, std::size_t count);

@@ -4,9 +4,13 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <map>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "kernels/simd_target.hpp"
 #include "layout/shape.hpp"
 #include "layout/slice.hpp"
 #include "support/files.hpp"
@@ -83,12 +87,75 @@ TEST_CASE("new NaNs are counted across tiles and layouts, without those that wer
   CHECK_FALSE(diff(actual, ones_but(shape, {})).tensors.at(0).gained);
 }
 
-TEST_CASE("new NaNs at the start of a large tensor are located as any others", "[diff]") {
+TEST_CASE("new NaNs are located as by their definition, in any shape and dtype", "[diff]") {
+  const auto [shape, dtype] = GENERATE(values<std::pair<Shape, DType>>({
+      {{5, 33, 1, 7}, DType::BFloat16},
+      {{3, 5, 64}, DType::Complex64},
+      {{2, 3, 20'001}, DType::Float64},
+      {{1'500, 47}, DType::Float32},
+  }));
+  const std::int64_t count = element_count_of(shape);
+  Random random(7);
+  // Slice 1 of the first and of the last axis, the last row, and scattered values near the start.
+  std::vector<double> before(count, 1);
+  std::vector<double> after(count, 1);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const bool is_in_slice =
+        i / (count / shape[0]) == 1 || (count < 9'000 && i % shape.back() == 1);
+    if (is_in_slice || i >= count - shape.back() || (i > 2 && i < 200 && random.bits() % 2 == 0)) {
+      after[i] = random.bits() % 4 == 0 ? HUGE_VAL : kPlantedNan;
+      before[i] = random.bits() % 8 == 0 ? HUGE_VAL : 1;
+    }
+  }
+  std::int64_t nans = 0;
+  std::int64_t infinities = 0;
+  std::optional<Index> first;
+  // By axis and index, with the rows as one more axis.
+  std::map<std::pair<std::size_t, std::int64_t>, std::pair<bool, bool>> has_finite_and_gained;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const bool is_gained = after[i] != 1 && after[i] != before[i];
+    Index index = unravel(i, shape);
+    if (is_gained) {
+      ++(std::isnan(after[i]) ? nans : infinities);
+      first = first.value_or(index);
+    }
+    index.push_back(i / shape.back());
+    for (std::size_t axis = 0; axis < index.size(); ++axis) {
+      auto& [has_finite, has_gained] = has_finite_and_gained[{axis, index[axis]}];
+      has_finite |= after[i] == 1;
+      has_gained |= is_gained;
+    }
+  }
+  std::vector<std::int64_t> filled(shape.size() + 1);
+  for (const auto& [set, holds] : has_finite_and_gained) {
+    filled[set.first] += !holds.first && holds.second ? 1 : 0;
+  }
+  const Tensor expected = tensor_of(DType::Float64, shape, before).cast(dtype);
+  const Tensor actual = tensor_of(DType::Float64, shape, after).cast(dtype);
+  for (const SimdTarget target : runnable_simd_targets()) {
+    set_simd_target(target);
+    const DiffResult result = diff(expected, actual);
+    const GainedNonFinite& gained = *result.tensors.at(0).gained;
+    CHECK(gained.nan_count == nans);
+    CHECK(gained.infinity_count == infinities);
+    CHECK(gained.first.index == first);
+    std::vector<std::int64_t> found(shape.size());
+    for (const FilledSlices& slices : gained.filled) {
+      found[slices.axis] = slices.count;
+    }
+    found.push_back(gained.filled_rows);
+    CHECK(found == filled);
+  }
+}
+
+TEST_CASE("new NaNs fill no slice that is finite in a tile without any", "[diff]") {
   const Tensor before = ones_but({512, 512}, {});
-  const Tensor after = ones_but({512, 512}, {":, 3"});
   for (const bool allow_rounding : {false, true}) {
-    CHECK(diff(before, after, {.allow_rounding = allow_rounding}).text() ==
-          Containing{"gained 512 NaN, which fill column 3\n"});
+    const auto text = [&](const std::string& slice) {
+      return diff(before, ones_but({512, 512}, {slice}), {.allow_rounding = allow_rounding}).text();
+    };
+    CHECK(text(":, 3") == Containing{"gained 512 NaN, which fill column 3\n"});
+    CHECK(text("256:, 3") == Containing{"gained 256 NaN in [256:512, 3:4], which fill no row"});
   }
 }
 

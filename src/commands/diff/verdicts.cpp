@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,7 +12,6 @@
 #include "base/fail.hpp"
 #include "commands/diff/boxes.hpp"
 #include "commands/diff/finders.hpp"
-#include "commands/diff/gained.hpp"
 #include "commands/diff/narrowing.hpp"
 #include "commands/diff/predictions.hpp"
 #include "commands/diff/rounding.hpp"
@@ -69,6 +69,28 @@ std::optional<Cause> verified_gain(const Tensor& expected, const Tensor& actual,
                                                                     : std::nullopt;
 }
 
+std::shared_ptr<GainedNonFinite> described_gains(const Gains& gains, const DifferenceSums& sums) {
+  constexpr std::size_t kFilledIndicesKept = 64;
+  GainedNonFinite gained{.nan_count = sums.gained_nans,
+                         .infinity_count = sums.gained_non_finite - sums.gained_nans,
+                         .first = gains.first,
+                         .hull = {gains.hull.start, gains.hull.extent},
+                         .filled_rows = gains.filled_rows};
+  for (std::size_t axis = 0; axis < gains.filled.size(); ++axis) {
+    const Bits& slices = gains.filled[axis];
+    FilledSlices filled{axis, static_cast<std::int64_t>(slices.count())};
+    for (std::size_t index = slices.next();
+         index < slices.size() && filled.indices.size() < kFilledIndicesKept;
+         index = slices.next(index + 1)) {
+      filled.indices.push_back(static_cast<std::int64_t>(index));
+    }
+    if (filled.count > 0) {
+      gained.filled.push_back(std::move(filled));
+    }
+  }
+  return std::make_shared<GainedNonFinite>(std::move(gained));
+}
+
 void compare_values(TensorDiff& pair, const DiffOptions& options) {
   if (pair.status == DiffStatus::ShapeDiffers && !is_readable_pair(pair)) {
     return;
@@ -86,15 +108,7 @@ void compare_values(TensorDiff& pair, const DiffOptions& options) {
     finish_work(expected.size_bytes());
     return;
   }
-  Judgement judgement;
-  const auto judge = [&](const BoxPairVisitor& visit) {
-    judgement = judge_values(expected, actual, options, ProgressShare::Counted, visit);
-  };
-  if (starts_with_gained(expected, actual)) {
-    pair.gained = locate_gained_during(expected.shape(), judge);
-  } else {
-    judge({});
-  }
+  Judgement judgement = judge_values(expected, actual, options, ProgressShare::Counted);
   Measurement& measurement = judgement.measurement;
   pair.compared_elements = kept_elements(pair);
   discount_hidden(pair, pair.compared_elements, judgement);
@@ -108,8 +122,8 @@ void compare_values(TensorDiff& pair, const DiffOptions& options) {
     if (!pair.cause && judgement.gain) {
       pair.cause = verified_gain(expected, actual, *judgement.gain, options);
     }
-    if (measurement.sums.gained_non_finite > 0 && !pair.gained) {
-      pair.gained = locate_gained(expected, actual);
+    if (measurement.gains) {
+      pair.gained = described_gains(*measurement.gains, measurement.sums);
     }
     pair.first_mismatches = std::move(measurement.first_mismatches);
     pair.largest = std::move(measurement.largest);

@@ -19,10 +19,16 @@ namespace {
 /// in any order. A box is searched only for what could displace them.
 class BoxMeasurer {
  public:
-  BoxMeasurer(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance)
-      : expected_(&expected), actual_(&actual), tolerance_{tolerance.rtol, tolerance.atol} {}
+  BoxMeasurer(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance,
+              const Tiling& tiling)
+      : expected_(&expected),
+        actual_(&actual),
+        tolerance_{tolerance.rtol, tolerance.atol},
+        tiling_(&tiling),
+        survey_(expected.shape(), tiling) {}
 
-  DifferenceSums measure(const Box& box, const BoxPairVisitor& visit = {}) {
+  DifferenceSums measure(std::int64_t tile, const BoxPairVisitor& visit = {}) {
+    const Box box = (*tiling_)[tile];
     const LoadedBox expected(*expected_, box);
     const LoadedBox actual(*actual_, box);
     if (visit) {
@@ -42,7 +48,14 @@ class BoxMeasurer {
       };
     }
     lock.unlock();
-    const RunDifference difference = compare_runs(runs_of(expected, actual), query);
+    RunDifference difference = compare_runs(runs_of(expected, actual), query);
+    if (difference.marks) {
+      std::optional<DifferingValue> first_gained;
+      if (difference.sums.gained_non_finite > 0) {
+        first_gained = value_at(difference.marks->gained.next());
+      }
+      survey_.add(tile, std::move(*difference.marks), std::move(first_gained));
+    }
     lock.lock();
     keep_first(first_, std::move(first));
     if (difference.largest) {
@@ -53,7 +66,7 @@ class BoxMeasurer {
   }
 
   [[nodiscard]] Measurement finish(const DifferenceSums& sums) {
-    return {sums, std::move(first_), std::move(largest_)};
+    return {sums, std::move(first_), std::move(largest_), std::move(survey_).finish()};
   }
 
  private:
@@ -67,6 +80,8 @@ class BoxMeasurer {
   const Tensor* expected_;
   const Tensor* actual_;
   ValueTolerance tolerance_;
+  const Tiling* tiling_;
+  GainSurvey survey_;
   std::mutex mutex_;
   std::vector<DifferingValue> first_;
   std::optional<DifferingValue> largest_;
@@ -136,15 +151,14 @@ Wide allowed_norm(const Tolerance& tolerance, Wide expected_norm, std::int64_t c
 Measurement measure(const Tensor& expected, const Tensor& actual, const Tolerance& tolerance,
                     ProgressShare progress, const BoxPairVisitor& visit) {
   const Pass pass = plan_pass(expected, actual);
-  BoxMeasurer measurer(expected, actual, tolerance);
+  BoxMeasurer measurer(expected, actual, tolerance, pass.tiling);
   DifferenceSums total;
   map_then_fold(
       pass.tiling.size(),
       [&](std::int64_t i) {
-        const Box box = pass.tiling[i];
-        const DifferenceSums part = measurer.measure(box, visit);
+        const DifferenceSums part = measurer.measure(i, visit);
         if (progress == ProgressShare::Counted) {
-          finish_work(packed_bytes(expected.dtype(), box.element_count()));
+          finish_work(packed_bytes(expected.dtype(), pass.tiling[i].element_count()));
         }
         return part;
       },
@@ -164,9 +178,9 @@ std::optional<DifferenceSums> sums_if_passing(const Tensor& expected, const Tens
   };
   const Pass pass = plan_pass(expected, actual);
   std::atomic<bool> is_ruled_out = false;
-  BoxMeasurer measurer(expected, actual, tolerance);
+  BoxMeasurer measurer(expected, actual, tolerance, pass.tiling);
   const auto sums_of_box = [&](std::int64_t i) {
-    const DifferenceSums sums = is_ruled_out ? DifferenceSums{} : measurer.measure(pass.tiling[i]);
+    const DifferenceSums sums = is_ruled_out ? DifferenceSums{} : measurer.measure(i);
     if (rules_out(sums)) {
       is_ruled_out = true;
     }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/compare.hpp"
+#include "tensor/passes/gain_survey.hpp"
 #include "tensor/passes/loaded_box.hpp"
 #include "tenspect/compare.hpp"
 
@@ -20,6 +21,7 @@ struct Measurement {
   std::vector<DifferingValue> first_mismatches;
   /// Where `max_abs` lies, unless that is 0.
   std::optional<DifferingValue> largest;
+  std::optional<Gains> gains;
 };
 
 [[nodiscard]] inline RunPair runs_of(const LoadedBox& expected, const LoadedBox& actual) {
