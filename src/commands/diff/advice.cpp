@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <span>
 #include <string_view>
 #include <unordered_map>
@@ -19,9 +20,7 @@ namespace {
 
 /// The diff as it would be with one more rename.
 struct RenamedDiff {
-  /// The pairs that the rule leaves alone, which are not read again.
-  std::vector<const TensorDiff*> kept;
-  std::vector<TensorDiff> changed;
+  std::vector<TensorDiff> pairs;
   std::int64_t paired = 0;
   std::int64_t unreadable = 0;
 };
@@ -29,7 +28,7 @@ struct RenamedDiff {
 /// Empty if the rule is refused, or if half of the pairs that it makes disagree in shape.
 std::optional<RenamedDiff> try_rename(const DiffOperand& expected, const DiffOperand& actual,
                                       const std::string& rule, const DiffResult& result,
-                                      const DiffShare* share) {
+                                      const DiffShare& share) {
   DiffOptions options = result.options;
   options.rename.push_back(rule);
   Pairing pairing;
@@ -45,34 +44,37 @@ std::optional<RenamedDiff> try_rename(const DiffOperand& expected, const DiffOpe
     }
   }
   RenamedDiff trial;
+  // The pairs that the rule leaves alone are not read again.
+  std::vector<TensorDiff> kept;
   std::int64_t misshapen = 0;
   for (TensorDiff& pair : pairing.pairs) {
     const bool is_paired = pair.expected && pair.actual;
-    if (share != nullptr && share->is_elsewhere(pair)) {
+    if (share.is_elsewhere(pair)) {
       continue;
     }
     const auto found = judged.find(pair.name);
     if (is_paired && found != judged.end() && found->second->actual->id == pair.actual->id &&
         found->second->is_number == pair.is_number) {
-      trial.kept.push_back(found->second);
+      kept.push_back(*found->second);
       continue;
     }
     trial.paired += is_paired ? 1 : 0;
     misshapen += structural_status(pair) == DiffStatus::ShapeDiffers ? 1 : 0;
-    trial.changed.push_back(std::move(pair));
+    trial.pairs.push_back(std::move(pair));
   }
   if (2 * misshapen >= trial.paired) {
     return std::nullopt;
   }
-  trial.unreadable = std::ssize(judge_pairs(trial.changed, options));
+  trial.unreadable = std::ssize(judge_pairs(trial.pairs, options));
+  std::ranges::move(kept, std::back_inserter(trial.pairs));
   return trial;
 }
 
-/// `changed` names ACTUAL's tensors as its file does, and a cause as the report does.
-void mark_renamed(std::span<const TensorDiff> changed, std::span<TensorDiff> tensors) {
+/// `renamed` names ACTUAL's tensors as its file does, and a cause as the report does.
+void mark_renamed(std::span<const TensorDiff> renamed, std::span<TensorDiff> tensors) {
   std::unordered_map<std::string_view, std::string_view> partners;
-  for (const TensorDiff& pair : changed) {
-    if (pair.comparison && pair.comparison->passes) {
+  for (const TensorDiff& pair : renamed) {
+    if (pair.comparison && pair.comparison->passes && !pair.is_number) {
       partners.emplace(pair.name, pair.actual->id);
     }
   }
@@ -119,39 +121,25 @@ std::vector<Setting> DiffAdvice::settings() const {
 }
 
 void advise(const DiffOperand& expected, const DiffOperand& actual,
-            const std::optional<std::string>& prefix_rule, DiffShare* share, DiffResult& result) {
+            const std::optional<std::string>& prefix_rule, DiffShare& share, DiffResult& result) {
   const std::optional<RenamedDiff> trial =
       prefix_rule ? try_rename(expected, actual, *prefix_rule, result, share) : std::nullopt;
-  std::vector<const TensorDiff*> pairs = trial ? trial->kept : std::vector<const TensorDiff*>{};
-  for (const TensorDiff& pair : trial ? trial->changed : result.tensors) {
-    pairs.push_back(&pair);
-  }
+  const std::vector<TensorDiff>& pairs = trial ? trial->pairs : result.tensors;
   const bool is_all_read =
       result.errors.empty() && (!trial || trial->unreadable == 0) && !unread_error(result);
-  Wide compared = 0;
-  for (const TensorDiff* pair : pairs) {
-    compared += pair->is_number ? 0 : static_cast<Wide>(pair->compared_elements);
-  }
-  const bool is_covered = !result.lacks_coverage() ||
-                          (trial && SideTally{compared, elements_in(expected.file)}.coverage() >=
-                                        *result.options.min_coverage);
-  Needs needs{.is_hopeless = true};
-  if (is_all_read && is_covered) {
-    needs = needs_of(pairs, result.options, share != nullptr ? PairsGiven::Some : PairsGiven::All);
-  }
+  Needs& needs = share.tally.needs;
+  needs = is_all_read ? needs_of(pairs, result.options,
+                                 share.is_whole() ? PairsGiven::All : PairsGiven::Some)
+                      : Needs{.is_hopeless = true};
+  needs.covered = share.tally.expected;
   if (trial) {
-    mark_renamed(trial->changed, result.tensors);
+    mark_renamed(pairs, result.tensors);
     needs.rename = prefix_rule;
-  }
-  if (share != nullptr) {
-    share->tally.needs = std::move(needs);
-    share->tally.compared_under_advice = compared;
-    return;
+    needs.covered.compared_elements = compared_elements(pairs);
   }
   result.advice = advice_for(needs, result.options);
   if (trial && !result.advice) {
-    const std::int64_t failing = std::count_if(
-        pairs.begin(), pairs.end(), [](const TensorDiff* pair) { return !pair->passes; });
+    const std::int64_t failing = std::ranges::count(pairs, false, &TensorDiff::passes);
     result.failed_rename = {*prefix_rule, trial->paired, failing + trial->unreadable};
   }
 }

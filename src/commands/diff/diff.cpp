@@ -25,13 +25,12 @@
 namespace tenspect {
 namespace {
 
-/// Under `structure` that is each pair of one shape, though no values are read.
-Wide compared_elements(const std::vector<TensorDiff>& pairs) {
-  Wide count = 0;
-  for (const TensorDiff& pair : pairs) {
-    count += pair.is_number ? 0 : static_cast<Wide>(pair.compared_elements);
+Wide elements_in(const TensorFile& file) {
+  Wide total = 0;
+  for (const NamedTensors::Entry& entry : file.tensors) {
+    total += static_cast<Wide>(entry.tensor.element_count());
   }
-  return count;
+  return total;
 }
 
 /// Two rules may give one tensor.
@@ -91,8 +90,7 @@ DiffOptions with_implied(DiffOptions options) {
 
 /// A diff whose pairs all pass has still earned nothing if it compared nothing.
 void require_something_compared(const DiffResult& result, const Pairing& pairing,
-                                const TensorFile& expected, const TensorFile& actual,
-                                const DiffShare* share) {
+                                const TensorFile& expected, const TensorFile& actual) {
   const bool has_numbers = result.numbers_compared > 0 && pairing.left_out == 0 &&
                            !result.options.slice && !result.options.mask;
   const bool has_elements = std::min(result.coverage.expected, result.coverage.actual) > 0;
@@ -115,10 +113,9 @@ void require_something_compared(const DiffResult& result, const Pairing& pairing
                            result.skipped.front().reason);
   }
   Hint hint;
-  // With no values to share out, the first part has every pair.
-  if (const std::optional<DiffAdvice> advice =
-          share != nullptr ? advice_for(share->tally.needs, result.options) : result.advice) {
-    hint.settings = advice->settings();
+  // With no values to share out, the first part has every pair, so its advice is the whole run's.
+  if (result.advice) {
+    hint.settings = result.advice->settings();
     hint.pattern =
         "they would pass with " + joined(std::vector<std::string>(hint.settings.size(), "{}"), " ");
   }
@@ -160,9 +157,9 @@ bool DiffResult::passes() const {
 
 namespace {
 
-/// `options` have their implied settings. `share` is null for a whole run.
+/// `options` have their implied settings.
 DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
-                    const DiffOptions& options, DiffShare* share) {
+                    const DiffOptions& options, DiffShare& share) {
   std::optional<Matching> matching;
   std::optional<MappedDiff> mapped;
   if (options.match) {
@@ -174,7 +171,7 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
   Pairing pairing = pair_tensors(expected, actual, options, mapped ? &*mapped : nullptr);
   DiffResult result;
   result.options = options;
-  if (share != nullptr) {
+  if (!share.is_whole()) {
     result.options.min_coverage.reset();
   }
   for (const TensorFile* file : {&expected.file, &actual.file}) {
@@ -184,22 +181,19 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
   }
   result.notes.insert(result.notes.end(), pairing.notes.begin(), pairing.notes.end());
 
-  const bool judges_whole = share == nullptr || share->share().is_first();
-  if (share != nullptr) {
-    share->take(pairing.pairs, mapped ? &*mapped : nullptr, options);
-  }
+  share.take(pairing.pairs, mapped ? &*mapped : nullptr, options);
   result.tensors = std::move(pairing.pairs);
   result.errors = judge_pairs(result.tensors, options);
   result.unreadable_pairs = std::ssize(result.errors);
   result.numbers_compared = std::count_if(result.tensors.begin(), result.tensors.end(),
                                           [](const TensorDiff& pair) { return pair.is_number; });
-  const SideTally in_expected{
+  DiffTally& tally = share.tally;
+  tally.expected = {
       mapped ? mapped->compared_in_expected(result.tensors) : compared_elements(result.tensors),
       elements_in(expected.file)};
-  const SideTally in_actual{
-      mapped ? compared_in_actual(result.tensors) : in_expected.compared_elements,
-      elements_in(actual.file)};
-  result.coverage = {in_expected.coverage(), in_actual.coverage()};
+  tally.actual = {mapped ? compared_in_actual(result.tensors) : tally.expected.compared_elements,
+                  elements_in(actual.file)};
+  result.coverage = {tally.expected.coverage(), tally.actual.coverage()};
   if (options.depth) {
     result.modules = module_changes(result.tensors, *options.depth);
   }
@@ -207,20 +201,18 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
   if (matching) {
     conclude_match(*matching, *mapped, expected.file.tensors, actual.file.tensors, result);
   } else {
-    advise(expected, actual, judges_whole ? pairing.prefix_rule : std::nullopt, share, result);
+    advise(expected, actual, share.is_first() ? pairing.prefix_rule : std::nullopt, share, result);
     if (mapped) {
       mapped->add_notes(result.notes);
       result.tensors = mapped->by_source(std::move(result.tensors));
     }
   }
-  bool withholds_pass = false;
   // A first part that compared nothing leaves `collect` to fail on the coverage, as one run would.
   const bool will_lack_coverage = options.min_coverage > 0 && result.coverage.expected == 0;
-  if (result.passes() && judges_whole && !will_lack_coverage) {
-    require_something_compared(result, pairing, expected.file, actual.file, share);
+  if (result.passes() && share.is_first() && !will_lack_coverage) {
+    require_something_compared(result, pairing, expected.file, actual.file);
     if (std::optional<Error> unread = unread_error(result)) {
       result.errors.push_back(std::move(*unread));
-      withholds_pass = true;
     }
   } else if (!options.structure && !matching) {
     find_renamed(result.tensors, options.tolerance());
@@ -232,12 +224,6 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
   if (options.table || options.sort) {
     tabulate(expected.file, result);
   }
-  if (share != nullptr) {
-    share->place(result.tensors);
-    share->share().withholds_pass = withholds_pass;
-    share->tally.expected = in_expected;
-    share->tally.actual = in_actual;
-  }
   return result;
 }
 
@@ -245,7 +231,8 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
 
 DiffResult diff(const DiffOperand& expected, const DiffOperand& actual,
                 const DiffOptions& options) {
-  return run_diff(expected, actual, with_implied(options), nullptr);
+  DiffShare whole;
+  return run_diff(expected, actual, with_implied(options), whole);
 }
 
 DiffResult diff_part(const DiffOperand& expected, const DiffOperand& actual, DiffOptions options,
@@ -253,7 +240,11 @@ DiffResult diff_part(const DiffOperand& expected, const DiffOperand& actual, Dif
   options = with_implied(std::move(options));
   share.share().identify(expected.file.tensors);
   share.share().identify(actual.file.tensors);
-  return run_diff(expected, actual, options, &share);
+  DiffResult result = run_diff(expected, actual, options, share);
+  result.advice.reset();
+  result.failed_rename.reset();
+  share.place(result);
+  return result;
 }
 
 }  // namespace tenspect

@@ -65,6 +65,9 @@ std::vector<std::size_t> leaders_of(const std::vector<TensorDiff>& pairs, const 
 
 void DiffShare::take(std::vector<TensorDiff>& pairs, const MappedDiff* mapped,
                      const DiffOptions& options) {
+  if (is_whole()) {
+    return;
+  }
   const std::vector<TensorDiff> entries = mapped != nullptr ? mapped->by_source(pairs) : pairs;
   for (const TensorDiff& entry : entries) {
     ranks_.emplace(entry_key(entry), std::ssize(ranks_));
@@ -93,10 +96,11 @@ bool DiffShare::is_elsewhere(const TensorDiff& pair) const {
   return pair.actual && elsewhere_.contains({entry_key(pair), pair.actual->id});
 }
 
-void DiffShare::place(const std::vector<TensorDiff>& entries) const {
-  for (const TensorDiff& entry : entries) {
+void DiffShare::place(const DiffResult& result) const {
+  for (const TensorDiff& entry : result.tensors) {
     share_->places.push_back({ranks_.at(entry_key(entry))});
   }
+  share_->withholds_pass = std::ssize(result.errors) > result.unreadable_pairs;
 }
 
 }  // namespace tenspect

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "base/wide.hpp"
 #include "commands/diff/needs.hpp"
 #include "commands/parts/share.hpp"
 #include "tenspect/diff.hpp"
@@ -16,30 +15,24 @@ namespace tenspect {
 
 class MappedDiff;
 
-struct SideTally {
-  Wide compared_elements = 0;
-  Wide elements = 0;
-
-  [[nodiscard]] double coverage() const {
-    return elements > 0 ? static_cast<double>(compared_elements / elements) : 1;
-  }
-};
-
 /// What a part adds to the whole diff's coverage and advice.
 struct DiffTally {
   SideTally expected;
   SideTally actual;
   Needs needs;
-  /// Of EXPECTED's elements, with the rename that is needed.
-  Wide compared_under_advice = 0;
 };
 
 /// The pairs of one part of a diff. The first part has those that lack a side, so that it can
 /// still find a renamed tensor.
 class DiffShare {
  public:
+  /// All of them, for a run that is not shared.
+  DiffShare() = default;
   explicit DiffShare(Share& share) : share_(&share) {}
 
+  [[nodiscard]] bool is_whole() const { return share_ == nullptr; }
+  [[nodiscard]] bool is_first() const { return is_whole() || share_->is_first(); }
+  /// Not of a whole run.
   [[nodiscard]] Share& share() const { return *share_; }
 
   /// Removes the other parts' pairs. Those that are reported together stay together: the pairs of
@@ -47,13 +40,13 @@ class DiffShare {
   void take(std::vector<TensorDiff>& pairs, const MappedDiff* mapped, const DiffOptions& options);
   /// Whether `take` removed it.
   [[nodiscard]] bool is_elsewhere(const TensorDiff& pair) const;
-  /// Gives the share the places of the report's entries.
-  void place(const std::vector<TensorDiff>& entries) const;
+  /// Tells the share what `collect` must know of the result.
+  void place(const DiffResult& result) const;
 
   DiffTally tally;
 
  private:
-  Share* share_;
+  Share* share_ = nullptr;
   std::set<std::pair<std::string, std::string>> elsewhere_;
   std::map<std::string, std::int64_t> ranks_;
 };

@@ -15,11 +15,11 @@
 namespace tenspect {
 namespace {
 
-using JudgedPairs = std::span<const TensorDiff* const>;
+using JudgedPairs = std::span<const TensorDiff>;
 
 constexpr double kNoSafeTolerance = -1;
 
-bool fails_by_values(const TensorDiff* pair) { return pair->status == DiffStatus::Values; }
+bool fails_by_values(const TensorDiff& pair) { return pair.status == DiffStatus::Values; }
 
 void widen_to_pass(const Comparison& figures, Needs& needs) {
   needs.atol.least = std::max(needs.atol.least, figures.min_atol.value_or(0));
@@ -96,10 +96,10 @@ void narrow_by_samples(JudgedPairs pairs, double rtol, Needs& needs) {
        pairs = pairs.subspan(std::min(kBatch, pairs.size()))) {
     std::vector<std::optional<BulkScale>> bulks(std::min(kBatch, pairs.size()));
     parallel_for(std::ssize(bulks), [&](std::int64_t i) {
-      bulks[i] = bulk_scale(sample_of(pairs[i]->expected->tensor, kRunElements).values);
+      bulks[i] = bulk_scale(sample_of(pairs[i].expected->tensor, kRunElements).values);
     });
     for (std::size_t i = 0; i < bulks.size(); ++i) {
-      narrow_to_hide_nothing(*pairs[i], bulks[i], rtol, needs);
+      narrow_to_hide_nothing(pairs[i], bulks[i], rtol, needs);
     }
   }
 }
@@ -107,16 +107,16 @@ void narrow_by_samples(JudgedPairs pairs, double rtol, Needs& needs) {
 /// Reads again the pairs that fail by their values, as far as the first that still fails.
 bool rounding_explains_all(JudgedPairs pairs, DiffOptions options) {
   options.allow_rounding = true;
-  const auto could_be_rounded = [](const TensorDiff* pair) {
-    return pair->status > DiffStatus::Values ||
+  const auto could_be_rounded = [](const TensorDiff& pair) {
+    return pair.status > DiffStatus::Values ||
            (fails_by_values(pair) &&
-            (!pair->cause || std::holds_alternative<Rounded>(*pair->cause)) &&
-            has_coarse_side(pair->expected->tensor, pair->actual->tensor));
+            (!pair.cause || std::holds_alternative<Rounded>(*pair.cause)) &&
+            has_coarse_side(pair.expected->tensor, pair.actual->tensor));
   };
   return std::all_of(pairs.begin(), pairs.end(), could_be_rounded) &&
-         std::all_of(pairs.begin(), pairs.end(), [&](const TensorDiff* pair) {
+         std::all_of(pairs.begin(), pairs.end(), [&](const TensorDiff& pair) {
            return !fails_by_values(pair) ||
-                  judge_values(pair->expected->tensor, pair->actual->tensor, options)
+                  judge_values(pair.expected->tensor, pair.actual->tensor, options)
                       .comparison.passes;
          });
 }
@@ -134,12 +134,12 @@ Needs needs_of(JudgedPairs pairs, const DiffOptions& options, PairsGiven given) 
     return {.is_hopeless = !std::ranges::all_of(pairs, &TensorDiff::passes)};
   }
   Needs needs;
-  for (const TensorDiff* pair : pairs) {
-    needs.is_hopeless |= pair->status < DiffStatus::Values;
-    needs.ignore_dtype |= !options.ignore_dtype && dtypes_differ(*pair);
+  for (const TensorDiff& pair : pairs) {
+    needs.is_hopeless |= pair.status < DiffStatus::Values;
+    needs.ignore_dtype |= !options.ignore_dtype && dtypes_differ(pair);
     needs.has_failing_values |= fails_by_values(pair);
-    if (pair->comparison) {
-      widen_to_pass(*pair->comparison, needs);
+    if (pair.comparison) {
+      widen_to_pass(*pair.comparison, needs);
     }
   }
   if (options.max_rel_rmse) {
@@ -156,7 +156,7 @@ Needs needs_of(JudgedPairs pairs, const DiffOptions& options, PairsGiven given) 
 }
 
 std::optional<DiffAdvice> advice_for(const Needs& needs, const DiffOptions& options) {
-  if (needs.is_hopeless) {
+  if (needs.is_hopeless || needs.covered.coverage() < options.min_coverage.value_or(0)) {
     return std::nullopt;
   }
   DiffAdvice advice{.rename = needs.rename, .ignore_dtype = needs.ignore_dtype};

@@ -232,12 +232,12 @@ std::vector<Error> judge_pairs(std::vector<TensorDiff>& pairs, const DiffOptions
   return errors;
 }
 
-Wide elements_in(const TensorFile& file) {
-  Wide total = 0;
-  for (const NamedTensors::Entry& entry : file.tensors) {
-    total += static_cast<Wide>(entry.tensor.element_count());
+Wide compared_elements(const std::vector<TensorDiff>& pairs) {
+  Wide count = 0;
+  for (const TensorDiff& pair : pairs) {
+    count += pair.is_number ? 0 : static_cast<Wide>(pair.compared_elements);
   }
-  return total;
+  return count;
 }
 
 std::optional<Error> unread_error(const DiffResult& result) {

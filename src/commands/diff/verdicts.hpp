@@ -25,7 +25,8 @@ namespace tenspect {
 [[nodiscard]] std::vector<Error> judge_pairs(std::vector<TensorDiff>& pairs,
                                              const DiffOptions& options);
 
-[[nodiscard]] Wide elements_in(const TensorFile& file);
+/// Of tensors. Under `structure` that is each pair of one shape, though no values are read.
+[[nodiscard]] Wide compared_elements(const std::vector<TensorDiff>& pairs);
 
 /// The error that a pass becomes because skipped parts may hold numbers, if it does.
 [[nodiscard]] std::optional<Error> unread_error(const DiffResult& result);

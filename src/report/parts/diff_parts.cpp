@@ -1,6 +1,7 @@
 #include "report/parts/diff_parts.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/names.hpp"
 #include "report/diff/diff_report.hpp"
@@ -32,8 +33,8 @@ void add_window(const JsonTree& saved, ToleranceWindow& window) {
 void add_tally(const JsonTree& part, DiffTally& tally) {
   add_side_tally(member_at(part, "expected"), tally.expected);
   add_side_tally(member_at(part, "actual"), tally.actual);
-  tally.compared_under_advice += number_at(part, "compared_under_advice");
   Needs& needs = tally.needs;
+  add_side_tally(member_at(part, "covered"), needs.covered);
   needs.is_hopeless |= boolean_at(part, "is_hopeless");
   needs.ignore_dtype |= boolean_at(part, "ignore_dtype");
   needs.has_failing_values |= boolean_at(part, "has_failing_values");
@@ -65,8 +66,8 @@ void write_all_modules(JsonWriter& json, std::span<const JsonTree* const> report
 void write_diff_part_keys(JsonWriter& json, const DiffTally& tally, const DiffOptions& options) {
   write_side_tally(json.key("expected"), tally.expected);
   write_side_tally(json.key("actual"), tally.actual);
-  json.key("compared_under_advice").number(static_cast<double>(tally.compared_under_advice));
   const Needs& needs = tally.needs;
+  write_side_tally(json.key("covered"), needs.covered);
   json.key("is_hopeless").boolean(needs.is_hopeless);
   json.key("ignore_dtype").boolean(needs.ignore_dtype);
   json.key("has_failing_values").boolean(needs.has_failing_values);
@@ -91,12 +92,9 @@ bool merge_diff_keys(std::span<const JsonTree* const> reports, JsonTree& whole) 
   if (boolean_at(*reports.front(), "part.has_map")) {
     options.map.emplace();
   }
-  const JsonTree* const least = find_member(whole, "min_coverage");
-  const double min_coverage = least != nullptr ? number_of(*least) : 0;
-  const bool is_covered = tally.expected.coverage() >= min_coverage;
-  const SideTally renamed{tally.compared_under_advice, tally.expected.elements};
-  tally.needs.is_hopeless |=
-      !is_covered && !(tally.needs.rename && renamed.coverage() >= min_coverage);
+  if (const JsonTree* least = find_member(whole, "min_coverage")) {
+    options.min_coverage = number_of(*least);
+  }
   set_members(whole, [&](JsonWriter& json) {
     write_coverage_key(json, {tally.expected.coverage(), tally.actual.coverage()});
     if (find_member(*reports.front(), "prefixes") != nullptr) {
@@ -104,7 +102,7 @@ bool merge_diff_keys(std::span<const JsonTree* const> reports, JsonTree& whole) 
     }
     write_advice_keys(json, advice_for(tally.needs, options));
   });
-  return is_covered;
+  return tally.expected.coverage() >= options.min_coverage.value_or(0);
 }
 
 }  // namespace tenspect
