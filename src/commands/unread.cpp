@@ -9,16 +9,18 @@
 namespace tenspect {
 namespace {
 
-bool may_hold_numbers(const Skipped& part) { return part.content == SkippedContent::Numbers; }
+std::int64_t count_with_numbers(std::span<const Skipped> skipped) {
+  return std::ranges::count(skipped, SkippedContent::Numbers, &Skipped::content);
+}
 
 }  // namespace
 
 std::optional<Error> unearned_pass(std::span<const Skipped> skipped, UnreadNumbers policy) {
-  const auto first = std::find_if(skipped.begin(), skipped.end(), may_hold_numbers);
+  const auto first = std::ranges::find(skipped, SkippedContent::Numbers, &Skipped::content);
   if (policy == UnreadNumbers::Allowed || first == skipped.end()) {
     return std::nullopt;
   }
-  const std::int64_t more = std::count_if(first + 1, skipped.end(), may_hold_numbers);
+  const std::int64_t more = count_with_numbers(skipped) - 1;
   return Error(
       ErrorKind::Unsupported,
       fmt::format("cannot pass while this{} unread: {}",
@@ -27,7 +29,7 @@ std::optional<Error> unearned_pass(std::span<const Skipped> skipped, UnreadNumbe
 }
 
 std::string skipped_count_text(std::span<const Skipped> skipped) {
-  const std::int64_t numbers = std::count_if(skipped.begin(), skipped.end(), may_hold_numbers);
+  const std::int64_t numbers = count_with_numbers(skipped);
   return skipped.empty()
              ? ""
              : fmt::format(", {} skipped{}", count_text(std::ssize(skipped)),

@@ -61,10 +61,6 @@ bool box_holds(const Box& box, const Index& index) {
   return true;
 }
 
-Tensor part_of(const Tensor& tensor, const Box& box) {
-  return tensor.with_layout(restricted(tensor.layout(), box));
-}
-
 AxisSplit split_at(const Shape& shape, std::size_t axis) {
   AxisSplit split;
   for (std::size_t other = 0; other < shape.size(); ++other) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "layout/tiling.hpp"
+#include "tensor/part.hpp"
 #include "tensor/passes/loaded_box.hpp"
 #include "tenspect/tensor.hpp"
 
@@ -27,8 +28,6 @@ void decode_reals(const LoadedBox& loaded, std::size_t first, std::span<double> 
 
 [[nodiscard]] Box whole_box(const Shape& shape);
 [[nodiscard]] bool box_holds(const Box& box, const Index& index);
-/// The part of `tensor` in `box`, as a view.
-[[nodiscard]] Tensor part_of(const Tensor& tensor, const Box& box);
 
 /// How many elements the axes before and after one axis span.
 struct AxisSplit {

@@ -20,16 +20,13 @@
 #include "io/store.hpp"
 #include "layout/dtype_table.hpp"
 #include "tensor/cast_rules.hpp"
+#include "tensor/part.hpp"
 #include "tensor/passes/reading.hpp"
 
 namespace tenspect {
 namespace {
 
 using ItemNumbers = std::vector<std::size_t>;
-
-Tensor part_in(const Tensor& tensor, const Box& box) {
-  return tensor.with_layout(restricted(tensor.layout(), box));
-}
 
 /// Whether `slot` holds the item, or as much of its start as fits, and otherwise one pad value.
 bool holds_item(const Tensor& slot, const Tensor& item, PadSide side) {
@@ -42,13 +39,13 @@ bool holds_item(const Tensor& slot, const Tensor& item, PadSide side) {
     values.start[axis] = is_left ? all.extent[axis] - values.extent[axis] : 0;
     far_corner[axis] = is_left ? 0 : all.extent[axis] - 1;
   }
-  bool holds = is_written_from(part_in(slot, values), part_in(item, {all.start, values.extent}));
+  bool holds = is_written_from(part_of(slot, values), part_of(item, {all.start, values.extent}));
   for (std::size_t axis = 0; holds && axis < slot.rank(); ++axis) {
     Box padding = all;
     padding.extent[axis] -= values.extent[axis];
     padding.start[axis] = is_left ? 0 : values.extent[axis];
     holds = padding.extent[axis] == 0 ||
-            is_written_from(part_in(slot, padding),
+            is_written_from(part_of(slot, padding),
                             slot.with_layout({padding.extent, Strides(slot.rank()),
                                               slot.layout().position_of(far_corner)}));
   }

@@ -14,6 +14,7 @@
 #include "runtime/parallel.hpp"
 #include "runtime/progress.hpp"
 #include "runtime/scratch.hpp"
+#include "tensor/part.hpp"
 #include "tensor/passes/chunk_tiling.hpp"
 #include "tensor/storage/lazy_copy.hpp"
 #include "tensor/storage/storage.hpp"
@@ -103,7 +104,7 @@ Pass plan_pass_over(std::span<const Tensor* const> tensors) {
 /// Reads a large box in tiles that suit its storage, on all threads.
 void read_box_in_parallel(const Tensor& tensor, const Box& box, std::byte* out) {
   const std::size_t width = unpacked_width(tensor.dtype());
-  const Tensor part = tensor.with_layout(restricted(tensor.layout(), box));
+  const Tensor part = part_of(tensor, box);
   const Layout dense = Layout::contiguous(box.extent);
   const std::array<TileOperand, 2> sides{{tile_operand_of(part, 32), {dense.strides(), 1}}};
   const std::optional<Pass> by_chunks = plan_chunk_pass(std::array{&part});
