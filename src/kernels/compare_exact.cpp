@@ -43,7 +43,13 @@ double magnitude(T value) {
   return std::abs(static_cast<double>(value));
 }
 
-double magnitude(Complex value) { return std::hypot(value.real, value.imag); }
+/// As float64 gives it, unless that would overflow.
+Wide hypotenuse(Wide real, Wide imag) {
+  const double rounded = std::hypot(static_cast<double>(real), static_cast<double>(imag));
+  return std::isinf(rounded) ? std::hypot(real, imag) : rounded;
+}
+
+Wide magnitude(Complex value) { return hypotenuse(value.real, value.imag); }
 
 template <class E, class A>
 Wide product(E left, A right) {
@@ -67,10 +73,7 @@ Wide distance(E expected, A actual) {
 }
 
 Wide distance(Complex expected, Complex actual) {
-  const Wide real = distance(expected.real, actual.real);
-  const Wide imag = distance(expected.imag, actual.imag);
-  const double rounded = std::hypot(static_cast<double>(real), static_cast<double>(imag));
-  return std::isinf(rounded) ? std::hypot(real, imag) : rounded;
+  return hypotenuse(distance(expected.real, actual.real), distance(expected.imag, actual.imag));
 }
 
 /// The error that a value may have, and the part of that which `rtol` gives.
@@ -80,14 +83,12 @@ struct ErrorAllowance {
 };
 
 /// As float64 gives it, unless that would overflow and so allow any error.
-template <class T>
-ErrorAllowance error_allowance(ValueTolerance tolerance, T expected, double size) {
-  const double rounded = tolerance.rtol * size;
+ErrorAllowance error_allowance(ValueTolerance tolerance, Wide size) {
+  const double rounded = tolerance.rtol * static_cast<double>(size);
   if (const double total = tolerance.atol + rounded; std::isfinite(total)) {
     return {total, rounded};
   }
-  const Wide relative = tolerance.rtol * std::sqrt(product(expected, expected));
-  return {tolerance.atol + relative, relative};
+  return {tolerance.atol + tolerance.rtol * size, tolerance.rtol * size};
 }
 
 template <class E, class A>
@@ -95,8 +96,7 @@ bool is_mismatch(E expected, A actual, ValueTolerance tolerance) {
   if (!is_finite(expected) || !is_finite(actual)) {
     return !is_same_non_finite(expected, actual);
   }
-  return distance(expected, actual) >
-         error_allowance(tolerance, expected, magnitude(expected)).total;
+  return distance(expected, actual) > error_allowance(tolerance, magnitude(expected)).total;
 }
 
 template <class E, class A>
@@ -127,8 +127,8 @@ void add_finite_pair(DifferenceSums& sums, E expected, A actual, ValueTolerance 
   if (error == 0) {
     return;
   }
-  const double size = magnitude(expected);
-  const ErrorAllowance allowed = error_allowance(tolerance, expected, size);
+  const Wide size = magnitude(expected);
+  const ErrorAllowance allowed = error_allowance(tolerance, size);
   sums.mismatches += error > allowed.total ? 1 : 0;
   sums.squared_error += error * error;
   sums.max_abs = std::max(sums.max_abs, error);

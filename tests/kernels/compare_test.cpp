@@ -232,4 +232,11 @@ TEST_CASE("layouts and threads change no figure of a comparison", "[diff]") {
   CHECK((shared.rel_rmse == alone.rel_rmse && shared.cosine == alone.cosine));
 }
 
+TEST_CASE("a complex magnitude beyond float64 has a relative error", "[compare]") {
+  const auto number = [](double imag) {
+    return Tensor::from_values(DType::Complex128, {}, std::vector{Complex{1.5e308, imag}});
+  };
+  CHECK(compare(number(1.5e308), number(0)).max_rel == Approx(std::sqrt(0.5)));
+}
+
 }  // namespace tenspect::test
