@@ -118,6 +118,9 @@ ExitCode run_inspect(const Arguments& arguments, Console& console) {
   } else if (display.statistics || examination.wants_distribution()) {
     require_values(inspection, ValuesNeeded::Decodable);
   }
+  if (share) {
+    share->rank_errors(inspection.errors);
+  }
   {
     const ProgressBar progress;
     if (png_path && inspection.errors.empty()) {

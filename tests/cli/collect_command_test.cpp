@@ -51,6 +51,14 @@ void save_models_for_parts(TemporaryFolder& folder) {
     folder.write(dump, std::string(64, '\1'));
   }
   folder.save("fewer.safetensors", Entries(model.begin(), model.end() - 2));
+  // No decoder knows this dtype, so each tensor is an error of its own.
+  const std::string header =
+      R"({"z":{"dtype":"F9","shape":[3],"data_offsets":[0,3]},"a":{"dtype":"F9","shape":[5],"data_offsets":[3,8]}})";
+  for (const char* name : {"odd.safetensors", "also_odd.safetensors"}) {
+    folder.write(name,
+                 static_cast<char>(header.size()) + std::string(7, '\0') + header + "12345678");
+  }
+  folder.write("order.txt", "z\na\n");
   folder.write("items.jsonl", "{\"x\": [1]}\n{\"x\": [2]}\n{\"x\": [5]}\n{\"x\": [3]}\n");
   folder.write("counters.json", R"({"a": [1152921504606846977], "b": [1152921504606846978, 0]})");
   folder.write("join.json", R"({"version": 1, "rules": [
@@ -79,6 +87,9 @@ TEST_CASE("collected parts equal the whole run", "[collect]") {
       {"inspect a.safetensors --sort min --depth 2", 0},
       {"inspect counters.json --sort max", 0},
       {"inspect a.safetensors absent.npy --sort size", 2},
+      {"inspect odd.safetensors absent.npy also_odd.safetensors --values", 2},
+      {"check odd.safetensors absent.npy also_odd.safetensors --finite", 2},
+      {"diff odd.safetensors also_odd.safetensors --order order.txt", 2},
       {"check a.safetensors --finite", 0},
       {"check broken.safetensors a.safetensors --finite --max 2 --shape N,8", 1},
       {"check items.jsonl --max 4", 1},

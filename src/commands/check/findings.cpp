@@ -306,10 +306,11 @@ void check_numbers(const TensorFile& file, const CheckPlan& plan, CheckResult& r
 }
 
 /// Leaves the other parts' items with nothing to check. Their shapes have bound names by now.
-void keep_share(std::vector<CheckItem>& items, const Share& share) {
+void keep_share(std::vector<CheckItem>& items, Share& share) {
   std::vector<std::int64_t> work_bytes;
   work_bytes.reserve(items.size());
   for (const CheckItem& item : items) {
+    share.list(item.file, item.name);
     work_bytes.push_back(item.tensor != nullptr ? item.tensor->size_bytes() : 0);
   }
   const std::vector<bool> is_mine = share.divide(work_bytes);
@@ -331,6 +332,7 @@ void apply_rules(std::span<const TensorFile> files, const CheckPlan& plan, Share
     ends.push_back(items.size());
   }
   if (share != nullptr) {
+    share->rank_errors(result.errors);
     keep_share(items, *share);
   }
   check_all_values(items);
@@ -356,6 +358,9 @@ void apply_rules(std::span<const TensorFile> files, const CheckPlan& plan, Share
     std::ranges::move(graph_misfits(files, plan.graph_inputs, plan.selection),
                       std::back_inserter(result.failures));
     end_rank();
+  }
+  if (share != nullptr) {
+    share->rank_errors(result.errors);
   }
 }
 

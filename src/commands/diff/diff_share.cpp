@@ -76,6 +76,8 @@ void DiffShare::take(std::vector<TensorDiff>& pairs, const MappedDiff* mapped,
   std::vector<std::int64_t> work_bytes(pairs.size());
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     if (has_two_tensors(pairs[i])) {
+      share_->list(pairs[i].expected->tensor.provenance().file, pairs[i].name);
+      share_->list(pairs[i].actual->tensor.provenance().file, pairs[i].actual->id);
       std::int64_t& bytes = work_bytes[leaders[i]];
       bytes += std::min(pairs[i].expected->tensor.size_bytes(), INT64_MAX - bytes);
     }
@@ -100,6 +102,7 @@ void DiffShare::place(const DiffResult& result) const {
   for (const TensorDiff& entry : result.tensors) {
     share_->places.push_back({ranks_.at(entry_key(entry))});
   }
+  share_->rank_errors(result.errors);
   share_->withholds_pass = std::ssize(result.errors) > result.unreadable_pairs;
 }
 

@@ -9,10 +9,12 @@ Inspection take_share(Inspection& inspection, SortKey order, Share& share) {
   for (const TensorFile& file : inspection.selections) {
     share.identify(file.tensors);
   }
+  share.rank_errors(inspection.errors);
   Inspection whole;
   std::vector<std::int64_t> work_bytes;
   for (const InspectedTensor& each : inspection.tensors) {
     whole.tensors.push_back({.input = each.input, .entry = each.entry, .storage = each.storage});
+    share.list(each.tensor().provenance().file, each.name());
     work_bytes.push_back(each.view().size_bytes());
   }
   sort_tensors(whole, order);
@@ -29,6 +31,7 @@ Inspection take_share(Inspection& inspection, SortKey order, Share& share) {
 
 void place_share(const Inspection& inspection, const Inspection& whole, SortKey order,
                  Share& share) {
+  share.rank_errors(inspection.errors);
   std::unordered_map<const NamedTensors::Entry*, std::int64_t> ranks;
   for (const InspectedTensor& each : whole.tensors) {
     ranks.emplace(each.entry, std::ssize(ranks));

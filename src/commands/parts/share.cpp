@@ -99,6 +99,22 @@ void Share::identify(const NamedTensors& tensors) {
   add_to_fingerprint(joined(samples, ""));
 }
 
+void Share::list(const std::string& file, const std::string& name) {
+  listed_.try_emplace({name, file}, std::ssize(listed_));
+}
+
+void Share::rank_errors(std::span<const Error> errors) {
+  for (const Error& error : errors.subspan(error_ranks_.size())) {
+    auto found = listed_.find({error.name(), error.file()});
+    if (found == listed_.end()) {
+      // The file at fault may be another than the tensor's own, such as a chunk.
+      found = listed_.lower_bound({error.name(), ""});
+    }
+    error_ranks_.push_back(stage_start_ + (found == listed_.end() ? 0 : found->second));
+  }
+  stage_start_ += std::ssize(listed_) + 1;
+}
+
 std::string Share::fingerprint() const { return fmt::format("{:08x}", crc_); }
 
 void Share::add_to_fingerprint(std::string_view text) { crc_ = crc32_of(bytes_of(text), crc_); }

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/wide.hpp"
 #include "tenspect/container.hpp"
+#include "tenspect/error.hpp"
 
 namespace tenspect {
 
@@ -45,6 +48,14 @@ class Share {
   /// Equal among the parts of one run, on any machine.
   [[nodiscard]] std::string fingerprint() const;
 
+  /// Every part lists all the tensors, in the order in which the whole run meets their errors.
+  void list(const std::string& file, const std::string& name);
+  /// Ends a stage of the run: the new ones among `errors` follow all earlier ones, as their tensors
+  /// are listed.
+  void rank_errors(std::span<const Error> errors);
+  /// Where each error stands among the whole run's. Those that were not ranked come last.
+  [[nodiscard]] const std::vector<std::int64_t>& error_ranks() const { return error_ranks_; }
+
   /// For each entry of the result's list of tensors or failures.
   std::vector<RunPlace> places;
   /// Whether its one error only withholds a pass, and so lapses if another part fails.
@@ -55,6 +66,10 @@ class Share {
 
   Part part_;
   std::uint32_t crc_ = 0;
+  /// By name, then file.
+  std::map<std::pair<std::string, std::string>, std::int64_t> listed_;
+  std::int64_t stage_start_ = 0;
+  std::vector<std::int64_t> error_ranks_;
 };
 
 }  // namespace tenspect

@@ -1,10 +1,11 @@
 #include "report/parts/collect.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <map>
+#include <optional>
 #include <set>
-#include <tuple>
 #include <utility>
 
 #include "base/checked.hpp"
@@ -84,20 +85,28 @@ void require_whole_run(std::vector<SavedPart>& parts) {
   parts = std::move(ordered);
 }
 
-/// The entries of every part's list `key`, each once, in the order of the parts.
-std::vector<JsonTree> union_of(std::span<const SavedPart> parts, std::string_view key) {
-  std::vector<JsonTree> entries;
+/// The entries of every part's list `key`, each once: by the ranks at the path `ranks_path`, and
+/// then in the order of the parts.
+std::vector<JsonTree> union_of(std::span<const SavedPart> parts, std::string_view key,
+                               std::optional<std::string_view> ranks_path = std::nullopt) {
+  std::multimap<double, const JsonTree*> by_rank;
   std::set<std::string> in_earlier_parts;
   for (const SavedPart& part : parts) {
-    const std::size_t earlier_count = entries.size();
-    if (const JsonTree* list = find_member(part.report, key)) {
-      std::ranges::copy_if(list->children, std::back_inserter(entries), [&](const JsonTree& entry) {
-        return !in_earlier_parts.contains(text_of(entry));
-      });
+    const JsonTree* const list = find_member(part.report, key);
+    const JsonTree* const ranks = ranks_path ? find_member(part.report, *ranks_path) : nullptr;
+    std::set<std::string> in_part;
+    for (std::size_t i = 0; list != nullptr && i < list->children.size(); ++i) {
+      const bool is_ranked = ranks != nullptr && i < ranks->children.size();
+      if (!in_earlier_parts.contains(*in_part.insert(text_of(list->children[i])).first)) {
+        by_rank.emplace(is_ranked ? number_of(ranks->children[i]) : HUGE_VAL, &list->children[i]);
+      }
     }
-    for (std::size_t i = earlier_count; i < entries.size(); ++i) {
-      in_earlier_parts.insert(text_of(entries[i]));
-    }
+    in_earlier_parts.merge(in_part);
+  }
+  std::vector<JsonTree> entries;
+  entries.reserve(by_rank.size());
+  for (const auto& [rank, entry] : by_rank) {
+    entries.push_back(*entry);
   }
   return entries;
 }
@@ -182,11 +191,10 @@ JsonTree merged_keys(std::span<SavedPart> parts) {
 }
 
 void add_messages(std::span<const SavedPart> parts, Collected& whole) {
-  for (const JsonTree& error : union_of(parts, "errors")) {
+  for (const JsonTree& error : union_of(parts, "errors", "part.error_ranks")) {
     whole.errors.emplace_back(member_at(error, "message").text, member_at(error, "file").text,
                               member_at(error, "name").text);
   }
-  std::ranges::stable_sort(whole.errors, natural_less, &Error::name);
   for (const JsonTree& each : union_of(parts, "skipped")) {
     whole.skipped.push_back(
         {.path = member_at(each, "path").text,

@@ -14,7 +14,7 @@ void write_part_key(JsonWriter& json, std::string_view command, const Share& sha
     // As text, since a float64 would tie integers above 2^53.
     json.begin_array().integer(place.rank).string(fmt::format("{}", place.score)).end_array();
   }
-  json.end_array();
+  json.end_array().key("error_ranks").integers(share.error_ranks());
   if (write_more) {
     write_more();
   }
