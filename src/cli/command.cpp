@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/console.hpp"
@@ -64,9 +65,14 @@ std::vector<Command> all_commands() {
   std::vector<Command> commands{inspect_command(), reshape_plan_command(), stack_command(),
                                 diff_command(),    check_command(),        convert_command(),
                                 collect_command()};
-  const std::vector<Flag> common = common_flags();
   for (Command& command : commands) {
-    command.flags.insert(command.flags.end(), common.begin(), common.end());
+    for (const Flag& flag : common_flags()) {
+      // collect opens no tensors.
+      if (command.name != "collect" ||
+          matches_one_of("--json --color --threads", std::string(flag.names))) {
+        command.flags.push_back(flag);
+      }
+    }
   }
   return commands;
 }

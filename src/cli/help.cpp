@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/flag_parts.hpp"
 
 namespace tenspect {
@@ -73,7 +75,8 @@ std::string command_help(const Command& command) {
   for (const std::string_view example : command.examples) {
     help += fmt::format("  {}\n", example);
   }
-  return help + help_footer();
+  const bool opens_tensors = std::ranges::count(command.flags, "--raw", &Flag::names) > 0;
+  return help + (opens_tensors ? help_footer() : "\n" + help_entry({}, 0, kExitHelp));
 }
 
 }  // namespace tenspect

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "cli/common_flags.hpp"
@@ -75,7 +76,11 @@ std::string manual_page(std::span<const Command> commands) {
   page += ".SH COMMANDS\n";
   for (const Command& command : commands) {
     page += fmt::format(".SS {}\n{}.\n", roff(command.name), roff(command.summary));
-    page += roff_flags(std::span(command.flags).first(command.flags.size() - common.size()));
+    std::vector<Flag> own = command.flags;
+    std::erase_if(own, [&](const Flag& flag) {
+      return std::ranges::count(common, flag.names, &Flag::names) > 0;
+    });
+    page += roff_flags(own);
     page += ".PP\n.EX\n";
     for (const std::string_view example : command.examples) {
       page += roff(example) + "\n";
