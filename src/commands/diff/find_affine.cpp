@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "commands/diff/boxes.hpp"
@@ -12,13 +13,38 @@
 namespace tenspect {
 namespace {
 
+/// A line must leave at most this share of the root mean square error.
+constexpr Wide kMostErrorLeft = 0.5L;
+
+/// Whether the least-squares line does so, than which no other leaves less. Noise and unrelated
+/// values fail here, in two short loops, and are spared the search for round numbers.
+bool some_line_fits(const PairSample& sample) {
+  // The line is fitted to the errors, since tiny ones would be lost beside the values.
+  const Wide mean = mean_of(sample.expected);
+  Wide errors = 0, squared_errors = 0, products = 0, leverage = 0;
+  for (std::size_t i = 0; i < sample.expected.size(); ++i) {
+    const Wide error = Wide{sample.actual[i]} - sample.expected[i];
+    const Wide offset = sample.expected[i] - mean;
+    errors += error;
+    squared_errors += error * error;
+    products += error * offset;
+    leverage += offset * offset;
+  }
+  const Wide by_shift =
+      errors * errors / static_cast<Wide>(std::max<std::size_t>(sample.expected.size(), 1));
+  const Wide by_scale = leverage > 0 ? products * products / leverage : 0;
+  // A tenth is left for the rounding of these sums.
+  return squared_errors - by_shift - by_scale <=
+         1.1L * kMostErrorLeft * kMostErrorLeft * squared_errors;
+}
+
 /// Fits lines to the bulk of the sample, and tries them on the whole tensors.
 class AffineSearch {
  public:
-  explicit AffineSearch(const Evidence& evidence)
+  AffineSearch(const Evidence& evidence, PairSample bulk)
       : evidence_(&evidence),
         precision_(evidence.precision()),
-        bulk_(bulk_of(evidence.finite_sample())),
+        bulk_(std::move(bulk)),
         actual_rms_(rms_miss({0, 0})) {}
 
   [[nodiscard]] std::optional<Cause> find() const {
@@ -88,7 +114,8 @@ class AffineSearch {
     // A fit to noise leaves a share s of its rms with a probability near s^freedom.
     constexpr Wide kChance = 1e-4L;
     const Wide residual = rms_miss(fit.best);
-    if (residual > std::min(0.5L, std::pow(kChance, 1 / fit.freedom)) * rms_miss({1, 0})) {
+    if (residual >
+        std::min(kMostErrorLeft, std::pow(kChance, 1 / fit.freedom)) * rms_miss({1, 0})) {
       return false;
     }
     const std::size_t distinct = distinct_values(bulk_.expected).size();
@@ -141,7 +168,8 @@ std::optional<Cause> find_affine(const Evidence& evidence) {
       evidence.sums().mismatches == 1) {
     return std::nullopt;
   }
-  return AffineSearch(evidence).find();
+  PairSample bulk = bulk_of(evidence.finite_sample());
+  return some_line_fits(bulk) ? AffineSearch(evidence, std::move(bulk)).find() : std::nullopt;
 }
 
 }  // namespace tenspect
