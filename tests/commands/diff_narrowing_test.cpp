@@ -212,6 +212,16 @@ TEST_CASE("a map's results are sliced and masked, and its joins blamed by what i
   CHECK(diff(parts, fused, options));
 }
 
+TEST_CASE("a joined tensor that is left out counts against the coverage", "[diff]") {
+  const NamedTensors parts = tensors_named({{"k", tensor_of(DType::Float32, {2}, {1, 2})},
+                                            {"v", tensor_of(DType::Float32, {2}, {3, 4})}});
+  const NamedTensors fused = tensors_named({{"kv", tensor_of(DType::Float32, {4}, {1, 2, 0, 0})}});
+  DiffOptions options{.exclude = {"v"}, .map = TensorMap{{{{"k", "v"}, "kv", "torch.cat(x)"}}}};
+  CHECK(diff(parts, fused, options).coverage.expected == 0.5);
+  options.min_coverage = 1;
+  CHECK_FALSE(diff(parts, fused, options));
+}
+
 TEST_CASE("too little coverage fails, and no advice pretends otherwise", "[diff]") {
   const Tensor bias = arange(DType::Float32, {2});
   const NamedTensors model =

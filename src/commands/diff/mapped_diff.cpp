@@ -249,11 +249,15 @@ Wide MappedDiff::compared_in_expected(const std::vector<TensorDiff>& judged) con
     if (pair.is_number || pair.compared_elements == 0) {
       continue;
     }
-    const Tensor& whole = *result_of(pair).tensor;
+    const MappedTensor& result = result_of(pair);
+    const Tensor& whole = *result.tensor;
     // The sources of a join share alike in what a slice or a mask leaves of it.
     const Wide share =
         static_cast<Wide>(pair.compared_elements) / static_cast<Wide>(whole.element_count());
-    for (const NamedTensors::Entry& source : result_of(pair).sources) {
+    for (const NamedTensors::Entry& source : result.sources) {
+      if (!keeps(source.id, *result.use.to)) {
+        continue;
+      }
       std::int64_t& count = counts[source.id];
       const std::int64_t more =
           std::min(source.tensor.element_count() - count, whole.element_count());
