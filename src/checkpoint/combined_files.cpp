@@ -32,7 +32,7 @@ void CombinedFiles::add(TensorFile part, const std::string& prefix) {
   for (const NamedTensors::Entry& entry : part.numbers) {
     std::string name = join_name(prefix, entry.id);
     while (whole_.numbers.get(name) != nullptr) {
-      name = join_name(file_name_of(part.path), name);
+      name = join_name(own_name_of(part.path), name);
     }
     whole_.numbers.register_tensor(std::move(name), entry.tensor);
   }

@@ -239,8 +239,8 @@ class FolderOpener {
         },
         [&](Attempt opened) {
           const std::string& path = paths[next++];
-          add_attempt(folder, {.path = path, .plain_name = std::string(file_name_of(path))},
-                      std::move(opened), failure);
+          add_attempt(folder, {.path = path, .plain_name = own_name_of(path)}, std::move(opened),
+                      failure);
         });
   }
 
@@ -321,7 +321,7 @@ class FolderOpener {
   /// keeps its extension.
   void add(TensorFile part, std::string prefix, const SurveyedFolder& folder) {
     if (is_recursive_ && whole_.has_name_of(part, prefix)) {
-      prefix = join_name(folder.prefix, file_name_of(part.path));
+      prefix = join_name(folder.prefix, own_name_of(part.path));
       if (part.naming == Naming::FromStem && part.tensors.size() == 1) {
         const Tensor only = part.tensors.begin()->tensor;
         part.tensors = {};

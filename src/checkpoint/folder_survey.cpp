@@ -272,7 +272,7 @@ class FolderSurveyor {
 
   void add_subfolder(std::size_t parent, const StoreEntry& entry, const FolderPlace& outer,
                      const std::vector<StoreEntry>& siblings) {
-    const std::string_view name = file_name_of(entry.key);
+    const std::string name = own_name_of(entry.key);
     FolderPlace place = outer;
     place.path = entry.key;
     place.prefix = join_name(outer.prefix, name);

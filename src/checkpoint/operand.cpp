@@ -77,12 +77,14 @@ Error no_match_error(const std::string& glob, const std::vector<std::string>& na
 
 Operand parse_operand(const std::string& text) {
   constexpr std::string_view kSeparator = "::";
-  const std::size_t first = text.find(kSeparator, selector_search_start(text));
   if (is_url(text)) {
-    return {key_of_path(text.substr(0, first)),
-            first == std::string::npos ? std::nullopt
-                                       : std::optional(text.substr(first + kSeparator.size()))};
+    const std::string key = key_of_operand(text);
+    const std::size_t split = key.find(kSeparator, selector_search_start(key));
+    return {key.substr(0, split), split == std::string::npos
+                                      ? std::nullopt
+                                      : std::optional(key.substr(split + kSeparator.size()))};
   }
+  const std::size_t first = text.find(kSeparator);
   if (first == std::string::npos || store_for(text).exists(text)) {
     return {text, std::nullopt};
   }

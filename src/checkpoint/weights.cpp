@@ -67,7 +67,7 @@ class WeightsFinder {
       return;
     }
     const std::vector<std::string> shards = index->shard_paths();
-    const std::string name(file_name_of(path));
+    const std::string name = own_name_of(path);
     Weights weights =
         ranked_weights(path, name.substr(0, name.rfind(".index.json")), WeightsKind::Indexed);
     const ReadPlan reads = plan_opening(store_, shards);
@@ -87,7 +87,7 @@ class WeightsFinder {
         (sign_ == ModelSign::None && extension != ".gguf")) {
       return;
     }
-    const std::string name(file_name_of(path));
+    const std::string name = own_name_of(path);
     if ((is_bin_raw_ && extension == ".bin") || indexed_.contains(path) ||
         matches_one_of(kTrainerState, name)) {
       return;
@@ -98,8 +98,8 @@ class WeightsFinder {
     } else if (const auto set = sets_.find(shard->path_of(-1)); set != sets_.end()) {
       found_[set->second].files.push_back(path);
     } else {
-      const std::string_view stem = file_name_of(shard->before);
-      const std::string plain_name = std::string(stem.substr(0, stem.size() - 1)) + extension;
+      const std::string stem = own_name_of(shard->before);
+      const std::string plain_name = stem.substr(0, stem.size() - 1) + extension;
       if (add_if_model(ranked_weights(path, plain_name, WeightsKind::Numbered))) {
         sets_.emplace(shard->path_of(-1), found_.size() - 1);
       }

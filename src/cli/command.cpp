@@ -18,7 +18,7 @@ Arguments::Arguments(std::vector<std::string> operands, Values values)
 
 void Arguments::set_operands(std::vector<std::string> operands, StandIn stand_in) {
   operands_ = std::move(operands);
-  std::ranges::transform(operands_, operands_.begin(), key_of_operand);
+  std::ranges::transform(operands_, operands_.begin(), with_keys_for_urls);
   stand_in_ = std::move(stand_in);
 }
 

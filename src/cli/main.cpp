@@ -58,10 +58,11 @@ const Command& command_named(const std::string& name, std::span<const Command> c
     }
     names.emplace_back(command.name);
   }
+  const std::string shown = with_keys_for_urls(name);
   const bool looks_like_path = name.find_first_of("./") != std::string::npos;
   const std::optional<std::string> meant =
-      looks_like_path ? "inspect " + key_of_operand(name) : likely_meant(name, names);
-  fail("unknown command '{}' ({})", excerpt(key_of_operand(name)),
+      looks_like_path ? "inspect " + shown : likely_meant(name, names);
+  fail("unknown command '{}' ({})", excerpt(shown),
        meant ? "did you mean '" + *meant + "'?" : "the commands are " + joined(names, ", "));
 }
 

@@ -7,7 +7,6 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "cli/flag_parts.hpp"
-#include "io/store.hpp"
 #include "io/url.hpp"
 
 namespace tenspect {
@@ -102,9 +101,7 @@ Arguments parse_arguments(const Command& command, std::vector<std::string> words
   }
   words = with_values_apart(command, std::move(words));
   for (std::string& word : words) {
-    if (const std::string url(trimmed(word)); is_url(url)) {
-      word = key_of_operand(url);
-    }
+    word = with_keys_for_urls(std::move(word));
   }
   try {
     std::reverse(words.begin(), words.end());

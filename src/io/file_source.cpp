@@ -15,6 +15,7 @@
 #include "base/limits.hpp"
 #include "io/descriptor.hpp"
 #include "io/spool.hpp"
+#include "io/url.hpp"
 #include "runtime/scratch.hpp"
 
 namespace tenspect {
@@ -218,6 +219,10 @@ SourcePtr open_source(const std::string& path) {
       fail("cannot open a path that {}", path.empty() ? "is empty" : "holds a NUL byte");
     }
     Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (const int code = errno; !file.is_open() && (code == ENOENT || code == ENAMETOOLONG)) {
+      reject_mistyped_url(path);
+      errno = code;
+    }
     const struct stat status = status_of_descriptor(file);
     if (S_ISREG(status.st_mode)) {
       return std::make_shared<FileSource>(path, std::move(file), status);

@@ -1,5 +1,7 @@
 #include "io/opening_plan.hpp"
 
+#include <algorithm>
+
 #include "io/remote/cached_file.hpp"
 #include "io/url.hpp"
 
@@ -17,7 +19,8 @@ ReadPlan plan_opening(std::span<const std::string> operands) {
   ReadPlan plan;
   for (const std::string& operand : operands) {
     if (is_url(operand) && !operand.ends_with('/')) {
-      const std::string key = operand.substr(0, operand.find("::", selector_search_start(operand)));
+      std::string key = key_of_operand(operand);
+      key.resize(std::min(key.find("::", selector_search_start(key)), key.size()));
       store_for(key).prefetch(key, kFileEndBytes, plan);
     }
   }

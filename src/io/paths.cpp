@@ -19,6 +19,10 @@ std::size_t extension_start(std::string_view name) {
 
 std::string_view file_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+std::string own_name_of(std::string_view path) {
+  return is_web_url(path) ? url_decoded(file_name_of(path)) : std::string(file_name_of(path));
+}
+
 std::string_view folder_of(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
 
 std::string as_folder(const std::string& path) { return path.ends_with('/') ? path : path + "/"; }
@@ -42,10 +46,9 @@ std::string extension_of(std::string_view path) {
 }
 
 std::string stem_of(std::string_view path) {
-  const std::string_view name = file_name_of(path);
-  const std::string_view stem =
-      path == "-" ? "stdin" : name.substr(0, name.size() - extension_of(name).size());
-  return is_web_url(path) ? url_decoded(stem) : std::string(stem);
+  std::string name = path == "-" ? "stdin" : own_name_of(path);
+  name.resize(name.size() - extension_of(name).size());
+  return name;
 }
 
 std::string sibling_path(std::string_view referrer, std::string_view relative) {

@@ -12,6 +12,8 @@ namespace tenspect {
 /// The file's name without its folder and `extension_of`; "stdin" for "-".
 [[nodiscard]] std::string stem_of(std::string_view path);
 [[nodiscard]] std::string_view file_name_of(std::string_view path);
+/// As `file_name_of`, and without a web key's escapes: for naming tensors.
+[[nodiscard]] std::string own_name_of(std::string_view path);
 /// The path up to and with its last "/"; empty if it has none.
 [[nodiscard]] std::string_view folder_of(std::string_view path);
 /// With a "/" at its end.

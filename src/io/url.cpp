@@ -1,6 +1,7 @@
 #include "io/url.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cctype>
@@ -22,6 +23,8 @@ namespace {
 constexpr std::string_view kSecretMark = "***";
 /// What RFC 3986 allows in a path or a query, with the escapes that are there already.
 constexpr std::string_view kUrlPunctuation = "%!$&'()*+,;=:@/?";
+constexpr std::string_view kEscapingAdvice =
+    "in a password, write / as %2F, ? as %3F and # as %23; after the host, write @ as %40";
 
 bool is_alphanumeric_or(unsigned char character, std::string_view others) {
   return (character < 0x80 && std::isalnum(character) != 0) ||
@@ -65,6 +68,26 @@ bool is_plain_host(std::string_view host) {
   return !host.empty() && std::ranges::all_of(host, [&](unsigned char character) {
     return character >= 0x80 || is_alphanumeric_or(character, others);
   });
+}
+
+bool is_secret_mark(std::string_view user) {
+  return user.starts_with(kSecretMark) &&
+         user.find_first_not_of("0123456789", kSecretMark.size()) == std::string_view::npos;
+}
+
+/// Whether `text`, which is `url` as typed, leaves no telling where a password ends. One with a
+/// "/", a "?" or a "#" in it runs on to a later "@", and its start may pass for a host and a port.
+bool may_hide_password(const Url& url, std::string_view text) {
+  if (!is_plain_host(url.host)) {
+    return true;
+  }
+  const std::size_t authority_end = text.find_first_of("/?#", text.find("://") + 3);
+  if (text.find('@', authority_end) == std::string_view::npos || is_secret_mark(url.user)) {
+    return false;
+  }
+  static const RE2 kNoUser(R"((?i)(localhost|\d+\.\d+\.\d+\.\d+|\[.*\])(:\d+)?|[^:]+\.[^:]+)",
+                           RE2::Latin1);
+  return !url.user.empty() || !RE2::FullMatch(url.host, kNoUser);
 }
 
 /// The users and queries that keys stand for. The mark of the first is "***", then "***2".
@@ -144,6 +167,16 @@ std::optional<Url> Url::of_web(std::string_view text) {
   return is_plain_host(url.host) ? std::optional(std::move(url)) : std::nullopt;
 }
 
+Url Url::of_endpoint(std::string_view text, std::string_view setting) {
+  std::optional<Url> url = of_web(text);
+  if (!url || may_hide_password(*url, text)) {
+    fail(ErrorKind::BadUsage, "{} is not an http or https URL with a plain host ({})", setting,
+         kEscapingAdvice);
+  }
+  url->path.resize(url->path.find_last_not_of('/') + 1);
+  return std::move(*url);
+}
+
 std::string Url::origin() const {
   const std::string_view usual_port = scheme == "https" ? ":443" : ":80";
   const std::size_t size = host.size() - (host.ends_with(usual_port) ? usual_port.size() : 0);
@@ -217,7 +250,7 @@ std::string as_part_of_web_key(std::string_view name) {
   std::string part;
   for (const char& character : name) {
     const std::string_view one(&character, 1);
-    part += one == "%" || one == "?" || one == "#" ? url_encoded(one) : std::string(one);
+    part += one.find_first_of("%?#@") == 0 ? url_encoded(one) : std::string(one);
   }
   return part;
 }
@@ -230,19 +263,16 @@ std::string key_of_path(const std::string& path) {
   if (url.scheme == "hf" || url.scheme == "s3") {
     // Neither has a user or a query, but other tools take "KEY:SECRET@" before a bucket.
     const std::string rest = path.substr(url.scheme.size() + 3);
-    const std::size_t at = rest.find('@');
-    const bool has_password =
-        at != std::string::npos && rest.find(':') < std::min(at, rest.find('/'));
-    return url.scheme + "://" + (has_password ? std::string(kSecretMark) + rest.substr(at) : rest);
+    const bool has_user = rest.find_first_of(":@") < rest.find('/');
+    return url.scheme + "://" + (has_user ? std::string(kSecretMark) : rest);
   }
-  if (!is_plain_host(url.host)) {
-    // A password with a "/", a "?" or a "#" in it leaves no telling where it ends.
+  if (may_hide_password(url, path)) {
     return url.scheme + "://" + std::string(kSecretMark);
   }
   if (std::optional<std::string> key = hub_key_of_page(url)) {
     return std::move(*key);
   }
-  const bool is_key = url.query.empty() && (url.user.empty() || url.user.starts_with(kSecretMark));
+  const bool is_key = url.query.empty() && (url.user.empty() || is_secret_mark(url.user));
   const std::string user = is_key ? url.user : UrlSecrets::instance().mark_for(url);
   return url.scheme + "://" + (user.empty() ? "" : user + "@") + url.host +
          (url.path.empty() ? "/" : url.path);
@@ -262,18 +292,47 @@ std::string key_of_operand(const std::string& operand) {
   if (!is_url(operand)) {
     return operand;
   }
-  const std::size_t split = operand.find("::", selector_search_start(operand));
-  return split == std::string::npos ? key_of_path(operand)
-                                    : key_of_path(operand.substr(0, split)) + operand.substr(split);
+  const std::size_t split =
+      std::min(operand.find("::", selector_search_start(operand)), operand.size());
+  // What looks like a selector may be the rest of a password.
+  const bool is_unclear = is_web_url(operand) && may_hide_password(split_url(operand), operand);
+  const std::string key = key_of_path(is_unclear ? operand : operand.substr(0, split));
+  return key.ends_with("://" + std::string(kSecretMark)) ? key : key + operand.substr(split);
+}
+
+std::string with_keys_for_urls(std::string word) {
+  if (const std::string_view bare = trimmed(word); is_url(bare)) {
+    return key_of_operand(std::string(bare));
+  }
+  for (std::size_t at = 0; (at = word.find_first_of("hH", at)) != std::string::npos; ++at) {
+    if (const std::string_view rest = std::string_view(word).substr(at); is_web_url(rest)) {
+      // It ends as a path does in code, or in a list of definitions.
+      const std::string url(
+          rest.substr(0, rest.find_first_of(" \t\r\n\"',;", path_start_of(rest))));
+      if (url.find_first_of("@?") != std::string::npos) {
+        word.replace(at, url.size(), key_of_operand(url));
+      }
+    }
+  }
+  return word;
+}
+
+void reject_mistyped_url(const std::string& path) {
+  // "NAME:PASSWORD@", with or without a scheme, or a query.
+  static const RE2 kSecretStart(R"((?s)([^:?]*:)(?:.*@|/.*[:?]).*|([^?]*\?).*=.*)", RE2::Latin1);
+  if (std::string to_user, to_query; RE2::FullMatch(path, kSecretStart, &to_user, &to_query)) {
+    throw Error(ErrorKind::NotFound,
+                "there is no such path, and it is no URL, which would start as https://HOST does",
+                {}, to_user + to_query + std::string(kSecretMark));
+  }
 }
 
 Url url_of_web_key(const std::string& key) {
   std::optional<Url> url = Url::of_web(key);
   if (!url) {
-    fail(ErrorKind::BadUsage,
-         "the URL has no valid host (in a password, write / as %2F, ? as %3F and # as %23)");
+    fail(ErrorKind::BadUsage, "the URL has no plain host ({})", kEscapingAdvice);
   }
-  if (url->user.starts_with(kSecretMark) && !UrlSecrets::instance().restore(*url)) {
+  if (is_secret_mark(url->user) && !UrlSecrets::instance().restore(*url)) {
     fail(ErrorKind::BadUsage,
          "{} stands for a password or a query that is not shown (give the whole URL)", kSecretMark);
   }
@@ -291,6 +350,10 @@ void require_local_output(const std::string& path) {
     throw Error(ErrorKind::BadUsage,
                 "an output cannot be a URL (write a local file, and upload it)", {},
                 key_of_path(path));
+  }
+  if (path.find_first_of(":?") != std::string::npos &&
+      !disk_store().is_folder(path.substr(0, path.rfind('/') + 1) + ".")) {
+    reject_mistyped_url(path);
   }
 }
 

@@ -23,6 +23,8 @@ struct Url {
 
   /// Empty unless `text` is an http or https URL with a plain host.
   [[nodiscard]] static std::optional<Url> of_web(std::string_view text);
+  /// A server's address, without a "/" at its end. Throws an `Error` that names the `setting`.
+  [[nodiscard]] static Url of_endpoint(std::string_view text, std::string_view setting);
 
   /// "https://host:port", spelt one way.
   [[nodiscard]] std::string origin() const;
@@ -38,15 +40,23 @@ struct Url {
 [[nodiscard]] std::string url_encoded(std::string_view text, std::string_view kept = {});
 /// A "%" that starts no escape stays.
 [[nodiscard]] std::string url_decoded(std::string_view text);
-/// A file's name as part of a web key, in which only "%", "?" and "#" are escaped.
+/// A file's name as part of a web key, in which only "%", "?", "#" and "@" are escaped.
 [[nodiscard]] std::string as_part_of_web_key(std::string_view name);
 
 /// `path` as it may be shown, which is also its key. A web URL's user, password and query may be
 /// secrets, so the process keeps them, and the key has "***@" before its host in their place. A
-/// page of the Hub becomes its "hf://" URL. Anything else, and a key, stays as it is.
+/// page of the Hub becomes its "hf://" URL. Where it is unclear what is secret, the key is
+/// "SCHEME://***", which does not open. Anything else, and a key, stays as it is.
 [[nodiscard]] std::string key_of_path(const std::string& path);
 /// The same for `FILE` or `FILE::NAME`.
 [[nodiscard]] std::string key_of_operand(const std::string& operand);
+/// The same for a word of a command, which may be a URL between blanks, or hold some, as
+/// "config=@URL" does.
+[[nodiscard]] std::string with_keys_for_urls(std::string word);
+/// For a local path that leads nowhere: throws an `Error` that shows only its start if it may be a
+/// URL with a secret, as one is that pathlib has cut to "https:/".
+void reject_mistyped_url(const std::string& path);
+
 /// Where a URL's path starts, after its host or bucket. May be its end.
 [[nodiscard]] std::size_t path_start_of(std::string_view url);
 /// Where "::" may first start a selector: past a URL's host, which may be "[::1]".

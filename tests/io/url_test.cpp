@@ -44,10 +44,62 @@ TEST_CASE("a key shows no secret, and still tells URLs apart", "[remote]") {
         "https://keys.test/b%3F.npy?sig=2");
   CHECK(error_of([] { static_cast<void>(url_of_web_key("https://***@elsewhere.test/a.npy")); }) ==
         Containing{"give the whole URL"});
-  CHECK(key_of_path("https://name:se/cret@keys.test/a.npy") == "https://***");
-  CHECK(key_of_path("s3://name:se/cret@bucket/a.npy") == "s3://***@bucket/a.npy");
   CHECK(key_of_path("hf://owner/name@v1/a:b@c") == "hf://owner/name@v1/a:b@c");
   CHECK(key_of_path("a?b#c.npy") == "a?b#c.npy");
+}
+
+TEST_CASE("a URL in which a password may run on is neither shown nor asked for", "[remote]") {
+  FakeServers servers;
+  const auto error_for = [&](const std::string& operand) {
+    const std::string error = error_of(
+        [&] { servers.run([&] { static_cast<void>(open_operand(parse_operand(operand), {})); }); });
+    CHECK(servers.requests.empty());
+    CHECK(error.find("qq") == std::string::npos);
+    return error;
+  };
+  for (const char* const user :
+       {"qq:qq/qq", "qq:12/qq", "q.qq:12#qq", "qq:12?qq", "qq:/qq", "qq/qq", "qq:qq@qq.qq/qq",
+        "qq:12/q::qq", "qq:q/q::qq", "***qq:1/qq"}) {
+    INFO(user);
+    const std::string url = fmt::format("https://{}@web.test/a.npy", user);
+    CHECK(error_for(url) == Containing{"https://***: the URL has no plain host"});
+    servers.set_variable("HF_ENDPOINT", url);
+    CHECK(error_for("hf://org/model") == Containing{"HF_ENDPOINT is not"});
+  }
+  servers.set_variable("HF_ENDPOINT", "");
+  for (const char* const url :
+       {"s3://qq:q/q@qq@bucket/a.npy", "s3://qq:q::qq@bucket", "hf://qq@org/model"}) {
+    CHECK(error_for(url) == Containing{"://***: a URL of"});
+  }
+  for (const char* const path :
+       {" https://qq:qq@web.test/a.npy", "https:/qq:qq@web.test/a.npy", "a:qq@web.test/a.npy",
+        "git+https://qq@web.test/a", "web.test/a.npy?sig=qq", "'https://qq:qq::qq@web.test'"}) {
+    CHECK(error_for(path) == Containing{"***: there is no such path"});
+    CHECK(error_of([&] { save(path + std::string("/a.npz"), {}); }) == Containing{"***: there"});
+  }
+  for (const char* const url :
+       {"https://cdn.test/a@1/b", "http://127.0.0.1:80/a@1", "http://nas/a%40"}) {
+    CHECK(key_of_path(url) == url);
+  }
+}
+
+TEST_CASE("a URL inside a word of a command keeps its secrets", "[remote]") {
+  CHECK(with_keys_for_urls("a=@https://qq:q,q@inside.test/a.json,b='https://inside.test/b?qq'") ==
+        "a=@https://***@inside.test/a.json,b='https://***2@inside.test/b'");
+  CHECK(with_keys_for_urls(" s3://bucket/a b\n") == "s3://bucket/a b");
+  CHECK(with_keys_for_urls("x @ h('https://a')") == "x @ h('https://a')");
+}
+
+TEST_CASE("a web folder's tensors have their names without escapes", "[remote]") {
+  FakeServers servers;
+  servers.files["http://nas:81/"] = R"(<title>Index of /</title> <a href="a@1/">)";
+  servers.files["http://nas:81/a%401/"] =
+      R"(<title>Index of /</title> <a href="b%25.safetensors">)";
+  servers.files["http://nas:81/a%401/b%25.safetensors"] = read_text(data_path("model.safetensors"));
+  servers.run([] {
+    const TensorFile file = open("http://nas:81/", {.folder_scope = FolderScope::Recursive});
+    CHECK(file.tensors.get("a@1.b%.h.0.attn.bias") != nullptr);
+  });
 }
 
 TEST_CASE("a URL is split from its selector without a request", "[remote]") {

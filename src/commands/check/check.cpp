@@ -11,6 +11,7 @@
 #include "commands/check/graph_fit.hpp"
 #include "commands/check/table_items.hpp"
 #include "commands/unread.hpp"
+#include "io/url.hpp"
 #include "layout/shape.hpp"
 
 namespace tenspect {
@@ -47,7 +48,7 @@ CheckPlan check_plan_of(const CheckOptions& options) {
     return plan;
   }
   if (options.spec) {
-    throw Error("the spec has no rule, so every file would pass", *options.spec);
+    throw Error("the spec has no rule, so every file would pass", key_of_path(*options.spec));
   }
   Hint rules{"{}, {}, {}, {}, {}, {}, {}, {}, {} or {}", {}};
   for (const char* name : {"finite", "shape", "dtype", "min", "max", "contiguous", "location",

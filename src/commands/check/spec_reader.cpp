@@ -9,6 +9,7 @@
 #include "formats/text/text_file.hpp"
 #include "io/codecs/utf16.hpp"
 #include "io/store.hpp"
+#include "io/url.hpp"
 #include "layout/scalar_text.hpp"
 #include "layout/shape.hpp"
 
@@ -113,7 +114,7 @@ Spec parse_spec(std::string_view json) {
 }
 
 Spec read_spec(const std::string& path) {
-  return in_context(path, {}, [&] {
+  return in_context(key_of_path(path), {}, [&] {
     const SourcePtr source = as_utf8(store_for(path).open(path));
     require_within(kHeaderLimit, source->size_bytes());
     return parse_spec(TextFile(*source).text());

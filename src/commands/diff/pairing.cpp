@@ -16,6 +16,7 @@
 #include "formats/text/text_file.hpp"
 #include "io/codecs/utf16.hpp"
 #include "io/store.hpp"
+#include "io/url.hpp"
 #include "tenspect/selection.hpp"
 
 namespace tenspect {
@@ -252,7 +253,7 @@ Pairing pair_tensors(const DiffOperand& expected, const DiffOperand& actual,
 }
 
 std::vector<std::string> read_order(const std::string& path) {
-  return in_context(path, {}, [&] {
+  return in_context(key_of_path(path), {}, [&] {
     const SourcePtr source = as_utf8(store_for(path).open(path));
     require_within(kHeaderLimit, source->size_bytes());
     const TextFile file(*source);

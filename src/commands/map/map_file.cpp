@@ -13,6 +13,7 @@
 #include "io/codecs/utf16.hpp"
 #include "io/output_file.hpp"
 #include "io/store.hpp"
+#include "io/url.hpp"
 
 namespace tenspect {
 namespace {
@@ -128,7 +129,7 @@ TensorMap TensorMap::parse(std::string_view json) {
 }
 
 TensorMap TensorMap::read(const std::string& path) {
-  return in_context(path, {}, [&] {
+  return in_context(key_of_path(path), {}, [&] {
     const SourcePtr source = as_utf8(store_for(path).open(path));
     require_within(kHeaderLimit, source->size_bytes());
     return parse(TextFile(*source).text());

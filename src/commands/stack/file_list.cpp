@@ -57,7 +57,7 @@ std::vector<std::string> remote_operands(const std::string& list, std::string_vi
 }  // namespace
 
 std::vector<std::string> read_file_list(const std::string& path) {
-  return in_context(path, {}, [&] {
+  return in_context(key_of_path(path), {}, [&] {
     const SourcePtr source = as_utf8(store_for(path).open(path));
     require_within(kFileListLimit, source->size_bytes());
     const std::string text = text_sample(*source, source->size_bytes());

@@ -165,7 +165,7 @@ class ZarrWalk {
       }
     }
     for (const StoreEntry& entry : entries) {
-      add_entry(entry, join_name(name, file_name_of(entry.key)), depth);
+      add_entry(entry, join_name(name, own_name_of(entry.key)), depth);
     }
   }
 

@@ -91,11 +91,8 @@ AwsSettings read_aws_settings() {
       first_variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"})
           .value_or(of_service.empty() ? profile["endpoint_url"] : of_service);
   if (!endpoint.empty() && !is_variable_on({"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"})) {
-    settings.endpoint = Url::of_web(endpoint);
-    if (!settings.endpoint) {
-      fail(ErrorKind::BadUsage,
-           "AWS_ENDPOINT_URL, or the profile's endpoint_url, is not an http or https URL");
-    }
+    settings.endpoint =
+        Url::of_endpoint(endpoint, "AWS_ENDPOINT_URL, or the profile's endpoint_url,");
   }
   return settings;
 }

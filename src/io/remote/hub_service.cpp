@@ -56,13 +56,8 @@ const JsonTree& hub_member(const JsonTree& object, std::string_view key) {
 class HubService final : public Service, public std::enable_shared_from_this<HubService> {
  public:
   explicit HubService(Transport transport) : transport_(std::move(transport)) {
-    const std::optional<Url> endpoint =
-        Url::of_web(first_variable({"HF_ENDPOINT"}).value_or("https://huggingface.co"));
-    if (!endpoint) {
-      fail(ErrorKind::BadUsage, "HF_ENDPOINT is not an http or https URL");
-    }
-    endpoint_ = *endpoint;
-    endpoint_.path.resize(endpoint_.path.find_last_not_of('/') + 1);
+    endpoint_ = Url::of_endpoint(first_variable({"HF_ENDPOINT"}).value_or("https://huggingface.co"),
+                                 "HF_ENDPOINT");
     const std::string home =
         first_variable({"HF_HOME"})
             .value_or(first_variable({"XDG_CACHE_HOME"}).value_or("~/.cache") + "/huggingface");

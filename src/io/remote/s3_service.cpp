@@ -125,7 +125,6 @@ class S3Service final : public Service, public std::enable_shared_from_this<S3Se
         .scheme = "https",
         .host =
             fmt::format("s3.{}.amazonaws.com{}", region, region.starts_with("cn-") ? ".cn" : "")});
-    url.path.resize(url.path.find_last_not_of('/') + 1);
     // AWS's certificate covers one label more, so a name with a dot goes in the path.
     static const RE2 kHostLabel("[a-z0-9][a-z0-9-]{1,61}[a-z0-9]");
     if (!settings_.endpoint && RE2::FullMatch(at.bucket, kHostLabel)) {
