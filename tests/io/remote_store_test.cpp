@@ -313,6 +313,30 @@ TEST_CASE("the Hub's pages are asked of its endpoint, and pin each file's conten
   });
 }
 
+TEST_CASE("files of the Hub come from one commit, though their branch moves", "[remote]") {
+  FakeServers servers;
+  const std::string first(40, 'a');
+  const std::string files = "https://huggingface.co/org/model/resolve/";
+  servers.files = {{files + "main/index", "index"},
+                   {files + "main/changed", "new"},
+                   {files + first + "/changed", "old"},
+                   {files + first + "/removed", "kept"}};
+  servers.set_variable("HF_TOKEN", "token");
+  servers.intercept = [&](const HttpRequest& request) {
+    FakeReply reply = servers.file_reply(request);
+    const bool has_moved =
+        servers.requests.size() > 1 && request.url.text().starts_with(files + "main");
+    reply.response.headers["x-repo-commit"] = has_moved ? std::string(40, 'b') : first;
+    return reply;
+  };
+  servers.run([] {
+    CHECK(remote_text("hf://org/model/index") == "index");
+    CHECK(remote_text("hf://org/model/changed") == "old");
+    CHECK(remote_text("hf://org/model/removed") == "kept");
+  });
+  CHECK(servers.requests.back().credentials.headers.size() == 1);
+}
+
 TEST_CASE("the Hub's cache serves a file only if it is the present one", "[remote]") {
   FakeServers servers;
   const std::string commit(40, 'c');

@@ -3,6 +3,8 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -80,10 +82,11 @@ class HubService final : public Service, public std::enable_shared_from_this<Hub
   [[nodiscard]] FileResource file(const std::string& key,
                                   const ListedEntry* listed) const override {
     const HubPath at = parse_hub_key(key);
-    const std::string path =
-        fmt::format("{}/{}/resolve/{}/{}", at.type == "models" ? "" : "/" + at.type, at.repository,
-                    url_encoded(at.revision), url_encoded(at.path, "/"));
-    FileResource file{resource_at(at, url_of(path)), listed ? listed->version : FileVersion{}};
+    FileResource file{resource_at(at, file_url(at, at.revision)),
+                      listed ? listed->version : FileVersion{}};
+    file.resource.transport = [hub = shared_from_this(), at](auto&&... arguments) {
+      return hub->send_at_first_commit(at, arguments...);
+    };
     file.find_local_copy = [hub = shared_from_this(), at, resource = file.resource,
                             blob =
                                 listed ? listed->blob : ""](const std::atomic<bool>& is_abandoned) {
@@ -132,6 +135,42 @@ class HubService final : public Service, public std::enable_shared_from_this<Hub
     return url;
   }
 
+  [[nodiscard]] Url page_url(const HubPath& at) const {
+    return url_of((at.type == "models" ? "/" : "/" + at.type + "/") + at.repository);
+  }
+
+  [[nodiscard]] Url file_url(const HubPath& at, const std::string& revision) const {
+    Url url = page_url(at);
+    url.path += fmt::format("/resolve/{}/{}", url_encoded(revision), url_encoded(at.path, "/"));
+    return url;
+  }
+
+  /// A branch may move between an index and its shards. An answer from another commit than the
+  /// revision's first becomes a redirect to that one, so a mirror need serve no commit until then.
+  [[nodiscard]] HttpResponse send_at_first_commit(const HubPath& at, const HttpRequest& request,
+                                                  const BodySink& sink,
+                                                  const std::atomic<bool>& is_abandoned) const {
+    std::string first_commit;
+    const auto has_moved = [&](const HttpResponse& response) {
+      const std::string commit = response.header("x-repo-commit");
+      if (!is_hash(commit)) {
+        return false;
+      }
+      const std::lock_guard lock(mutex_);
+      first_commit =
+          first_commits_.try_emplace(page_url(at).path + "@" + at.revision, commit).first->second;
+      return commit != first_commit;
+    };
+    HttpResponse response = transport_(
+        request,
+        [&](const HttpResponse& head, auto bytes) { return !has_moved(head) && sink(head, bytes); },
+        is_abandoned);
+    if (has_moved(response)) {
+      response = {307, {{"location", file_url(at, first_commit).text()}}};
+    }
+    return response;
+  }
+
   [[nodiscard]] Resource resource_at(const HubPath& at, Url url) const {
     HttpRequest request{.url = std::move(url), .timeout = timeout_};
     if (!token_.empty()) {
@@ -160,7 +199,7 @@ class HubService final : public Service, public std::enable_shared_from_this<Hub
     const std::string message = answer.response.header("x-error-message");
     if (code == "GatedRepo") {
       fail(ErrorKind::System, "{} is gated: accept its terms at {}, {}", at.repository,
-           url_of((at.type == "models" ? "/" : "/" + at.type + "/") + at.repository).text(),
+           page_url(at).text(),
            token_.empty() ? "then set HF_TOKEN or run 'hf auth login'"
                           : "with the account of your token (HF_TOKEN), and wait for access");
     }
@@ -303,6 +342,9 @@ class HubService final : public Service, public std::enable_shared_from_this<Hub
   std::string cache_;
   bool is_offline_ = is_variable_on({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"});
   std::chrono::milliseconds timeout_ = stall_timeout("HF_HUB_DOWNLOAD_TIMEOUT");
+  mutable std::mutex mutex_;
+  /// By repository and revision.
+  mutable std::map<std::string, std::string> first_commits_;
 };
 
 }  // namespace
