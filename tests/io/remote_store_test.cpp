@@ -160,6 +160,26 @@ TEST_CASE("a busy server is asked a bounded number of times", "[remote]") {
   CHECK(error_of_reading(servers, kWebFile) == Containing{"redirects more than 10 times"});
 }
 
+TEST_CASE("a host is given up once two of its files in a row have been", "[remote]") {
+  FakeServers servers;
+  servers.intercept = [](const HttpRequest& request) {
+    return request.url.path.starts_with("/good") ? FakeReply{{200}, "content"}
+                                                 : FakeReply{{503, {{"retry-after", "0"}}}};
+  };
+  servers.run([&] {
+    const auto error_for = [](const std::string& name) {
+      return error_of([&] { static_cast<void>(remote_text("https://web.test/" + name)); });
+    };
+    CHECK(error_for("bad1") == Containing{"gave up"});
+    CHECK(error_for("good1") == "no error");
+    CHECK(error_for("bad2") == Containing{"gave up"});
+    CHECK(error_for("bad3") == Containing{"gave up"});
+    CHECK(error_for("bad4") == Containing{"two other files have just failed: web.test is busy"});
+    CHECK(servers.requests.size() == 19);
+    CHECK(remote_text("https://other.test/good") == "content");
+  });
+}
+
 TEST_CASE("credentials do not outlast a redirect to another origin", "[remote]") {
   FakeServers servers;
   servers.home.write(".cache/huggingface/token", "hf_secret\n");

@@ -16,8 +16,6 @@ namespace {
 constexpr std::int64_t kLeastFetchBytes = 64 * kKiB;
 /// Unannounced reads that run straight on double their requests up to this size.
 constexpr std::int64_t kMostUnannouncedBytes = 2 * kCellBytes;
-/// A failed fetch has used up its retries, so the reads that follow it fail at once.
-constexpr std::chrono::seconds kFailureLifetime{30};
 constexpr std::chrono::milliseconds kCancellationCheckInterval{50};
 
 std::atomic<std::int64_t> cached_file_count{0};

@@ -23,6 +23,9 @@ struct PlannedCell;
 /// What is fetched of the start or the end of a file: the header or the directory of 1,000 tensors.
 inline constexpr std::int64_t kFileEndBytes = 128 << 10;
 
+/// A failed fetch has used up its retries, so the reads that follow it fail at once for this long.
+inline constexpr std::chrono::seconds kFailureLifetime{30};
+
 /// For work that only its context can cancel.
 inline const std::atomic<bool> kNeverAbandoned{false};
 

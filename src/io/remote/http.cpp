@@ -146,8 +146,9 @@ bool Retries::should_repeat(const Resource& resource, const HttpAnswer& answer) 
       response.ending == Ending::Stalled || response.ending == Ending::Unreachable;
   spent_ += is_silent ? 2 : 1;
   if (spent_ >= kMostAttempts) {
-    fail(ErrorKind::System, "{}; gave up after {} attempts{}", trouble_text(answer), attempt_count_,
-         response.ending == Ending::Stalled ? " (TENSPECT_TIMEOUT sets the seconds)" : "");
+    throw SpentRetries(fmt::format(
+        "{}; gave up after {} attempts{}", trouble_text(answer), attempt_count_,
+        response.ending == Ending::Stalled ? " (TENSPECT_TIMEOUT sets the seconds)" : ""));
   }
   const std::optional<std::chrono::seconds> stated = stated_wait(response);
   if (stated && waited_ + *stated > kMostWaiting) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "io/remote/cached_file.hpp"
 #include "io/remote/transport.hpp"
@@ -44,13 +45,19 @@ enum class Redirects : std::uint8_t { All, WithinOrigin };
                                           const std::atomic<bool>& is_abandoned,
                                           Redirects redirects = Redirects::All);
 
+/// What a request ends in when all its attempts have failed.
+class SpentRetries : public Error {
+ public:
+  explicit SpentRetries(std::string message) : Error(ErrorKind::System, std::move(message)) {}
+};
+
 /// The attempts at one request, which are bounded in number and in the time spent waiting.
 class Retries {
  public:
   explicit Retries(const std::atomic<bool>& is_abandoned) : is_abandoned_(is_abandoned) {}
 
   /// Whether `answer` is a passing failure, or a refusal that `resource` has mended. If so, it
-  /// waits as long as is due, or throws `Error` if that was the last attempt.
+  /// waits as long as is due, or throws `SpentRetries` if that was the last attempt.
   [[nodiscard]] bool should_repeat(const Resource& resource, const HttpAnswer& answer);
   /// After an attempt that got well on, the count starts again.
   void note_progress() noexcept { spent_ = 0; }

@@ -1,6 +1,7 @@
 #include "io/remote/remote_store.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -36,6 +37,49 @@ std::string plain_key(const std::string& typed) {
   key.resize(std::max(key.find_last_not_of('/') + 1, key.find("://") + 3));
   return key;
 }
+
+/// With its scheme. For S3 it is the bucket, and for the Hub the owner.
+std::string host_of(const std::string& key) { return key.substr(0, path_start_of(key)); }
+
+/// One file may be all that fails. Once two of a host have used up their retries with no success
+/// between them, its others are spared theirs.
+class HostFailures {
+ public:
+  template <class Request>
+  auto unless_host_is_down(const std::string& key, const Request& request) {
+    std::unique_lock lock(mutex_);
+    Failure& last = by_host_[host_of(key)];
+    if (std::chrono::steady_clock::now() < last.down_until) {
+      fail(ErrorKind::System, "not asked for, as two other files have just failed: {}",
+           last.message);
+    }
+    lock.unlock();
+    try {
+      auto answer = request();
+      lock.lock();
+      last = {};
+      return answer;
+    } catch (const SpentRetries& error) {
+      lock.lock();
+      if (!last.key.empty() && last.key != key) {
+        last.down_until = std::chrono::steady_clock::now() + kFailureLifetime;
+      }
+      last.key = key;
+      last.message = error.message();
+      throw;
+    }
+  }
+
+ private:
+  struct Failure {
+    std::string key;
+    std::string message;
+    std::chrono::steady_clock::time_point down_until;
+  };
+
+  std::mutex mutex_;
+  std::map<std::string, Failure> by_host_;
+};
 
 struct RemoteFile {
   std::shared_ptr<HttpFile> http;
@@ -74,12 +118,12 @@ class RemoteSession {
     FileResource resource = service->file(key, listed ? &*listed : nullptr);
     const std::optional<std::int64_t> size_bytes = resource.version.size_bytes;
     const auto http = std::make_shared<HttpFile>(std::move(resource));
-    const RemoteFile file{http, std::make_shared<CachedFile>(
-                                    [http, key](auto&&... arguments) {
-                                      return in_context(key, {},
-                                                        [&] { return http->fetch(arguments...); });
-                                    },
-                                    size_bytes)};
+    const auto fetch = [http, key, failures = failures_](auto&&... arguments) {
+      return in_context(key, {}, [&] {
+        return failures->unless_host_is_down(key, [&] { return http->fetch(arguments...); });
+      });
+    };
+    const RemoteFile file{http, std::make_shared<CachedFile>(fetch, size_bytes)};
     const std::lock_guard lock(mutex_);
     return files_.try_emplace(key, file).first->second;
   }
@@ -124,13 +168,13 @@ class RemoteSession {
 
   void note_opened(const std::string& key) {
     const std::lock_guard lock(mutex_);
-    opened_hosts_.insert(key.substr(0, path_start_of(key)));
+    opened_hosts_.insert(host_of(key));
   }
 
   /// Whether a file or a folder of the same host or bucket has been opened.
   bool has_opened_beside(const std::string& key) {
     const std::lock_guard lock(mutex_);
-    return opened_hosts_.contains(key.substr(0, path_start_of(key)));
+    return opened_hosts_.contains(host_of(key));
   }
 
   /// Whether the server has been asked to list the folder that `key` is in.
@@ -165,7 +209,8 @@ class RemoteSession {
 
   void add_page(const std::string& key, RemoteFolder& known) {
     require_within(kListingPageCountLimit, ++known.page_count);
-    ListingPage page = service_for(key)->list(key, known.next_page);
+    ListingPage page = failures_->unless_host_is_down(
+        key, [&] { return service_for(key)->list(key, known.next_page); });
     if (!page.next.empty() && page.next == known.next_page) {
       fail(ErrorKind::System, "the server's listing never ends");
     }
@@ -186,6 +231,8 @@ class RemoteSession {
   }
 
   Transport transport_;
+  /// Files may outlive the session.
+  std::shared_ptr<HostFailures> failures_ = std::make_shared<HostFailures>();
   /// Never held over a request.
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const Service>> services_;
