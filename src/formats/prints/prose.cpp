@@ -36,6 +36,19 @@ Shape drop_extents(std::string_view& text) {
   return shape;
 }
 
+/// Also a number that ends a sentence, as in "the loss is NaN."
+std::optional<Scalar> take_number_in_prose(PrintCursor& cursor) {
+  DigitTally digits;
+  if (std::optional<Scalar> number = cursor.take_number(digits)) {
+    return number;
+  }
+  PrintCursor ahead = cursor;
+  PrintCursor word(without_last(ahead.take_name(), "."));
+  std::optional<Scalar> number = word.take_number(digits);
+  cursor = number ? ahead : cursor;
+  return number;
+}
+
 }  // namespace
 
 std::string label_of_print(std::string_view before) {
@@ -116,7 +129,6 @@ void StrayNumbers::add(PrintCursor cursor) {
     std::int64_t floats = 0;
     bool has_words = false;
     for (; !cursor.is_at_line_end(); cursor.skip_any_of(" \t,;")) {
-      DigitTally digits;
       if (cursor.take_ellipsis()) {
         if (!has_words && cursor.is_at_line_end()) {
           ellipsis_position = ellipsis_position.value_or(line_start);
@@ -126,7 +138,7 @@ void StrayNumbers::add(PrintCursor cursor) {
                  next[3] == ':') {
         cursor.skip_any_of("0123456789:.");  // The rest of a time, as in "12:30:15.25".
         has_words = true;
-      } else if (const std::optional<Scalar> number = cursor.take_number(digits)) {
+      } else if (const std::optional<Scalar> number = take_number_in_prose(cursor)) {
         ++numbers;
         floats +=
             std::holds_alternative<double>(*number) || std::holds_alternative<Complex>(*number);

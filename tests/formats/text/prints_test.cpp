@@ -123,7 +123,9 @@ TEST_CASE("several prints take their labels as names", "[print]") {
 TEST_CASE("numbers outside every print count as unread", "[print]") {
   CHECK(besides_tensors("t", "step 3\ntensor([1.])\nloss: nan\n") == Containing{"on line 3"});
   CHECK(besides_tensors("t", "tensor([1., 2.])\n3 4\n") == Containing{"2 numbers outside"});
-  CHECK(besides_tensors("t", "12:30:15.25 torch 2.10.0 step 3\ntensor([1.])\n# 0.5\n").empty());
+  CHECK(besides_tensors("t", "tensor([1.])\nThe loss is NaN. It was -0.5.\n") ==
+        Containing{"2 numbers outside"});
+  CHECK(besides_tensors("t", "12:30:15.25 torch 2.10.0. step 3\ntensor([1.])\n# 0.5\n").empty());
 }
 
 TEST_CASE("a print that elides values or is malformed is refused", "[print]") {
