@@ -140,9 +140,9 @@ class FolderOpener {
                     Failure::IsSkipped);
       }
       add_files(folder, folder.other_files, Failure::IsSkipped);
-      for (const Skipped& part : folder.skipped) {
-        add_logged_nan(folder, part);
-        skip_unless_copy(folder.model_place, part);
+      for (Skipped part : folder.skipped) {
+        add_logged_nans(folder, part);
+        skip_unless_copy(folder.model_place, std::move(part));
       }
     }
     TensorFile file = std::move(whole_).finish();
@@ -284,21 +284,29 @@ class FolderOpener {
     add(std::move(*file), is_named ? folder.name_for(source.plain_name) : folder.prefix, folder);
   }
 
-  /// A log's other numbers are times and steps, which no two runs share.
-  void add_logged_nan(const SurveyedFolder& folder, const Skipped& log) {
-    if (options_.scrutiny == Scrutiny::Usual || log.reason != kLogReason ||
+  /// A log's other numbers are times and steps, which no two runs share. One that cannot be
+  /// searched becomes unread.
+  void add_logged_nans(const SurveyedFolder& folder, Skipped& log) {
+    if (options_.scrutiny != Scrutiny::FindNonFinite || log.reason != kLogReason ||
         !store_.is_file(log.path) ||
         (folder.model_place &&
          !stays_beside(store_, models_.at(*folder.model_place).folder, log.path))) {
       return;
     }
-    if (const std::optional<std::int64_t> line = line_of_logged_nan(*store_.open(log.path))) {
-      const Tensor nan = Tensor::from_values(DType::Float64, {}, std::vector<double>{NAN});
-      TensorFile part{log.path};
-      part.numbers.register_tensor(fmt::format("line_{}", *line),
-                                   Tensor(nan.dtype(), nan.layout(), nan.handle(), nan.location(),
-                                          std::make_shared<Provenance>(Provenance{log.path})));
-      whole_.add(std::move(part), log.name);
+    Attempt searched = attempt([&] {
+      const Tensor value = Tensor::from_values(DType::Float64, {}, std::vector<double>{NAN});
+      const Tensor nan(value.dtype(), value.layout(), value.handle(), value.location(),
+                       std::make_shared<Provenance>(Provenance{log.path}));
+      TensorFile nans{log.path};
+      for (std::string& place : places_of_logged_nans(store_, log.path)) {
+        nans.numbers.register_tensor(std::move(place), nan);
+      }
+      return nans;
+    });
+    if (const Error* const error = std::get_if<Error>(&searched)) {
+      log = {log.path, log.name, error->message(), SkippedContent::Numbers};
+    } else {
+      whole_.add(std::get<TensorFile>(std::move(searched)), log.name);
     }
   }
 

@@ -1,12 +1,18 @@
 #include "checkpoint/logged_nan.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
-#include <string>
+#include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "checkpoint/event_file.hpp"
+#include "io/codecs/utf16.hpp"
+#include "io/paths.hpp"
 
 namespace tenspect {
 namespace {
@@ -36,8 +42,7 @@ bool is_nan_value(std::string_view text, std::size_t at) {
                                      : !follows_word && !precedes_word;
 }
 
-}  // namespace
-
+/// From 1.
 std::optional<std::int64_t> line_of_logged_nan(const Source& log) {
   // Each piece is read with enough on either side to judge a word at its edge.
   constexpr std::int64_t kPieceBytes = kMiB;
@@ -47,9 +52,6 @@ std::optional<std::int64_t> line_of_logged_nan(const Source& log) {
     const std::int64_t lead = std::min(start, kMarginBytes);
     const std::string text = log.read_string(
         start - lead, lead + std::min(kPieceBytes + kMarginBytes, log.size_bytes() - start));
-    if (start == 0 && text.substr(0, kMarginBytes).find('\0') != std::string::npos) {
-      break;
-    }
     const auto lines_before = [&](std::int64_t end) {
       return std::count(text.begin() + lead, text.begin() + end, '\n');
     };
@@ -64,6 +66,23 @@ std::optional<std::int64_t> line_of_logged_nan(const Source& log) {
     line += lines_before(end);
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::string> places_of_logged_nans(const Store& store, const std::string& key) {
+  const SourcePtr log = store.open(key);
+  ReadPlan reads;
+  whole(log).prefetch(reads);
+  std::vector<std::string> places;
+  if (lower_case(file_name_of(key)).starts_with("events.out.tfevents.")) {
+    for (const auto& [tag, step] : steps_of_logged_nans(log)) {
+      places.push_back(fmt::format("{}.step_{}", tag, step));
+    }
+  } else if (const std::optional<std::int64_t> line = line_of_logged_nan(*as_utf8(log))) {
+    places.push_back(fmt::format("line_{}", *line));
+  }
+  return places;
 }
 
 }  // namespace tenspect

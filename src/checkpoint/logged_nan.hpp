@@ -1,14 +1,15 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include <string>
+#include <vector>
 
-#include "io/source.hpp"
+#include "io/store.hpp"
 
 namespace tenspect {
 
-/// The first line, from 1, in which a log or a table of metrics gives NaN as a value. Empty if
-/// there is none, or the log is not text.
-[[nodiscard]] std::optional<std::int64_t> line_of_logged_nan(const Source& log);
+/// Names the first place at which a log gives NaN as a value: "line_7" in text, and "TAG.step_7"
+/// for each tag of TensorBoard's. Throws `Error` if the log cannot be read.
+[[nodiscard]] std::vector<std::string> places_of_logged_nans(const Store& store,
+                                                             const std::string& key);
 
 }  // namespace tenspect

@@ -230,7 +230,31 @@ TEST_CASE("a NaN in a log fails a check for NaN", "[folder]") {
   CHECK(finds_nan("eval_results.json", R"({"eval_loss": NaN})"));
   CHECK(finds_nan("train.log", "step 2 loss: -nan lr: 0.1\n"));
   CHECK(finds_nan("train.log", std::string((std::size_t{1} << 20U) - 6, '\n') + "loss nan"));
+  CHECK(finds_nan("train.log", std::string(9, '\0') + "loss: nan\n"));
+  CHECK(finds_nan("train.log", std::string("\xff\xfen\0a\0n\0", 8)));
   CHECK_FALSE(finds_nan("train.log", "INFO: NaN check passed, found no NaN\nbanana nan=0\n"));
+}
+
+TEST_CASE("the first NaN of each tag of TensorBoard's fails a check for NaN", "[folder]") {
+  const std::string events = read_text(data_path("tensorboard/events.out.tfevents.1.host"));
+  const auto findings_in = [](const std::string& bytes) {
+    FolderInMemory folder;
+    folder.add_model();
+    folder.write("events.out.tfevents.1", bytes);
+    CHECK(folder.unread().empty());
+    const TensorFile file = folder.whole(Scrutiny::FindNonFinite);
+    std::string findings = file.skipped.back().reason;
+    for (const std::string& name : file.numbers.ids()) {
+      findings += name.substr(std::string_view("events.out.tfevents").size());
+    }
+    return findings;
+  };
+  CHECK(findings_in(events) ==
+        "a log.bytes.step_7.half.step_6.histogram.step_8.listed.step_5.loss.step_0");
+  CHECK(findings_in(events.substr(0, events.size() - 9)) ==
+        "a log.bytes.step_7.half.step_6.listed.step_5.loss.step_0");
+  CHECK(findings_in(events.substr(0, 35)) == "a log");
+  CHECK(findings_in(events + std::string(12, '\0')) == Containing{"is damaged"});
 }
 
 TEST_CASE("a copy that cannot be read needs a framework's name and a fitting size", "[folder]") {

@@ -8,6 +8,7 @@
 #include "base/checked.hpp"
 #include "base/glob_index.hpp"
 #include "base/names.hpp"
+#include "checkpoint/event_file.hpp"
 #include "commands/check/shape_pattern.hpp"
 #include "commands/check/spec.hpp"
 #include "formats/chunked/chunk_steps.hpp"
@@ -332,6 +333,11 @@ std::span<const FuzzTarget> fuzz_targets() {
       file_target("shards", {".index.json"}),
       file_target("json", {".json", ".jsonl", ".json.gz"}),
       file_target("text", {".csv", ".tsv", ".txt"}),
+      {"events",
+       [](std::string_view bytes) {
+         static_cast<void>(steps_of_logged_nans(memory_source(std::string(bytes))));
+       },
+       [] { return contents_ending_in({".tfevents.1.host"}); }},
       {"print", parse_print, print_seeds},
       {"pickle", parse_pickle, pickles_of_fixtures},
       {"ops", parse_ops, ops_seeds},
