@@ -167,7 +167,8 @@ TensorFile open_weights(const Store& store, const Weights& weights, const OpenOp
   if (const std::optional<ShardName> shard = parse_shard_name(weights.path)) {
     return open_numbered_shards(store, weights.path, *shard);
   }
-  return read_file(open_input(store, weights.path, {.dequantize = options.dequantize}));
+  return read_file(open_input(store, weights.path,
+                              {.dequantize = options.dequantize, .scrutiny = options.scrutiny}));
 }
 
 }  // namespace tenspect

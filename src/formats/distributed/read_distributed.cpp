@@ -238,14 +238,7 @@ class DistributedReader {
                          SkippedContent::Numbers);
       return;
     }
-    const ZipListing listing = list_zip(source);
-    const std::vector<ZipMember>& members = listing.archives.back();
-    const ZipMember* const pickle = find_topmost(members, "data.pkl");
-    if (pickle == nullptr) {
-      fail("it is a zip file without data.pkl");
-    }
-    TorchZip zip(members, folder_of(pickle->name), spending, saves);
-    add_torch_save(zip, item.name);
+    add_inner_save(whole(source), item.name, spending, saves);
   }
 
   const Input& input_;

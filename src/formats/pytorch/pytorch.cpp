@@ -64,7 +64,7 @@ void read_torch_zip(const SourcePtr& source, Scrutiny scrutiny, Saves& saves) {
     const std::string prefix = saves.begin_save();
     (kind != nullptr ? kind->add : add_torch_save)(zip, prefix);
     if (kind != nullptr && kind->format == "pt2" && scrutiny == Scrutiny::FindNonFinite) {
-      add_nan_example_inputs(zip, prefix);
+      add_non_finite_example_inputs(zip, prefix);
     }
   }
   if (!is_torch) {

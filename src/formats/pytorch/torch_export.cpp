@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <set>
 #include <utility>
 
@@ -13,7 +12,6 @@
 #include "base/json_tree.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "formats/pytorch/pickle_scalar.hpp"
 #include "formats/pytorch/torch_tensor.hpp"
 #include "formats/pytorch/torch_zip.hpp"
 #include "io/paths.hpp"
@@ -106,21 +104,6 @@ TensorDescriptor describe_exported(const JsonTree& meta, const ByteRange& bytes)
   return descriptor;
 }
 
-/// For a member that is a whole file of `torch.save`, or is empty for want of tensors.
-void add_inner_save(const ByteRange& bytes, const std::string& prefix, PickleSpending& spending,
-                    Saves& saves) {
-  if (bytes.size_bytes == 0) {
-    return;
-  }
-  const ZipListing listing = list_zip(window_source(bytes));
-  for (const std::vector<ZipMember>& members : listing.archives) {
-    const ZipMember* const pickle = find_topmost(members, "data.pkl");
-    TorchZip inner(members, pickle != nullptr ? folder_of(pickle->name) : "", spending, saves);
-    add_torch_save(inner, prefix);
-  }
-  saves.skip_bytes(listing.unlisted_bytes);
-}
-
 class ExportReader {
  public:
   explicit ExportReader(TorchZip& zip) : zip_(zip), byte_order_(zip.byte_order()) {}
@@ -202,7 +185,7 @@ class ExportReader {
 
 void add_torch_export(TorchZip& zip, const std::string& prefix) { ExportReader(zip).add(prefix); }
 
-void add_nan_example_inputs(TorchZip& zip, const std::string& prefix) {
+void add_non_finite_example_inputs(TorchZip& zip, const std::string& prefix) {
   for (const ZipMember* member : zip.untaken()) {
     if (!matches_one_of(kExampleInputs, std::string(zip.name_of(*member)))) {
       continue;
@@ -214,10 +197,15 @@ void add_nan_example_inputs(TorchZip& zip, const std::string& prefix) {
     for (const NamedTensors* set : {&inputs.tensors, &inputs.numbers}) {
       for (const NamedTensors::Entry& entry : *set) {
         const Tensor& input = entry.tensor;
-        if (input.handle().get() != nullptr && input.unreadable_reason().empty() &&
-            statistics(input).nan_count > 0) {
-          const Scalar nan = std::numeric_limits<double>::quiet_NaN();
-          zip.saves().add_numbers(entry.id, describe_numbers({&nan, 1}, {}));
+        if (input.handle().get() == nullptr || !input.unreadable_reason().empty()) {
+          continue;
+        }
+        if (const Statistics found = statistics(input);
+            found.nan_count + found.infinity_count > 0) {
+          TensorDescriptor descriptor{
+              .dtype = input.dtype(), .layout = input.layout(), .storage = input.handle().get()};
+          set == &inputs.tensors ? zip.saves().add(entry.id, std::move(descriptor))
+                                 : zip.saves().add_numbers(entry.id, std::move(descriptor));
         }
       }
     }

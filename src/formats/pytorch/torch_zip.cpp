@@ -9,6 +9,7 @@
 #include "base/limits.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "io/paths.hpp"
 
 namespace tenspect {
 namespace {
@@ -177,6 +178,20 @@ void add_torch_save(TorchZip& zip, const std::string& prefix) {
       zip.skip(*member, prefix);
     }
   }
+}
+
+void add_inner_save(const ByteRange& bytes, const std::string& prefix, PickleSpending& spending,
+                    Saves& saves) {
+  if (bytes.size_bytes == 0) {
+    return;
+  }
+  const ZipListing listing = list_zip(window_source(bytes));
+  for (const std::vector<ZipMember>& members : listing.archives) {
+    const ZipMember* const pickle = find_topmost(members, "data.pkl");
+    TorchZip inner(members, pickle != nullptr ? folder_of(pickle->name) : "", spending, saves);
+    add_torch_save(inner, prefix);
+  }
+  saves.skip_bytes(listing.unlisted_bytes);
 }
 
 const ZipMember* find_topmost(const std::vector<ZipMember>& members, std::string_view name) {

@@ -62,10 +62,13 @@ class TorchZip {
 
 /// What `torch.save` and `torch.jit.save` write.
 void add_torch_save(TorchZip& zip, const std::string& prefix);
+/// The same as a whole zip file inside another file. Empty `bytes` hold nothing.
+void add_inner_save(const ByteRange& bytes, const std::string& prefix, PickleSpending& spending,
+                    Saves& saves);
 /// What `torch.export.save` writes.
 void add_torch_export(TorchZip& zip, const std::string& prefix);
-/// After that, a plain NaN for each of the example inputs that holds one.
-void add_nan_example_inputs(TorchZip& zip, const std::string& prefix);
+/// After that, those of the example inputs that hold a NaN or an infinity.
+void add_non_finite_example_inputs(TorchZip& zip, const std::string& prefix);
 /// What `torch.package.PackageExporter` writes.
 void add_torch_package(TorchZip& zip, const std::string& prefix);
 

@@ -4,6 +4,7 @@
 #include "formats/pytorch/pickle_opcodes.hpp"
 #include "formats/text/reading.hpp"
 #include "support/summary.hpp"
+#include "tenspect/check.hpp"
 
 namespace tenspect::test::opcodes {
 namespace {
@@ -41,17 +42,20 @@ TEST_CASE("a .pt2 gives its weights and constants, over shared storages", "[pyto
   CHECK(skipped_in(file) == "data/sample_inputs/model.pt:other");
 }
 
-TEST_CASE("a NaN in the example inputs of a .pt2 is found when it is looked for", "[pytorch]") {
-  const std::string inputs = zip_bytes(members_for(
-      dict({text("x"), numpy_array("f4", {1}, binary("\xff\xff\xff\x7f")), text("y"), view()})));
+TEST_CASE("a NaN or an infinity in the example inputs of a .pt2 fails a check", "[pytorch]") {
+  const std::string value =
+      GENERATE(std::string("\xff\xff\xff\x7f"), std::string("\0\0\x80\x7f", 4));
+  const std::string inputs = zip_bytes(
+      members_for(dict({text("x"), numpy_array("f4", {1}, binary(value)), text("y"), view()})));
   TemporaryFolder folder;
+  folder.write("config.json", "{}");
   folder.write("m.pt2", zip_bytes({{"m/archive_format", "pt2"},
                                    {"m/data/weights/model.pt", save_of("w")},
                                    {"m/data/sample_inputs/model.pt", inputs}}));
-  CHECK(open(folder.path("m.pt2")).numbers.empty());
-  const TensorFile file = open(folder.path("m.pt2"), {.scrutiny = Scrutiny::FindNonFinite});
-  CHECK(names_held_by(file) == "w");
-  CHECK(joined(file.numbers.ids(), " ") == "example_inputs.x");
+  CHECK(names_held_by(open(folder.path("m.pt2"))) == "w");
+  CHECK(names_held_by(open(folder.path("m.pt2"), {.scrutiny = Scrutiny::FindNonFinite})) ==
+        "w example_inputs.x");
+  CHECK(check(folder.root(), {.finite = true}).failures.size() == 1);
 }
 
 TEST_CASE("the older layouts of a .pt2 are read", "[pytorch]") {
