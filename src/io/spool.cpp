@@ -36,7 +36,8 @@ void on_temporary_file(const std::function<void()>& work) {
   try {
     work();
   } catch (const Error& error) {
-    fail("a temporary file in {} is needed, but {} (set TMPDIR to another folder)",
+    fail(ErrorKind::System,
+         "a temporary file in {} is needed, but {} (set TMPDIR to another folder)",
          temporary_folder(), error.message());
   }
 }

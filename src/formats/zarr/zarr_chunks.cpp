@@ -168,16 +168,10 @@ class ZarrChunks final : public ChunkFinder {
 
 SourcePtr ZarrFolder::open(const std::string& name) const {
   SourcePtr source = store->open_if_present(key + name);
-  if (source) {
-    require_inside(key + name);
+  if (source && !top.empty() && !store->resolve(key + name).starts_with(resolved_top)) {
+    require_beside(*store, top, key + name);
   }
   return source;
-}
-
-void ZarrFolder::require_inside(const std::string& full_key) const {
-  if (!top.empty() && !store->resolve(full_key).starts_with(resolved_top)) {
-    require_beside(*store, top, full_key);
-  }
 }
 
 std::shared_ptr<const ChunkFinder> zarr_chunks(ZarrFolder folder, ZarrFiling filing) {

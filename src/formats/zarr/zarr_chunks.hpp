@@ -18,10 +18,8 @@ struct ZarrFolder {
   std::string top;
   std::string resolved_top;
 
-  /// Null if there is no such file.
+  /// Null if there is no such file. Throws `Error` if a link takes it out of the dataset.
   [[nodiscard]] SourcePtr open(const std::string& name) const;
-  /// Throws `Error` if a link takes `full_key` out of the dataset.
-  void require_inside(const std::string& full_key) const;
 };
 
 /// One level of sharding: a file or a byte range holds `counts` inner chunks, and their index.

@@ -244,6 +244,8 @@ std::optional<Codec> stream_codec_of(std::string_view head) {
 void decompress_in_pieces(Codec codec, ByteRange compressed,
                           const std::function<void(std::span<const std::byte>)>& consume) {
   const Scratch buffer(kStreamPieceBytes);
+  ReadPlan reads;
+  compressed.prefetch(reads);
   const auto next_input = [&]() -> Compressed {
     const Room piece = buffer.bytes().first(std::min(kStreamPieceBytes, compressed.size_bytes));
     compressed.source->read(compressed.offset_bytes, piece);

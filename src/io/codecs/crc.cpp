@@ -101,8 +101,8 @@ class CrcCheckedSource final : public Source {
       }
       // Outside the lock, while the bytes are in this core's cache.
       lock.unlock();
-      const std::uint32_t crc = libdeflate_crc32(0, out.data() + (gap->begin - offset_bytes),
-                                                 static_cast<std::size_t>(gap->end - gap->begin));
+      const std::uint32_t crc =
+          crc32_of(out.subspan(gap->begin - offset_bytes, gap->end - gap->begin));
       lock.lock();
       // Another thread may have read some of the same bytes meanwhile.
       if (runs_.first_gap(gap->begin, gap->end) == gap) {
@@ -125,7 +125,7 @@ class CrcCheckedSource final : public Source {
     for (std::int64_t at = 0; at < range_.size_bytes; at += kPieceBytes) {
       const auto piece = buffer.bytes().first(std::min(kPieceBytes, range_.size_bytes - at));
       range_.source->read(range_.offset_bytes + at, piece);
-      crc = libdeflate_crc32(crc, piece.data(), piece.size());
+      crc = crc32_of(piece, crc);
     }
     return crc;
   }

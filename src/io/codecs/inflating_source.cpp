@@ -1,11 +1,9 @@
-#include <libdeflate.h>
-
 #include <algorithm>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <shared_mutex>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
@@ -13,7 +11,7 @@
 #include "io/codecs/crc.hpp"
 #include "io/codecs/inflate.hpp"
 #include "io/codecs/inflater.hpp"
-#include "io/spool.hpp"
+#include "io/spill.hpp"
 #include "runtime/scratch.hpp"
 
 namespace tenspect {
@@ -73,7 +71,7 @@ void CheckedInflater::read(std::span<std::byte> out) {
         "it again",
         count_text(position_bytes_, "byte"), count_text(bytes_->size_bytes));
   }
-  crc_ = libdeflate_crc32(crc_, out.data(), out.size());
+  crc_ = crc32_of(out, crc_);
   if (position_bytes_ == bytes_->size_bytes) {
     require_zip_crc(crc_, bytes_->crc);
   }
@@ -167,43 +165,17 @@ class IdleCursors {
   std::size_t state_count_ = 0;
 };
 
-/// One spool for all members, so that thousands of them need one descriptor.
-class MemberSpool {
- public:
-  static std::shared_ptr<MemberSpool> shared() {
-    static std::mutex mutex;
-    static std::weak_ptr<MemberSpool> instance;
-    const std::lock_guard lock(mutex);
-    std::shared_ptr<MemberSpool> spool = instance.lock();
-    if (!spool) {
-      instance = spool = std::make_shared<MemberSpool>();
-    }
-    return spool;
+SourcePtr inflated_whole(const DeflatedBytes& bytes) {
+  CheckedInflater inflater(bytes);
+  Spill content(bytes.size_bytes);
+  const Scratch buffer(kInflatePieceBytes);
+  while (const std::int64_t left_bytes = bytes.size_bytes - inflater.position_bytes()) {
+    const auto piece = buffer.bytes().first(std::min(left_bytes, kInflatePieceBytes));
+    inflater.read(piece);
+    content.append(piece);
   }
-
-  /// Returns the member's offset.
-  std::int64_t add(const DeflatedBytes& bytes) {
-    CheckedInflater inflater(bytes);
-    const Scratch buffer(kInflatePieceBytes);
-    const std::unique_lock lock(mutex_);
-    const std::int64_t offset_bytes = spool_.size_bytes();
-    while (const std::int64_t left_bytes = bytes.size_bytes - inflater.position_bytes()) {
-      const auto piece = buffer.bytes().first(std::min(left_bytes, kInflatePieceBytes));
-      inflater.read(piece);
-      spool_.append(piece);
-    }
-    return offset_bytes;
-  }
-
-  void read(std::int64_t offset_bytes, std::span<std::byte> out) const {
-    const std::shared_lock lock(mutex_);
-    spool_.read(offset_bytes, out);
-  }
-
- private:
-  mutable std::shared_mutex mutex_;
-  Spool spool_;
-};
+  return std::move(content).finish_passing();
+}
 
 class InflatingSource final : public Source {
  public:
@@ -229,17 +201,11 @@ class InflatingSource final : public Source {
  private:
   void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
     const std::lock_guard lock(mutex_);
-    if (spool_) {
-      spool_->read(spool_offset_bytes_ + offset_bytes, out);
-      return;
-    }
     std::unique_ptr<InflateCursor> cursor = idle_->take(bytes_);
-    // A second pass costs no more than spooling would, and needs no disk.
+    // A second pass costs no more than spilling would, and needs no disk.
     if (inflated_bytes_ > 2 * bytes_.size_bytes + kInflatePieceBytes) {
-      std::shared_ptr<MemberSpool> spool = MemberSpool::shared();
-      spool_offset_bytes_ = spool->add(bytes_);
-      spool_ = std::move(spool);
-      spool_->read(spool_offset_bytes_ + offset_bytes, out);
+      spilled_ = spilled_ ? spilled_ : inflated_whole(bytes_);
+      spilled_->read(offset_bytes, out);
       return;
     }
     if (!cursor) {
@@ -253,8 +219,7 @@ class InflatingSource final : public Source {
   std::shared_ptr<IdleCursors> idle_ = IdleCursors::shared();
   mutable std::mutex mutex_;
   mutable std::int64_t inflated_bytes_ = 0;
-  mutable std::shared_ptr<MemberSpool> spool_;
-  mutable std::int64_t spool_offset_bytes_ = 0;
+  mutable SourcePtr spilled_;
 };
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "io/codecs/zip_reader.hpp"
 
-#include <libdeflate.h>
-
 #include <algorithm>
 #include <atomic>
 #include <memory>
@@ -138,7 +136,7 @@ std::optional<std::string> zip_unicode_text(std::string_view extra, std::int64_t
   constexpr std::size_t kTextOffset = 5;
   const std::string_view field = zip_extra_field(extra, id);
   if (field.size() <= kTextOffset || field[0] != 1 ||
-      zip_u32(field, 1) != libdeflate_crc32(0, plain.data(), plain.size())) {
+      zip_u32(field, 1) != crc32_of(bytes_of(plain))) {
     return std::nullopt;
   }
   return std::string(field.substr(kTextOffset));
