@@ -1,6 +1,7 @@
 #include "io/read_plan.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <cstring>
 #include <future>
 #include <thread>
@@ -35,6 +36,7 @@ struct PagedFile {
   explicit PagedFile(std::int64_t size_bytes)
       : source(std::make_shared<CachedFile>(
             [this, size_bytes](std::int64_t offset_bytes, std::span<std::byte> out, const auto&) {
+              std::this_thread::sleep_for(latency);
               ++requests;
               fetched_bytes += std::ssize(out);
               fill(offset_bytes, out);
@@ -54,6 +56,7 @@ struct PagedFile {
             Existing{saved_storage(DType::UInt8, {source, offset_bytes, layout.element_count()})}};
   }
 
+  std::chrono::milliseconds latency{0};
   std::atomic<std::int64_t> requests{0};
   std::atomic<std::int64_t> fetched_bytes{0};
   SourcePtr source;
@@ -85,6 +88,20 @@ TEST_CASE("unannounced reads that run straight on take few requests", "[remote]"
     REQUIRE(file.reads_rightly(offset, 10));
   }
   CHECK(file.requests <= 7);
+}
+
+TEST_CASE("over a slow link, a walk fetches across short hops and not across long ones",
+          "[remote]") {
+  const auto cost_of_walk = [](std::int64_t hop_bytes, std::int64_t count) {
+    PagedFile file(hop_bytes * count);
+    file.latency = std::chrono::milliseconds(15);
+    for (std::int64_t hop = 0; hop < count; ++hop) {
+      REQUIRE(file.reads_rightly(hop * hop_bytes, 10));
+    }
+    return Transfer{.requests = file.requests, .bytes = file.fetched_bytes};
+  };
+  CHECK(cost_of_walk(200 * kKiB, 100).requests <= 15);
+  CHECK(cost_of_walk(3 * kMiB, 12).bytes < kMiB);
 }
 
 TEST_CASE("any reads, beside any plans, are right and fetch no byte twice", "[remote]") {

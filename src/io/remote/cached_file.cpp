@@ -16,6 +16,13 @@ namespace {
 constexpr std::int64_t kLeastFetchBytes = 64 * kKiB;
 /// Unannounced reads that run straight on double their requests up to this size.
 constexpr std::int64_t kMostUnannouncedBytes = 2 * kCellBytes;
+/// A header or a directory is found in fewer unannounced requests. More are a walk from each record
+/// to the next, across their values.
+constexpr std::int64_t kRequestsBeforeWalk = 6;
+/// A link of 160 Mb/s, so that fetching across a hop pays on most. At 50 ms that is 1 MB.
+constexpr std::int64_t kSlowLinkBytesPerMicrosecond = 20;
+/// Past this much a walk fetches only what it reads, so that a listing is never a long download.
+constexpr std::int64_t kMostWalkBytes = 128 * kMiB;
 constexpr std::chrono::milliseconds kCancellationCheckInterval{50};
 
 std::atomic<std::int64_t> cached_file_count{0};
@@ -146,15 +153,26 @@ Block& CachedFile::new_unannounced_block(std::int64_t offset_bytes,
   const Block* const before = next == blocks_.begin() ? nullptr : &std::prev(next)->second;
   std::int64_t ahead_bytes = offset_bytes == 0 ? kFileEndBytes : kLeastFetchBytes;
   if (before != nullptr && before->prefetcher == nullptr &&
-      offset_bytes - before->end < kLeastFetchBytes) {
-    ahead_bytes = std::max(ahead_bytes, 2 * (before->end - before->begin));
+      offset_bytes - before->end < longest_cheap_hop_bytes()) {
+    ahead_bytes = std::max(ahead_bytes, 2 * (offset_bytes - before->begin));
   }
   ahead_bytes = std::min(
       {std::max(ahead_bytes, wanted_bytes), kMostUnannouncedBytes, file_bytes - offset_bytes});
   // A directory at the end of a file is read backwards.
   const std::int64_t tail =
       std::max(file_bytes - kFileEndBytes, before == nullptr ? 0 : before->end);
-  return new_block(std::min(offset_bytes, tail), offset_bytes + ahead_bytes);
+  Block& block = new_block(std::min(offset_bytes, tail), offset_bytes + ahead_bytes);
+  ++unannounced_.requests;
+  unannounced_.bytes += block.end - block.begin;
+  return block;
+}
+
+std::int64_t CachedFile::longest_cheap_hop_bytes() const {
+  const bool is_walk =
+      unannounced_.requests >= kRequestsBeforeWalk && unannounced_.bytes < kMostWalkBytes;
+  // The largest block must reach across two hops to save a request.
+  return std::clamp(is_walk ? round_trip_.count() * kSlowLinkBytesPerMicrosecond : 0,
+                    kLeastFetchBytes, kMostUnannouncedBytes / 2);
 }
 
 const PlannedCell* CachedFile::cell_with(std::int64_t begin, std::int64_t end) const {
@@ -173,6 +191,7 @@ void CachedFile::fetch(Lock& lock, Block& block, const std::atomic<bool>& is_aba
   lock.unlock();
   std::shared_ptr<std::byte> memory;
   Fetched fetched;
+  const auto start = std::chrono::steady_clock::now();
   try {
     memory = block_memory(size_bytes);
     fetched =
@@ -195,7 +214,9 @@ void CachedFile::fetch(Lock& lock, Block& block, const std::atomic<bool>& is_aba
     cache.end_fetch(block, nullptr, 0);
     throw;
   }
+  const auto time = std::chrono::steady_clock::now() - start;
   lock.lock();
+  round_trip_ = std::min(round_trip_, std::chrono::ceil<std::chrono::microseconds>(time));
   size_bytes_ = fetched.file_bytes;
   if (fetched.local_copy) {
     local_copy_ = std::move(fetched.local_copy);

@@ -14,6 +14,7 @@
 #include "io/read_plan.hpp"
 #include "io/remote/block_cache.hpp"
 #include "io/source.hpp"
+#include "tenspect/context.hpp"
 #include "tenspect/error.hpp"
 
 namespace tenspect {
@@ -73,6 +74,8 @@ class CachedFile final : public Source, public std::enable_shared_from_this<Cach
   /// A block from `begin` up to `end`, or to the next block if that comes first.
   Block& new_block(std::int64_t begin, std::int64_t end) const;
   Block& new_unannounced_block(std::int64_t offset_bytes, std::int64_t wanted_bytes) const;
+  /// Up to this distance, the bytes between two reads cost less than a request for the second.
+  [[nodiscard]] std::int64_t longest_cheap_hop_bytes() const;
   /// The live plans' cell that has all of the range, or null.
   [[nodiscard]] const PlannedCell* cell_with(std::int64_t begin, std::int64_t end) const;
   /// Unlocks meanwhile.
@@ -86,6 +89,9 @@ class CachedFile final : public Source, public std::enable_shared_from_this<Cach
   mutable std::map<std::int64_t, Block> blocks_;
   /// By their number in the file.
   mutable std::multimap<std::int64_t, PlannedCell*> cells_;
+  mutable Transfer unannounced_;
+  /// The shortest time that a fetch has taken.
+  mutable std::chrono::microseconds round_trip_ = std::chrono::hours(1);
   mutable SourcePtr local_copy_;
   mutable std::optional<Failure> failure_;
 };
