@@ -17,6 +17,7 @@
 #include "layout/scalar_text.hpp"
 #include "layout/small_float.hpp"
 #include "tensor/passes/reading.hpp"
+#include "tenspect/compare.hpp"
 #include "tenspect/statistics.hpp"
 
 namespace tenspect {
@@ -73,19 +74,22 @@ std::vector<Scalar> copy_sample_of(const Tensor& tensor) {
   return copy_sample_view(tensor).values();
 }
 
-/// A sample of each tensor, or under closer scrutiny all of it.
-ReadPlan plan_copy_reads(const NamedTensors& tensors, Scrutiny scrutiny) {
+enum class CopyReading : std::uint8_t { Sample, Whole };
+
+CopyReading whole_if(bool is_whole) { return is_whole ? CopyReading::Whole : CopyReading::Sample; }
+
+ReadPlan plan_copy_reads(const NamedTensors& tensors, CopyReading reading) {
   ReadPlan plan;
   for (const auto& [name, tensor] : tensors) {
     if (ReadPlan::is_useful() && tensor.unreadable_reason().empty()) {
-      prefetch(scrutiny == Scrutiny::Usual ? copy_sample_view(tensor) : tensor, plan);
+      prefetch(reading == CopyReading::Sample ? copy_sample_view(tensor) : tensor, plan);
     }
   }
   return plan;
 }
 
 /// Whether the one is the other, cast to its own dtype.
-bool has_same_sample(const Tensor& one, const Tensor& other) {
+bool has_same_values(const Tensor& one, const Tensor& other, CopyReading reading) {
   const bool is_one_wider = unpacked_width(one.dtype()) >= unpacked_width(other.dtype());
   const Tensor& narrow = is_one_wider ? other : one;
   const Tensor& wide = is_one_wider ? one : other;
@@ -94,7 +98,8 @@ bool has_same_sample(const Tensor& one, const Tensor& other) {
     // One value tells most tensors of one shape apart.
     const Index first(narrow.rank(), 0);
     return narrow.element_count() == 0 ||
-           (cast.at(first) == narrow.at(first) && copy_sample_of(cast) == copy_sample_of(narrow));
+           (cast.at(first) == narrow.at(first) && copy_sample_of(cast) == copy_sample_of(narrow) &&
+            (reading == CopyReading::Sample || compare(cast, narrow).is_equal));
   } catch (const Error& error) {
     if (is_interruption(error)) {
       throw;
@@ -174,7 +179,8 @@ ModelCopies::ModelCopies(std::string folder, NamedTensors model, Scrutiny scruti
 /// Names differ by a prefix between loaders, and a tied weight has two.
 const Tensor* ModelCopies::original_of(const NamedTensors::Entry& entry) const {
   const auto is_same = [&](const Tensor& own) {
-    return own.shape() == entry.tensor.shape() && has_same_sample(own, entry.tensor);
+    return own.shape() == entry.tensor.shape() &&
+           has_same_values(own, entry.tensor, whole_if(scrutiny_ == Scrutiny::CompareCopies));
   };
   if (const Tensor* const namesake = model_.get(entry.id)) {
     return is_same(*namesake) ? namesake : nullptr;
@@ -188,7 +194,7 @@ const Tensor* ModelCopies::original_of(const NamedTensors::Entry& entry) const {
 /// may be a mask, which is infinite by design.
 bool ModelCopies::hides_non_finite(const Tensor& tensor, const Tensor* original) const {
   const bool is_readable = tensor.unreadable_reason().empty();
-  if (scrutiny_ == Scrutiny::Usual) {
+  if (scrutiny_ != Scrutiny::FindNonFinite) {
     return original == nullptr && is_readable && has_nan_in_sample(tensor);
   }
   if (!is_readable) {
@@ -205,8 +211,10 @@ bool ModelCopies::hides_non_finite(const Tensor& tensor, const Tensor* original)
 }
 
 bool ModelCopies::is_copy(const TensorFile& other) const {
-  const ReadPlan own_reads = plan_copy_reads(model_, Scrutiny::Usual);
-  const ReadPlan other_reads = plan_copy_reads(other.tensors, scrutiny_);
+  const ReadPlan own_reads =
+      plan_copy_reads(model_, whole_if(scrutiny_ == Scrutiny::CompareCopies));
+  const ReadPlan other_reads =
+      plan_copy_reads(other.tensors, whole_if(scrutiny_ != Scrutiny::Usual));
   double added = 0;
   for (const NamedTensors::Entry& entry : other.tensors) {
     const Tensor* const original = original_of(entry);
@@ -280,7 +288,8 @@ bool ModelCopies::is_export(const TensorFile& other) const {
   if (matched <= kLeastExportedShare * total || is_stale(other)) {
     return false;
   }
-  const ReadPlan reads = plan_copy_reads(other.tensors, scrutiny_);
+  const ReadPlan reads =
+      plan_copy_reads(other.tensors, whole_if(scrutiny_ == Scrutiny::FindNonFinite));
   return std::ranges::none_of(other.tensors, hides) && std::ranges::none_of(other.numbers, hides);
 }
 
@@ -294,9 +303,11 @@ std::string ModelCopies::reason_for(const TensorFile& other, std::string_view pl
     if (matches_one_of(kExportNames, name)) {
       return is_export(other) ? "an export of the model, by the sizes of its tensors" : "";
     }
-    return matches_one_of(kCopyNames, name) && is_copy(other)
-               ? "a copy of the model, by a sample of each tensor"
-               : "";
+    if (!matches_one_of(kCopyNames, name) || !is_copy(other)) {
+      return {};
+    }
+    return scrutiny_ == Scrutiny::CompareCopies ? "a copy of the model"
+                                                : "a copy of the model, by a sample of each tensor";
   } catch (const Error& error) {
     if (is_interruption(error)) {
       throw;

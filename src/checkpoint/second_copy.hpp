@@ -26,7 +26,8 @@ class ModelCopies {
   [[nodiscard]] std::string reason_for_pointer(const std::string& path) const;
 
  private:
-  /// The model's tensor that has the same sample; null if there is none.
+  /// The model's tensor that has the same values, as far as they are compared; null if there is
+  /// none.
   [[nodiscard]] const Tensor* original_of(const NamedTensors::Entry& entry) const;
   [[nodiscard]] bool hides_non_finite(const Tensor& tensor, const Tensor* original) const;
   [[nodiscard]] bool is_stale(const TensorFile& other) const;

@@ -5,6 +5,7 @@
 #include "checkpoint/open.hpp"
 #include "formats/opened_files.hpp"
 #include "tenspect/check.hpp"
+#include "tenspect/diff.hpp"
 
 namespace tenspect::test {
 namespace {
@@ -202,6 +203,22 @@ TEST_CASE("check --finite reads every value of a copy or an export", "[folder]")
   save(name);
   CHECK(check(folder.root(), {.finite = true}).failures.size() == 1);
   CHECK(check(folder.root() + "::w", {.finite = true}).passes());
+}
+
+TEST_CASE("diff skips a copy only if every value is the model's", "[folder]") {
+  std::vector<double> values = doubles_of(arange(DType::Float32, {15'256}));
+  TemporaryFolder folder;
+  folder.write("config.json", "{}");
+  const auto save = [&](const std::string& file) {
+    return folder.save(file, {{"w", tensor_of(DType::Float32, {15'256}, values)}});
+  };
+  const std::string model = save("model.safetensors");
+  save("model.fp32.safetensors");
+  CHECK(diff(model, folder.root()).passes());
+  values[500] = 0;
+  save("model.fp32.safetensors");
+  CHECK(!diff(model, folder.root()).passes());
+  CHECK(diff(model, folder.root() + "::w").passes());
 }
 
 TEST_CASE("an export of other weights is no copy", "[folder]") {

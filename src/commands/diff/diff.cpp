@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "checkpoint/operand.hpp"
 #include "commands/diff/advice.hpp"
@@ -138,6 +139,9 @@ DiffOperand::DiffOperand(const std::string& operand, OpenOptions options)
     : borrows_shapes(options.raw && !options.raw->shape) {
   options.folder_scope = FolderScope::Recursive;
   const Operand parsed = parse_operand(operand);
+  if (!parsed.selector || is_glob(*parsed.selector)) {
+    options.scrutiny = Scrutiny::CompareCopies;
+  }
   file = open_operand(parsed, options);
   pairs_with_any_name = file.naming == Naming::FromStem ||
                         (parsed.selector && file.tensors.get(*parsed.selector) != nullptr);
