@@ -75,7 +75,8 @@ TEST_CASE("no NaN hides in a Zarr array's attributes or beside its chunks", "[za
   folder.write("a/0.0", "\1");
   folder.write("a/1/0", "\2");
   folder.write("a/mean.bin", std::string(9, '\0'));
-  const TensorFile file = open(folder.root(), {.scrutiny = Scrutiny::FindNonFinite});
+  const Scrutiny scrutiny = GENERATE(Scrutiny::FindNonFinite, Scrutiny::CompareCopies);
+  const TensorFile file = open(folder.root(), {.scrutiny = scrutiny});
   CHECK(skipped_in(file) == "a.1 a.mean.bin");
   CHECK(joined(file.numbers.ids(), " ") == "a.run.losses");
   CHECK(std::isnan(doubles_of(named(file.numbers, "a.run.losses")).at(1)));

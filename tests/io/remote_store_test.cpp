@@ -287,6 +287,19 @@ TEST_CASE("a server's failure is no reason to skip a file of a folder", "[remote
         Containing{"unlabelled: web.test is busy"});
 }
 
+TEST_CASE("a verdict on a Zarr group does not rest on its consolidated metadata", "[remote]") {
+  FakeServers servers;
+  const std::string group = "https://web.test/g.zarr/";
+  servers.files = {{group, R"(<title>Index of /g.zarr/</title> <a href="later/">)"},
+                   {group + ".zmetadata", R"({"metadata": {}})"},
+                   {group + "later/.zarray", R"({"zarr_format": 2, "shape": [1], "chunks": [1],)"
+                                             R"( "dtype": "<f4", "order": "C"})"}};
+  servers.run([&] {
+    CHECK(open(group).tensors.empty());
+    CHECK(open(group, {.scrutiny = Scrutiny::FindNonFinite}).tensors.size() == 1);
+  });
+}
+
 TEST_CASE("a web server's index gives only what is in the folder", "[remote]") {
   FakeServers servers;
   const std::string links =

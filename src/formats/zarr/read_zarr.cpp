@@ -96,8 +96,11 @@ class ZarrWalk {
         }) {}
 
   void add_top() {
-    // Consolidated metadata may be stale, so it serves only where each file is a request.
-    if (!is_url(top_.key) || !add_consolidated()) {
+    // Consolidated metadata may be stale. It serves where each file is a request, unless a verdict
+    // is wanted and the folders can be listed.
+    const bool may_serve =
+        is_url(top_.key) && (scrutiny_ == Scrutiny::Usual || !top_.store->can_list(top_.key));
+    if (!may_serve || !add_consolidated()) {
       add_folder(top_, {}, 0);
     }
   }
@@ -143,7 +146,7 @@ class ZarrWalk {
                                zarr_member(document, "node_type").text != "group")) {
       add_zarr_array(folder, name, document);
       // Listing the chunks is worth its time only where all of them are about to be read.
-      if (scrutiny_ == Scrutiny::FindNonFinite && !is_url(top_.key)) {
+      if (scrutiny_ != Scrutiny::Usual && !is_url(top_.key)) {
         skip_all_but_chunks(folder, folder.key, name, key_characters_of(document), depth);
       }
       return;
