@@ -1,6 +1,5 @@
 #include "checkpoint/saved_dataset.hpp"
 
-#include <algorithm>
 #include <string_view>
 
 #include "base/fail.hpp"
@@ -19,17 +18,12 @@ SavedDataset::SavedDataset(const Store& store, const std::string& state_path) {
     require_within(kHeaderLimit, source->size_bytes());
     const JsonTree state =
         parse_json_tree(text_sample(*source, source->size_bytes()), "the dataset's state");
-    const auto files = std::ranges::find(state.children, "_data_files", &JsonTree::key);
-    if (files == state.children.end()) {
-      return;
-    }
-    for (const JsonTree& file : files->children) {
-      const auto name = std::ranges::find(file.children, "filename", &JsonTree::key);
-      const std::string path =
-          sibling_path(state_path, name == file.children.end() ? "" : name->text);
+    for (const JsonTree& file : state.member("_data_files").children) {
+      const std::string& name = file.member("filename").text;
+      const std::string path = sibling_path(state_path, name);
       if (!store.exists(path)) {
         fail("the shard '{}' is missing (finish the download, or name the shards to read)",
-             excerpt(name->text));
+             excerpt(name));
       }
       shard_paths_.insert(path);
     }

@@ -128,8 +128,8 @@ class ZarrWalk {
   }
 
   static bool is_array(const JsonTree& document) {
-    return zarr_member(document, "shape").kind != JsonTree::Kind::Null ||
-           zarr_member(document, "node_type").text == "array";
+    return document.member("shape").kind != JsonTree::Kind::Null ||
+           document.member("node_type").text == "array";
   }
 
   void add_folder(const ZarrFolder& folder, const std::string& name, std::int64_t depth) {
@@ -137,13 +137,13 @@ class ZarrWalk {
     require_within(kNestingLimit, depth);
     JsonTree document = document_in(folder, "zarr.json");
     if (document.kind != JsonTree::Kind::Null) {
-      add_attributes(name, zarr_member(document, "attributes"));
+      add_attributes(name, document.member("attributes"));
     } else {
       document = document_in(folder, ".zarray");
       add_attributes(name, document_in(folder, ".zattrs"));
     }
-    if (is_array(document) || (document.kind != JsonTree::Kind::Null &&
-                               zarr_member(document, "node_type").text != "group")) {
+    if (is_array(document) ||
+        (document.kind != JsonTree::Kind::Null && document.member("node_type").text != "group")) {
       add_zarr_array(folder, name, document);
       // Listing the chunks is worth its time only where all of them are about to be read.
       if (scrutiny_ != Scrutiny::Usual && !is_url(top_.key)) {
@@ -175,9 +175,9 @@ class ZarrWalk {
   /// What an array's chunks are named with. Version 2's early nested stores do not state their
   /// separator, so all their chunks seem to be missing.
   static std::string_view key_characters_of(const JsonTree& array) {
-    return zarr_member(array, "node_type").text == "array"         ? "0123456789./c"
-           : zarr_member(array, "dimension_separator").text == "/" ? "0123456789/"
-                                                                   : "0123456789.";
+    return array.member("node_type").text == "array"         ? "0123456789./c"
+           : array.member("dimension_separator").text == "/" ? "0123456789/"
+                                                             : "0123456789.";
   }
 
   void skip_all_but_chunks(const ZarrFolder& array, const std::string& folder,
@@ -237,11 +237,11 @@ class ZarrWalk {
     const bool is_version_3 = top.kind != JsonTree::Kind::Null;
     const JsonTree joint = is_version_3 ? JsonTree{} : document_in(top_, ".zmetadata");
     const JsonTree& nodes =
-        zarr_member(is_version_3 ? zarr_member(top, "consolidated_metadata") : joint, "metadata");
+        (is_version_3 ? top.member("consolidated_metadata") : joint).member("metadata");
     if (nodes.kind != JsonTree::Kind::Object) {
       return false;
     }
-    add_attributes({}, zarr_member(top, "attributes"));
+    add_attributes({}, top.member("attributes"));
     std::vector<const JsonTree*> sorted;
     for (const JsonTree& node : nodes.children) {
       sorted.push_back(&node);
@@ -253,7 +253,7 @@ class ZarrWalk {
       for (const std::string_view part : words_of(folder_of(file), '/')) {
         name = join_name(name, part);
       }
-      add_attributes(name, file.ends_with(".zattrs") ? *node : zarr_member(*node, "attributes"));
+      add_attributes(name, file.ends_with(".zattrs") ? *node : node->member("attributes"));
       if (!file.ends_with(".zattrs") && is_array(*node)) {
         add_zarr_array(folder_at(std::string(folder_of(sibling_path(top_.key, file)))), name,
                        *node);

@@ -35,39 +35,39 @@ class ZarrCodecChain {
 
   void read_version_2(const JsonTree& document) {
     chunk_ = zarr_integers(document, "chunks");
-    filing_.separator = separator_of(zarr_member(document, "dimension_separator"), '.');
-    const std::string& order = zarr_member(document, "order").text;
+    filing_.separator = separator_of(document.member("dimension_separator"), '.');
+    const std::string& order = document.member("order").text;
     if (order != "C" && order != "F") {
       fail("the Zarr metadata is damaged: its order is neither C nor F");
     }
     if (order == "F") {
       std::ranges::reverse(order_);
     }
-    for (const JsonTree& filter : zarr_member(document, "filters").children) {
+    for (const JsonTree& filter : document.member("filters").children) {
       add(ZarrExtension(filter));
     }
-    if (const JsonTree& compressor = zarr_member(document, "compressor");
+    if (const JsonTree& compressor = document.member("compressor");
         compressor.kind != JsonTree::Kind::Null) {
       add(ZarrExtension(compressor));
     }
   }
 
   void read_version_3(const JsonTree& document) {
-    const ZarrExtension grid(zarr_member(document, "chunk_grid"));
+    const ZarrExtension grid(document.member("chunk_grid"));
     if (grid.name != "regular") {
       grid.refuse("chunk grid");
     }
     chunk_ = zarr_integers(*grid.settings, "chunk_shape");
-    const ZarrExtension keys(zarr_member(document, "chunk_key_encoding"));
+    const ZarrExtension keys(document.member("chunk_key_encoding"));
     if (keys.name != "default" && keys.name != "v2") {
       keys.refuse("key encoding");
     }
     filing_.has_prefix = keys.name == "default";
     filing_.separator = separator_of(keys["separator"], filing_.has_prefix ? '/' : '.');
-    for (const JsonTree& transformer : zarr_member(document, "storage_transformers").children) {
+    for (const JsonTree& transformer : document.member("storage_transformers").children) {
       ZarrExtension(transformer).refuse("storage transformer");
     }
-    add_all(zarr_member(document, "codecs"));
+    add_all(document.member("codecs"));
   }
 
   /// For an array that is one shard.
@@ -267,11 +267,11 @@ class ZarrCodecChain {
 
 ChunkedArray zarr_array(const JsonTree& document, const ZarrFolder& folder,
                         bool are_files_sequential) {
-  const std::int64_t version = zarr_integer(zarr_member(document, "zarr_format"));
+  const std::int64_t version = zarr_integer(document.member("zarr_format"));
   if (version != 2 && version != 3) {
     fail(ErrorKind::Unsupported, "version {} of Zarr is not read", version);
   }
-  ChunkedArray array{zarr_records(zarr_member(document, version == 2 ? "dtype" : "data_type"))};
+  ChunkedArray array{zarr_records(document.member(version == 2 ? "dtype" : "data_type"))};
   array.records.shape = zarr_integers(document, "shape");
   if (std::ranges::all_of(array.records.fields,
                           [](const auto& field) { return field.type.dtype == DType::Opaque; })) {
@@ -280,7 +280,7 @@ ChunkedArray zarr_array(const JsonTree& document, const ZarrFolder& folder,
   require_within(kZarrRecordLimit, array.records.record_bytes);
   try {
     ZarrCodecChain chain(array);
-    array.fill = zarr_fill(array.records, zarr_member(document, "fill_value"));
+    array.fill = zarr_fill(array.records, document.member("fill_value"));
     version == 2 ? chain.read_version_2(document) : chain.read_version_3(document);
     std::move(chain).finish(folder, are_files_sequential);
   } catch (const Error& error) {

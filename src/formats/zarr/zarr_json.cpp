@@ -16,16 +16,6 @@ namespace {
 
 }  // namespace
 
-const JsonTree& zarr_member(const JsonTree& object, std::string_view key) {
-  static const JsonTree null;
-  for (auto member = object.children.rbegin(); member != object.children.rend(); ++member) {
-    if (member->key == key) {
-      return *member;
-    }
-  }
-  return null;
-}
-
 std::int64_t zarr_integer(const JsonTree& value) {
   const std::optional<std::int64_t> number = to_integer(value.text);
   if (!number) {
@@ -43,7 +33,7 @@ double zarr_real(const JsonTree& value) {
 }
 
 Shape zarr_integers(const JsonTree& object, std::string_view key) {
-  const JsonTree& list = zarr_member(object, key);
+  const JsonTree& list = object.member(key);
   if (list.kind != JsonTree::Kind::List) {
     fail("the Zarr metadata is damaged: it has no list '{}'", key);
   }
@@ -56,11 +46,11 @@ Shape zarr_integers(const JsonTree& object, std::string_view key) {
 }
 
 ZarrExtension::ZarrExtension(const JsonTree& value) : name(value.text), settings(&value) {
-  if (const JsonTree& id = zarr_member(value, "id"); !id.text.empty()) {
+  if (const JsonTree& id = value.member("id"); !id.text.empty()) {
     name = id.text;
   } else if (value.kind == JsonTree::Kind::Object) {
-    name = zarr_member(value, "name").text;
-    settings = &zarr_member(value, "configuration");
+    name = value.member("name").text;
+    settings = &value.member("configuration");
   }
 }
 

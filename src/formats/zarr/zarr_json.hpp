@@ -11,9 +11,6 @@ namespace tenspect {
 
 // Parts of Zarr's metadata. Each throws `Error` if a value is not what it asks for.
 
-/// The last member of that name; a JSON null if there is none.
-[[nodiscard]] const JsonTree& zarr_member(const JsonTree& object, std::string_view key);
-
 [[nodiscard]] std::int64_t zarr_integer(const JsonTree& value);
 /// Also "NaN", "Infinity" and "-Infinity".
 [[nodiscard]] double zarr_real(const JsonTree& value);
@@ -27,7 +24,7 @@ struct ZarrExtension {
   const JsonTree* settings;
 
   [[nodiscard]] const JsonTree& operator[](std::string_view key) const {
-    return zarr_member(*settings, key);
+    return settings->member(key);
   }
   /// Throws an `Error` of kind `Unsupported` that calls it a `kind`, such as "codec".
   [[noreturn]] void refuse(std::string_view kind, std::string_view condition = {}) const;

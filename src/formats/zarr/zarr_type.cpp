@@ -58,9 +58,8 @@ void add_zarr_fields(const JsonTree& data_type, const std::string& name, NumpyAr
     const bool is_pair = member.kind == JsonTree::Kind::List && parts.size() >= 2;
     const std::size_t first_field = records.fields.size();
     const std::int64_t start_bytes = records.record_bytes;
-    add_zarr_fields(is_pair ? parts[1] : zarr_member(member, "data_type"),
-                    join_name(name, (is_pair ? parts[0] : zarr_member(member, "name")).text),
-                    records);
+    add_zarr_fields(is_pair ? parts[1] : member.member("data_type"),
+                    join_name(name, (is_pair ? parts[0] : member.member("name")).text), records);
     if (is_pair && parts.size() > 2) {
       Shape shape;
       std::ranges::transform(parts[2].children, std::back_inserter(shape), zarr_integer);
@@ -130,7 +129,7 @@ std::string zarr_fill(const NumpyArray& records, const JsonTree& fill_value) {
     }
     const JsonTree* value = &fill_value;
     for (const std::string_view key : words_of(field.name, '.')) {
-      value = &zarr_member(*value, key);
+      value = &value->member(key);
     }
     const DType part = part_dtype(field.type.dtype);
     const auto out = std::as_writable_bytes(std::span(record))

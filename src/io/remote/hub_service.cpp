@@ -49,12 +49,6 @@ bool is_hash(std::string_view text) {
          text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
-const JsonTree& hub_member(const JsonTree& object, std::string_view key) {
-  static const JsonTree kAbsent;
-  const auto found = std::ranges::find(object.children, key, &JsonTree::key);
-  return found == object.children.end() ? kAbsent : *found;
-}
-
 class HubService final : public Service, public std::enable_shared_from_this<HubService> {
  public:
   explicit HubService(Transport transport) : transport_(std::move(transport)) {
@@ -236,7 +230,7 @@ class HubService final : public Service, public std::enable_shared_from_this<Hub
     const std::string prefix = at.path.empty() ? "" : at.path + "/";
     std::vector<ListedEntry> entries;
     for (const JsonTree& item : page.children) {
-      const std::string& path = hub_member(item, "path").text;
+      const std::string& path = item.member("path").text;
       if (path == at.path) {
         continue;
       }
@@ -246,14 +240,14 @@ class HubService final : public Service, public std::enable_shared_from_this<Hub
       const std::size_t slash = path.find('/', prefix.size());
       ListedEntry& entry = entries.emplace_back();
       entry.name = path.substr(0, slash).substr(prefix.size());
-      if (slash != std::string::npos || hub_member(item, "type").text == "directory") {
+      if (slash != std::string::npos || item.member("type").text == "directory") {
         entry.kind = EntryKind::Folder;
         continue;
       }
       // A gated repository hides the hash.
-      const JsonTree& lfs = hub_member(item, "lfs");
-      entry.blob = hub_member(lfs.kind == JsonTree::Kind::Object ? lfs : item, "oid").text;
-      entry.version.size_bytes = to_integer(hub_member(item, "size").text);
+      const JsonTree& lfs = item.member("lfs");
+      entry.blob = (lfs.kind == JsonTree::Kind::Object ? lfs : item).member("oid").text;
+      entry.version.size_bytes = to_integer(item.member("size").text);
       if (is_hash(entry.blob) && entry.blob.size() == kSha256Digits) {
         entry.version.linked_etag = entry.blob;
       }
