@@ -113,6 +113,56 @@ TEST_CASE("what is unknown may raise, so its handler may run", "[plan]") {
         }) == "[6]");
 }
 
+TEST_CASE("what is unknown may raise, so a manager that swallows may cut its body short",
+          "[plan]") {
+  const std::string managers = R"(
+import other, torch
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+class Quiet:
+    def __enter__(self): pass
+    def __exit__(self, kind, *rest): return kind is not None
+class Loud(Quiet):
+    def __exit__(self, *problem): return False
+@contextmanager
+def catching():
+    try: yield
+    except OSError: pass
+@contextmanager
+def around(manager):
+    try:
+        with manager: yield
+    finally: pass
+def stacked(manager):
+    stack = ExitStack()
+    stack.enter_context(manager)
+    return stack
+y = x
+)";
+  const auto outcome_under = [&](const std::string& manager, const std::string& body) {
+    return outcome_of(managers + "with " + manager + ": " + body + "\ny");
+  };
+  for (const std::string manager :
+       {"suppress(OSError)", "Quiet()", "catching()", "around(Quiet())", "other.manager()",
+        "stacked(suppress(OSError))", "Loud(), Quiet()", "Quiet(), Loud()"}) {
+    INFO(manager);
+    CHECK(outcome_under(manager, "other.check(); y = x.t()") == "unknown, incomplete");
+    CHECK(outcome_under(manager, "y = x.t()") == Containing{"[2, 3]"});
+  }
+  for (const std::string manager : {"nullcontext()", "Loud()", "torch.no_grad()",
+                                    "around(torch.no_grad())", "stacked(nullcontext())"}) {
+    INFO(manager);
+    CHECK(outcome_under(manager, "other.check(); y = x.t()") == "[2, 3]");
+  }
+  for (const std::string manager : {"torch.profiler.profile()", "record_function('step')"}) {
+    CHECK(outcome_under(manager, "other.check(); y = x.t()") == Containing{"[2, 3]"});
+  }
+  CHECK(outcome_under("stacked(suppress(KeyError))", "{}[0]; y = x.t()") == "[3, 2]");
+  CHECK(outcome_under("suppress(RuntimeError)", "y = x.view(6)") == "[3, 2]");
+  CHECK(outcome_of(managers +
+                   "def f(y):\n try: other.check(); y = y.t()\n finally: return y\nf(x)") ==
+        "unknown, incomplete");
+}
+
 TEST_CASE("a free operand is the input, on either side", "[plan]") {
   for (const std::string code : {"x + torch.ones(3)", "torch.ones(3) * feat", "torch.as_tensor(x)",
                                  "torch.maximum(torch.ones(3), other=x)"}) {

@@ -408,9 +408,9 @@ class Interpreter {
   Location here_;
   /// The exception whose handler is running.
   const Raised* handled_ = nullptr;
-  /// How many running `try` statements would catch a refused `view`.
+  /// How many running `try` and `with` statements would catch a refused `view`.
   int view_guards_ = 0;
-  /// The last unknown for which the body of the innermost running `try` may have raised.
+  /// The last unknown for which the body of the innermost `try` or `with` may have raised.
   std::optional<Value> may_raise_;
   /// An imported module's top level is running, which is no part of the plan.
   bool is_importing_ = false;

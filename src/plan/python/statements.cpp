@@ -3,6 +3,8 @@
 
 #include "base/text.hpp"
 #include "plan/python/interpreter.hpp"
+#include "plan/python/library/stand_ins.hpp"
+#include "plan/word_list.hpp"
 
 namespace tenspect::python {
 namespace {
@@ -33,6 +35,29 @@ bool catches(const Syntax& statement, std::initializer_list<std::string_view> ty
   const std::span<const Syntax> handlers = statement[1].children();
   return std::any_of(handlers.begin(), handlers.end(),
                      [&](const Syntax& handler) { return any_node(handler[0], is_wanted); });
+}
+
+/// Whether `exit`, a manager's `__exit__`, may return true. `entry` is what gave the manager.
+bool may_swallow(Value exit, const Syntax& entry) {
+  if (exit.is_unknown()) {
+    // The tensor libraries' own managers never do. A fragment leaves their imports out.
+    constexpr std::string_view kUsualManagers =
+        "autocast enable_grad errstate inference_mode no_grad record_function sdpa_kernel";
+    const auto& unknown = exit.as<Unknown>();
+    return !(unknown.origin.node == &entry && is_in_tensor_library(unknown.cause)) &&
+           !(entry.kind == Form::Call && is_word_of(kUsualManagers, entry[0].text));
+  }
+  const Value function = exit.is(Kind::Method) ? exit.as<Method>().function : exit;
+  if (!function.is(Kind::Function) || function.as<Function>().is_lambda()) {
+    return true;
+  }
+  const auto returns_value = [](const Syntax& node) {
+    return node.kind == Form::Return && node[0].present() && node[0].kind != Form::None &&
+           node[0].kind != Form::False;
+  };
+  return std::ranges::any_of(
+      syntax::statements_of(*function.as<Function>().definition),
+      [&](const Syntax& statement) { return any_node(statement, returns_value); });
 }
 
 // The parts of a `try` statement in which a generator may pause.
@@ -207,7 +232,10 @@ Flow Interpreter::execute_simple(const Syntax& statement, const Syntax& expressi
 Flow Interpreter::execute_yield(const Syntax& expression, Frame& frame) {
   const std::optional<Pause> pause = resumed(frame);
   if (const auto thrown = std::exchange(frame.thrown, std::nullopt)) {
-    throw Raised{*thrown, here_, std::nullopt};
+    if (!thrown->is_unknown()) {
+      throw Raised{*thrown, here_, std::nullopt};
+    }
+    may_raise_ = thrown;
   }
   if (expression.kind == Form::Yield) {
     if (pause) {
@@ -332,11 +360,11 @@ Flow Interpreter::execute_with(const Syntax& statement, std::size_t first_item, 
   if (first_item == statement[0].size()) {
     return execute_block(statement[1].children(), frame);
   }
+  const Syntax& entry = statement[0][first_item];
   Value manager;
   if (const auto pause = resumed(frame)) {
     manager = pause->cursor.source;
   } else {
-    const Syntax& entry = statement[0][first_item];
     manager = evaluate(entry[0], frame);
     locate(entry[0], frame);
     const Value entered = call_method(manager, "__enter__", {});
@@ -344,21 +372,37 @@ Flow Interpreter::execute_with(const Syntax& statement, std::size_t first_item, 
       assign(entry[1], entered, frame);
     }
   }
+  const std::optional<Value> earlier = std::exchange(may_raise_, std::nullopt);
   Flow flow = Flow::Normal;
+  std::optional<Raised> problem;
   try {
+    const std::optional<Value> guard = special_method(manager, "_guards_views");
+    const bool guards_views = guard && guard->is(Kind::Method) && is_true(call(*guard, {}));
+    const Scoped views(view_guards_, view_guards_ + (guards_views ? 1 : 0));
     flow = execute_with(statement, first_item + 1, frame);
-  } catch (const Raised& problem) {
-    const Value swallows = call_method(
-        manager, "__exit__", {class_of(problem.exception).value(), problem.exception, {}});
-    if (swallows.is_unknown() || !is_true(swallows)) {
-      throw;
-    }
-    return Flow::Normal;
+  } catch (const Raised& raised) {
+    problem = raised;
   }
-  if (flow != Flow::Yield) {
-    call_method(manager, "__exit__", {{}, {}, {}});
+  const std::optional<Value> doubt = may_raise_;
+  may_raise_ = doubt ? doubt : earlier;
+
+  const Value exit = attribute(manager, "__exit__");
+  const bool is_in_doubt = doubt && may_swallow(exit.current(), entry[0]);
+  if (flow == Flow::Yield) {
+    return is_in_doubt ? throw Undecided{*doubt} : noting_pause(flow, frame, 0, {manager, 0});
   }
-  return noting_pause(flow, frame, 0, {manager, 0});
+  // An unknown stands for whatever the body may have raised.
+  const Value exception = is_in_doubt ? derived(*doubt) : problem ? problem->exception : Value();
+  const Value type = exception.is(Kind::Instance) ? class_of(exception).value() : exception;
+  const Value swallows = call(exit, {type, exception, Value()}).current();
+  if (is_in_doubt && (swallows.is_unknown() || is_true(swallows))) {
+    // Where the body ended is not known. Outer managers still exit, so nothing is thrown.
+    return skip(statement, derived(*doubt), frame);
+  }
+  if (problem && (swallows.is_unknown() || !is_true(swallows))) {
+    throw Raised(*problem);
+  }
+  return flow;
 }
 
 Flow Interpreter::execute_try_body(const Syntax& statement, Frame& frame) {
@@ -370,9 +414,13 @@ Flow Interpreter::execute_try_body(const Syntax& statement, Frame& frame) {
   const auto recovers = [](const Syntax& handler) {
     return !only_reports(handler[1]) || handler[1].children().back().kind != Form::Raise;
   };
+  // A jump out of `finally` drops the exception.
+  const auto jumps = [](const Syntax& node) {
+    return node.kind == Form::Return || node.kind == Form::Break || node.kind == Form::Continue;
+  };
   const auto require_known_outcome = [&] {
-    const std::span<const Syntax> handlers = statement[1].children();
-    if (may_raise_ && std::any_of(handlers.begin(), handlers.end(), recovers)) {
+    if (may_raise_ &&
+        (std::ranges::any_of(statement[1].children(), recovers) || any_node(statement[3], jumps))) {
       throw Undecided{*may_raise_};
     }
     may_raise_ = may_raise_ ? may_raise_ : earlier;

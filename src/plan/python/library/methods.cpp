@@ -157,13 +157,15 @@ Value entries_of(Call& call) {
   return list;
 }
 
+/// An unknown exception is one that may have been raised: the generator goes on, in that doubt.
 Value throw_into(Call& call) {
   auto& generator = receiver(call, Kind::Iterator).as<Iterator>();
-  if (generator.is_running || !argument(call, 1).is(Kind::Instance)) {
+  const Value exception = argument(call, 1);
+  if (generator.is_running || !(exception.is(Kind::Instance) || exception.is_unknown())) {
     fail("throw takes a paused generator and an exception");
   }
   const Scoped running(generator.is_running, true);
-  return generator.next(call.arguments[1]).value_or(Value());
+  return generator.next(exception).value_or(Value());
 }
 
 constexpr auto kMethods = std::to_array<Builtin>({

@@ -351,13 +351,19 @@ class nullcontext(ContextDecorator):
 class suppress(nullcontext):
   def __init__(self, *kinds): self.kinds, self.enter_result = kinds, None
   def __exit__(self, kind, problem, trace): return isinstance(problem, self.kinds)
+  def _guards_views(self): return any(kind is RuntimeError or kind is Exception or kind is BaseException for kind in self.kinds)
 class ExitStack(AbstractContextManager):
   def __init__(self): self.entered = []
   def enter_context(self, manager):
     self.entered.append(manager)
     return manager.__enter__()
   def __exit__(self, *problem):
-    while self.entered: self.entered.pop().__exit__(*problem)
+    swallows = False
+    while self.entered:
+      outcome = self.entered.pop().__exit__(*problem)
+      if _native.is_unknown(outcome): swallows = outcome
+      elif outcome: swallows, problem = True, (None, None, None)
+    return swallows
 class _Generated(ContextDecorator):
   def __init__(self, start): self.start = start
   def _fresh(self): return _Generated(self.start)
@@ -365,6 +371,7 @@ class _Generated(ContextDecorator):
     self.generator = self.start()
     return next(self.generator)
   def __exit__(self, kind, problem, trace):
+    if _native.is_unknown(problem): return self.generator.throw(problem)
     if problem is None: next(self.generator, None)
     else: self.generator.throw(problem)
     return True
