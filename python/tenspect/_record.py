@@ -16,9 +16,6 @@ from typing import Any
 from . import _native
 from ._borrow import borrow, is_tensor, is_torch_tensor
 
-#: What the model itself gives, as it has no name of its own.
-_MODEL_NAME = "output"
-
 
 @contextlib.contextmanager
 def record(
@@ -37,6 +34,11 @@ def record(
     if torch is None or not isinstance(model, torch.nn.Module):
         raise TypeError(f"expected a torch.nn.Module, not {type(model).__name__}")
     recording = _native.Recording(os.fsdecode(path), _globs(only), _globs(exclude))
+    modules = dict(model.named_modules())
+    # The model has no name of its own, and must not take a submodule's.
+    model_name = "output"
+    while model_name in modules:
+        model_name = f"_{model_name}"
     uses: Counter[str] = Counter()
     lock = threading.Lock()
 
@@ -52,11 +54,11 @@ def record(
     try:
         with contextlib.ExitStack() as hooks:
             scripted = []
-            for name, module in model.named_modules():
+            for name, module in modules.items():
                 if isinstance(module, torch.jit.ScriptModule):
-                    scripted.append(name or _MODEL_NAME)
+                    scripted.append(name or model_name)
                 else:
-                    named_hook = functools.partial(hook, name or _MODEL_NAME)
+                    named_hook = functools.partial(hook, name or model_name)
                     hooks.enter_context(module.register_forward_hook(named_hook))
             if scripted:
                 warnings.warn(

@@ -120,3 +120,11 @@ def test_a_scripted_part_is_named_in_a_warning(tmp_path):
     model = nn.Sequential(nn.Tanh(), torch.jit.script(nn.Tanh()))
     with pytest.warns(UserWarning, match="not recorded: 1"):
         assert list(recorded(model, tmp_path / "run.npz", torch.ones(1))) == ["0", "output"]
+
+
+def test_the_model_does_not_take_a_submodules_name(tmp_path):
+    model = nn.Sequential()
+    model.output, model.act = nn.Identity(), nn.ReLU()
+    saved = recorded(model, tmp_path / "run.npz", -torch.ones(1))
+    assert list(saved) == ["output", "act", "_output"]
+    tenspect.assert_close(saved["output"], -torch.ones(1))
