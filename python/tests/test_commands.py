@@ -67,7 +67,7 @@ def test_every_flag_is_a_keyword(tool, name):
 def test_advice_is_worded_as_keywords_that_work():
     expected, actual = {"w": MATRIX}, {"module.w": MATRIX.astype(np.float16)}
     advice = str(tenspect.diff(expected, actual)).rpartition("would pass with ")[2]
-    assert tenspect.diff(expected, actual, **eval(f"dict({advice.replace(' ', ', ')})"))
+    assert tenspect.diff(expected, actual, **eval(f"dict({advice})"))
 
 
 def test_errors_are_ordinary_exceptions():

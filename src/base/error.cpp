@@ -31,7 +31,11 @@ std::string Hint::text(SettingWording wording) const {
   std::string_view rest = pattern;
   for (const Setting& setting : settings) {
     const std::size_t place = std::min(rest.find("{}"), rest.size());
-    result.append(rest.substr(0, place)).append(wording(setting));
+    const std::string word = wording(setting);
+    // Flags follow one another after a space, and keywords after a comma.
+    const bool needs_comma =
+        &setting != settings.data() && rest.substr(0, place) == " " && !word.starts_with('-');
+    result.append(needs_comma ? "," : "").append(rest.substr(0, place)).append(word);
     rest.remove_prefix(std::min(place + 2, rest.size()));
   }
   return result.append(rest);

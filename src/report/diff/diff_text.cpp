@@ -327,13 +327,12 @@ void write_next_steps(const TextOutput& out, const DiffResult& result) {
                                                    : "but not all was read"));
   }
   if (result.advice) {
-    std::vector<std::string> settings;
-    for (const Setting& setting : result.advice->settings()) {
-      settings.push_back(out.style.word_setting(setting));
+    Hint advice{"The tensors would pass with", result.advice->settings()};
+    for (std::size_t i = 0; i < advice.settings.size(); ++i) {
+      advice.pattern += " {}";
     }
-    out.line(fmt::format("{}The tensors would pass with {}",
-                         result.advice->rename ? "Names differ by a prefix. " : "",
-                         joined(settings, " ")));
+    out.line((result.advice->rename ? "Names differ by a prefix. " : "") +
+             advice.text(out.style.word_setting));
   }
 }
 

@@ -68,13 +68,14 @@ void write_collected_prefixes(const TextOutput& out, const JsonTree& prefixes) {
 }
 
 void write_collected_advice(const TextOutput& out, const JsonTree& advice) {
-  std::vector<std::string> settings;
+  Hint hint{"The tensors would pass with", {}};
   for (const JsonTree& setting : advice.children) {
     const bool is_switch = setting.kind == JsonTree::Kind::Boolean;
-    settings.push_back(out.style.word_setting({setting.key, is_switch ? "" : setting.text}));
+    hint.settings.push_back({setting.key, is_switch ? "" : setting.text});
+    hint.pattern += " {}";
   }
-  if (!settings.empty()) {
-    out.line("The tensors would pass with " + printable(joined(settings, " ")));
+  if (!hint.settings.empty()) {
+    out.line(printable(hint.text(out.style.word_setting)));
   }
 }
 
