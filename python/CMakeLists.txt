@@ -32,4 +32,9 @@ if(SKBUILD)
   set_target_properties(tenspect _native PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS _native DESTINATION tenspect)
   install(TARGETS tenspect DESTINATION ${SKBUILD_SCRIPTS_DIR})
+
+  include(Licences.cmake)
+  get_target_property(fmt_library fmt::fmt LOCATION)
+  install_licences(${SKBUILD_METADATA_DIR}/licenses ${static_candidates} ${blosc_LINK_LIBRARIES}
+                   ${PNG_LIBRARY_RELEASE} ${fmt_library} ${required_headers})
 endif()

@@ -10,6 +10,5 @@ dependencies:
   - ml_dtypes
   - einops
   - pytorch=*=cpu_generic*
-  - einops
   - jax
   - jaxlib=*=cpu*
