@@ -80,7 +80,7 @@ TensorFile open_for_check(CheckOperand operand, const CheckOptions& options,
       (!parsed.selector || is_glob(*parsed.selector))) {
     unopened->options.scrutiny = Scrutiny::FindNonFinite;
   }
-  const bool goes_by_name = parsed.selector || options.spec || options.write_spec || options.fits;
+  const bool goes_by_name = parsed.selector || options.write_spec || options.fits;
   unopened->options.item_form = goes_by_name ? ItemForm::Named : ItemForm::Tabled;
   return open_operand(parsed, unopened->options);
 }
@@ -147,6 +147,12 @@ CheckResult check_share(std::vector<CheckOperand> operands, const CheckOptions& 
   for (CheckOperand& operand : operands) {
     try {
       TensorFile& file = files.emplace_back(open_for_check(std::move(operand), options, plan));
+      if (options.write_spec && !file.tables.empty()) {
+        throw Error(ErrorKind::PastLimit,
+                    "its items are too many to record one by one (write a spec with a key for each "
+                    "field, such as \"*.label\")",
+                    {}, file.path);
+      }
       sift_table_items(file, plan, result);
       if (share != nullptr) {
         share->identify(file.tensors);

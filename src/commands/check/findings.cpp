@@ -51,43 +51,6 @@ std::optional<std::string> literal_of(std::string_view glob) {
   return name;
 }
 
-/// For each entry of `spec`, the places of the names that its key stands for.
-std::vector<std::vector<std::size_t>> match_spec_keys(const Spec& spec,
-                                                      std::span<const std::string> names) {
-  std::unordered_map<std::string, std::size_t> by_key(names.size());
-  std::vector<std::size_t> escaped;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (by_key.emplace(spec_key(names[i]), i).first->first != names[i]) {
-      escaped.push_back(i);
-    }
-  }
-  for (const std::size_t i : escaped) {
-    by_key.emplace(names[i], i);
-  }
-  std::vector<std::vector<std::size_t>> matches(spec.entries.size());
-  std::vector<std::string> globs;
-  std::vector<std::size_t> entry_of_glob;
-  for (std::size_t entry = 0; entry < matches.size(); ++entry) {
-    const std::string& key = spec.entries[entry].glob;
-    auto exact = by_key.find(key);
-    const std::optional<std::string> name = literal_of(key);
-    if (exact == by_key.end() && name) {
-      exact = by_key.find(spec_key(*name));
-    }
-    if (exact != by_key.end()) {
-      matches[entry] = {exact->second};
-    } else if (!name) {
-      globs.push_back(key);
-      entry_of_glob.push_back(entry);
-    }
-  }
-  std::vector<std::vector<std::size_t>> found = match_globs(globs, names);
-  for (std::size_t glob = 0; glob < found.size(); ++glob) {
-    matches[entry_of_glob[glob]] = std::move(found[glob]);
-  }
-  return matches;
-}
-
 void check_structure(CheckItem& item, const CheckRules& rules, ExtentBindings& bindings) {
   const Tensor& tensor = *item.tensor;
   const auto add = [&](CheckRule rule, std::string message) {
@@ -322,6 +285,42 @@ void keep_share(std::vector<CheckItem>& items, Share& share) {
 }
 
 }  // namespace
+
+std::vector<std::vector<std::size_t>> match_spec_keys(const Spec& spec,
+                                                      std::span<const std::string> names) {
+  std::unordered_map<std::string, std::size_t> by_key(names.size());
+  std::vector<std::size_t> escaped;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (by_key.emplace(spec_key(names[i]), i).first->first != names[i]) {
+      escaped.push_back(i);
+    }
+  }
+  for (const std::size_t i : escaped) {
+    by_key.emplace(names[i], i);
+  }
+  std::vector<std::vector<std::size_t>> matches(spec.entries.size());
+  std::vector<std::string> globs;
+  std::vector<std::size_t> entry_of_glob;
+  for (std::size_t entry = 0; entry < matches.size(); ++entry) {
+    const std::string& key = spec.entries[entry].glob;
+    auto exact = by_key.find(key);
+    const std::optional<std::string> name = literal_of(key);
+    if (exact == by_key.end() && name) {
+      exact = by_key.find(spec_key(*name));
+    }
+    if (exact != by_key.end()) {
+      matches[entry] = {exact->second};
+    } else if (!name) {
+      globs.push_back(key);
+      entry_of_glob.push_back(entry);
+    }
+  }
+  std::vector<std::vector<std::size_t>> found = match_globs(globs, names);
+  for (std::size_t glob = 0; glob < found.size(); ++glob) {
+    matches[entry_of_glob[glob]] = std::move(found[glob]);
+  }
+  return matches;
+}
 
 void apply_rules(std::span<const TensorFile> files, const CheckPlan& plan, Share* share,
                  CheckResult& result) {

@@ -20,6 +20,10 @@ struct CheckPlan {
   std::vector<GraphValue> graph_inputs;
 };
 
+/// For each entry of `spec`, the places of the names that its key stands for.
+[[nodiscard]] std::vector<std::vector<std::size_t>> match_spec_keys(
+    const Spec& spec, std::span<const std::string> names);
+
 /// Adds to `result` the counts, the failures, and an error for each tensor that cannot be read.
 /// `share` is null for a whole run. Its first part has all that is not about one tensor.
 void apply_rules(std::span<const TensorFile> files, const CheckPlan& plan, Share* share,

@@ -1,9 +1,10 @@
 #include "commands/check/table_items.hpp"
 
 #include <algorithm>
-#include <array>
+#include <iterator>
 #include <map>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -21,6 +22,13 @@ namespace {
 /// Each takes a kilobyte as a tensor and a failure.
 constexpr std::int64_t kMostFailingItemsNamed = 100'000;
 
+/// Names are matched against a spec this many at a time, which take a few megabytes.
+constexpr std::size_t kItemsMatchedAtOnce = 32'768;
+
+using RuleSet = std::vector<const CheckRules*>;
+/// Items that are alike in their rule set's number, their dtype and their shape.
+using ItemKind = std::tuple<std::uint32_t, DType, Shape>;
+
 /// One field of a table, while it is sifted.
 struct SiftedField {
   const ItemTable* table;
@@ -28,21 +36,41 @@ struct SiftedField {
   ItemColumn column;
   /// By item: it has the field, is selected, and is not among the file's tensors.
   std::vector<bool> is_pending;
-  /// The name of the first selected item of each dtype and shape.
-  std::map<std::pair<DType, Shape>, std::string> examples;
+  /// By item: the number of its rule set. Empty without a spec, when all have the first.
+  std::vector<std::uint32_t> rule_sets;
+  /// The name of the first selected item of each kind.
+  std::map<ItemKind, std::string> examples;
+
+  [[nodiscard]] std::uint32_t rule_set_of(std::size_t item) const {
+    return rule_sets.empty() ? 0 : rule_sets[item];
+  }
+
+  [[nodiscard]] ItemKind kind_of_item(std::size_t item) const {
+    const ItemRun run = column.find(item);
+    return {rule_set_of(item), run.block->values().dtype(), run.block->shape(run.row)};
+  }
 };
 
-std::pair<DType, Shape> form_of(const ItemRun& run) {
-  return {run.block->values().dtype(), run.block->shape(run.row)};
+CheckPlan without_value_rules(CheckPlan plan) {
+  const auto drop = [](CheckRules& rules) {
+    rules.is_finite = false;
+    rules.min = rules.max = std::nullopt;
+  };
+  drop(plan.common);
+  for (SpecEntry& entry : plan.spec.entries) {
+    drop(entry.rules);
+  }
+  return plan;
 }
 
 class TableSifter {
  public:
   TableSifter(TensorFile& file, const CheckPlan& plan)
-      : file_(file), plan_(plan), structure_(plan), unmatched_globs_(plan.selection.only) {
-    structure_.common.is_finite = false;
-    structure_.common.min = structure_.common.max = std::nullopt;
-  }
+      : file_(file),
+        plan_(plan),
+        structure_(without_value_rules(plan)),
+        has_structure_rules_(!structure_.common.empty() || structure_.spec.has_rule()),
+        unmatched_globs_(plan.selection.only) {}
 
   void sift(CheckResult& result) && {
     std::vector<SiftedField> fields;
@@ -52,12 +80,10 @@ class TableSifter {
             fields.emplace_back(SiftedField{table.get(), field.name, ItemColumn(field.blocks)}));
       }
     }
-    if (!structure_.common.empty()) {
+    if (has_structure_rules_) {
       name_odd_structures(fields);
     }
-    if (plan_.common.needs_values()) {
-      name_odd_values(fields);
-    }
+    name_odd_values(fields);
     for (const SiftedField& field : fields) {
       result.tensor_count += std::count(field.is_pending.begin(), field.is_pending.end(), true);
     }
@@ -85,18 +111,52 @@ class TableSifter {
     }
   }
 
-  /// Also names the first item, and the first that each glob of the selection matches.
+  /// Returns the items that have a new set, among which is the first match of each key.
+  std::set<std::size_t> assign_rule_sets(SiftedField& field) {
+    std::set<std::size_t> firsts;
+    field.rule_sets.resize(plan_.spec.entries.empty() ? 0 : field.is_pending.size());
+    for (std::size_t next = 0; next < field.rule_sets.size();) {
+      std::vector<std::size_t> items;
+      std::vector<std::string> names;
+      for (; next < field.rule_sets.size() && items.size() < kItemsMatchedAtOnce; ++next) {
+        if (field.column.find(next).block != nullptr) {
+          items.push_back(next);
+          names.push_back(field.table->name_of(next, field.name));
+        }
+      }
+      const std::vector<std::vector<std::size_t>> matches = match_spec_keys(plan_.spec, names);
+      for (std::size_t entry = 0; entry < matches.size(); ++entry) {
+        for (const std::size_t place : matches[entry]) {
+          std::uint32_t& number = field.rule_sets[items[place]];
+          const auto [longer, is_new] = longer_sets_.try_emplace(
+              {number, entry}, static_cast<std::uint32_t>(rule_sets_.size()));
+          if (is_new) {
+            rule_sets_.push_back(RuleSet(rule_sets_[number]));
+            rule_sets_.back().push_back(&plan_.spec.entries[entry].rules);
+            firsts.insert(items[place]);
+          }
+          number = longer->second;
+        }
+      }
+    }
+    return firsts;
+  }
+
+  /// Also names the first item, and the first that each glob of the selection or the spec matches.
   void name_examples(SiftedField& field) {
     for (const ItemBlock& block : field.column.blocks()) {
       field.is_pending.resize(std::max(field.is_pending.size(), block.item(block.size() - 1) + 1));
     }
+    const std::set<std::size_t> first_matches = assign_rule_sets(field);
     ItemRun last;
+    std::uint32_t last_rule_set = 0;
     for (std::size_t item = 0; item < field.is_pending.size(); ++item) {
       const ItemRun run = field.column.find(item);
       if (run.block == nullptr) {
         continue;
       }
-      bool is_named = item == field.column.blocks().front().first_item();
+      bool is_named =
+          item == field.column.blocks().front().first_item() || first_matches.contains(item);
       field.is_pending[item] = true;
       if (!plan_.selection.keeps_all()) {
         const std::string own = field.table->name_of(item, field.name);
@@ -105,10 +165,13 @@ class TableSifter {
                       return picks_name(glob, own);
                     }) > 0;
       }
-      if (field.is_pending[item] && !structure_.common.empty() &&
-          (run.block != last.block || run.block->length(run.row) != last.block->length(last.row))) {
+      if (field.is_pending[item] && has_structure_rules_ &&
+          (run.block != last.block || run.block->length(run.row) != last.block->length(last.row) ||
+           field.rule_set_of(item) != last_rule_set)) {
         last = run;
-        if (const auto [example, is_new] = field.examples.try_emplace(form_of(run)); is_new) {
+        last_rule_set = field.rule_set_of(item);
+        if (const auto [example, is_new] = field.examples.try_emplace(field.kind_of_item(item));
+            is_new) {
           example->second = name(field, item);
           continue;
         }
@@ -132,22 +195,37 @@ class TableSifter {
                     [&](const auto& each) { return !failed.contains(each.second); });
       for (std::size_t item = 0;
            !field.examples.empty() && room_ >= 0 && item < field.is_pending.size(); ++item) {
-        if (field.is_pending[item] && field.examples.contains(form_of(field.column.find(item)))) {
+        if (field.is_pending[item] && field.examples.contains(field.kind_of_item(item))) {
           name_failing(field, item);
         }
       }
     }
   }
 
-  /// Whether a pending item is among the rows, and their values do not all pass.
-  [[nodiscard]] bool may_fail(const SiftedField& field, const ItemRun& run) const {
-    std::size_t row = run.row;
-    while (row < run.row + run.count && !field.is_pending[run.block->item(row)]) {
-      ++row;
+  /// The rules on values of any pending item among the rows.
+  [[nodiscard]] RuleSet value_rules_in(const SiftedField& field, const ItemRun& run) const {
+    std::set<std::uint32_t> numbers;
+    for (std::size_t row = run.row; row < run.row + run.count; ++row) {
+      if (const std::size_t item = run.block->item(row); field.is_pending[item]) {
+        numbers.insert(field.rule_set_of(item));
+        if (field.rule_sets.empty()) {
+          break;
+        }
+      }
     }
+    RuleSet rules;
+    for (const std::uint32_t number : numbers) {
+      std::ranges::copy_if(rule_sets_[number], std::back_inserter(rules),
+                           &CheckRules::needs_values);
+    }
+    return rules;
+  }
+
+  /// Whether some row breaks a rule of one of them. For a single row, that means it fails.
+  [[nodiscard]] bool may_fail(const SiftedField& field, const ItemRun& run) const {
+    const RuleSet rules = value_rules_in(field, run);
     try {
-      return row < run.row + run.count &&
-             !check_values(run.block->part(run.row, run.count), std::array{&plan_.common}).empty();
+      return !rules.empty() && !check_values(run.block->part(run.row, run.count), rules).empty();
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Cancelled) {
         throw;
@@ -176,8 +254,10 @@ class TableSifter {
     std::vector<std::int64_t> costs;
     for (SiftedField& field : fields) {
       for (const ItemBlock& block : field.column.blocks()) {
-        blocks.emplace_back(&field, ItemRun{&block, 0, block.size()});
-        costs.push_back(pass_cost(block.values()));
+        if (const ItemRun run{&block, 0, block.size()}; !value_rules_in(field, run).empty()) {
+          blocks.emplace_back(&field, run);
+          costs.push_back(pass_cost(block.values()));
+        }
       }
     }
     const auto announce = [&](std::size_t i, ReadPlan& plan) {
@@ -198,6 +278,11 @@ class TableSifter {
   const CheckPlan& plan_;
   /// The plan without its rules on values.
   CheckPlan structure_;
+  bool has_structure_rules_;
+  /// The common rules, and then those of some entries of the spec.
+  std::vector<RuleSet> rule_sets_{{&plan_.common}};
+  /// The number of a rule set with one more entry.
+  std::map<std::pair<std::uint32_t, std::size_t>, std::uint32_t> longer_sets_;
   std::vector<std::string> unmatched_globs_;
   /// For failing items; negative once one was left out.
   std::int64_t room_ = kMostFailingItemsNamed;
