@@ -7,6 +7,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "formats/text/decimal.hpp"
+#include "io/paths.hpp"
 #include "io/store.hpp"
 #include "io/url.hpp"
 #include "tensor/item_column.hpp"
@@ -140,10 +141,23 @@ TensorFile open_operand(const Operand& operand, const OpenOptions& options) {
   if (std::optional<TensorFile> file = open_from_top_of_folder(operand, options)) {
     return std::move(*file);
   }
-  TensorFile file = open(operand.path, options);
-  if (operand.selector) {
-    apply_selector(*operand.selector, file);
+  if (!operand.selector) {
+    return open(operand.path, options);
   }
+  TensorFile file;
+  try {
+    file = open(operand.path, options);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::PastLimit || !extension_of(operand.path).starts_with(".jsonl") ||
+        is_glob(*operand.selector)) {
+      throw;
+    }
+    // Of too many items to name, one can still be picked.
+    OpenOptions as_table = options;
+    as_table.item_form = ItemForm::Tabled;
+    file = open(operand.path, as_table);
+  }
+  apply_selector(*operand.selector, file);
   return file;
 }
 

@@ -116,13 +116,12 @@ void JsonCollector::add_tensor(const std::string& name, TensorDescriptor descrip
   }
 }
 
-void JsonCollector::require_few_enough_items(std::int64_t count, std::string_view noun,
-                                             std::string_view remedy) const {
-  if (count * std::max<std::int64_t>(tensor_count_, 1) > kTensorCountLimit.maximum) {
-    fail(ErrorKind::PastLimit, "{} of {} each are past the limit on {}, which is {} ({})",
-         count_text(count, noun), count_text(tensor_count_, "tensor"), kTensorCountLimit.subject,
-         count_text(kTensorCountLimit.maximum), remedy);
-  }
+void JsonCollector::add_nan(const std::string& name, const JsonNode& null) {
+  ++tensor_count_;
+  index_.add_numbers(name, describe_numbers(parse(null)));
+  note_once(JsonNote::Null,
+            fmt::format("null among numbers, as in \"{}\", is checked and compared as NaN",
+                        excerpt(name)));
 }
 
 void JsonCollector::add_metadata(const std::string& name, const JsonNode& node) {

@@ -20,8 +20,6 @@ namespace tenspect {
 /// The key under which a file's own object keeps metadata, numbers included.
 inline constexpr std::string_view kJsonMetadataKey = "__metadata__";
 
-inline constexpr std::string_view kCutLinesRemedy = "cut the file up with split -l";
-
 /// What is worth saying once a file, however often it happens.
 enum class JsonNote : std::uint8_t { RoundedInteger, StrayKey, RaggedList, Null };
 
@@ -49,10 +47,11 @@ class JsonCollector {
 
   /// An empty name stands for the file's only tensor.
   void add_tensor(const std::string& name, TensorDescriptor descriptor);
-  /// After the first of `count` items: refuses at once what would fill the memory before it
-  /// reached the limit on tensors.
-  void require_few_enough_items(std::int64_t count, std::string_view noun,
-                                std::string_view remedy) const;
+  /// Those added so far, nulls that are read as NaN included.
+  [[nodiscard]] std::int64_t tensor_count() const noexcept { return tensor_count_; }
+  /// For a null that is metadata, and that `check` and `diff` read as NaN.
+  void add_nan(const std::string& name, const JsonNode& null);
+
   /// Everything in `node`, numbers included.
   void add_metadata(const std::string& name, const JsonNode& node);
   /// For what a dialect has no tensor for. It is metadata, and is also skipped if it has a list of

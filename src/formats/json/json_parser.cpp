@@ -251,17 +251,6 @@ void JsonParser::copy_to(const char* end) {
   cursor_ = end;
 }
 
-std::int64_t JsonParser::count_entries_left() const {
-  std::int64_t count = 0;
-  std::int64_t depth = 0;
-  for (const char* at = cursor_; at < text_.end() && depth >= 0;) {
-    count += *at == ',' && depth == 0 ? 1 : 0;
-    depth += (*at == '[' || *at == '{' ? 1 : 0) - (*at == ']' || *at == '}' ? 1 : 0);
-    at = *at == '"' ? end_of_json_string(at, text_.end()) : at + 1;
-  }
-  return count;
-}
-
 bool JsonParser::is_at_line_end() const {
   return std::string_view(cursor_, peek()).find_first_of("\r\n") != std::string_view::npos;
 }

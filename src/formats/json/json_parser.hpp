@@ -30,8 +30,6 @@ class JsonParser {
   /// The next character that is not white space; the text's end if there is none.
   [[nodiscard]] const char* peek() const { return skip_json_space(cursor_); }
   [[nodiscard]] bool is_at_end() const { return peek() == text_.end(); }
-  /// How many more entries follow in the list of the value just read. It checks no syntax.
-  [[nodiscard]] std::int64_t count_entries_left() const;
   /// Whether a line ends before `peek`.
   [[nodiscard]] bool is_at_line_end() const;
   /// Steps over `mark` if it comes next.

@@ -4,6 +4,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "formats/json/json_dialects.hpp"
+#include "formats/json/json_items.hpp"
 #include "formats/json/json_table.hpp"
 #include "formats/json/json_token.hpp"
 #include "formats/json/json_walk.hpp"
@@ -53,15 +54,41 @@ bool seems_json_lines(const Input& input) {
                                 : line.ends_with(']') && line.find('{') == std::string_view::npos);
 }
 
-std::int64_t count_item_lines(const JsonCollector& collector) {
-  // An indented line or a closing bracket continues an item.
-  constexpr std::string_view kStartsNoItem = " \t\r\n]}";
-  const std::string_view text(collector.text().begin(), collector.text().end());
-  std::int64_t lines = 1;
-  for (std::size_t at = text.find('\n'); at < text.size() - 1; at = text.find('\n', at + 1)) {
-    lines += kStartsNoItem.find(text[at + 1]) == std::string_view::npos ? 1 : 0;
+/// What the file's items would be, if it has several.
+JsonItems form_of_items(const Input& input) {
+  const std::string sample = text_sample(*input.source, kJsonSampleBytes);
+  const char* const start = skip_json_space(sample.c_str());
+  return *start == '[' && *skip_json_space(start + 1) == '{' && !has_json_lines_extension(input)
+             ? JsonItems::List
+             : JsonItems::Lines;
+}
+
+/// The mean of the first items; 0 if the file does not start with a whole item and more.
+std::int64_t tensors_in_each_item(const Input& input, JsonItems items) {
+  const std::string sample = text_sample(*input.source, 256 * kKiB);
+  const JsonText text(sample);
+  JsonParser parser(text);
+  FileIndex index(input.path, {}, 0);
+  JsonCollector collector(text, parser, index);
+  JsonWalk walk(collector, JsonNulls::MayBeNan);
+  std::int64_t count = 0;
+  try {
+    for (; count < kSampledJsonItems; ++count) {
+      const bool has_more = items == JsonItems::Lines || parser.skip(count == 0 ? '[' : ',');
+      const JsonNode item = parser.next_value();
+      if (!has_more || parser.is_at_end() || has_binary_tail(item)) {
+        break;
+      }
+      walk.add_item(item, input.options.json_lists);
+    }
+  } catch (const Error& error) {
+    // The sample ends within an item. A true fault is found again when the file is read.
+    if (error.kind() == ErrorKind::Cancelled) {
+      throw;
+    }
   }
-  return lines;
+  walk.finish();
+  return count == 0 ? 0 : std::max<std::int64_t>(collector.tensor_count() / count, 1);
 }
 
 /// Reads the entries one by one, so that a long list is never in memory as a tree.
@@ -69,11 +96,9 @@ void read_json_item_list(JsonCollector& collector, JsonLists lists) {
   JsonParser& parser = collector.parser();
   JsonWalk items(collector, JsonNulls::MayBeNan);
   parser.skip('[');
-  items.add_item(parser.next_value(), lists);
-  collector.require_few_enough_items(1 + parser.count_entries_left(), "item", "split the list");
-  while (parser.skip(',')) {
+  do {
     items.add_item(parser.next_value(), lists);
-  }
+  } while (parser.skip(','));
   if (!parser.skip(']')) {
     collector.text().fail_expecting(parser.peek(), "',' or ']'");
   }
@@ -86,7 +111,6 @@ void read_json_lines(JsonCollector& collector, const JsonNode& first, JsonLists 
   JsonWalk items(collector, JsonNulls::MayBeNan);
   collector.index().set_format("jsonl");
   items.add_item(first, lists);
-  collector.require_few_enough_items(count_item_lines(collector), "line", kCutLinesRemedy);
   while (!parser.is_at_end()) {
     if (!parser.is_at_line_end()) {
       collector.text().fail_expecting(parser.peek(), "nothing after the value on its line");
@@ -146,11 +170,22 @@ bool is_json(const Input& input) {
 
 void read_json(const Input& input, FileIndex& index) {
   const JsonLists lists = input.options.json_lists;
+  const Source& source = *input.source;
+  ReadPlan reads;
+  source.prefetch(0, source.size_bytes(), reads);
+  const JsonItems items = form_of_items(input);
   if (input.options.item_form == ItemForm::Tabled && lists == JsonLists::OneTensor &&
-      seems_json_lines(input) && read_json_table(input, index)) {
+      (items == JsonItems::List || seems_json_lines(input)) &&
+      read_json_table(input, items, index)) {
     return;
   }
-  const TextFile file(*input.source);
+  // Before the text takes its memory. A tensor takes at least two bytes of it.
+  if (source.size_bytes() > 2 * kNamedItemTensorsAllowed) {
+    if (const std::int64_t each = tensors_in_each_item(input, items); each > 0) {
+      require_few_enough_items(source, items, count_items(source, items), each);
+    }
+  }
+  const TextFile file(source);
   const JsonText text(file.text());
   JsonParser parser(text);
   JsonCollector collector(text, parser, index);
@@ -159,7 +194,7 @@ void read_json(const Input& input, FileIndex& index) {
   }
   const bool is_list = *parser.peek() == '[';
   const bool is_named_lines = has_json_lines_extension(input);
-  if (is_list && !is_named_lines && *skip_json_space(parser.peek() + 1) == '{') {
+  if (items == JsonItems::List) {
     read_json_item_list(collector, lists);
     return;
   }

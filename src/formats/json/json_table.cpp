@@ -11,6 +11,7 @@
 #include "formats/json/json_dialects.hpp"
 #include "formats/json/json_line_scanner.hpp"
 #include "formats/text/text_file.hpp"
+#include "io/spill.hpp"
 #include "runtime/parallel.hpp"
 
 namespace tenspect {
@@ -94,11 +95,11 @@ ScannedLines scan_source(const Input& input, const std::set<std::string>& unsett
 
 /// False if a line is not one whole value.
 bool walk_left_lines(JsonCollector& collector, JsonWalk& walk, std::span<const LeftLine> lines,
-                     std::int64_t source_bytes) {
+                     const Source& source) {
   JsonParser& parser = collector.parser();
   for (const LeftLine& line : lines) {
     // Counted from the end, as the text has no byte-order mark.
-    const char* const start = collector.text().end() - (source_bytes - line.offset_bytes);
+    const char* const start = collector.text().end() - (source.size_bytes() - line.offset_bytes);
     parser.seek(start);
     const JsonNode item = parser.next_value();
     if (parser.peek() != skip_json_space(std::find(start, collector.text().end(), '\n')) ||
@@ -106,8 +107,9 @@ bool walk_left_lines(JsonCollector& collector, JsonWalk& walk, std::span<const L
       return false;
     }
     walk.add(std::to_string(line.item), item);
-    if (&line == lines.data()) {
-      collector.require_few_enough_items(std::ssize(lines), "line", kCutLinesRemedy);
+    if (const std::int64_t count = &line - lines.data() + 1; count == kSampledJsonItems) {
+      require_few_enough_items(source, JsonItems::Lines, std::ssize(lines),
+                               std::max<std::int64_t>(collector.tensor_count() / count, 1));
     }
   }
   return true;
@@ -134,13 +136,12 @@ void add_to_table(ScannedField field, const JsonFieldUse& use, ItemTable& table)
   }
 }
 
-}  // namespace
-
-bool read_json_table(const Input& input, FileIndex& index) {
+/// `item_count` is the number of lines that must not be blank, if that is known.
+bool read_lines_table(const Input& input, std::optional<std::size_t> item_count, FileIndex& index) {
   // A second scan leaves the lines that the first could not settle.
   for (std::set<std::string> unsettled_fields;;) {
     ScannedLines lines = scan_source(input, unsettled_fields);
-    if (lines.item_count < 2) {
+    if (lines.item_count < 2 || lines.item_count != item_count.value_or(lines.item_count)) {
       return false;
     }
     std::optional<TextFile> file;
@@ -149,7 +150,7 @@ bool read_json_table(const Input& input, FileIndex& index) {
     FileIndex attempt = index;
     JsonCollector collector(text, parser, attempt);
     JsonWalk walk(collector, JsonNulls::MayBeNan);
-    if (!walk_left_lines(collector, walk, lines.left_lines, input.source->size_bytes())) {
+    if (!walk_left_lines(collector, walk, lines.left_lines, *input.source)) {
       return false;
     }
     const auto use_of = [&](const ScannedField& field) -> JsonFieldUse& {
@@ -174,9 +175,31 @@ bool read_json_table(const Input& input, FileIndex& index) {
     }
     attempt.add_table(table);
     attempt.set_item_count(lines.item_count);
-    attempt.set_format("jsonl");
+    attempt.set_format(item_count ? "json" : "jsonl");
     index = std::move(attempt);
     return true;
+  }
+}
+
+}  // namespace
+
+bool read_json_table(const Input& input, JsonItems items, FileIndex& index) {
+  if (items == JsonItems::Lines) {
+    return read_lines_table(input, std::nullopt, index);
+  }
+  Spill spill(input.source->size_bytes());
+  const std::int64_t count =
+      list_as_lines(*input.source, [&](std::string_view text) { spill.append(bytes_of(text)); });
+  try {
+    // An empty entry, as after a trailing comma, gives a blank line and so an item too few.
+    return count > 1 && read_lines_table(make_input(input.path, std::move(spill).finish_passing()),
+                                         count, index);
+  } catch (const Error& error) {
+    // The general parser finds the fault again, at its place in the file.
+    if (error.kind() == ErrorKind::Cancelled) {
+      throw;
+    }
+    return false;
   }
 }
 

@@ -287,11 +287,7 @@ void JsonWalk::add_undecided(const std::string& name, const JsonNode& node) {
   collector_.add_metadata(name, node);
   if (node.kind == JsonKind::Null && !is_text && nulls_ == JsonNulls::MayBeNan &&
       !collector_.index().has_numbers(name)) {
-    collector_.index().add_numbers(name, describe_numbers(collector_.parse(node)));
-    collector_.note_once(
-        JsonNote::Null,
-        fmt::format("null among numbers, as in \"{}\", is checked and compared as NaN",
-                    excerpt(name)));
+    collector_.add_nan(name, node);
   }
 }
 

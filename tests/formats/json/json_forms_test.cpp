@@ -150,8 +150,10 @@ TEST_CASE("a small JSON file cannot ask for deep recursion or much work", "[json
   for (int field = 1; field < 1000; ++field) {
     wide_item += ", \"" + std::to_string(field) + "\": 0";
   }
-  CHECK(json_reading(wide_item + "}\n" + repeated_bytes("{}\n", 4000)) ==
-        Containing{"4,001 lines of 1,000 tensors each are past the limit on tensors"});
+  CHECK(json_reading(repeated_bytes(wide_item + "}\n", 1100)) ==
+        Containing{"1,100 lines of 1,000 tensors each are past the limit on tensors"});
+  CHECK(json_reading("[" + repeated_bytes(wide_item + "},", 1100) + "{}]") ==
+        Containing{"1,101 items of 1,000 tensors each are past the limit on tensors"});
   CHECK(json_reading(R"({"shape": [1000000000000], "strides": [0], "data": [1]})") ==
         "t int64 [1000000000000] unreadable");
   CHECK(json_reading("{\"" + std::string(60'000, 'k') + "\": [" + repeated_bytes("{},", 2000) +
@@ -175,10 +177,10 @@ TEST_CASE("a comment ends with its line, whichever way lines end", "[json]") {
 TEST_CASE("JSON past a limit is refused before it takes its memory", "[json]") {
   CHECK(reading_of("t.json", R"({"shape": [)" + repeated_bytes("1,", 99) + "1]}") ==
         Containing{"65 is past the limit on rank"});
-  const std::string item =
-      R"({"a": [)" + repeated_bytes(R"({"b": 1},)", 1999) + R"({"b": "],"}], "c": 1})";
-  CHECK(reading_of("t.json", "[" + item + repeated_bytes(", {}", 2000) + "]") ==
-        Containing{"2,001 items of 2,000 tensors each"});
+  // One large item says little of the others.
+  const std::string item = R"({"a": [)" + repeated_bytes(R"({"b": 1},)", 1999) + "{}]}";
+  CHECK(open_bytes("t.json", "[" + item + repeated_bytes(", {}", 2100) + "]").item_count ==
+        std::size_t{2101});
   CHECK(reading_of("t.jsonl", repeated_bytes("{}\n", 4'000'001)) == Containing{"4,000,001 lines"});
   CHECK(reading_of("t.json",
                    R"({"shape": [8000000000], "strides": [0], "dtype": "int2", "data": [1]})") ==

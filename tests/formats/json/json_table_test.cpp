@@ -6,6 +6,7 @@
 #include <map>
 
 #include "formats/opened_files.hpp"
+#include "support/files.hpp"
 #include "tensor/item_column.hpp"
 #include "tenspect/check.hpp"
 #include "tenspect/format.hpp"
@@ -14,7 +15,8 @@ namespace tenspect::test {
 namespace {
 
 /// All that `check` and `stack` could tell apart: tensors, plain numbers and skipped parts.
-std::string account_of(const std::string& text, ItemForm form) {
+std::string account_of(const std::string& text, ItemForm form,
+                       const std::string& path = "a.jsonl") {
   std::multimap<std::string, std::string> parts;
   const auto add = [&](const std::string& name, const Tensor& tensor) {
     parts.emplace(name,
@@ -24,7 +26,7 @@ std::string account_of(const std::string& text, ItemForm form) {
                                         " ")));
   };
   try {
-    const TensorFile file = open_bytes("a.jsonl", text, {.item_form = form});
+    const TensorFile file = open_bytes(path, text, {.item_form = form});
     for (const auto& [name, tensor] : file.tensors) {
       add(name, tensor);
     }
@@ -92,6 +94,34 @@ TEST_CASE("random JSON Lines give the same items as a table and by name", "[json
   }
 }
 
+TEST_CASE("a list of objects gives the same items as a table and by name", "[json]") {
+  const auto check_alike = [](const std::string& text) {
+    INFO(text.substr(0, 400));
+    REQUIRE(account_of(text, ItemForm::Tabled, "a.json") ==
+            account_of(text, ItemForm::Named, "a.json"));
+  };
+  Random random(6);
+  for (int trial = 0; trial < 200; ++trial) {
+    std::string text = trial % 7 == 0 ? "\xef\xbb\xbf[\r\n{}" : "[{}";
+    for (std::int64_t entry = random.between(1, 3); entry > 0; --entry) {
+      text += (trial % 2 == 0 ? ",\n  " : ",") + random_json_value(random, 2);
+    }
+    check_alike(text + "]\n");
+  }
+  for (const char* const rest :
+       {",{},]", ",,{}]", " {},{}]", ",{}", ",{}}", ",{},] 5", ",{}][{}]", ",{\"a\": 2 // [\n}]",
+        ",{\"b\": \"a\n\"}]", ",{\"a\": [1\n2]}]"}) {
+    check_alike(R"([{"a": 1})" + std::string(rest));
+  }
+  // An escaped quote lies across, before and after the end of the first piece that is read.
+  for (std::size_t size = std::size_t{256} * 1024 - 10, last = size + 2; size <= last; ++size) {
+    const std::string text = R"([{"t": ")" + std::string(size, 'x') + R"(\"],"}, {"a": [1,
+2]}])";
+    CHECK(open_bytes("a.json", text, {.item_form = ItemForm::Tabled}).tensors.empty());
+    check_alike(text);
+  }
+}
+
 TEST_CASE("no line is lost or repeated where runs of JSON Lines meet", "[json]") {
   // The second line starts around the end of the first run, and the third is longer than a run.
   const std::size_t run_bytes = std::size_t{256} * 1024;
@@ -112,11 +142,20 @@ TEST_CASE("check gives the same verdict on a table as on its tensors", "[json][c
                         : item % 2 == 0 ? "0.5"
                                         : "1");
   }
-  const CheckOptions options = GENERATE(
-      CheckOptions{.finite = true}, CheckOptions{.shape = "N", .only = {"*.x"}},
-      CheckOptions{.dtype = "int64", .max = 30.0}, CheckOptions{.finite = true, .exclude = {"*.y"}},
-      CheckOptions{.max = 30.0, .only = {"3?.*", "7.x"}},
-      CheckOptions{.shape = "1", .exclude = {"4.*"}});
+  CheckOptions options = GENERATE(CheckOptions{.finite = true}, CheckOptions{.contiguous = true},
+                                  CheckOptions{.shape = "N", .only = {"*.x"}},
+                                  CheckOptions{.dtype = "int64", .max = 30.0},
+                                  CheckOptions{.finite = true, .exclude = {"*.y"}},
+                                  CheckOptions{.max = 30.0, .only = {"3?.*", "7.x"}},
+                                  CheckOptions{.shape = "1", .exclude = {"4.*"}});
+  TemporaryFolder folder;
+  const std::string spec = GENERATE(
+      "", R"({"tensors": {"*.x": {"shape": "1", "max": 35}, "*.y": {"finite": true}}})",
+      R"({"tensors": {"*.x": {"shape": "N"}, "2?.y": {"dtype": "int64"}}, "allow_extra": false})",
+      R"({"tensors": {"4.x": {"min": 2}, "*7.x": {"max": 20}, "*.z": {}, "40.x": {}}})");
+  if (!spec.empty()) {
+    options.spec = folder.write("spec.json", spec);
+  }
   CHECK(check(open_bytes("a.jsonl", text, {.item_form = ItemForm::Tabled}), options).text() ==
         check(open_bytes("a.jsonl", text), options).text());
 }
