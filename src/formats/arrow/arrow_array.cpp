@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <limits>
+#include <mutex>
 #include <utility>
 
 #include "base/byte_order.hpp"
@@ -65,12 +66,49 @@ void require_in_buffer(const ByteRange& buffer, std::int64_t offset_bytes,
   }
 }
 
+/// An array's numbers, decoded by the first read: a listing, or a run that leaves the column out,
+/// then does not pay for them.
+class DeferredNumbers final : public Source {
+ public:
+  /// `dtype` holds every value.
+  DeferredNumbers(const ArrowArray& array, DType dtype, std::shared_ptr<DecodingBudget> budget)
+      : field_(*array.field), array_(array), dtype_(dtype), budget_(std::move(budget)) {
+    array_.field = &field_;
+  }
+
+  [[nodiscard]] std::int64_t size_bytes() const override {
+    return packed_bytes(dtype_, array_.length);
+  }
+
+ private:
+  void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
+    {
+      const std::scoped_lock lock(mutex_);
+      if (!decoded_.source) {
+        decoded_ = ArrayCursor(array_, *budget_).decoded(dtype_).value();
+      }
+    }
+    decoded_.source->read(decoded_.offset_bytes + offset_bytes, out);
+  }
+
+  ArrowField field_;
+  ArrowArray array_;
+  DType dtype_;
+  std::shared_ptr<DecodingBudget> budget_;
+  mutable std::mutex mutex_;
+  mutable ByteRange decoded_;
+};
+
 }  // namespace
 
+void DecodingBudget::require_room(std::int64_t size_bytes) const {
+  require_within(kArrowDecodedLimit,
+                 size_bytes - checked_multiply(kArrowDecodedFactor, file_bytes_));
+}
+
 void DecodingBudget::spend(std::int64_t size_bytes) {
-  const std::int64_t allowed_bytes = checked_multiply(kArrowDecodedFactor, file_bytes_);
-  require_within(kArrowDecodedLimit, size_bytes - allowed_bytes);
-  require_within(kArrowDecodedLimit, (spent_bytes_ += size_bytes) - allowed_bytes);
+  require_room(size_bytes);  // So that the sum cannot overflow.
+  require_room(spent_bytes_ += size_bytes);
 }
 
 ArrayCursor::ArrayCursor(const ArrowArray& array, DecodingBudget& budget)
@@ -191,26 +229,49 @@ bool ArrayCursor::read_number(std::int64_t entry, std::byte* element) {
 std::optional<Tensor> ArrayCursor::numbers() {
   const std::int64_t count = array_->length;
   const DType stored = field().dtype;
-  const auto vector_of = [&](DType dtype, ByteRange bytes) {
-    return Tensor(dtype, Layout::contiguous({count}),
-                  Existing{saved_storage(dtype, std::move(bytes))});
-  };
   const ArrowDictionary* const dictionary = array_->dictionary.get();
-  const std::int64_t entry_bytes = dictionary != nullptr ? packed_bytes(field().index_dtype, count)
+  bool needs_nan = has_nulls();
+  if (dictionary != nullptr && dictionary->has_null) {
+    for (std::int64_t entry = 0; !needs_nan && entry < count; ++entry) {
+      needs_nan = dictionary->is_null[dictionary_entry_at(entry)];
+    }
+  }
+  const DType dtype = needs_nan && !is_real_float(stored) ? DType::Float64 : stored;
+  if (is_as_stored()) {
+    // Decompressing pays for itself, but a listing must not state a length that it could not hold.
+    budget_->require_room(array_->codec ? packed_bytes(dtype, count) : 0);
+  } else {
+    budget_->spend(packed_bytes(dtype, count));
+  }
+  // Only the values tell whether float64 holds them.
+  const bool may_round = dtype != stored && unpacked_width(stored) == sizeof(double);
+  std::optional<ByteRange> bytes =
+      may_round || (!array_->codec && is_as_stored())
+          ? decoded(dtype)
+          : whole(std::make_shared<DeferredNumbers>(*array_, dtype, budget_->shared_from_this()));
+  if (!bytes) {
+    return std::nullopt;
+  }
+  return Tensor(dtype, Layout::contiguous({count}),
+                Existing{saved_storage(dtype, std::move(*bytes))});
+}
+
+bool ArrayCursor::is_as_stored() const {
+  return !has_nulls() && !array_->dictionary && field().dtype != DType::Bool;
+}
+
+std::optional<ByteRange> ArrayCursor::decoded(DType dtype) {
+  const std::int64_t count = array_->length;
+  const DType stored = field().dtype;
+  const std::int64_t entry_bytes = array_->dictionary ? packed_bytes(field().index_dtype, count)
                                    : stored == DType::Bool ? divide_rounding_up(count, 8)
                                                            : packed_bytes(stored, count);
   require_in_buffer(buffer(kEntryBuffer), 0, entry_bytes);
-  if (!has_nulls() && dictionary == nullptr && stored != DType::Bool) {
-    return vector_of(stored, buffer(kEntryBuffer));
+  if (is_as_stored()) {
+    return buffer(kEntryBuffer);
   }
-  bool needs_nan = has_nulls();
-  for (std::int64_t entry = 0; dictionary != nullptr && !needs_nan && entry < count; ++entry) {
-    needs_nan = dictionary->is_null[dictionary_entry_at(entry)];
-  }
-  const DType dtype = needs_nan && !is_real_float(stored) ? DType::Float64 : stored;
   const std::size_t stored_width = unpacked_width(stored);
   const std::size_t width = unpacked_width(dtype);
-  budget_->spend(packed_bytes(dtype, count));
   Spill spill(packed_bytes(dtype, count));
   std::vector<std::byte> piece;
   std::vector<std::byte> widened;
@@ -235,7 +296,7 @@ std::optional<Tensor> ArrayCursor::numbers() {
     }
     spill.append(piece);
   }
-  return vector_of(dtype, std::move(spill).finish());
+  return std::move(spill).finish();
 }
 
 void ArrayCursor::append_to(ArrowDictionary& dictionary) {
@@ -244,6 +305,7 @@ void ArrayCursor::append_to(ArrowDictionary& dictionary) {
     std::array<std::byte, sizeof(double)> element{};
     const std::optional<std::string> text = is_number ? std::nullopt : text_at(entry);
     dictionary.is_null.push_back(is_number ? !read_number(entry, element.data()) : !text);
+    dictionary.has_null |= dictionary.is_null.back();
     if (is_number) {
       dictionary.bytes += text_of(std::span(element).first(unpacked_width(field().dtype)));
     } else {

@@ -13,11 +13,12 @@
 namespace tenspect {
 
 /// Bounds what one file may be decoded to. Safe from any thread.
-class DecodingBudget {
+class DecodingBudget : public std::enable_shared_from_this<DecodingBudget> {
  public:
   explicit DecodingBudget(std::int64_t file_bytes) : file_bytes_(file_bytes) {}
 
-  /// Throws `Error` past the limit.
+  // These throw `Error` past the limit.
+  void require_room(std::int64_t size_bytes) const;
   void spend(std::int64_t size_bytes);
 
  private:
@@ -27,6 +28,7 @@ class DecodingBudget {
 
 struct ArrowDictionary {
   std::vector<bool> is_null;
+  bool has_null = false;
   /// Unpacked numbers, or all the text with where each string ends.
   std::string bytes;
   std::vector<std::size_t> ends;
@@ -61,6 +63,8 @@ class ArrayCursor {
   /// All the numbers, as a vector. A null is NaN, so integers and bools with one are float64;
   /// nothing if that would round one.
   [[nodiscard]] std::optional<Tensor> numbers();
+  /// Their bytes in the dtype that `numbers` gives, decoded now.
+  [[nodiscard]] std::optional<ByteRange> decoded(DType dtype);
   /// Adds all the numbers or the text.
   void append_to(ArrowDictionary& dictionary);
 
@@ -72,6 +76,8 @@ class ArrayCursor {
     std::string bytes;
   };
 
+  /// Whether the numbers are their buffer, once that is decompressed.
+  [[nodiscard]] bool is_as_stored() const;
   [[nodiscard]] const ByteRange& buffer(std::size_t number);
   /// Valid until the next call for that buffer.
   [[nodiscard]] const char* bytes_at(std::size_t number, std::int64_t offset_bytes,

@@ -37,8 +37,8 @@ class ArrowTableReader {
   ArrowTableReader(const Input& input, FileIndex& index)
       : index_(index),
         form_(input.options.item_form),
-        budget_(input.source->size_bytes()),
-        batches_(input.source, index, budget_),
+        budget_(std::make_shared<DecodingBudget>(input.source->size_bytes())),
+        batches_(input.source, index, *budget_),
         columns_(columns_of(batches_.schema())),
         wholes_(columns_.size()),
         provenance_(std::make_shared<const Provenance>(Provenance{input.path})) {}
@@ -66,11 +66,11 @@ class ArrowTableReader {
     std::vector<std::pair<ArrowBatch, BatchContext>> wave;
     std::optional<ArrowBatch> batch;
     while (wave.size() * (columns_.size() + 1) < kArrowPartsAtOnce && (batch = batches_.next())) {
-      const BatchContext context{item_count_, provenance_, &budget_};
+      const BatchContext context{item_count_, provenance_, budget_.get()};
       require_within(kItemLimit,
                      checked_add(static_cast<std::int64_t>(item_count_), batch->row_count));
       // A row of empty lists takes no room in the file, but does take a place and an order here.
-      budget_.spend(batch->row_count * 16);
+      budget_->spend(batch->row_count * 16);
       item_count_ += batch->row_count;
       for (const ArrowColumn& column : columns_) {
         if (form_ == ItemForm::Named && is_text_column(column) && text_room_bytes_ >= 0 &&
@@ -195,7 +195,8 @@ class ArrowTableReader {
 
   FileIndex& index_;
   ItemForm form_;
-  DecodingBudget budget_;
+  /// Values that are decoded later keep it alive.
+  std::shared_ptr<DecodingBudget> budget_;
   ArrowBatchReader batches_;
   std::vector<ArrowColumn> columns_;
   /// For each column, the parts of all batches.
