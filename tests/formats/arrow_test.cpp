@@ -73,6 +73,15 @@ TEST_CASE("an Arrow stream or file that is cut off or goes on is told of", "[arr
   CHECK(refusal_of_bytes("a.feather", "FEA1\x01\x02\x03\x04") == Containing{"Feather version 1"});
 }
 
+TEST_CASE("an Arrow column is decompressed only if its values are read", "[arrow]") {
+  // The last zstd frame is that of the labels.
+  std::string stream = read_text(data_path("arrow/long.arrow"));
+  stream.at(stream.rfind("\x28\xb5\x2f\xfd")) = 'x';
+  const TensorFile file = open_bytes("a.arrow", stream);
+  CHECK(values_named(file, "ids") == Doubles{1, 2, 3});
+  CHECK(check(file, {.finite = true}).errors.size() == 1);
+}
+
 TEST_CASE("a long Arrow table is listed column by column, and its items keep their names",
           "[arrow]") {
   const TensorFile file = open(data_path("arrow/long.arrow"));
@@ -106,6 +115,24 @@ TEST_CASE("a saved dataset stands for its shards, and not for what else it left"
       run_shell("rm set/data-00001-of-00002.arrow; tenspect stack set --pad 0", folder.root());
   CHECK(cut.exit_code == 2);
   CHECK(cut.err == Containing{"the shard 'data-00001-of-00002.arrow' is missing"});
+}
+
+TEST_CASE("stack joins the splits of a dataset only if each is named", "[arrow]") {
+  TemporaryFolder folder;
+  const std::string split = data_path("arrow/tokens");
+  const auto stack = [&](const std::string& operands) {
+    return run_shell("tenspect stack --pad 0 " + operands, folder.root());
+  };
+  folder.write("all/set/dataset_dict.json", R"({"splits": ["train"]})");
+  REQUIRE(run_shell("cp -r '" + split + "' all/set/train", folder.root()).exit_code == 0);
+  CHECK(stack("all --recursive").exit_code == 0);
+
+  folder.write("all/set/dataset_dict.json", R"({"splits": ["train", "test"]})");
+  REQUIRE(run_shell("cp -r '" + split + "' all/set/test", folder.root()).exit_code == 0);
+  for (const std::string operands : {"all/set", "all/set --recursive", "all --recursive"}) {
+    CHECK(stack(operands).err == Containing{"has the splits train, test"});
+  }
+  CHECK(stack("all/set/train all/set/test").out == Containing{"[12, 8]"});
 }
 
 TEST_CASE("a null in place of an item's list breaks a bound, in JSON Lines too", "[arrow]") {

@@ -1,4 +1,5 @@
 #include "commands/stack/item_set.hpp"
+#include "commands/stack/dataset_splits.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -15,6 +16,7 @@
 #include "commands/stack/operand_opener.hpp"
 #include "commands/stack/text_fields.hpp"
 #include "io/opening_plan.hpp"
+#include "io/paths.hpp"
 #include "io/store.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/progress.hpp"
@@ -94,7 +96,15 @@ class OperandExpander {
       if (held_output != nullptr && error.kind() != ErrorKind::Cancelled) {
         refuse_to_replace_input(held_output->path);
       }
+      if (error.kind() == ErrorKind::NotFound) {
+        require_one_split(as_folder(folder).append(kSplitListName));
+      }
       throw;
+    }
+    for (const Skipped& skipped : files.skipped) {
+      if (file_name_of(skipped.path) == kSplitListName) {
+        require_one_split(skipped.path);
+      }
     }
     if (files.is_checkpoint) {
       operands.push_back(folder);
