@@ -1,7 +1,9 @@
 #include "tensor/storage/stack_storage.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -30,6 +32,13 @@ constexpr std::int64_t kShortItemRunElements = 1024;
 constexpr std::int64_t kSmallSequentialItemBytes = kMiB;
 /// Rows that are read together and then moved to their slots stay in the second-level cache.
 constexpr std::int64_t kRowRunBytes = 256 * kKiB;
+/// More than the misses that a core can have under way.
+constexpr std::size_t kRunsTogether = 32;
+
+struct RowRun {
+  ItemRun rows;
+  std::int64_t element_count = 0;
+};
 
 /// Puts each item in its slot and fills the rest; a subclass says what an item holds.
 class SlottedStorage : public ComputedStorage {
@@ -54,9 +63,8 @@ class SlottedStorage : public ComputedStorage {
  private:
   /// As `read_box`; `box` is in the item's own axes.
   virtual void read_item(std::size_t item, const Box& box, std::byte* out) const = 0;
-  /// Writes all the elements of the run's items, one item after another. False if that fails.
-  [[nodiscard]] virtual bool read_run(const ItemRun& run, std::int64_t element_count,
-                                      std::byte* out) const = 0;
+  /// Writes all the elements of the runs' items, one item after another. False if that fails.
+  [[nodiscard]] virtual bool read_runs(std::span<const RowRun> runs, std::byte* out) const = 0;
 
   void fill(const Box& box, std::byte* out) const final {
     const std::size_t axis = plan_->axis();
@@ -88,36 +96,59 @@ class SlottedStorage : public ComputedStorage {
     }
   }
 
+  /// Rows of a block that fill whole slots from `item` on and before `end`, and have at most
+  /// `most_elements`; perhaps none.
+  [[nodiscard]] RowRun rows_from(std::size_t item, std::int64_t end,
+                                 std::int64_t most_elements) const {
+    RowRun run{plan_->items().at(item)};
+    auto& [rows, element_count] = run;
+    rows.count = 0;
+    const ItemBlock& block = *rows.block;
+    for (std::size_t axis = 1; axis < block.rank(); ++axis) {
+      if (block.extent(0, axis) != shape()[axis + shape().size() - block.rank()]) {
+        return run;
+      }
+    }
+    const std::int64_t inner_count = block.inner_count();
+    const std::size_t most_rows =
+        block.is_whole() ? 0 : std::min(block.size() - rows.row, plan_->items().count - item);
+    for (; rows.count < most_rows; ++rows.count) {
+      const std::size_t row = rows.row + rows.count;
+      const std::int64_t more = block.length(row) * inner_count;
+      if (plan_->items().item(item + rows.count) != block.item(row) ||
+          plan_->slot_start(item + rows.count + 1) > end || element_count + more > most_elements) {
+        break;
+      }
+      element_count += more;
+    }
+    return run;
+  }
+
   /// The fast path for a dataset's short items, joined on the first axis: one read for many rows of
   /// a block. It fills whole slots from `item` on and before `end`, and returns how many; perhaps
   /// 0. `stride` is that of the first axis.
   [[nodiscard]] std::size_t fill_rows(std::size_t item, std::int64_t end, std::int64_t stride,
                                       std::byte* out) const {
-    const ItemRun first = plan_->items().at(item);
-    const ItemBlock& block = *first.block;
-    const std::size_t last = plan_->item_at(end - 1) + 1;
-    for (std::size_t axis = 1; axis < block.rank(); ++axis) {
-      if (block.extent(0, axis) != shape()[axis + shape().size() - block.rank()]) {
-        return 0;
-      }
-    }
-    const std::int64_t unit_bytes = block.inner_count() * width();
-    std::int64_t size_bytes = 0;
+    // Shuffled rows are found first and then read back to back, so that their cache misses overlap.
+    std::array<RowRun, kRunsTogether> found;
+    std::size_t run_count = 0;
     std::size_t count = 0;
-    for (; !block.is_whole() && item + count < last && first.row + count < block.size(); ++count) {
-      const std::int64_t bytes = block.length(first.row + count) * unit_bytes;
-      if (plan_->items().item(item + count) != block.item(first.row + count) ||
-          plan_->slot_start(item + count + 1) > end || size_bytes + bytes > kRowRunBytes) {
+    std::int64_t element_count = 0;
+    while (run_count < found.size() && plan_->slot_start(item + count) < end) {
+      const RowRun run = rows_from(item + count, end, kRowRunBytes / width() - element_count);
+      if (run.rows.count == 0) {
         break;
       }
-      size_bytes += bytes;
+      found[run_count++] = run;
+      count += run.rows.count;
+      element_count += run.element_count;
     }
-    const ItemRun run{&block, first.row, count};
+    const auto runs = std::span(found).first(run_count);
     if (count == 0 || !plan_->padding()) {
-      return count > 0 && read_run(run, size_bytes / width(), out) ? count : 0;
+      return count > 0 && read_runs(runs, out) ? count : 0;
     }
-    const Scratch rows(size_bytes);
-    if (!read_run(run, size_bytes / width(), rows.data())) {
+    const Scratch rows(element_count * width());
+    if (!read_runs(runs, rows.data())) {
       return 0;
     }
     const auto slot = [&](std::size_t i) {
@@ -126,11 +157,15 @@ class SlottedStorage : public ComputedStorage {
     write_filler(out, slot(count) - out);
     const bool is_left = plan_->padding()->side == PadSide::Left;
     const std::byte* values = rows.data();
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::int64_t length = block.length(run.row + i);
-      const std::int64_t kept_bytes = plan_->kept_length(length) * unit_bytes;
-      std::copy_n(values, kept_bytes, is_left ? slot(i + 1) - kept_bytes : slot(i));
-      values += length * unit_bytes;
+    std::size_t i = 0;
+    for (const RowRun& run : runs) {
+      const ItemBlock& block = *run.rows.block;
+      const std::int64_t unit_bytes = block.inner_count() * width();
+      for (std::size_t row = run.rows.row; row < run.rows.row + run.rows.count; ++row, ++i) {
+        const std::int64_t kept_bytes = plan_->kept_length(block.length(row)) * unit_bytes;
+        std::copy_n(values, kept_bytes, is_left ? slot(i + 1) - kept_bytes : slot(i));
+        values += block.length(row) * unit_bytes;
+      }
     }
     return count;
   }
@@ -220,9 +255,10 @@ class StackedMask final : public SlottedStorage {
     std::memset(out, 1, box.element_count());
   }
 
-  [[nodiscard]] bool read_run(const ItemRun& /*run*/, std::int64_t element_count,
-                              std::byte* out) const override {
-    std::fill_n(out, element_count, std::byte{1});
+  [[nodiscard]] bool read_runs(std::span<const RowRun> runs, std::byte* out) const override {
+    for (const RowRun& run : runs) {
+      out = std::fill_n(out, run.element_count, std::byte{1});
+    }
     return true;
   }
 
@@ -313,11 +349,11 @@ class StackedValues final : public SlottedStorage {
     const std::int64_t first =
         values.layout().offset() + run.block->start(run.row) * values.layout().strides()[0];
     if (values.dtype() == plan().dtype()) {
-      readable_storage(values).gather_run(first, count, out);
+      values.handle().get()->gather_run(first, count, out);
       return;
     }
     const Scratch stored(count * unpacked_width(values.dtype()));
-    readable_storage(values).gather_run(first, count, stored.data());
+    values.handle().get()->gather_run(first, count, stored.data());
     const CastLosses losses =
         cast_elements(values.dtype(), stored.data(), plan().dtype(), out, count);
     if (plan().cast_counter()) {
@@ -325,14 +361,16 @@ class StackedValues final : public SlottedStorage {
     }
   }
 
-  [[nodiscard]] bool read_run(const ItemRun& run, std::int64_t element_count,
-                              std::byte* out) const override {
+  [[nodiscard]] bool read_runs(std::span<const RowRun> runs, std::byte* out) const override {
     try {
-      if (element_count > 0 && run.block->values().layout().is_contiguous()) {
-        read_dense_run(run, element_count, out);
-      } else {
-        const Tensor part = run.block->part(run.row, run.count);
-        read_cast(part, {Index(part.rank()), part.shape()}, out);
+      for (const auto& [rows, element_count] : runs) {
+        if (element_count > 0 && rows.block->values().layout().is_contiguous()) {
+          read_dense_run(rows, element_count, out);
+        } else {
+          const Tensor part = rows.block->part(rows.row, rows.count);
+          read_cast(part, {Index(part.rank()), part.shape()}, out);
+        }
+        out += element_count * width_bytes();
       }
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Cancelled) {
