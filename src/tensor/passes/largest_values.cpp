@@ -52,12 +52,15 @@ class TopHeap {
 
   /// `rank` beats the bar.
   void push(TopRank rank, Payload payload) {
+    const auto beats = [](const Entry& left, const Entry& right) {
+      return left.rank.beats(right.rank);
+    };
     if (entries_.size() == capacity_) {
-      std::ranges::pop_heap(entries_, &TopRank::beats, &Entry::rank);
+      std::ranges::pop_heap(entries_, beats);
       entries_.pop_back();
     }
     entries_.push_back({rank, payload});
-    std::ranges::push_heap(entries_, &TopRank::beats, &Entry::rank);
+    std::ranges::push_heap(entries_, beats);
     if (entries_.size() == capacity_) {
       bar_ = entries_.front().rank;
     }
