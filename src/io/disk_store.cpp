@@ -4,7 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <climits>
+#include <cstdlib>
 #include <filesystem>
 #include <memory>
 #include <system_error>
@@ -54,6 +57,10 @@ class DiskStore final : public Store {
   }
 
   [[nodiscard]] std::string resolve(const std::string& key) const override {
+    // For a path that exists, in half the time: Zarr asks for each chunk.
+    if (std::array<char, PATH_MAX> real; ::realpath(key.c_str(), real.data()) != nullptr) {
+      return real.data();
+    }
     std::error_code error;
     const std::filesystem::path real = std::filesystem::weakly_canonical(
         std::filesystem::absolute(key.empty() ? "." : key, error), error);
