@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <set>
+#include <chrono>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -31,8 +31,8 @@ bool has_hdf5_signature(const Source& source, std::int64_t most_offset_bytes) {
   return false;
 }
 
-/// Objects' headers lie between their values, and each is found from the one before. Once the reads
-/// have touched a fifth of a remote file, fetching all of it takes less time than going on.
+/// Objects are listed by name, so their headers are read back and forth, which no read-ahead helps.
+/// Once those reads have taken as long as all of a remote file would, all of it is fetched.
 class ScatteredReads final : public Source {
  public:
   explicit ScatteredReads(const Source& file) : file_(file) {}
@@ -40,24 +40,24 @@ class ScatteredReads final : public Source {
   [[nodiscard]] std::int64_t size_bytes() const override { return file_.size_bytes(); }
 
  private:
-  /// The least that a request fetches.
-  static constexpr std::int64_t kBlockBytes = 64 * kKiB;
+  /// A link of 320 Mb/s, which a plan's many connections fill.
+  static constexpr std::int64_t kBytesPerMicrosecond = 40;
   /// What a plan keeps ahead, in whatever order it is read.
   static constexpr std::int64_t kLargestFileBytes = 48 * kMiB;
 
   void read_checked(std::int64_t offset_bytes, std::span<std::byte> out) const override {
-    if (ReadPlan::is_useful() && plan_.is_empty() && size_bytes() <= kLargestFileBytes) {
-      blocks_.insert(offset_bytes / kBlockBytes);
-      if (blocks_.size() > 4 && 5 * std::ssize(blocks_) * kBlockBytes > size_bytes()) {
-        file_.prefetch(0, size_bytes(), plan_);
-      }
+    if (plan_.is_empty() && size_bytes() <= kLargestFileBytes &&
+        waited_ > std::chrono::microseconds(size_bytes() / kBytesPerMicrosecond)) {
+      file_.prefetch(0, size_bytes(), plan_);
     }
+    const auto start = std::chrono::steady_clock::now();
     file_.read(offset_bytes, out);
+    waited_ += std::chrono::steady_clock::now() - start;
   }
 
   const Source& file_;
   // One thread lists a file.
-  mutable std::set<std::int64_t> blocks_;
+  mutable std::chrono::nanoseconds waited_{0};
   mutable ReadPlan plan_;
 };
 
