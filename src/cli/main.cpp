@@ -15,6 +15,7 @@
 #include "cli/help.hpp"
 #include "cli/manual_page.hpp"
 #include "cli/parser.hpp"
+#include "io/store.hpp"
 #include "io/url.hpp"
 #include "tenspect/context.hpp"
 
@@ -59,6 +60,9 @@ const Command& command_named(const std::string& name, std::span<const Command> c
     names.emplace_back(command.name);
   }
   const std::string shown = with_keys_for_urls(name);
+  if (!is_url(shown) && !disk_store().exists(shown)) {
+    reject_mistyped_url(shown);
+  }
   const bool looks_like_path = name.find_first_of("./") != std::string::npos;
   const std::optional<std::string> meant =
       looks_like_path ? "inspect " + shown : likely_meant(name, names);

@@ -86,6 +86,7 @@ TEST_CASE("a URL in which a password may run on is neither shown nor asked for",
 TEST_CASE("a URL inside a word of a command keeps its secrets", "[remote]") {
   CHECK(with_keys_for_urls("a=@https://qq:q,q@inside.test/a.json,b='https://inside.test/b?qq'") ==
         "a=@https://***@inside.test/a.json,b='https://***2@inside.test/b'");
+  CHECK(run_tenspect({"https:/qq:qq@inside.test/a"}).err == Containing{" https:***: there is no"});
   CHECK(with_keys_for_urls(" s3://bucket/a b\n") == "s3://bucket/a b");
   CHECK(with_keys_for_urls("x @ h('https://a')") == "x @ h('https://a')");
 }
