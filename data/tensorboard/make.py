@@ -8,6 +8,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 HALF_NAN = 0x7E00
+FLOAT32_NAN = 0x7FC00000
 VALUES = [
     {"tag": "loss", "simple_value": nan},
     {"tag": "loss", "simple_value": nan},
@@ -17,6 +18,7 @@ VALUES = [
     {"tag": "listed", "tensor": {"dtype": "DT_DOUBLE", "double_val": [1, nan]}},
     {"tag": "half", "tensor": {"dtype": "DT_HALF", "half_val": [1, HALF_NAN]}},
     {"tag": "bytes", "tensor": {"dtype": "DT_FLOAT", "tensor_content": np.float32(nan).tobytes()}},
+    {"tag": "torch", "tensor": {"dtype": "DT_BFLOAT16", "half_val": [FLOAT32_NAN]}},
     {"tag": "histogram", "histo": {"min": 1, "sum": nan}},
 ]
 

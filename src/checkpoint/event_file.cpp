@@ -104,7 +104,10 @@ class EventReader {
   bool lists_nan(ProtoSpan message, NumberField field, DType dtype) {
     for (RepeatedNumbers numbers(message, field); numbers.has_more(reader_);) {
       const std::uint64_t bits = numbers.take(reader_);
-      if (has_nan(dtype, std::as_bytes(std::span(&bits, 1)).first(unpacked_width(dtype)))) {
+      // PyTorch lists its halves by their bits as float32.
+      const DType listed =
+          field.type == WireType::Varint && bits > UINT16_MAX ? DType::Float32 : dtype;
+      if (has_nan(listed, std::as_bytes(std::span(&bits, 1)).first(unpacked_width(listed)))) {
         return true;
       }
     }

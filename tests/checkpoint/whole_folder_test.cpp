@@ -267,9 +267,9 @@ TEST_CASE("the first NaN of each tag of TensorBoard's fails a check for NaN", "[
     return findings;
   };
   CHECK(findings_in(events) ==
-        "a log.bytes.step_7.half.step_6.histogram.step_8.listed.step_5.loss.step_0");
+        "a log.bytes.step_7.half.step_6.histogram.step_9.listed.step_5.loss.step_0.torch.step_8");
   CHECK(findings_in(events.substr(0, events.size() - 9)) ==
-        "a log.bytes.step_7.half.step_6.listed.step_5.loss.step_0");
+        "a log.bytes.step_7.half.step_6.listed.step_5.loss.step_0.torch.step_8");
   CHECK(findings_in(events.substr(0, 35)) == "a log");
   CHECK(findings_in(events + std::string(12, '\0')) == Containing{"is damaged"});
 }
