@@ -52,6 +52,10 @@ TEST_CASE("a rule's ops give what PyTorch gives", "[map]") {
       Numbers{3, -6, 0, 4, -7, 0, 5, -8, 0});
   CHECK(made_by({"a"}, "x.bfloat16() + 0.3").dtype() == DType::BFloat16);
   CHECK(doubles_of(made_by({"b"}, "x.bfloat16() + 0.3")) == Numbers{6.3125, 7.3125, 8.3125});
+  CHECK(doubles_of(made_by({"b"}, "x.char() * 3 - 20")) == Numbers{-2, 1, 4});
+  CHECK(doubles_of(made_by({"b"}, "x.long() / 4")) == Numbers{1.5, 1.75, 2});
+  CHECK(doubles_of(made_by({"b"}, "x.double() + 0.1")) == Numbers{6 + 0.1, 7 + 0.1, 8 + 0.1});
+  CHECK(made_by({"b"}, "(x.to(torch.complex64) * 2 + 1)").at({0, 1}) == Scalar(Complex{15, 0}));
 }
 
 TEST_CASE("a tile that cuts through heads is read right", "[map]") {

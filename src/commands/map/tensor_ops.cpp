@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -14,11 +15,12 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "commands/diff/predictions.hpp"
+#include "kernels/encode.hpp"
 #include "layout/axis_fusion.hpp"
 #include "layout/dtype_table.hpp"
 #include "plan/advice/lineage.hpp"
 #include "plan/python/evaluate.hpp"
+#include "runtime/scratch.hpp"
 #include "tensor/storage/elementwise_storage.hpp"
 #include "tenspect/batch_stacker.hpp"
 
@@ -80,56 +82,70 @@ std::optional<Arithmetic> arithmetic_of(const Node& node) {
              : std::nullopt;
 }
 
-ValueMap in_float64(const Arithmetic& op, std::size_t parts, bool is_exact_only) {
-  return [=](const Box&, std::span<double> values) {
-    for (double& value : values) {
-      value = value * op.factor / op.divisor;
-    }
-    for (std::size_t i = 0; op.shift != 0 && i < values.size(); i += parts) {
-      values[i] += op.shift;
-    }
-    if (is_exact_only && std::any_of(values.begin(), values.end(), [&](double value) {
-          return std::abs(value) + std::abs(op.shift) >= 0x1p53;
-        })) {
-      fail(ErrorKind::Unsupported, "a map's arithmetic is exact only for integers below 2^53");
-    }
-  };
-}
-
-/// The usual case, without the detour through float64.
-class Float32Arithmetic final : public ElementwiseStorage {
+/// As PyTorch computes: in float32 for that and narrower floats, and then rounded once. It widens
+/// a piece at a time, since a transposed tensor is read in large blocks.
+class ArithmeticStorage final : public ElementwiseStorage {
  public:
-  Float32Arithmetic(std::shared_ptr<const Storage> source, const Arithmetic& op)
-      : ElementwiseStorage(std::move(source)), op_(op) {}
+  ArithmeticStorage(const Tensor& input, const Arithmetic& op, DType dtype)
+      : ElementwiseStorage(input.handle().get()), op_(op), from_(input.dtype()), to_(dtype) {}
 
-  [[nodiscard]] std::size_t width_bytes() const override { return sizeof(float); }
+  [[nodiscard]] std::size_t width_bytes() const override { return unpacked_width(to_); }
+
   void gather(const Layout& view, std::byte* out) const override {
-    source().gather(view, out);
-    const auto factor = static_cast<float>(op_.factor);
-    const auto divisor = static_cast<float>(op_.divisor);
-    // Adding -0 changes nothing, not even a zero's sign.
-    const float shift = op_.shift == 0 ? -0.0F : static_cast<float>(op_.shift);
-    for (float& value :
-         std::span(reinterpret_cast<float*>(out), static_cast<std::size_t>(view.element_count()))) {
-      value = value * factor / divisor + shift;
+    const auto count = static_cast<std::size_t>(view.element_count());
+    const bool is_in_place = unpacked_width(from_) == width_bytes() &&
+                             reinterpret_cast<std::uintptr_t>(out) % width_bytes() == 0;
+    const Scratch spare(is_in_place ? 0 : count * unpacked_width(from_));
+    std::byte* const elements = is_in_place ? out : spare.data();
+    source().gather(view, elements);
+    if (is_real_float(to_) && to_ != DType::Float64) {
+      compute<float>(DType::Float32, elements, count, out);
+    } else {
+      compute<double>(kind_of(to_) == DTypeKind::Complex ? DType::Complex128 : DType::Float64,
+                      elements, count, out);
     }
   }
 
  private:
+  /// `wide` is made of one or two `Real`s.
+  template <class Real>
+  void compute(DType wide, const std::byte* elements, std::size_t count, std::byte* out) const {
+    constexpr std::size_t kPieceElements = 2048;
+    const std::size_t parts = unpacked_width(wide) / sizeof(Real);
+    const Scratch piece(kPieceElements * unpacked_width(wide));
+    const auto factor = static_cast<Real>(op_.factor);
+    const auto divisor = static_cast<Real>(op_.divisor);
+    for (std::size_t done = 0; done < count; done += kPieceElements) {
+      const std::size_t size = std::min(kPieceElements, count - done);
+      cast_elements(from_, elements + done * unpacked_width(from_), wide, piece.data(), size);
+      const std::span<Real> values = piece.as<Real>().first(size * parts);
+      for (Real& value : values) {
+        value = value * factor / divisor;
+      }
+      for (std::size_t i = 0; op_.shift != 0 && i < values.size(); i += parts) {
+        values[i] += static_cast<Real>(op_.shift);
+      }
+      if (is_integer(to_) && std::ranges::any_of(values, [&](double value) {
+            return std::abs(value) + std::abs(op_.shift) >= 0x1p53;
+          })) {
+        fail(ErrorKind::Unsupported, "a map's arithmetic is exact only for integers below 2^53");
+      }
+      cast_elements(wide, piece.data(), to_, out + done * width_bytes(), size);
+    }
+  }
+
   Arithmetic op_;
+  DType from_;
+  DType to_;
 };
 
-/// As PyTorch computes: in float32 for that and narrower floats, and then rounded once.
 Tensor computed(const Tensor& input, const Arithmetic& op, DType dtype) {
-  if (is_real_float(dtype) && dtype != DType::Float64 && input.handle().is_existing()) {
-    const Tensor floats = input.cast(DType::Float32);
-    const std::shared_ptr<const Storage> storage =
-        std::make_shared<Float32Arithmetic>(floats.handle().get(), op);
-    return Tensor(DType::Float32, floats.layout(), Existing{storage}).cast(dtype);
+  if (!input.handle().is_existing()) {
+    return input.cast(dtype);
   }
-  return mapped(input,
-                in_float64(op, kind_of(dtype) == DTypeKind::Complex ? 2 : 1, is_integer(dtype)))
-      .cast(dtype);
+  const std::shared_ptr<const Storage> storage =
+      std::make_shared<ArithmeticStorage>(input, op, dtype);
+  return {dtype, input.layout(), Existing{storage}};
 }
 
 Tensor joined_along(std::vector<Tensor> parts, std::size_t axis, Joining joining, DType dtype) {
