@@ -43,9 +43,9 @@ class Allowance {
   }
 
   /// All but the comparison.
-  [[nodiscard]] Judgement measure_all(ProgressShare progress, const BoxPairVisitor& visit) const {
+  [[nodiscard]] Judgement measure_all(ProgressShare progress) const {
     if (steps_.empty()) {
-      return {measure(*expected_, *actual_, tolerance_, progress, visit)};
+      return {measure(*expected_, *actual_, tolerance_, progress)};
     }
     std::mutex mutex;
     StepErrors errors;
@@ -53,9 +53,6 @@ class Allowance {
     Measurement measurement =
         measure(*expected_, *actual_, {0, std::numeric_limits<float>::max()}, progress,
                 [&](const Box& box, const LoadedBox& expected, const LoadedBox& actual) {
-                  if (visit) {
-                    visit(box, expected, actual);
-                  }
                   const Scratch steps(actual.size() * sizeof(float));
                   read_steps(steps_, box, steps.as<float>());
                   const StepErrors part = step_errors(runs_of(expected, actual),
@@ -224,16 +221,16 @@ bool has_coarse_side(const Tensor& expected, const Tensor& actual) {
 }
 
 Judgement judge_values(const Tensor& expected, const Tensor& actual, const DiffOptions& options,
-                       ProgressShare progress, const BoxPairVisitor& visit) {
+                       ProgressShare progress) {
   const Tolerance given = options.tolerance();
   const std::int64_t count = expected.element_count();
   Judgement judgement;
   if (!options.allow_rounding) {
-    judgement.measurement = measure(expected, actual, given, progress, visit);
+    judgement.measurement = measure(expected, actual, given, progress);
     judgement.comparison = summarise(judgement.measurement, count, given);
     return judgement;
   }
-  judgement = Allowance(expected, actual, given).measure_all(progress, visit);
+  judgement = Allowance(expected, actual, given).measure_all(progress);
   judgement.comparison = summarise(judgement.measurement, count, {given.rtol, given.atol});
   const Comparison& figures = judgement.comparison;
   if (figures.passes && figures.rel_rmse > kMostRoundedRelRmse) {

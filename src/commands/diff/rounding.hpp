@@ -25,11 +25,10 @@ struct Judgement {
 };
 
 /// Compares every value of two tensors of one shape by the options' tolerance, and by their
-/// rounding if that is allowed. `visit` sees each box once.
+/// rounding if that is allowed.
 [[nodiscard]] Judgement judge_values(const Tensor& expected, const Tensor& actual,
                                      const DiffOptions& options,
-                                     ProgressShare progress = ProgressShare::Uncounted,
-                                     const BoxPairVisitor& visit = {});
+                                     ProgressShare progress = ProgressShare::Uncounted);
 
 /// What a cause must hold within: the options' tolerance, with room for rounding if that is
 /// allowed.
