@@ -212,9 +212,9 @@ class Cover {
     constexpr std::size_t kMostEqual = 8;
     // Real layers share outlying channels, so many corners correlate; but each try costs reads.
     constexpr std::size_t kMostTries = 96;
-    // A stranger is dropped after a few hundred values, but a near copy may take 20,000. Once four
+    // A stranger is dropped after a few hundred values, but a near copy may take 20,000. Once a few
     // of those were no match, neither are the rest, whose corners fit worse.
-    const std::int64_t most_readings = probe_.readings() + 80'000;
+    const std::int64_t most_readings = probe_.readings() + 40'000;
     const std::int64_t layer = probe_.subject().layer();
     std::vector<std::size_t> parts = candidates_->correlated(corner, layer);
     for (const std::size_t part : reach_ == Reach::Unlinked ? candidates_->unlinked(corner, layer)
@@ -391,13 +391,15 @@ class LinkSearch {
   }
 
  private:
-  /// Those of which some elements are in no firm link.
+  /// Those of which no link accounts for some elements. A near one leaves its source free.
   [[nodiscard]] std::vector<std::size_t> unlinked(Side side) const {
     const std::vector<Subject>& subjects = subjects_->of(side);
     std::vector<std::int64_t> linked(subjects.size());
     for (const Link& link : links_) {
+      const bool counts =
+          side == Side::Expected ? link.bond == Bond::Firm : accounts_for_target(*subjects_, link);
       for (const std::size_t i : side == Side::Expected ? link.from : std::vector{link.to}) {
-        linked[i] += link.bond == Bond::Firm ? subjects_->actual[link.to].count() : 0;
+        linked[i] += counts ? subjects_->actual[link.to].count() : 0;
       }
     }
     std::vector<std::size_t> left;
@@ -433,6 +435,12 @@ class LinkSearch {
 };
 
 }  // namespace
+
+bool accounts_for_target(const Subjects& subjects, const Link& link) {
+  return link.bond == Bond::Firm ||
+         (link.from.size() == 1 &&
+          subjects.expected[link.from.front()].count() == subjects.actual[link.to].count());
+}
 
 std::vector<Link> find_links(const Subjects& subjects) { return LinkSearch(subjects).run(); }
 

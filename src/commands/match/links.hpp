@@ -31,10 +31,13 @@ struct Link {
   Bond bond = Bond::Firm;
 };
 
+/// Whether `link` shows where all of its target came from, so that no search can improve on it.
+[[nodiscard]] bool accounts_for_target(const Subjects& subjects, const Link& link);
+
 /// All links that are firm or near. Equal tensors each get theirs, up to a few.
 [[nodiscard]] std::vector<Link> find_links(const Subjects& subjects);
 
-/// Links for tensors with no firm link among `found`, whose blocks were reordered, as an LSTM's
+/// Links for tensors that `found` does not account for, whose blocks were reordered, as an LSTM's
 /// gates are, or whose axes were flipped.
 [[nodiscard]] std::vector<Link> find_reordering_links(const Subjects& subjects,
                                                       const std::vector<Link>& found);

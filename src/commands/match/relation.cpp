@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <span>
 #include <utility>
 
 #include "commands/diff/boxes.hpp"
@@ -138,10 +139,12 @@ class LineJudge {
       return std::nullopt;
     }
     std::vector<double> original = is_reversed ? sample_.actual : sample_.expected;
+    // With two bits, a scale that is 0.5% off moves about six of these to another level.
+    original.resize(std::min<std::size_t>(original.size(), 4096));
     const double sign = std::copysign(1, fitted.scale);
     std::ranges::for_each(original, [&](double& value) { value *= sign; });
     const std::optional<Affine> gain = gain_by_levels(
-        original, is_reversed ? sample_.expected : sample_.actual,
+        original, std::span(is_reversed ? sample_.expected : sample_.actual).first(original.size()),
         {rounding_of(expected_->tensor()).relative + rounding_of(actual_->tensor()).relative});
     if (!gain) {
       return std::nullopt;

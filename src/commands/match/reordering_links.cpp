@@ -90,7 +90,7 @@ std::vector<Link> find_reordering_links(const Subjects& subjects, const std::vec
     for (const std::size_t source : link.from) {
       is_source[source] = is_source[source] || link.bond == Bond::Firm;
     }
-    is_target[link.to] = is_target[link.to] || link.bond == Bond::Firm;
+    is_target[link.to] = is_target[link.to] || accounts_for_target(subjects, link);
   }
   // A pair costs a dozen searches, so only those of one size and layer are tried, or all of a few.
   constexpr std::size_t kFew = 16;
@@ -102,8 +102,8 @@ std::vector<Link> find_reordering_links(const Subjects& subjects, const std::vec
   std::map<std::pair<std::int64_t, std::int64_t>, std::vector<std::size_t>> sources;
   for (std::size_t source = 0; source < is_source.size(); ++source) {
     Probe probe(subjects.expected[source]);
-    if (!is_source[source] && !corner_at(probe, 0).runs.empty() &&
-        sources[key_of(probe.subject())].size() < kFew) {
+    if (!is_source[source] && sources[key_of(probe.subject())].size() < kFew &&
+        !corner_at(probe, 0).runs.empty()) {
       sources[key_of(probe.subject())].push_back(source);
     }
   }

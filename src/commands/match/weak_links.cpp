@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "commands/match/spelling.hpp"
 #include "layout/scalar_text.hpp"
+#include "layout/shape.hpp"
 #include "tenspect/statistics.hpp"
 
 namespace tenspect::match {
@@ -85,12 +86,8 @@ std::optional<Link> WeakLinks::equal(std::size_t from, std::size_t to) {
   }
   if (are_one_constant(from, to)) {
     // Any layout would do, so the shapes must suggest one: the same axes, or a matrix transposed.
-    const auto long_axes = [](Shape shape) {
-      std::erase(shape, 1);
-      return shape;
-    };
-    const Shape source = long_axes(subjects.expected[from].shape());
-    const Shape target = long_axes(subjects.actual[to].shape());
+    const Shape source = without_unit_axes(subjects.expected[from].shape());
+    const Shape target = without_unit_axes(subjects.actual[to].shape());
     const bool is_transposed =
         source != target && source.size() == 2 && target == Shape{source[1], source[0]};
     const Embedding embedding{
