@@ -12,6 +12,14 @@ Bits::Word lowest_bits(std::size_t count) {
   return static_cast<Bits::Word>((std::uint64_t{1} << count) - 1);
 }
 
+// Where a word spills into its neighbour it is shifted twice, since one shift cannot be by all of
+// its bits.
+
+/// The word that starts `shift` bits into the first of two.
+Bits::Word word_across(const Bits::Word* two, unsigned shift) {
+  return two[0] >> shift | two[1] << 1 << (unsigned{Bits::kWordBits} - 1 - shift);
+}
+
 }  // namespace
 
 std::size_t Bits::count() const {
@@ -36,9 +44,6 @@ std::size_t Bits::last() const {
       std::find_if(words_.rbegin(), words_.rend(), [](Word each) { return each != 0; });
   return (words_.rend() - word) * kWordBits - 1 - std::countl_zero(*word);
 }
-
-// Where a word spills into its neighbour it is shifted twice, since one shift cannot be by all of
-// its bits.
 
 void Bits::add(std::size_t start, const Word* words, std::size_t count) {
   Word* const to = &words_[start / kWordBits];
@@ -76,31 +81,57 @@ Bits Bits::fold_rows(std::size_t length) {
   Bits columns(length);
   const bool has_any = next() < size_;
   if (length == 1) {
-    columns.words_[0] = has_any ? 1 : 0;
+    columns.add_all(0, has_any ? 1 : 0);
     return columns;
   }
   Bits rows(size_ / length);
+  if (has_any) {
+    2 * length <= kWordBits ? fold_short_rows(rows, columns) : fold_long_rows(rows, columns);
+  }
+  *this = std::move(rows);
+  return columns;
+}
+
+void Bits::fold_long_rows(Bits& rows, Bits& columns) const {
+  const std::size_t length = columns.size_;
   Word* const column_words = columns.words_.data();
-  const std::size_t whole = (length - 1) / kWordBits;
-  const Word tail_mask = lowest_bits(length - whole * kWordBits);
-  Word tails = 0;
-  for (std::size_t row = 0; row < rows.size_ && has_any; ++row) {
+  const std::size_t whole = length / kWordBits;
+  const Word tail_mask = lowest_bits(length % kWordBits);
+  for (std::size_t row = 0; row < rows.size_; ++row) {
     const Word* const from = &words_[row * length / kWordBits];
     const auto shift = static_cast<unsigned>(row * length % kWordBits);
-    const unsigned rest = kWordBits - 1 - shift;
-    const auto word_at = [&](std::size_t i) { return from[i] >> shift | from[i + 1] << 1 << rest; };
-    Word any = word_at(whole) & tail_mask;
-    tails |= any;
+    Word any = word_across(from + whole, shift) & tail_mask;
+    column_words[whole] |= any;
     for (std::size_t i = 0; i < whole; ++i) {
-      const Word word = word_at(i);
+      const Word word = word_across(from + i, shift);
       column_words[i] |= word;
       any |= word;
     }
     rows.words_[row / kWordBits] |= static_cast<Word>(any != 0) << row % kWordBits;
   }
-  column_words[whole] = tails;
-  *this = std::move(rows);
-  return columns;
+}
+
+void Bits::fold_short_rows(Bits& rows, Bits& columns) const {
+  const std::size_t length = columns.size_;
+  const std::size_t group = kWordBits / length;
+  const Word row_mask = lowest_bits(length);
+  const Word group_mask = lowest_bits(group * length);
+  Word all_groups = 0;
+  for (std::size_t row = 0; row < rows.size_; row += group) {
+    const auto shift = static_cast<unsigned>(row * length % kWordBits);
+    Word word = word_across(&words_[row * length / kWordBits], shift) & group_mask;
+    all_groups |= word;
+    Word any = 0;
+    for (Word bit = 1; bit < Word{1} << group; bit *= 2, word >>= length) {
+      any |= (word & row_mask) != 0 ? bit : 0;
+    }
+    const std::uint64_t placed = std::uint64_t{any} << row % kWordBits;
+    rows.words_[row / kWordBits] |= static_cast<Word>(placed);
+    rows.words_[row / kWordBits + 1] = static_cast<Word>(placed >> kWordBits);
+  }
+  for (; all_groups != 0; all_groups >>= length) {
+    columns.words_[0] |= all_groups & row_mask;
+  }
 }
 
 }  // namespace tenspect

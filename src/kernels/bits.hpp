@@ -35,6 +35,10 @@ class Bits {
   Bits fold_rows(std::size_t length);
 
  private:
+  void fold_long_rows(Bits& rows, Bits& columns) const;
+  /// For rows of which a word holds several.
+  void fold_short_rows(Bits& rows, Bits& columns) const;
+
   std::size_t size_ = 0;
   /// Zero past the size, with a spare one, so that a word can be read across any two.
   std::vector<Word> words_;

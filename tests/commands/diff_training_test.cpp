@@ -92,6 +92,7 @@ TEST_CASE("new NaNs are located as by their definition, in any shape and dtype",
       {{5, 33, 1, 7}, DType::BFloat16},
       {{3, 5, 64}, DType::Complex64},
       {{2, 3, 20'001}, DType::Float64},
+      {{300, 16, 3}, DType::Float16},
       {{1'500, 47}, DType::Float32},
   }));
   const std::int64_t count = element_count_of(shape);
