@@ -1,9 +1,11 @@
 #include "commands/diff/bulk.hpp"
 
 #include <algorithm>
-#include <bitset>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <tuple>
 
@@ -25,26 +27,42 @@ std::vector<double> sorted_magnitudes(std::span<const double> values) {
   return magnitudes;
 }
 
-/// False if no magnitude is `ratio`, a power of two, times the one below it. It needs no sort.
+/// False if no magnitude is `ratio`, a power of two, times the one below it, or if all such gaps
+/// lie among a few small values. It needs only the exponents, and no sort.
 bool may_have_gap(std::span<const double> values, double ratio) {
   using Double = std::numeric_limits<double>;
-  constexpr int kLeastExponent = Double::min_exponent - Double::digits;
-  std::bitset<Double::max_exponent - kLeastExponent> is_taken;
-  int least = Double::max_exponent;
-  int greatest = kLeastExponent;
+  constexpr int kBias = Double::max_exponent - 1;
+  constexpr int kNotFinite = 2 * kBias + 1;
+  std::array<std::uint32_t, kNotFinite + 1> counts{};
+  int least = kNotFinite;
+  int greatest = 0;
   for (const double value : values) {
-    if (value != 0 && std::isfinite(value)) {
-      const int exponent = std::ilogb(value);
-      is_taken.set(exponent - kLeastExponent);
+    const auto exponent =
+        static_cast<int>(std::bit_cast<std::uint64_t>(value) >> (Double::digits - 1)) & kNotFinite;
+    if (value != 0 && exponent != kNotFinite) {
+      ++counts[exponent];
       least = std::min(least, exponent);
       greatest = std::max(greatest, exponent);
     }
   }
+  // Subnormal numbers share an exponent, whatever their gaps.
+  if (least == 0) {
+    return true;
+  }
+  std::int64_t values_below = 0;
   for (int below = least, exponent = least; exponent <= greatest; ++exponent) {
-    if (exponent - below >= std::ilogb(ratio)) {
+    if (counts[exponent] == 0) {
+      continue;
+    }
+    // Each exponent that is taken stands for at least one distinct value.
+    if (exponent - below >= std::ilogb(ratio) &&
+        (is_fill_like(-std::ldexp(2.0, exponent - kBias)) ||
+         std::count_if(&counts[exponent], &counts[greatest + 1],
+                       [](std::uint32_t count) { return count > 0; }) <= values_below)) {
       return true;
     }
-    below = is_taken[exponent - kLeastExponent] ? exponent : below;
+    values_below += counts[exponent];
+    below = exponent;
   }
   return false;
 }
@@ -182,8 +200,7 @@ bool follows_bulk(const PairSample& sample, std::span<const double> predicted,
 }
 
 bool agree_on_bulk(const Tensor& expected, const Tensor& actual) {
-  const TensorSample taken = sample_of(expected);
-  const PairSample sample{taken.values, reals_in(actual, taken.boxes)};
+  const PairSample sample = sample_of_pair(expected, actual);
   return follows_bulk(sample, sample.expected, precision_of(expected, actual, sample.finite()));
 }
 

@@ -104,8 +104,7 @@ double least_drift(double last_place, std::size_t pair_count) {
 
 /// Of the coarser side, whose values may have been widened for the dump.
 double last_place_in(const Tensor& expected, const Tensor& actual) {
-  const TensorSample taken = sample_of(expected);
-  const PairSample sample = PairSample{taken.values, reals_in(actual, taken.boxes)}.finite();
+  const PairSample sample = sample_of_pair(expected, actual).finite();
   return std::max(precision_of(expected, actual, sample).relative(),
                   precision_of(actual, expected, {sample.actual, sample.expected}).relative());
 }

@@ -79,10 +79,11 @@ std::optional<Cause> find_fill_changed(const Evidence& evidence) {
     filled += is_filled ? 1 : 0;
   }
   const std::size_t fewest = before.is_mask() && after.is_mask() ? 1 : 2;
+  if (filled < fewest || filled == sample.expected.size()) {
+    return std::nullopt;
+  }
   // Zeros and ones that became zeros and 255 are better called scaled.
-  const bool is_two_valued =
-      !before.is_mask() && !after.is_mask() && distinct_values(sample.expected).size() == 2;
-  if (filled < fewest || filled == sample.expected.size() || is_two_valued) {
+  if (!before.is_mask() && !after.is_mask() && distinct_values(sample.expected).size() == 2) {
     return std::nullopt;
   }
   // As infinities, both masks stay out of the norms.

@@ -79,7 +79,7 @@ bool has_collapsed(const Evidence& evidence) {
   const PairSample& sample = evidence.finite_sample();
   return evidence.sums().gained_non_finite == 0 &&
          (evidence.sums().squared_actual == 0 ||
-          (spread_of(sample.actual) == 0 && spread_of(sample.expected) > 0));
+          (is_all_one_value(sample.actual) && !is_all_one_value(sample.expected)));
 }
 
 }  // namespace

@@ -68,8 +68,16 @@ bool slices_look_scaled(const Evidence& evidence, std::size_t axis) {
         kSmallErrorShare * spread_of(probe.actual)) {
       return false;
     }
-    const Wide rounding = evidence.precision().relative() / 4;
-    own_misses += std::max(misses, rounding * rounding * squared_misses(probe, {0}));
+    const Wide rounding = evidence.precision().relative();
+    const Wide by_rounding = rounding * rounding * squared_misses(probe, {0});
+    const Wide absolute = evidence.precision().absolute(own.scale());
+    const Wide by_steps = absolute * absolute * static_cast<Wide>(probe.actual.size());
+    // Where the largest error lies, a true scale removes most of it. This spares noise the others.
+    if (i == 0 && std::ssize(probe.actual) == window.element_count() &&
+        misses > std::max(squared_misses(probe, {1}) / 2, by_rounding + by_steps)) {
+      return false;
+    }
+    own_misses += std::max(misses, by_rounding / 16);
     pooled.add(probe);
     probes.push_back(std::move(probe));
   }

@@ -108,17 +108,14 @@ void narrow_by_samples(JudgedPairs pairs, double rtol, Needs& needs) {
 bool rounding_explains_all(JudgedPairs pairs, DiffOptions options) {
   options.allow_rounding = true;
   const auto could_be_rounded = [](const TensorDiff& pair) {
-    return pair.status > DiffStatus::Values ||
-           (fails_by_values(pair) &&
-            (!pair.cause || std::holds_alternative<Rounded>(*pair.cause)) &&
-            has_coarse_side(pair.expected->tensor, pair.actual->tensor));
+    return !fails_by_values(pair) || !pair.cause || std::holds_alternative<Rounded>(*pair.cause);
   };
-  return std::all_of(pairs.begin(), pairs.end(), could_be_rounded) &&
-         std::all_of(pairs.begin(), pairs.end(), [&](const TensorDiff& pair) {
-           return !fails_by_values(pair) ||
-                  judge_values(pair.expected->tensor, pair.actual->tensor, options)
-                      .comparison.passes;
-         });
+  const auto is_rounded = [&](const TensorDiff& pair) {
+    return !fails_by_values(pair) ||
+           (has_coarse_side(pair.expected->tensor, pair.actual->tensor) &&
+            judge_values(pair.expected->tensor, pair.actual->tensor, options).comparison.passes);
+  };
+  return std::ranges::all_of(pairs, could_be_rounded) && std::ranges::all_of(pairs, is_rounded);
 }
 
 }  // namespace

@@ -101,6 +101,11 @@ TensorSample sample_of(const Tensor& tensor, std::int64_t run_elements) {
   return sample;
 }
 
+PairSample sample_of_pair(const Tensor& expected, const Tensor& actual) {
+  const TensorSample taken = sample_of(expected);
+  return {taken.values, reals_in(actual, taken.boxes)};
+}
+
 PairSample PairSample::finite() const {
   return where(
       [](double left, double right) { return std::isfinite(left) && std::isfinite(right); });
@@ -114,13 +119,17 @@ std::vector<double> distinct_values(std::span<const double> values) {
   return distinct;
 }
 
+bool is_all_one_value(std::span<const double> values) {
+  return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
+}
+
 Wide mean_of(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), Wide{0}) /
          static_cast<Wide>(std::max<std::size_t>(values.size(), 1));
 }
 
 Wide spread_of(std::span<const double> values) {
-  if (std::adjacent_find(values.begin(), values.end(), std::not_equal_to()) == values.end()) {
+  if (is_all_one_value(values)) {
     return 0;
   }
   const Wide mean = mean_of(values);

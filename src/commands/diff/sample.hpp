@@ -57,11 +57,15 @@ struct PairSample {
   [[nodiscard]] PairSample finite() const;
 };
 
+/// At the positions of `sample_of(expected)`.
+[[nodiscard]] PairSample sample_of_pair(const Tensor& expected, const Tensor& actual);
+
 /// Whether a mask might hold it. BERT's -10,000 is the mildest fill in common use.
 [[nodiscard]] inline bool is_fill_like(double value) { return value <= -1000; }
 
 /// The finite ones, in rising order.
 [[nodiscard]] std::vector<double> distinct_values(std::span<const double> values);
+[[nodiscard]] bool is_all_one_value(std::span<const double> values);
 [[nodiscard]] Wide mean_of(std::span<const double> values);
 /// The standard deviation; 0 if there are no values.
 [[nodiscard]] Wide spread_of(std::span<const double> values);
