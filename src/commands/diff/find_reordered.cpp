@@ -126,6 +126,24 @@ bool looks_like_noise(const Evidence& evidence, std::size_t axis) {
          evidence.sums().max_abs < spread_of(evidence.finite_sample().expected) / 2;
 }
 
+/// Whether a longer stretch of ACTUAL around the focus could be of EXPECTED's slice `source`.
+bool stretch_could_be_of(const Evidence& evidence, std::size_t axis, std::int64_t source) {
+  const Tolerance& tolerance = evidence.tolerance();
+  const Box own = window_in_slice(evidence.focus().index, evidence.expected().shape(), axis,
+                                  kSampleRunElements);
+  const auto sums_against = [&](std::int64_t slice) {
+    Box window = own;
+    window.start[axis] = slice;
+    return measure(part_of(evidence.expected(), window), part_of(evidence.actual(), own), tolerance)
+        .sums;
+  };
+  const DifferenceSums sums = sums_against(source);
+  if (!tolerance.max_rel_rmse || evidence.sums().non_finite_mismatches() > 0) {
+    return tolerance.max_rel_rmse ? sums.non_finite_mismatches() == 0 : sums.mismatches == 0;
+  }
+  return sums.squared_error <= sums_against(own.start[axis]).squared_error / 2;
+}
+
 /// Whether ACTUAL's values around the focus are much nearer to another slice's than to their own.
 bool focus_could_have_moved(const Evidence& evidence, std::size_t axis) {
   const double scale = sketch_scale(evidence);
@@ -142,8 +160,11 @@ bool focus_could_have_moved(const Evidence& evidence, std::size_t axis) {
                       row_major_tiling(window.extent, kElementsAtOnce));
   const double radius = std::min(sketch_radius(evidence.tolerance(), actual[0], length, scale),
                                  sketch_distance(actual[0], expected[own]) / 2);
+  // Under a tolerance a few of many slices are near by chance. Sparse ones may all be.
+  int reads_left = 256;
   for (std::int64_t source = 0; source < std::ssize(expected); ++source) {
-    if (source != own && sketch_distance(actual[0], expected[source]) <= radius) {
+    if (source != own && sketch_distance(actual[0], expected[source]) <= radius &&
+        (reads_left-- == 0 || stretch_could_be_of(evidence, axis, source))) {
       return true;
     }
   }
