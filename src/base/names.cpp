@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "base/digits.hpp"
+#include "base/glob_choices.hpp"
 #include "base/glob_index.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -95,6 +96,11 @@ struct BraceRange {
     const std::string digits = std::to_string(number);
     return std::string(width - std::min(width, digits.size()), '0') + digits;
   }
+  /// How many numbers follow the first.
+  [[nodiscard]] std::int64_t steps() const { return std::abs(last - first) / step; }
+  [[nodiscard]] std::string after_steps(std::int64_t count) const {
+    return spelling_of(first + (last < first ? -count : count) * step);
+  }
 };
 
 std::optional<BraceRange> parse_brace_range(std::string_view text) {
@@ -137,7 +143,7 @@ std::vector<std::string> numbers_in_range(const BraceRange& range, std::string_v
 struct BraceGroup {
   std::size_t open = 0;
   std::size_t close = 0;
-  /// A list's choices, or else a range.
+  /// A list's choices, the last first, or else a range.
   std::vector<std::string> choices;
   std::optional<BraceRange> range;
 
@@ -171,33 +177,52 @@ std::optional<BraceGroup> first_brace_group(const std::string& glob) {
   return std::nullopt;
 }
 
-bool matches_expanded(const std::string& glob, const std::string& name, std::int64_t& tried,
-                      std::int64_t depth = 0) {
+/// Gives `accepts` each choice that matches `name`, until it returns true.
+bool find_matching_choice(const std::string& glob, const std::string& name,
+                          const std::function<bool(const std::string&)>& accepts,
+                          std::int64_t& tried, std::int64_t depth = 0) {
   require_within(kBraceChoiceLimit, ++tried);
   require_within(kNestingLimit, depth);
   std::optional<BraceGroup> group = first_brace_group(glob);
   if (!group) {
-    return matches_without_braces(glob, name);
+    return matches_without_braces(glob, name) && accepts(glob);
   }
   if (group->range) {
     group->choices = numbers_in_range(*group->range, name);
   }
   return std::ranges::any_of(group->choices, [&](const std::string& choice) {
-    return matches_expanded(group->replaced_in(glob, choice), name, tried, depth + 1);
+    return find_matching_choice(group->replaced_in(glob, choice), name, accepts, tried, depth + 1);
   });
+}
+
+/// The first choice, in a shell's order, that `is_wanted`. A range is never listed whole.
+std::optional<std::string> find_choice(const std::string& glob,
+                                       const std::function<bool(const std::string&)>& is_wanted,
+                                       std::int64_t depth = 0) {
+  require_within(kNestingLimit, depth);
+  const std::optional<BraceGroup> group = first_brace_group(glob);
+  if (!group) {
+    return is_wanted(glob) ? std::optional(glob) : std::nullopt;
+  }
+  const std::int64_t last = group->range ? group->range->steps() : std::ssize(group->choices) - 1;
+  std::optional<std::string> found;
+  for (std::int64_t i = 0; i <= last && !found; ++i) {
+    const std::string choice =
+        group->range ? group->range->after_steps(i) : group->choices[last - i];
+    found = find_choice(group->replaced_in(glob, choice), is_wanted, depth + 1);
+  }
+  return found;
 }
 
 /// A long range is any text.
 std::vector<std::string> choices_covering(const BraceRange& range) {
   constexpr std::int64_t kMostListed = 32;
-  const std::int64_t steps = std::abs(range.last - range.first) / range.step;
-  if (steps >= kMostListed) {
+  if (range.steps() >= kMostListed) {
     return {"*"};
   }
   std::vector<std::string> numbers;
-  for (std::int64_t i = 0; i <= steps; ++i) {
-    numbers.push_back(
-        range.spelling_of(range.first + (range.last < range.first ? -i : i) * range.step));
+  for (std::int64_t i = 0; i <= range.steps(); ++i) {
+    numbers.push_back(range.after_steps(i));
   }
   return numbers;
 }
@@ -243,7 +268,40 @@ bool natural_less(std::string_view left, std::string_view right) {
 bool glob_matches(const std::string& glob, const std::string& name) {
   std::int64_t tried = 0;
   return matches_without_braces(glob, name) ||
-         (glob.find('{') != std::string::npos && matches_expanded(glob, name, tried));
+         (glob.find('{') != std::string::npos &&
+          find_matching_choice(
+              glob, name, [](const std::string&) { return true; }, tried));
+}
+
+bool GlobChoices::add(const std::string& name) {
+  const std::size_t known = matched_.size();
+  if (matched_.contains(glob_)) {
+    return false;
+  }
+  // Braces may also be part of a name.
+  if (glob_ == name || matches_without_braces(glob_, name)) {
+    matched_.insert(glob_);
+  } else if (glob_.find('{') != std::string::npos) {
+    std::int64_t tried = 0;
+    const auto keep = [&](const std::string& choice) {
+      matched_.insert(choice);
+      return false;
+    };
+    find_matching_choice(glob_, name, keep, tried);
+  }
+  return matched_.size() > known;
+}
+
+std::optional<std::string> GlobChoices::first_unmatched(const Excuse& has_excuse) const {
+  if (matched_.contains(glob_)) {
+    return std::nullopt;
+  }
+  // Those that matched have been paid for, so only repeated and excused ones count to the limit.
+  std::int64_t tried = -std::ssize(matched_);
+  return find_choice(glob_, [&](const std::string& choice) {
+    require_within(kBraceChoiceLimit, ++tried);
+    return !matched_.contains(choice) && !(has_excuse && has_excuse(choice));
+  });
 }
 
 std::optional<std::vector<std::string>> expand_braces(const std::string& glob, std::size_t most) {

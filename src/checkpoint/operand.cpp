@@ -4,6 +4,7 @@
 
 #include "base/digits.hpp"
 #include "base/fail.hpp"
+#include "base/glob_choices.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "formats/text/decimal.hpp"
@@ -74,6 +75,32 @@ Error no_match_error(const std::string& glob, const std::vector<std::string>& na
                                     : "nearest: " + joined(nearest_names(glob, names), ", ")),
           {},
           path};
+}
+
+std::vector<std::string> ids_in(std::span<const TensorFile> files) {
+  std::vector<std::string> names;
+  for (const TensorFile& file : files) {
+    for (const NamedTensors* set : {&file.tensors, &file.numbers}) {
+      for (const NamedTensors::Entry& entry : *set) {
+        names.push_back(entry.id);
+      }
+    }
+  }
+  return names;
+}
+
+void require_every_choice(std::span<const std::string> globs, const std::vector<std::string>& names,
+                          const std::string& path) {
+  for (const std::string& glob : globs) {
+    GlobChoices choices(glob);
+    bool picks_any = false;
+    for (const std::string& name : names) {
+      picks_any |= choices.add(name);
+    }
+    if (const std::optional<std::string> choice = choices.first_unmatched()) {
+      throw no_match_error(picks_any ? *choice : glob, names, path);
+    }
+  }
 }
 
 Operand parse_operand(const std::string& text) {
@@ -158,6 +185,14 @@ TensorFile open_operand(const Operand& operand, const OpenOptions& options) {
     file = open(operand.path, as_table);
   }
   apply_selector(*operand.selector, file);
+  return file;
+}
+
+TensorFile open_operand_to_judge(const Operand& operand, const OpenOptions& options) {
+  TensorFile file = open_operand(operand, options);
+  if (operand.selector) {
+    require_every_choice({&*operand.selector, 1}, ids_in({&file, 1}), file.path);
+  }
   return file;
 }
 

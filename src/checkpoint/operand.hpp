@@ -37,8 +37,18 @@ void apply_selector(const std::string& selector, TensorFile& file);
 [[nodiscard]] Error no_match_error(const std::string& glob, const std::vector<std::string>& names,
                                    const std::string& path);
 
+/// Of the tensors and the plain numbers.
+[[nodiscard]] std::vector<std::string> ids_in(std::span<const TensorFile> files);
+
+/// For a verdict, which `h.{1,7}.*` must not earn where there is no layer 7. Throws
+/// `no_match_error` for a glob that picks none of `names`, or else for such a choice in its braces.
+void require_every_choice(std::span<const std::string> globs, const std::vector<std::string>& names,
+                          const std::string& path = {});
+
 /// Opens the operand and applies its selector.
 [[nodiscard]] TensorFile open_operand(const Operand& operand, const OpenOptions& options);
+/// The same, with `require_every_choice` for the selector.
+[[nodiscard]] TensorFile open_operand_to_judge(const Operand& operand, const OpenOptions& options);
 
 /// Keeps the tensors, numbers and skipped parts that `selection` does, after `require_matches`.
 void apply_selection(const Selection& selection, std::span<TensorFile> files);

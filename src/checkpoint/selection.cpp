@@ -60,18 +60,9 @@ void Selection::require_matches(const std::vector<std::string>& names,
 }
 
 void Selection::require_matches(std::span<const TensorFile> files) const {
-  if (only.empty()) {
-    return;
+  if (!only.empty()) {
+    require_matches(ids_in(files), files.size() == 1 ? files[0].path : "");
   }
-  std::vector<std::string> names;
-  for (const TensorFile& file : files) {
-    for (const NamedTensors* set : {&file.tensors, &file.numbers}) {
-      for (const NamedTensors::Entry& entry : *set) {
-        names.push_back(entry.id);
-      }
-    }
-  }
-  require_matches(names, files.size() == 1 ? files[0].path : "");
 }
 
 }  // namespace tenspect

@@ -82,7 +82,7 @@ TensorFile open_for_check(CheckOperand operand, const CheckOptions& options,
   }
   const bool goes_by_name = parsed.selector || options.write_spec || options.fits;
   unopened->options.item_form = goes_by_name ? ItemForm::Named : ItemForm::Tabled;
-  return open_operand(parsed, unopened->options);
+  return open_operand_to_judge(parsed, unopened->options);
 }
 
 /// A file without tensors, such as a scheduler's state, is an error only if all files are so.
@@ -169,7 +169,9 @@ CheckResult check_share(std::vector<CheckOperand> operands, const CheckOptions& 
     }
   }
   if (!files.empty()) {
-    plan.selection.require_matches(files);
+    if (!options.only.empty()) {
+      require_every_choice(options.only, ids_in(files), files.size() == 1 ? files[0].path : "");
+    }
     apply_rules(files, plan, share, result);
     if (share != nullptr && !share->is_first()) {
       return result;

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "base/fail.hpp"
+#include "base/glob_choices.hpp"
 #include "base/glob_index.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
@@ -79,8 +80,14 @@ void check_structure(CheckItem& item, const CheckRules& rules, ExtentBindings& b
   }
 }
 
-/// Gives each tensor its rules from the spec, and returns the globs that match none.
-std::vector<std::string> assign_spec_rules(std::vector<CheckItem>& items, const Spec& spec) {
+/// Gives each tensor its rules from the spec. Returns the keys that match none, and of any other
+/// the first such choice in its braces, but not what `selection` leaves out.
+std::vector<std::string> assign_spec_rules(std::vector<CheckItem>& items, const Spec& spec,
+                                           const Selection& selection) {
+  const auto is_left_out = [&](const std::string& glob) {
+    const std::optional<std::string> name = literal_of(glob);
+    return name ? !selection.keeps(*name) : std::ranges::count(selection.exclude, glob) > 0;
+  };
   std::vector<std::string> unmatched;
   if (spec.entries.empty()) {
     return unmatched;
@@ -92,8 +99,19 @@ std::vector<std::string> assign_spec_rules(std::vector<CheckItem>& items, const 
     for (const std::size_t i : matches[entry]) {
       items[i].rules.push_back(&spec.entries[entry].rules);
     }
+    const std::string& key = spec.entries[entry].glob;
+    std::optional<std::string> missing;
     if (matches[entry].empty()) {
-      unmatched.push_back(spec.entries[entry].glob);
+      missing = key;
+    } else if (key.find('{') != std::string::npos && !literal_of(key)) {
+      GlobChoices choices(key);
+      for (const std::size_t i : matches[entry]) {
+        choices.add(names[i]);
+      }
+      missing = choices.first_unmatched(is_left_out);
+    }
+    if (missing && !is_left_out(key)) {
+      unmatched.push_back(std::move(*missing));
     }
   }
   return unmatched;
@@ -101,8 +119,7 @@ std::vector<std::string> assign_spec_rules(std::vector<CheckItem>& items, const 
 
 /// A tensor that the spec does not list may be a missing one under a new name.
 std::vector<CheckItem> missing_items(const std::vector<std::string>& globs,
-                                     const std::vector<CheckItem>& items, const std::string& path,
-                                     const Selection& selection) {
+                                     const std::vector<CheckItem>& items, const std::string& path) {
   // Looking for near names takes a pass over all of them.
   constexpr std::size_t kMissingWithSuggestions = 10;
   std::vector<std::string> unlisted;
@@ -114,11 +131,6 @@ std::vector<CheckItem> missing_items(const std::vector<std::string>& globs,
   std::vector<CheckItem> missing;
   for (const std::string& glob : globs) {
     const std::optional<std::string> name = literal_of(glob);
-    const auto& excluded = selection.exclude;
-    if (name ? !selection.keeps(*name)
-             : std::find(excluded.begin(), excluded.end(), glob) != excluded.end()) {
-      continue;
-    }
     std::string message = name ? "the spec lists it, but there is no such tensor"
                                : "the spec lists it, but no tensor matches";
     if (missing.size() < kMissingWithSuggestions && !unlisted.empty()) {
@@ -138,7 +150,7 @@ std::vector<CheckItem> check_headers(const TensorFile& file, const CheckPlan& pl
     items.push_back({path.empty() ? file.path : path, entry->id, &entry->tensor, {&plan.common}});
   }
   std::vector<CheckItem> missing =
-      missing_items(assign_spec_rules(items, plan.spec), items, file.path, plan.selection);
+      missing_items(assign_spec_rules(items, plan.spec, plan.selection), items, file.path);
   std::erase_if(items, [&](const CheckItem& item) { return !plan.selection.keeps(item.name); });
   ExtentBindings bindings;
   for (CheckItem& item : items) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/glob_choices.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "commands/check/value_rules.hpp"
@@ -70,7 +71,7 @@ class TableSifter {
         plan_(plan),
         structure_(without_value_rules(plan)),
         has_structure_rules_(!structure_.common.empty() || structure_.spec.has_rule()),
-        unmatched_globs_(plan.selection.only) {}
+        choices_(plan.selection.only.begin(), plan.selection.only.end()) {}
 
   void sift(CheckResult& result) && {
     std::vector<SiftedField> fields;
@@ -111,7 +112,8 @@ class TableSifter {
     }
   }
 
-  /// Returns the items that have a new set, among which is the first match of each key.
+  /// Returns the items that have a new set or are the first match of a choice in a key's braces.
+  /// The first match of each key is among them.
   std::set<std::size_t> assign_rule_sets(SiftedField& field) {
     std::set<std::size_t> firsts;
     field.rule_sets.resize(plan_.spec.entries.empty() ? 0 : field.is_pending.size());
@@ -126,7 +128,12 @@ class TableSifter {
       }
       const std::vector<std::vector<std::size_t>> matches = match_spec_keys(plan_.spec, names);
       for (std::size_t entry = 0; entry < matches.size(); ++entry) {
+        const std::string& key = plan_.spec.entries[entry].glob;
         for (const std::size_t place : matches[entry]) {
+          if (key.find('{') != std::string::npos &&
+              key_choices_.try_emplace(entry, key).first->second.add(names[place])) {
+            firsts.insert(items[place]);
+          }
           std::uint32_t& number = field.rule_sets[items[place]];
           const auto [longer, is_new] = longer_sets_.try_emplace(
               {number, entry}, static_cast<std::uint32_t>(rule_sets_.size()));
@@ -161,9 +168,9 @@ class TableSifter {
       if (!plan_.selection.keeps_all()) {
         const std::string own = field.table->name_of(item, field.name);
         field.is_pending[item] = plan_.selection.keeps(own);
-        is_named |= std::erase_if(unmatched_globs_, [&](const std::string& glob) {
-                      return picks_name(glob, own);
-                    }) > 0;
+        for (GlobChoices& glob : choices_) {
+          is_named |= glob.add(own);
+        }
       }
       if (field.is_pending[item] && has_structure_rules_ &&
           (run.block != last.block || run.block->length(run.row) != last.block->length(last.row) ||
@@ -283,7 +290,9 @@ class TableSifter {
   std::vector<RuleSet> rule_sets_{{&plan_.common}};
   /// The number of a rule set with one more entry.
   std::map<std::pair<std::uint32_t, std::size_t>, std::uint32_t> longer_sets_;
-  std::vector<std::string> unmatched_globs_;
+  /// Of the selection, and of the keys with braces by their entries.
+  std::vector<GlobChoices> choices_;
+  std::map<std::size_t, GlobChoices> key_choices_;
   /// For failing items; negative once one was left out.
   std::int64_t room_ = kMostFailingItemsNamed;
 };

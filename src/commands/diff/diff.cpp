@@ -142,7 +142,7 @@ DiffOperand::DiffOperand(const std::string& operand, OpenOptions options)
   if (!parsed.selector || is_glob(*parsed.selector)) {
     options.scrutiny = Scrutiny::CompareCopies;
   }
-  file = open_operand(parsed, options);
+  file = open_operand_to_judge(parsed, options);
   pairs_with_any_name = file.naming == Naming::FromStem ||
                         (parsed.selector && file.tensors.get(*parsed.selector) != nullptr);
 }

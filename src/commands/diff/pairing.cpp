@@ -86,7 +86,7 @@ std::vector<TensorDiff> selected_pairs(const DiffOperand& expected, const DiffOp
   for (const TensorDiff& number : numbers) {
     names.push_back(number.name);
   }
-  selection.require_matches(names);
+  require_every_choice(options.only, names);
 
   std::vector<TensorDiff> pairs;
   const auto* const lone_expected = lone_tensor(expected, expected_names, actual, selection);
@@ -136,7 +136,8 @@ void lend_shapes(std::vector<TensorDiff>& pairs, const DiffOperand& expected,
   }
 }
 
-/// Throws `Error` on a glob that picks no pair: the gate would hold nothing to changing.
+/// Throws `Error` on a glob or a choice that picks no pair: the gate would hold nothing to
+/// changing.
 void mark_expected_changes(std::vector<TensorDiff>& pairs, const DiffOptions& options,
                            const MappedDiff* mapped) {
   const Selection changing{options.expect_changed, {}};
@@ -153,7 +154,7 @@ void mark_expected_changes(std::vector<TensorDiff>& pairs, const DiffOptions& op
         std::ranges::any_of(names, [&](const std::string& name) { return changing.keeps(name); });
     all_names.insert(all_names.end(), names.begin(), names.end());
   }
-  changing.require_matches(all_names);
+  require_every_choice(options.expect_changed, all_names);
 }
 
 /// What a line of an order may call a pair: by a name, or by a file, as `ls -tr` lists dumps.
