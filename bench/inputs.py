@@ -157,10 +157,11 @@ def save_deflated(path):
         np.savez_compressed(file, values=normal(32 * MIB))
 
 
-def save_tiny(path, count):
+def save_tiny(path, count, length=8, seed=0):
     from safetensors.numpy import save_file
 
-    save_file({f"t.{number}": row for number, row in enumerate(normal(count, 8))}, path)
+    rows = normal(count, length, seed=seed)
+    save_file({f"t.{number}": row for number, row in enumerate(rows)}, path)
 
 
 def save_layers(path, count):
@@ -249,6 +250,8 @@ MAKERS = {
     "deflated.npz": save_deflated,
     "tiny-10k.safetensors": lambda path: save_tiny(path, 10_000),
     "tiny-100k.safetensors": lambda path: save_tiny(path, 100_000),
+    "rows-2k.safetensors": lambda path: save_tiny(path, 2048, 1024),
+    "other-rows-2k.safetensors": lambda path: save_tiny(path, 2048, 1024, seed=1),
     "tiny-10k.pt": partial(save_tiny_pt, count=10_000),
     "tiny-100k.pt": partial(save_tiny_pt, count=100_000),
 }

@@ -222,6 +222,14 @@ CLIFFS = [
     conversion_cliff("big-endian", "big-endian.npy"),
     diff_cliff("row-major against column-major", "row-major.npy", "fortran.npy"),
     diff_cliff("half NaN", "row-major.npy", "half-nan.npy"),
+    diff_cliff("all NaN", "row-major.npy", "all-nan.npy"),
+    Job(
+        "diff, 2,048 small tensors that all differ",
+        "tenspect diff rows-2k.safetensors other-rows-2k.safetensors",
+        same_differences,
+        oracle="peer diff_torch rows-2k.safetensors other-rows-2k.safetensors",
+        limit=Limit("equal files", "tenspect diff rows-2k.safetensors rows-2k.safetensors", 6),
+    ),
     Job(
         "diff that finds reordered columns",
         "tenspect diff row-major.npy reordered-columns.npy",
