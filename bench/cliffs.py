@@ -80,7 +80,10 @@ NAMES = [
     "inspect {a} --per-axis 0 --top 3 --quantiles 0.5 --histogram --heatmap",
     "inspect {a} --dequantize",
     "inspect {a} $(seq -f '--only *.%g.*' {n}00) $(seq -f '--exclude layers.%g.*' 2 2 {n}00)",
-    "inspect $(seq -f {a}::layers.%g.weight {n}00)",
+    *(
+        f"{command} $(seq -f {{a}}::layers.%g.weight {{n}}00)"
+        for command in ("inspect", "check --finite", "convert -o out.npz", "stack -o out.npy")
+    ),
     "check {a} --min 0 --allow-skipped",
     "check {a} --spec globs.json",
     "check {a} --fits ../../names.onnx/{n}/a.onnx",
@@ -97,7 +100,7 @@ NAMES = [
         for run in ("inspect {a} --stats", "check {a} --min 0", "diff {a} {b}")
     ),
     "convert {a} --map rules.json --cast '*0.weight=f16' --rename layers=blocks -o out.npz",
-    "convert {a} --max-shard-size 12KB -o out",
+    "convert {a} --max-shard-size 12KB -o out.safetensors",
     "stack {a} {b} -o out.npz",
     "stack {a}::* -o out.npy",
     *(f"reshape-plan --shape 4,8 --code {name}.py" for name in ("views", "copies", "functions")),

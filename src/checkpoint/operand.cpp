@@ -1,10 +1,12 @@
 #include "checkpoint/operand.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/digits.hpp"
 #include "base/fail.hpp"
 #include "base/glob_choices.hpp"
+#include "base/glob_index.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "formats/text/decimal.hpp"
@@ -20,6 +22,27 @@ template <class Keeps>
 void keep_tensors(NamedTensors& tensors, const Keeps& keeps) {
   for (const std::string& name : tensors.ids()) {
     if (!keeps(name)) {
+      tensors.remove(name);
+    }
+  }
+}
+
+/// As `Selection::keeps` decides, without trying each glob on each name.
+void keep_selected(NamedTensors& tensors, const Selection& selection) {
+  const std::vector<std::string> names = tensors.ids();
+  const auto picked_by = [&](const std::vector<std::string>& globs) {
+    std::unordered_set<std::string_view> picked(globs.begin(), globs.end());
+    for (const std::vector<std::size_t>& places : match_globs(globs, names)) {
+      for (const std::size_t place : places) {
+        picked.insert(names[place]);
+      }
+    }
+    return picked;
+  };
+  const auto wanted = picked_by(selection.only);
+  const auto unwanted = picked_by(selection.exclude);
+  for (const std::string& name : names) {
+    if ((!selection.only.empty() && !wanted.contains(name)) || unwanted.contains(name)) {
       tensors.remove(name);
     }
   }
@@ -163,6 +186,24 @@ void apply_selector(const std::string& selector, TensorFile& file) {
   keep_tensors(file.numbers, keeps);
 }
 
+TensorFile selected_part(const std::string& selector, const TensorFile& file) {
+  const Tensor* const tensor = file.tensors.get(selector);
+  if (tensor == nullptr || !file.tables.empty()) {
+    TensorFile part = file;
+    apply_selector(selector, part);
+    return part;
+  }
+  TensorFile part{.path = file.path,
+                  .files = file.files,
+                  .naming = file.naming,
+                  .item_count = file.item_count,
+                  .notes = file.notes,
+                  .skipped = Selection{{selector}, {}}.skipped_in(file),
+                  .related_files = file.related_files};
+  part.tensors.register_tensor(selector, *tensor);
+  return part;
+}
+
 TensorFile open_operand(const Operand& operand, const OpenOptions& options) {
   reject_single_colon(operand.path);
   if (std::optional<TensorFile> file = open_from_top_of_folder(operand, options)) {
@@ -202,10 +243,9 @@ void apply_selection(const Selection& selection, std::span<TensorFile> files) {
   }
   selection.require_matches(files);
   for (TensorFile& file : files) {
-    const auto keeps = [&](const std::string& name) { return selection.keeps(name); };
     file.skipped = selection.skipped_in(file);
-    keep_tensors(file.tensors, keeps);
-    keep_tensors(file.numbers, keeps);
+    keep_selected(file.tensors, selection);
+    keep_selected(file.numbers, selection);
   }
 }
 

@@ -33,6 +33,9 @@ void list_picked_items(const std::string& selector, TensorFile& file);
 /// glob. Throws an `Error` with the nearest names if nothing matches.
 void apply_selector(const std::string& selector, TensorFile& file);
 
+/// A copy of `file` after `apply_selector`. For an exact name it copies no other tensor.
+[[nodiscard]] TensorFile selected_part(const std::string& selector, const TensorFile& file);
+
 /// Gives the nearest of `names`.
 [[nodiscard]] Error no_match_error(const std::string& glob, const std::vector<std::string>& names,
                                    const std::string& path);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "base/glob_index.hpp"
 #include "base/names.hpp"
 #include "checkpoint/operand.hpp"
 #include "io/paths.hpp"
@@ -51,10 +52,10 @@ std::vector<Skipped> Selection::skipped_in(const TensorFile& file) const {
 
 void Selection::require_matches(const std::vector<std::string>& names,
                                 const std::string& path) const {
-  for (const std::string& glob : only) {
-    if (std::none_of(names.begin(), names.end(),
-                     [&](const std::string& name) { return picks_name(glob, name); })) {
-      throw no_match_error(glob, names, path);
+  const std::vector<std::vector<std::size_t>> matches = match_globs(only, names);
+  for (std::size_t i = 0; i < only.size(); ++i) {
+    if (matches[i].empty() && std::ranges::find(names, only[i]) == names.end()) {
+      throw no_match_error(only[i], names, path);
     }
   }
 }

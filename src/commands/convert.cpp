@@ -37,17 +37,26 @@ struct ConvertInputs {
 
 ConvertInputs open_inputs(std::span<const Operand> operands, const OpenOptions& options) {
   ConvertInputs inputs;
-  for (const Operand& operand : operands) {
-    TensorFile& file = inputs.files.emplace_back(open_operand({operand.path, {}}, options));
-    if (operand.selector) {
-      list_picked_items(*operand.selector, file);
+  // Operands that pick from one file in a row open it once.
+  for (auto first = operands.begin(); first != operands.end();) {
+    const auto end = std::find_if(first + 1, operands.end(), [&](const Operand& next) {
+      return !first->selector || !next.selector || next.path != first->path;
+    });
+    TensorFile file = open_operand({first->path, {}}, options);
+    for (auto operand = first; operand != end && operand->selector; ++operand) {
+      list_picked_items(*operand->selector, file);
     }
     for (const auto& [name, tensor] : file.tensors) {
       inputs.held.register_tensor(name, tensor);
     }
-    if (operand.selector) {
-      apply_selector(*operand.selector, file);
+    for (; first + 1 != end; ++first) {
+      inputs.files.push_back(selected_part(*first->selector, file));
     }
+    if (first->selector) {
+      apply_selector(*first->selector, file);
+    }
+    inputs.files.push_back(std::move(file));
+    ++first;
   }
   return inputs;
 }

@@ -110,11 +110,15 @@ class TensorLister {
   void select(const Operand& operand) {
     const bool is_last_use = --operands_left_[operand.path] == 0;
     Opened& opened = open_once(operand.path);
-    TensorFile file = is_last_use ? std::move(opened.file) : TensorFile(opened.file);
-    if (operand.selector) {
-      apply_selector(*operand.selector, file);
+    if (!is_last_use) {
+      inspection_.selections.push_back(
+          operand.selector ? selected_part(*operand.selector, opened.file) : opened.file);
+    } else {
+      if (operand.selector) {
+        apply_selector(*operand.selector, opened.file);
+      }
+      inspection_.selections.push_back(std::move(opened.file));
     }
-    inspection_.selections.push_back(std::move(file));
     inputs_of_selections_.push_back(opened.input);
   }
 

@@ -52,28 +52,17 @@ OpenedOperand OperandOpener::opened(const Operand& operand) const {
   }
   const std::string& selector = *operand.selector;
   const auto shared = shared_files_.find(operand.path);
-  const Tensor* const tensor =
-      shared == shared_files_.end() ? nullptr : shared->second.file.tensors.get(selector);
-  if (tensor == nullptr) {
-    OpenedOperand part = shared == shared_files_.end() ? opened_whole(operand.path, ItemForm::Named)
-                                                       : shared->second;
+  if (shared == shared_files_.end()) {
+    OpenedOperand part = opened_whole(operand.path, ItemForm::Named);
     apply_selector(selector, part.file);
     return part;
   }
   const auto& [whole, scales] = shared->second;
-  OpenedOperand part{{whole.path,
-                      whole.files,
-                      {},
-                      whole.naming,
-                      whole.item_count,
-                      whole.notes,
-                      Selection{{selector}, {}}.skipped_in(whole),
-                      {},
-                      whole.related_files},
-                     {}};
-  part.file.tensors.register_tensor(selector, *tensor);
-  if (const auto found = scales.find(selector); found != scales.end()) {
-    part.scales.insert(*found);
+  OpenedOperand part{selected_part(selector, whole), {}};
+  for (const NamedTensors::Entry& entry : part.file.tensors) {
+    if (const auto found = scales.find(entry.id); found != scales.end()) {
+      part.scales.insert(*found);
+    }
   }
   return part;
 }
