@@ -180,7 +180,7 @@ ModelCopies::ModelCopies(std::string folder, NamedTensors model, Scrutiny scruti
 const Tensor* ModelCopies::original_of(const NamedTensors::Entry& entry) const {
   const auto is_same = [&](const Tensor& own) {
     return own.shape() == entry.tensor.shape() &&
-           has_same_values(own, entry.tensor, whole_if(scrutiny_ == Scrutiny::CompareCopies));
+           has_same_values(own, entry.tensor, whole_if(scrutiny_ != Scrutiny::Usual));
   };
   if (const Tensor* const namesake = model_.get(entry.id)) {
     return is_same(*namesake) ? namesake : nullptr;
@@ -211,8 +211,7 @@ bool ModelCopies::hides_non_finite(const Tensor& tensor, const Tensor* original)
 }
 
 bool ModelCopies::is_copy(const TensorFile& other) const {
-  const ReadPlan own_reads =
-      plan_copy_reads(model_, whole_if(scrutiny_ == Scrutiny::CompareCopies));
+  const ReadPlan own_reads = plan_copy_reads(model_, whole_if(scrutiny_ != Scrutiny::Usual));
   const ReadPlan other_reads =
       plan_copy_reads(other.tensors, whole_if(scrutiny_ != Scrutiny::Usual));
   double added = 0;
@@ -306,8 +305,8 @@ std::string ModelCopies::reason_for(const TensorFile& other, std::string_view pl
     if (!matches_one_of(kCopyNames, name) || !is_copy(other)) {
       return {};
     }
-    return scrutiny_ == Scrutiny::CompareCopies ? "a copy of the model"
-                                                : "a copy of the model, by a sample of each tensor";
+    return scrutiny_ != Scrutiny::Usual ? "a copy of the model"
+                                        : "a copy of the model, by a sample of each tensor";
   } catch (const Error& error) {
     if (is_interruption(error)) {
       throw;

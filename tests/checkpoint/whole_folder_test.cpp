@@ -205,7 +205,7 @@ TEST_CASE("check --finite reads every value of a copy or an export", "[folder]")
   CHECK(check(folder.root() + "::w", {.finite = true}).passes());
 }
 
-TEST_CASE("diff skips a copy only if every value is the model's", "[folder]") {
+TEST_CASE("diff and check skip a copy only if every value is the model's", "[folder]") {
   std::vector<double> values = doubles_of(arange(DType::Float32, {15'256}));
   TemporaryFolder folder;
   folder.write("config.json", "{}");
@@ -215,8 +215,11 @@ TEST_CASE("diff skips a copy only if every value is the model's", "[folder]") {
   const std::string model = save("model.safetensors");
   save("model.fp32.safetensors");
   CHECK(diff(model, folder.root()).passes());
-  values[500] = 0;
+  const CheckOptions bounded{.finite = GENERATE(false, true), .min = 0.0};
+  CHECK(check(folder.root(), bounded).passes());
+  values[500] = -1;
   save("model.fp32.safetensors");
+  CHECK(!check(folder.root(), bounded).passes());
   CHECK(!diff(model, folder.root()).passes());
   CHECK(diff(model, folder.root() + "::w").passes());
 }

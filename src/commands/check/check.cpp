@@ -1,6 +1,7 @@
 #include "tenspect/check.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <utility>
 
@@ -75,10 +76,13 @@ TensorFile open_for_check(CheckOperand operand, const CheckOptions& options,
     unopened->options.ignored_files.push_back(*options.fits);
   }
   const Operand parsed = parse_operand(unopened->text);
-  const auto wants_finite = [](const SpecEntry& entry) { return entry.rules.is_finite; };
-  if ((plan.common.is_finite || std::ranges::any_of(plan.spec.entries, wants_finite)) &&
-      (!parsed.selector || is_glob(*parsed.selector))) {
-    unopened->options.scrutiny = Scrutiny::FindNonFinite;
+  const auto is_wanted = [&](auto rule) {
+    return std::invoke(rule, plan.common) ||
+           std::ranges::any_of(plan.spec.entries, rule, &SpecEntry::rules);
+  };
+  if (is_wanted(&CheckRules::needs_values) && (!parsed.selector || is_glob(*parsed.selector))) {
+    unopened->options.scrutiny =
+        is_wanted(&CheckRules::is_finite) ? Scrutiny::FindNonFinite : Scrutiny::CompareCopies;
   }
   const bool goes_by_name = parsed.selector || options.write_spec || options.fits;
   unopened->options.item_form = goes_by_name ? ItemForm::Named : ItemForm::Tabled;
