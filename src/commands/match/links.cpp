@@ -234,16 +234,24 @@ class Cover {
     });
     parts.resize(std::min(parts.size(), kMostTries));
     std::vector<Piece> found;
+    // Those that equal a firm one follow it closely, so a few misses after it end the search.
+    constexpr std::size_t kMostLateMisses = 3;
     std::size_t firm = 0;
+    std::size_t late_misses = 0;
     for (const std::size_t part : parts) {
-      if (firm == kMostEqual || probe_.readings() > most_readings) {
+      if (firm == kMostEqual || late_misses == kMostLateMisses ||
+          probe_.readings() > most_readings) {
         break;
       }
       Probe probe(others[part]);
       std::optional<Relation> relation = relate({&probe, &candidates_->corner(part)},
                                                 {&probe_, &corner}, start, other_than(side_));
+      if (relation && relation->bond == Bond::Firm) {
+        ++firm;
+      } else if (firm > 0) {
+        ++late_misses;
+      }
       if (relation && relation->bond != Bond::Weak) {
-        firm += relation->bond == Bond::Firm ? 1 : 0;
         found.push_back({part, *std::move(relation)});
       }
     }
