@@ -186,13 +186,19 @@ def save_tiny_pt(path, count):
         torch.save({f"t.{number}": torch.from_numpy(row.copy()) for number, row in rows}, file)
 
 
-def save_model(path, layers, side, is_port=False):
-    """Four bfloat16 matrices a layer. Its port renames, interleaves, fuses and transposes them."""
+def save_model(path, layers, side, is_port=False, shared=0):
+    """Four bfloat16 matrices a layer. Its port renames, interleaves, fuses and transposes them.
+
+    `shared` is the size of a part that all layers have in common, in units of their own.
+    """
     import torch
 
     tensors = {}
     for layer in range(layers):
-        q, k, v, o = torch.from_numpy(normal(4, side, side, seed=layer) * 0.02).bfloat16()
+        values = normal(4, side, side, seed=layer)
+        if shared:
+            values += shared * normal(4, side, side, seed=layers)
+        q, k, v, o = torch.from_numpy(values * 0.02).bfloat16()
         if is_port:
             rotary = q.reshape(-1, 2, 32, side).transpose(1, 2).reshape(side, side)
             parts = {"attn_q": rotary, "attn_kv": torch.cat([k, v]), "attn_out": o.T}
@@ -265,6 +271,8 @@ for count in (700, 7000):
 for size, layers, side in (("1g", 32, 2048), ("1k", 250, 128), ("10k", 2500, 128)):
     MAKERS[f"model-{size}.safetensors"] = partial(save_model, layers=layers, side=side)
     MAKERS[f"port-{size}.safetensors"] = partial(save_model, layers=layers, side=side, is_port=True)
+for role in ("model", "port"):
+    MAKERS[f"{role}-alike.safetensors"] = partial(MAKERS[f"{role}-1k.safetensors"], shared=10)
 
 
 def main():

@@ -261,6 +261,14 @@ OTHERS = [
         limit=Limit("1,000", match("1k"), 12),
         most_mib=128,
     ),
+    Job(
+        "diff --match of 1,000 near copies",
+        match("alike"),
+        all_found,
+        oracle="peer list_safetensors model-alike.safetensors",
+        limit=Limit("unrelated ones", match("1k"), 12),
+        most_mib=128,
+    ),
     *(
         Job(
             f"statistics, {kind.upper()}",
