@@ -15,7 +15,7 @@ from torch import overrides
 from ._call_log import MOST_ITEMS, CallLog
 
 _has_torch_function = overrides.has_torch_function
-_modes = overrides._get_current_function_mode_stack
+_modes: Callable[[], list[Any]] = overrides._get_current_function_mode_stack
 
 
 class Watcher(overrides.TorchFunctionMode):  # type: ignore[misc, unused-ignore]
@@ -27,7 +27,7 @@ class Watcher(overrides.TorchFunctionMode):  # type: ignore[misc, unused-ignore]
 
     def __enter__(self) -> Watcher:
         _patches.acquire()
-        super().__enter__()
+        overrides._push_mode(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
