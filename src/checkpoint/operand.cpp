@@ -204,28 +204,35 @@ TensorFile selected_part(const std::string& selector, const TensorFile& file) {
   return part;
 }
 
+TensorFile open_to_pick(const Operand& operand, const OpenOptions& options) {
+  try {
+    return open(operand.path, options);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::PastLimit || !operand.selector || is_glob(*operand.selector) ||
+        !extension_of(operand.path).starts_with(".jsonl")) {
+      throw;
+    }
+  }
+  OpenOptions as_table = options;
+  as_table.item_form = ItemForm::Tabled;
+  TensorFile file = open(operand.path, as_table);
+  for (const std::shared_ptr<ItemTable>& table : file.tables) {
+    for (const ItemTable::Field& field : table->fields) {
+      file.files.front().tensor_count += ItemColumn(field.blocks).size();
+    }
+  }
+  return file;
+}
+
 TensorFile open_operand(const Operand& operand, const OpenOptions& options) {
   reject_single_colon(operand.path);
   if (std::optional<TensorFile> file = open_from_top_of_folder(operand, options)) {
     return std::move(*file);
   }
-  if (!operand.selector) {
-    return open(operand.path, options);
+  TensorFile file = open_to_pick(operand, options);
+  if (operand.selector) {
+    apply_selector(*operand.selector, file);
   }
-  TensorFile file;
-  try {
-    file = open(operand.path, options);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::PastLimit || !extension_of(operand.path).starts_with(".jsonl") ||
-        is_glob(*operand.selector)) {
-      throw;
-    }
-    // Of too many items to name, one can still be picked.
-    OpenOptions as_table = options;
-    as_table.item_form = ItemForm::Tabled;
-    file = open(operand.path, as_table);
-  }
-  apply_selector(*operand.selector, file);
   return file;
 }
 

@@ -36,6 +36,10 @@ void apply_selector(const std::string& selector, TensorFile& file);
 /// A copy of `file` after `apply_selector`. For an exact name it copies no other tensor.
 [[nodiscard]] TensorFile selected_part(const std::string& selector, const TensorFile& file);
 
+/// All of the operand's file. JSON Lines with too many items to name is opened as a table, if the
+/// operand picks one name from it.
+[[nodiscard]] TensorFile open_to_pick(const Operand& operand, const OpenOptions& options);
+
 /// Gives the nearest of `names`.
 [[nodiscard]] Error no_match_error(const std::string& glob, const std::vector<std::string>& names,
                                    const std::string& path);

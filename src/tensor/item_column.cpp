@@ -211,7 +211,7 @@ ItemRun ItemList::run_at(std::size_t position, std::size_t end) const {
 Tensor listed_item(const Tensor& item) {
   const ByteRange* const block = saved_bytes_of(item);
   if (block == nullptr) {
-    return item;
+    return item.layout().is_contiguous() ? item.row_major_copy() : item;
   }
   const Layout& layout = item.layout();
   const std::int64_t first = layout.storage_begin();

@@ -87,11 +87,14 @@ class TensorLister {
     }
   }
 
-  Opened& open_once(const std::string& path) {
+  Opened& open_once(const Operand& first) {
+    const std::string& path = first.path;
     if (const auto found = opened_.find(path); found != opened_.end()) {
       return found->second;
     }
-    TensorFile file = open_operand({path}, request_.open_options);
+    TensorFile file = operands_left_[path] == 0 && first.selector
+                          ? open_to_pick(first, request_.open_options)
+                          : open_operand({path}, request_.open_options);
     for (std::size_t i = 0; !file.tables.empty() && i < request_.operands.size(); ++i) {
       if (const Operand operand = parse_operand(request_.operands[i]);
           operand.path == path && operand.selector) {
@@ -109,7 +112,7 @@ class TensorLister {
 
   void select(const Operand& operand) {
     const bool is_last_use = --operands_left_[operand.path] == 0;
-    Opened& opened = open_once(operand.path);
+    Opened& opened = open_once(operand);
     if (!is_last_use) {
       inspection_.selections.push_back(
           operand.selector ? selected_part(*operand.selector, opened.file) : opened.file);

@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "formats/json/json_token.hpp"
 #include "formats/text/decimal.hpp"
 #include "layout/scalar_text.hpp"
 
@@ -77,9 +78,8 @@ BadValue bad_value_of(std::size_t item, const MetadataValue& value, Spelling spe
   if (text == nullptr) {
     return {item, "a list that is not numbers"};
   }
-  const bool is_non_finite = *text == "NaN" || *text == "Infinity" || *text == "-Infinity";
   return {item, fmt::format("the text \"{}\"", excerpt(*text)),
-          is_json && is_non_finite ? non_finite_value(*text) : std::nullopt};
+          is_json && is_non_finite_word(*text) ? non_finite_value(*text) : std::nullopt};
 }
 
 BadValue bad_value_of(std::size_t item, const Tensor& tensor) {

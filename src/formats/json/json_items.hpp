@@ -25,8 +25,8 @@ inline constexpr std::int64_t kSampledJsonItems = 256;
 inline constexpr std::int64_t kNamedItemTensorsAllowed = 1'000'000;
 
 /// Refuses `count` items of `tensors_each` if naming all their tensors would take memory out of
-/// proportion to `source`.
-void require_few_enough_items(const Source& source, JsonItems items, std::int64_t count,
-                              std::int64_t tensors_each);
+/// proportion to `source`. `noun` is what the message calls an item.
+void require_few_enough_items(const Source& source, std::int64_t count, std::string_view noun,
+                              std::int64_t tensors_each, std::string_view remedy);
 
 }  // namespace tenspect

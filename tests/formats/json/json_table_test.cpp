@@ -7,6 +7,7 @@
 
 #include "formats/opened_files.hpp"
 #include "support/files.hpp"
+#include "support/process.hpp"
 #include "tensor/item_column.hpp"
 #include "tenspect/check.hpp"
 #include "tenspect/format.hpp"
@@ -131,6 +132,20 @@ TEST_CASE("no line is lost or repeated where runs of JSON Lines meet", "[json]")
   CHECK(open_bytes("a.jsonl", text, {.item_form = ItemForm::Tabled}).tensors.empty());
   CHECK(account_of(text, ItemForm::Tabled) == account_of(text, ItemForm::Named));
   CHECK(account_of(text + "\n[6,]", ItemForm::Tabled) == Containing{"line 5"});
+}
+
+TEST_CASE("of too many lines to name, one can still be picked", "[json]") {
+  TemporaryFolder folder;
+  std::string wide = R"({"a": 0)";
+  for (int field = 1; field < 500; ++field) {
+    wide += fmt::format(R"(,"{}":0)", field);
+  }
+  folder.write("plain.jsonl", repeated_bytes(wide + "}\n", 2300));
+  const auto run = [&](const std::string& call) {
+    return run_shell("tenspect " + call, folder.root());
+  };
+  CHECK(run("inspect plain.jsonl").err == Containing{"stack makes one tensor of each field"});
+  CHECK(run("inspect plain.jsonl::2299.a").out == Containing{"2299.a  int64 []"});
 }
 
 TEST_CASE("check gives the same verdict on a table as on its tensors", "[json][check]") {
