@@ -9,6 +9,23 @@
 
 namespace tenspect::test {
 
+TEST_CASE("operands that pick names from one file are each judged alone", "[check]") {
+  TemporaryFolder folder;
+  const auto constant = [](double value) { return tensor_of(DType::Float32, {1}, {value}); };
+  const std::string one =
+      folder.save("one.safetensors", {{"a", constant(1)}, {"b", constant(2)}, {"c", constant(-1)}});
+  const std::string other = folder.save("other.safetensors", {{"c", constant(3)}});
+  const CheckOptions positive{.min = 0.0};
+  CHECK(check_all({one + "::a", one + "::b", other + "::c"}, positive).passes());
+  const CheckResult result =
+      check_all({one + "::a", one + "::b", one + "::d", one + "::c"}, positive);
+  CHECK(result.tensor_count == 3);
+  REQUIRE(result.failures.size() == 1);
+  CHECK(result.failures[0].name == "c");
+  REQUIRE(result.errors.size() == 1);
+  CHECK(result.errors[0].message() == Containing{"'d' matches no tensor"});
+}
+
 TEST_CASE("check takes tensors in memory, and words options as keywords", "[check]") {
   const Tensor tensor = tensor_of(DType::Float32, {2, 2}, {0, 1, NAN, 3});
   CHECK(check(tensor, {.shape = "N, N", .dtype = "f32", .contiguous = true}));

@@ -12,6 +12,7 @@
 #include "commands/check/graph_fit.hpp"
 #include "commands/check/table_items.hpp"
 #include "commands/unread.hpp"
+#include "io/store.hpp"
 #include "io/url.hpp"
 #include "layout/shape.hpp"
 
@@ -59,8 +60,42 @@ CheckPlan check_plan_of(const CheckOptions& options) {
   fail(ErrorKind::BadUsage, std::move(rules), "check needs a rule");
 }
 
-TensorFile open_for_check(CheckOperand operand, const CheckOptions& options,
-                          const CheckPlan& plan) {
+/// Opens a local file once for a run of operands that each pick one name from it.
+class NamePicker {
+ public:
+  [[nodiscard]] TensorFile opened(const Operand& operand, const OpenOptions& options) {
+    if (!operand.selector || is_glob(*operand.selector) || is_url(operand.path) || options.raw ||
+        (options.stand_in && options.stand_in(operand.path) != nullptr)) {
+      return open_operand_to_judge(operand, options);
+    }
+    Reading reading{operand.path, options.json_lists, options.dequantize, options.ignored_files};
+    if (reading != reading_) {
+      whole_.reset();
+      reading_ = std::move(reading);
+      return open_operand_to_judge(operand, options);
+    }
+    if (!whole_) {
+      whole_ = open_to_pick(operand, options);
+    }
+    return selected_part(*operand.selector, *whole_);
+  }
+
+ private:
+  /// What the tensors depend on, besides the options that `check` sets itself.
+  struct Reading {
+    std::string path;
+    JsonLists json_lists;
+    bool dequantize;
+    std::vector<std::string> ignored_files;
+    bool operator==(const Reading&) const = default;
+  };
+
+  std::optional<Reading> reading_;
+  std::optional<TensorFile> whole_;
+};
+
+TensorFile open_for_check(CheckOperand operand, const CheckOptions& options, const CheckPlan& plan,
+                          NamePicker& picker) {
   auto* const unopened = std::get_if<CheckOperand::Unopened>(&operand.source);
   if (unopened == nullptr) {
     return std::get<TensorFile>(std::move(operand.source));
@@ -86,7 +121,7 @@ TensorFile open_for_check(CheckOperand operand, const CheckOptions& options,
   }
   const bool goes_by_name = parsed.selector || options.write_spec || options.fits;
   unopened->options.item_form = goes_by_name ? ItemForm::Named : ItemForm::Tabled;
-  return open_operand_to_judge(parsed, unopened->options);
+  return picker.opened(parsed, unopened->options);
 }
 
 /// A file without tensors, such as a scheduler's state, is an error only if all files are so.
@@ -148,9 +183,11 @@ CheckResult check_share(std::vector<CheckOperand> operands, const CheckOptions& 
   const CheckPlan plan = check_plan_of(options);
   CheckResult result;
   std::vector<TensorFile> files;
+  NamePicker picker;
   for (CheckOperand& operand : operands) {
     try {
-      TensorFile& file = files.emplace_back(open_for_check(std::move(operand), options, plan));
+      TensorFile& file =
+          files.emplace_back(open_for_check(std::move(operand), options, plan, picker));
       if (options.write_spec && !file.tables.empty()) {
         throw Error(ErrorKind::PastLimit,
                     "its items are too many to record one by one (write a spec with a key for each "
