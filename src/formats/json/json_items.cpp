@@ -75,18 +75,12 @@ std::int64_t count_items(const Source& source, JsonItems items) {
   return count;
 }
 
-void require_few_enough_items(const Source& source, std::int64_t count, std::string_view noun,
-                              std::int64_t tensors_each, std::string_view remedy) {
-  // A named tensor takes 400 bytes, so past the allowance they take 3 times the file's size.
-  constexpr std::int64_t kFileBytesPerTensor = 128;
-  const std::int64_t most =
-      std::min(kTensorCountLimit.maximum,
-               kNamedItemTensorsAllowed + source.size_bytes() / kFileBytesPerTensor);
-  if (count * tensors_each > most) {
-    fail(ErrorKind::PastLimit,
-         "{} of {} each are past the limit on tensors that are named one by one, which is {} for a "
-         "file of this size ({})",
-         count_text(count, noun), count_text(tensors_each, "tensor"), count_text(most), remedy);
+void require_few_enough_items(std::int64_t count, std::string_view noun, std::int64_t tensors_each,
+                              std::string_view remedy) {
+  if (count * tensors_each > kTensorCountLimit.maximum) {
+    fail(ErrorKind::PastLimit, "{} of {} each are past the limit on {}, which is {} ({})",
+         count_text(count, noun), count_text(tensors_each, "tensor"), kTensorCountLimit.subject,
+         count_text(kTensorCountLimit.maximum), remedy);
   }
 }
 

@@ -21,12 +21,10 @@ std::int64_t list_as_lines(const Source& source, const std::function<void(std::s
 
 /// The items whose tensors tell how many the rest have.
 inline constexpr std::int64_t kSampledJsonItems = 256;
-/// A file of any size may have so many tensors with a name each.
-inline constexpr std::int64_t kNamedItemTensorsAllowed = 1'000'000;
 
-/// Refuses `count` items of `tensors_each` if naming all their tensors would take memory out of
-/// proportion to `source`. `noun` is what the message calls an item.
-void require_few_enough_items(const Source& source, std::int64_t count, std::string_view noun,
-                              std::int64_t tensors_each, std::string_view remedy);
+/// Refuses `count` items of `tensors_each` before their tensors are named, if those would be past
+/// `kTensorCountLimit`. `noun` is what the message calls an item.
+void require_few_enough_items(std::int64_t count, std::string_view noun, std::int64_t tensors_each,
+                              std::string_view remedy);
 
 }  // namespace tenspect

@@ -180,11 +180,11 @@ void read_json(const Input& input, FileIndex& index) {
     return;
   }
   // Before the text takes its memory. A tensor takes at least two bytes of it.
-  if (source.size_bytes() > 2 * kNamedItemTensorsAllowed) {
+  if (source.size_bytes() > 2 * kTensorCountLimit.maximum) {
     if (const std::int64_t each = tensors_in_each_item(input, items); each > 0) {
       const bool is_list = items == JsonItems::List;
       require_few_enough_items(
-          source, count_items(source, items), is_list ? "item" : "line", each,
+          count_items(source, items), is_list ? "item" : "line", each,
           fmt::format("check and stack take any number of plain items, and stack makes one tensor "
                       "of each field; or {}",
                       is_list ? "split the list" : "cut the file up with split -l"));

@@ -57,11 +57,10 @@ ScannedLines scan_run(const Source& source, std::int64_t number,
 }
 
 /// Each line that is not plain has its tensors named.
-void require_few_left_lines(const Source& source, std::span<const LeftLine> lines,
-                            std::int64_t tensors_each) {
+void require_few_left_lines(std::span<const LeftLine> lines, std::int64_t tensors_each) {
   if (!lines.empty()) {
     require_few_enough_items(
-        source, std::ssize(lines), "line", tensors_each,
+        std::ssize(lines), "line", tensors_each,
         fmt::format(
             "they are not plain: item {}, for one, has a ragged or mixed list, a tensor's "
             "keys, or a null or text that may stand for numbers; cut the file up with split -l",
@@ -96,7 +95,7 @@ ScannedLines scan_source(const Input& input, const std::set<std::string>& unsett
       all.left_lines.push_back({all.item_count + line.item, line.offset_bytes});
     }
     all.item_count += run.item_count;
-    require_few_left_lines(source, all.left_lines, 1);
+    require_few_left_lines(all.left_lines, 1);
     require_within(kTensorCountLimit, std::max(block_count, std::ssize(all.fields)));
     require_within(kItemLimit, static_cast<std::int64_t>(all.item_count));
   };
@@ -122,7 +121,7 @@ bool walk_left_lines(JsonCollector& collector, JsonWalk& walk, std::span<const L
     }
     walk.add(std::to_string(line.item), item);
     if (const std::int64_t count = &line - lines.data() + 1; count == kSampledJsonItems) {
-      require_few_left_lines(source, lines, collector.tensor_count() / count);
+      require_few_left_lines(lines, collector.tensor_count() / count);
     }
   }
   return true;

@@ -150,10 +150,10 @@ TEST_CASE("a small JSON file cannot ask for deep recursion or much work", "[json
   for (int field = 1; field < 1000; ++field) {
     wide_item += ", \"" + std::to_string(field) + "\": 0";
   }
-  CHECK(json_reading(repeated_bytes(wide_item + "}\n", 1100)) ==
-        Containing{"1,100 lines of 1,000 tensors each are past the limit on tensors"});
-  CHECK(json_reading("[" + repeated_bytes(wide_item + "},", 1100) + "{}]") ==
-        Containing{"1,101 items of 1,000 tensors each are past the limit on tensors"});
+  CHECK(json_reading(repeated_bytes(wide_item + "}\n", 4100)) ==
+        Containing{"4,100 lines of 1,000 tensors each are past the limit on tensors"});
+  CHECK(json_reading("[" + repeated_bytes(wide_item + "},", 4100) + "{}]") ==
+        Containing{"4,101 items of 1,000 tensors each are past the limit on tensors"});
   CHECK(json_reading(R"({"shape": [1000000000000], "strides": [0], "data": [1]})") ==
         "t int64 [1000000000000] unreadable");
   CHECK(json_reading("{\"" + std::string(60'000, 'k') + "\": [" + repeated_bytes("{},", 2000) +

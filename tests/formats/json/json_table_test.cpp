@@ -140,12 +140,12 @@ TEST_CASE("of too many lines to name, one can still be picked", "[json]") {
   for (int field = 1; field < 500; ++field) {
     wide += fmt::format(R"(,"{}":0)", field);
   }
-  folder.write("plain.jsonl", repeated_bytes(wide + "}\n", 2300));
+  folder.write("plain.jsonl", repeated_bytes(wide + "}\n", 8100));
   const auto run = [&](const std::string& call) {
     return run_shell("tenspect " + call, folder.root());
   };
   CHECK(run("inspect plain.jsonl").err == Containing{"stack makes one tensor of each field"});
-  CHECK(run("inspect plain.jsonl::2299.a").out == Containing{"2299.a  int64 []"});
+  CHECK(run("inspect plain.jsonl::8099.a").out == Containing{"8099.a  int64 []"});
 }
 
 TEST_CASE("check gives the same verdict on a table as on its tensors", "[json][check]") {
