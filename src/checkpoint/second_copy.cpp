@@ -76,7 +76,9 @@ std::vector<Scalar> copy_sample_of(const Tensor& tensor) {
 
 enum class CopyReading : std::uint8_t { Sample, Whole };
 
-CopyReading whole_if(bool is_whole) { return is_whole ? CopyReading::Whole : CopyReading::Sample; }
+CopyReading reading_under(Scrutiny scrutiny) {
+  return scrutiny == Scrutiny::Usual ? CopyReading::Sample : CopyReading::Whole;
+}
 
 ReadPlan plan_copy_reads(const NamedTensors& tensors, CopyReading reading) {
   ReadPlan plan;
@@ -180,7 +182,7 @@ ModelCopies::ModelCopies(std::string folder, NamedTensors model, Scrutiny scruti
 const Tensor* ModelCopies::original_of(const NamedTensors::Entry& entry) const {
   const auto is_same = [&](const Tensor& own) {
     return own.shape() == entry.tensor.shape() &&
-           has_same_values(own, entry.tensor, whole_if(scrutiny_ != Scrutiny::Usual));
+           has_same_values(own, entry.tensor, reading_under(scrutiny_));
   };
   if (const Tensor* const namesake = model_.get(entry.id)) {
     return is_same(*namesake) ? namesake : nullptr;
@@ -211,9 +213,8 @@ bool ModelCopies::hides_non_finite(const Tensor& tensor, const Tensor* original)
 }
 
 bool ModelCopies::is_copy(const TensorFile& other) const {
-  const ReadPlan own_reads = plan_copy_reads(model_, whole_if(scrutiny_ != Scrutiny::Usual));
-  const ReadPlan other_reads =
-      plan_copy_reads(other.tensors, whole_if(scrutiny_ != Scrutiny::Usual));
+  const ReadPlan own_reads = plan_copy_reads(model_, reading_under(scrutiny_));
+  const ReadPlan other_reads = plan_copy_reads(other.tensors, reading_under(scrutiny_));
   double added = 0;
   for (const NamedTensors::Entry& entry : other.tensors) {
     const Tensor* const original = original_of(entry);
@@ -288,7 +289,8 @@ bool ModelCopies::is_export(const TensorFile& other) const {
     return false;
   }
   const ReadPlan reads =
-      plan_copy_reads(other.tensors, whole_if(scrutiny_ == Scrutiny::FindNonFinite));
+      plan_copy_reads(other.tensors, scrutiny_ == Scrutiny::FindNonFinite ? CopyReading::Whole
+                                                                          : CopyReading::Sample);
   return std::ranges::none_of(other.tensors, hides) && std::ranges::none_of(other.numbers, hides);
 }
 
