@@ -64,6 +64,8 @@ def row_of(job, tool, runs):
 def row_against(baseline: str, job: Job, tool: str, runs: int) -> list[str]:
     commands = [words_of(job.command, each) for each in (tool, baseline)]
     subprocess.run([sys.executable, HERE / "inputs.py", *commands[0]], check=True)
+    if not measure.is_accepted(commands[1]):
+        return [job.name, "", "refused", ""]
     seconds, baseline_seconds = measure.median_seconds(commands, runs, job.cold_file)
     ratio = seconds / baseline_seconds
     verdict = judged(f"{ratio:.2f}×", ratio <= 1.05, "≤ 1.05")

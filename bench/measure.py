@@ -27,6 +27,11 @@ def answer_of(words):
     return json.loads(done.stdout)
 
 
+def is_accepted(words: list[str]) -> bool:
+    remove_outputs()
+    return subprocess.run(words, capture_output=True, check=False).returncode in FINE_EXIT_CODES
+
+
 def drop_from_page_cache(path: str) -> None:
     with open(path, "rb") as file:
         os.fsync(file.fileno())  # Dirty pages would stay.
