@@ -37,6 +37,10 @@ constexpr std::string_view kUnreadCopyNames =
     "diffusion_flax_model.msgpack rust_model.ot *openvino*model*.bin *.tflite *.mlmodel "
     "*.mlpackage/* *.mlmodelc/* *model*.ort";
 
+constexpr const char* kExportReason = "an export of the model, by the sizes of its tensors";
+constexpr const char* kUnreadCopyReason =
+    "a copy of the model for another framework, by its name and size";
+
 /// A tensor is sampled in evenly spaced runs, each one read within a page or two. Weights from
 /// another step or run differ almost everywhere, and so do those that a NaN has reached.
 constexpr std::int64_t kSampledRuns = 16;
@@ -170,6 +174,10 @@ bool has_unread_numbers(const TensorFile& file) {
 
 }  // namespace
 
+bool is_uncompared_copy(const Skipped& part) {
+  return part.reason == kExportReason || part.reason == kUnreadCopyReason;
+}
+
 ModelCopies::ModelCopies(std::string folder, NamedTensors model, Scrutiny scrutiny)
     : folder_(std::move(folder)), model_(std::move(model)), scrutiny_(scrutiny) {
   for (const NamedTensors::Entry& entry : model_) {
@@ -302,7 +310,7 @@ std::string ModelCopies::reason_for(const TensorFile& other, std::string_view pl
   }
   try {
     if (matches_one_of(kExportNames, name)) {
-      return is_export(other) ? "an export of the model, by the sizes of its tensors" : "";
+      return is_export(other) ? kExportReason : "";
     }
     if (!matches_one_of(kCopyNames, name) || !is_copy(other)) {
       return {};
@@ -321,7 +329,7 @@ std::string ModelCopies::reason_for_unread(const std::string& path, std::int64_t
   const bool fits =
       static_cast<double>(size_bytes) <= kMostBytesPerElement * element_count_ + kMostOverheadBytes;
   return fits && matches_one_of(kUnreadCopyNames, lower_case(path.substr(folder_.size())))
-             ? "a copy of the model for another framework, by its name and size"
+             ? kUnreadCopyReason
              : "";
 }
 

@@ -41,4 +41,7 @@ class ModelCopies {
   double element_count_ = 0;
 };
 
+/// Whether it was skipped as a copy whose values cannot be held against the model's one by one.
+[[nodiscard]] bool is_uncompared_copy(const Skipped& part);
+
 }  // namespace tenspect

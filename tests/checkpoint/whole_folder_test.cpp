@@ -224,6 +224,38 @@ TEST_CASE("diff and check skip a copy only if every value is the model's", "[fol
   CHECK(diff(model, folder.root() + "::w").passes());
 }
 
+TEST_CASE("diff does not pass over exports that differ from each other", "[folder]") {
+  const std::string name = GENERATE("consolidated.safetensors", "lite/model.tflite");
+  std::vector<double> values = doubles_of(arange(DType::Float32, {100'000}));
+  TemporaryFolder expected;
+  TemporaryFolder actual;
+  const auto bytes = [&] {
+    return read_text(TemporaryFolder().save("x.safetensors",
+                                            {{"w", tensor_of(DType::Float32, {100'000}, values)}}));
+  };
+  // Without its header, no reader knows it.
+  const auto exported = [&] { return bytes().substr(name.ends_with(".tflite") ? 1000 : 0); };
+  for (TemporaryFolder* folder : {&expected, &actual}) {
+    folder->write("config.json", "{}");
+    folder->write("model.safetensors", bytes());
+  }
+  const auto outcome = [&](const DiffOptions& options = {}) {
+    return diff(expected.root(), actual.root(), options);
+  };
+  expected.write(name, exported());
+  CHECK(outcome().passes());
+  actual.write(name, exported());
+  CHECK(outcome().passes());
+
+  values[99'990] = 7;
+  actual.write(name, exported());
+  REQUIRE(outcome().errors.size() == 1);
+  CHECK(outcome().errors[0].message() == Containing{"bytes are not those of " + expected.root()});
+  CHECK(outcome({.structure = true}).passes());
+  CHECK(outcome({.only = {"w"}}).passes());
+  CHECK(outcome({.allow_skipped = true}).passes());
+}
+
 TEST_CASE("an export of other weights is no copy", "[folder]") {
   FolderInMemory folder;
   folder.add_model();

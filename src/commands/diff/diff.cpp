@@ -20,6 +20,7 @@
 #include "commands/diff/modules.hpp"
 #include "commands/diff/optimiser_state.hpp"
 #include "commands/diff/pairing.hpp"
+#include "commands/diff/unlike_copies.hpp"
 #include "commands/diff/verdicts.hpp"
 #include "tenspect/selection.hpp"
 
@@ -87,6 +88,18 @@ DiffOptions with_implied(DiffOptions options) {
   options.ignore_dtype = true;
   options.allow_rounding |= options.rtol == 0 && options.atol == 0 && !options.max_rel_rmse;
   return options;
+}
+
+std::vector<Skipped> skipped_in_both(const TensorFile& expected, const TensorFile& actual,
+                                     const DiffOptions& options) {
+  const Selection selection{options.only, options.exclude};
+  std::vector<Skipped> skipped = selection.skipped_in(expected);
+  std::vector<Skipped> in_actual = selection.skipped_in(actual);
+  if (!options.structure) {
+    mark_unlike_copies(skipped, in_actual);
+  }
+  skipped.insert(skipped.end(), in_actual.begin(), in_actual.end());
+  return skipped;
 }
 
 /// A diff whose pairs all pass has still earned nothing if it compared nothing.
@@ -178,9 +191,8 @@ DiffResult run_diff(const DiffOperand& expected, const DiffOperand& actual,
   if (!share.is_whole()) {
     result.options.min_coverage.reset();
   }
+  result.skipped = skipped_in_both(expected.file, actual.file, options);
   for (const TensorFile* file : {&expected.file, &actual.file}) {
-    const std::vector<Skipped> skipped = Selection{options.only, options.exclude}.skipped_in(*file);
-    result.skipped.insert(result.skipped.end(), skipped.begin(), skipped.end());
     result.notes.insert(result.notes.end(), file->notes.begin(), file->notes.end());
   }
   result.notes.insert(result.notes.end(), pairing.notes.begin(), pairing.notes.end());
