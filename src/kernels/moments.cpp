@@ -52,27 +52,15 @@ Moments float_moments(std::span<const Value> values) {
 
 /// Only the distances from the minimum become floats, so the extremes stay exact.
 template <class Integer>
-Moments wide_integer_moments(std::span<const Integer> values, std::span<double> distances) {
-  Integer least = values[0];
-  Integer greatest = values[0];
-  std::int64_t zero_count = 0;
-  for (const Integer value : values) {
-    least = std::min(least, value);
-    greatest = std::max(greatest, value);
-    zero_count += value == 0 ? 1 : 0;
-  }
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::uint64_t distance =
-        static_cast<std::uint64_t>(values[i]) - static_cast<std::uint64_t>(least);
-    // In halves, which convert without a branch on the top bit.
-    distances[i] = static_cast<double>(static_cast<std::uint32_t>(distance >> 32)) * 0x1p32 +
-                   static_cast<double>(static_cast<std::uint32_t>(distance));
-  }
+Moments wide_integer_moments(std::span<const Integer> values) {
+  alignas(64) std::array<double, kBlockValues> buffer;
+  const std::span distances(buffer.data(), values.size());
+  const IntegerRange range = distances_from_min(values, distances);
   Moments moments = float_moments<double>(distances);
-  moments.zero_count = zero_count;
-  moments.min = least;
-  moments.max = greatest;
-  moments.mean += least;
+  moments.zero_count = range.zero_count;
+  moments.min = range.min;
+  moments.max = range.max;
+  moments.mean += range.min;
   return moments;
 }
 
@@ -103,11 +91,8 @@ Moments block_moments(DType dtype, const std::byte* elements, std::size_t count)
     }
   }
   if (is_integer(dtype) && width == sizeof(std::int64_t)) {
-    alignas(64) std::array<double, kBlockValues> buffer;
-    const std::span distances(buffer.data(), count);
-    return dtype == DType::Int64
-               ? wide_integer_moments(viewed_as<std::int64_t>(elements, count), distances)
-               : wide_integer_moments(viewed_as<std::uint64_t>(elements, count), distances);
+    return dtype == DType::Int64 ? wide_integer_moments(viewed_as<std::int64_t>(elements, count))
+                                 : wide_integer_moments(viewed_as<std::uint64_t>(elements, count));
   }
   return width <= 2 ? decoded_moments<float>(dtype, elements, count)
                     : decoded_moments<double>(dtype, elements, count);

@@ -219,6 +219,35 @@ HWY_INLINE double find_finite(std::span<const Value> values) {
   return i < values.size() ? values[i] : 0;
 }
 
+/// These plain loops are vectorised by the compiler.
+template <class Integer>
+HWY_INLINE IntegerRange find_distances(std::span<const Integer> values,
+                                       std::span<double> distances) {
+  Integer least = values[0];
+  Integer greatest = values[0];
+  std::int64_t zero_count = 0;
+  for (const Integer value : values) {
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+    zero_count += value == 0 ? 1 : 0;
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::uint64_t distance =
+        static_cast<std::uint64_t>(values[i]) - static_cast<std::uint64_t>(least);
+    // In halves, which convert without a branch on the top bit.
+    distances[i] = static_cast<double>(static_cast<std::uint32_t>(distance >> 32)) * 0x1p32 +
+                   static_cast<double>(static_cast<std::uint32_t>(distance));
+  }
+  return {static_cast<Wide>(least), static_cast<Wide>(greatest), zero_count};
+}
+
+IntegerRange signed_distances(std::span<const std::int64_t> values, std::span<double> distances) {
+  return find_distances(values, distances);
+}
+IntegerRange unsigned_distances(std::span<const std::uint64_t> values,
+                                std::span<double> distances) {
+  return find_distances(values, distances);
+}
 PowerSums sum_floats(std::span<const float> values, double shift, double scale) {
   return sum_powers_hopefully(values, shift, scale);
 }
@@ -243,6 +272,13 @@ PowerSums power_sums(std::span<const double> values, double shift, double scale)
 }
 std::optional<PowerSums> bfloat16_power_sums(std::span<const std::uint16_t> bits) {
   return TENSPECT_DISPATCH(sum_bfloat16)(bits);
+}
+IntegerRange distances_from_min(std::span<const std::int64_t> values, std::span<double> distances) {
+  return TENSPECT_DISPATCH(signed_distances)(values, distances);
+}
+IntegerRange distances_from_min(std::span<const std::uint64_t> values,
+                                std::span<double> distances) {
+  return TENSPECT_DISPATCH(unsigned_distances)(values, distances);
 }
 double first_finite(std::span<const float> values) {
   return TENSPECT_DISPATCH(find_finite_float)(values);

@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 
+#include "base/wide.hpp"
+
 namespace tenspect {
 
 /// What one fused pass learns about a block of values.
@@ -26,6 +28,16 @@ struct PowerSums {
 
 /// With a shift of 0, straight from the bits of up to 65,535 values. Empty if any is not finite.
 [[nodiscard]] std::optional<PowerSums> bfloat16_power_sums(std::span<const std::uint16_t> bits);
+
+struct IntegerRange {
+  Wide min;
+  Wide max;
+  std::int64_t zero_count;
+};
+
+/// Writes how far each value is above the least. There is at least one.
+IntegerRange distances_from_min(std::span<const std::int64_t> values, std::span<double> distances);
+IntegerRange distances_from_min(std::span<const std::uint64_t> values, std::span<double> distances);
 
 /// 0 if no value is finite.
 [[nodiscard]] double first_finite(std::span<const float> values);
