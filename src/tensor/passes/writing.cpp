@@ -104,6 +104,7 @@ void write_by_blocks(const OutputFile& file, std::int64_t offset_bytes, const Te
   const Pass pass = plan_blocks(tensor, dense, width);
   const ReadPlan reads = plan_reads(tensor);
   // The kernel admits one writer to a file. With turns, one worker reads while another writes.
+  // A small block is written in less time than it takes to wake a worker, so it takes no turn.
   std::mutex writer;
   const auto write_block = [&](std::int64_t number) {
     const Box box = pass.tiling[number];
@@ -112,7 +113,10 @@ void write_by_blocks(const OutputFile& file, std::int64_t offset_bytes, const Te
     const Layout place = restricted(dense, box);
     std::vector<LoopAxis> loops = plan_loops(Layout::contiguous(box.extent), place);
     const std::int64_t run_bytes = take_shared_run(loops) * width;
-    const std::lock_guard turn(writer);
+    std::unique_lock turn(writer, std::defer_lock);
+    if (std::ssize(block.bytes()) > kStraightBlockBytes) {
+      turn.lock();
+    }
     for_each_position(loops, 0, place.offset(), [&](std::int64_t from, std::int64_t to) {
       write_run(file, offset_bytes + to * width, block.bytes().subspan(from * width, run_bytes));
     });
