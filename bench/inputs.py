@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -221,7 +222,7 @@ def save_hub(path: Path) -> None:
     save_safetensors(path / "one.safetensors", {"weight": torch.from_numpy(normal(6144, 5120))})
 
 
-MAKERS = {
+MAKERS: dict[str, Callable[..., object]] = {
     "packages": models.install_packages,
     "square.npy": lambda path: save_npy(path, normal(SIDE, SIDE)),
     "square.bin": lambda path: normal(SIDE, SIDE).tofile(path),
