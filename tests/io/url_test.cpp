@@ -51,7 +51,7 @@ TEST_CASE("a key shows no secret, and still tells URLs apart", "[remote]") {
 TEST_CASE("a URL in which a password may run on is neither shown nor asked for", "[remote]") {
   FakeServers servers;
   const auto error_for = [&](const std::string& operand) {
-    const std::string error = error_of(
+    std::string error = error_of(
         [&] { servers.run([&] { static_cast<void>(open_operand(parse_operand(operand), {})); }); });
     CHECK(servers.requests.empty());
     CHECK(error.find("qq") == std::string::npos);
