@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "base/digits.hpp"
+#include "base/fail.hpp"
 #include "base/glob_choices.hpp"
 #include "base/glob_index.hpp"
 #include "base/limits.hpp"
@@ -72,9 +73,14 @@ bool matches_without_braces(const std::string& glob, const std::string& name) {
     return counts_characters ? matches_as_utf8(glob, name)
                              : ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
   }
-  // fnmatch would stop at a NUL, so it sees a byte that UTF-8 never uses in its place.
-  const auto without_nul = [](std::string text) {
-    std::replace(text.begin(), text.end(), '\0', '\xff');
+  // fnmatch would stop at a NUL, so it sees a byte that neither holds in its place.
+  constexpr std::string_view kNeverInUtf8 = "\xff\xfe\xfd\xfc\xfb\xfa\xf9\xf8\xf7\xf6\xf5";
+  const std::size_t unused = kNeverInUtf8.find_first_not_of(glob + name);
+  if (unused == std::string_view::npos) {
+    fail("a glob cannot be matched with a name that is binary data");
+  }
+  const auto without_nul = [&](std::string text) {
+    std::replace(text.begin(), text.end(), '\0', kNeverInUtf8[unused]);
     return text;
   };
   return matches_without_braces(without_nul(glob), without_nul(name));

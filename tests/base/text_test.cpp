@@ -48,6 +48,10 @@ TEST_CASE("a glob's braces hold lists and ranges", "[base][names]") {
   CHECK(matching("h.{0,2.w").empty());
   CHECK(glob_matches("{a,b}*", "{a,b}.weight"));
   CHECK_FALSE(glob_matches(escape_glob("{a,b}"), "a"));
+  const std::string nul(1, '\0');
+  CHECK(glob_matches("a" + nul + "*", "a" + nul + "\xff"));
+  CHECK_FALSE(glob_matches("a" + nul, "a\xff"));
+  CHECK_FALSE(glob_matches("a\xff", "a" + nul));
   std::string many;
   for (int i = 0; i < 40; ++i) {
     many += "{a,b}";
